@@ -1,0 +1,131 @@
+package turnpike.client;
+
+import com.google.protobuf.ByteString;
+import com.google.protobuf.InvalidProtocolBufferException;
+import com.google.protobuf.util.JsonFormat;
+import java.security.MessageDigest;
+import java.security.NoSuchAlgorithmException;
+import java.util.HashMap;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Map;
+import java.util.UUID;
+import java.util.stream.Stream;
+import turnpike.v1.Media;
+import turnpike.v1.MediaPiece;
+import turnpike.v1.Message;
+import turnpike.v1.Role;
+import turnpike.v1.RunTurnRequest;
+import turnpike.v1.ToolResult;
+import turnpike.v1.TurnEvent;
+
+/** Builds each request, and takes in the events of the turn that it is passed to. One turn at a time. */
+public final class Conversation {
+    private final RunTurnRequest.Builder state = RunTurnRequest.newBuilder();
+    private final Map<String, ByteString> files = new HashMap<>();
+    private final Map<String, ByteString> arriving = new HashMap<>();
+
+    /** The subject names the end user, and may be empty. */
+    public Conversation(String profile, String subject) {
+        state.setProfile(profile)
+                .setSubject(subject)
+                .setConversationId(UUID.randomUUID().toString());
+    }
+
+    public static Conversation fromJson(String saved) throws InvalidProtocolBufferException {
+        Conversation conversation = new Conversation("", "");
+        JsonFormat.parser().ignoringUnknownFields().merge(saved, conversation.state.clear());
+        return conversation;
+    }
+
+    /** Its history and any pause, in a form that every Turnpike client loads. */
+    public String toJson() throws InvalidProtocolBufferException {
+        return JsonFormat.printer().omittingInsignificantWhitespace().print(state);
+    }
+
+    public List<Message> history() {
+        return state.getInput().getHistoryList();
+    }
+
+    /** The request for a new turn. Set any other field through its toBuilder. */
+    public RunTurnRequest say(String text, Media... attachments) {
+        RunTurnRequest.Builder request = state.clone().clearResume();
+        request.getInputBuilder().setText(text).addAllAttachments(List.of(attachments));
+        for (Media file : attachments) {
+            files.put(file.getId().isEmpty() ? sha256(file.getData()) : file.getId(), file.getData());
+        }
+        return request.build();
+    }
+
+    /** The request that goes on from a pause. Approvals are by call id. */
+    public RunTurnRequest resume(Map<String, Boolean> approvals, ToolResult... results) {
+        for (ToolResult result : results) {
+            state.getInputBuilder()
+                    .addHistoryBuilder()
+                    .setRole(Role.ROLE_TOOL)
+                    .addPartsBuilder()
+                    .setToolResult(result);
+        }
+        RunTurnRequest.Builder request = state.clone();
+        approvals.forEach((id, approved) -> request.getResumeBuilder()
+                .addDecisions(Options.decision(approved).setCallId(id)));
+        return request.build();
+    }
+
+    public void apply(TurnEvent event) {
+        switch (event.getEventCase()) {
+            case MESSAGE -> state.getInputBuilder().addHistory(withBytes(event.getMessage()));
+            case COMPACTED -> {
+                List<Message> before = history();
+                before.forEach(
+                        message -> media(message.toBuilder()).forEach(file -> files.put(file.getId(), file.getData())));
+                Stream<Message> replacement =
+                        event.getCompacted().getReplacementList().stream().map(this::withBytes);
+                Stream<Message> kept = before.stream().skip(event.getCompacted().getDropCount());
+                state.getInputBuilder()
+                        .clearHistory()
+                        .addAllHistory(Stream.concat(replacement, kept).toList());
+            }
+            case MEDIA -> {
+                MediaPiece piece = event.getMedia();
+                arriving.merge(piece.getId(), piece.getData(), ByteString::concat);
+                if (piece.getLast()) {
+                    files.put(piece.getId(), arriving.remove(piece.getId()));
+                }
+            }
+            case RESET -> arriving.clear();
+            case DONE -> {
+                // One that was made up for a lost stream knows nothing of these.
+                if (event.getDone().hasUsage()) {
+                    state.clearSessionPermissions()
+                            .addAllSessionPermissions(event.getDone().getSessionPermissionsList());
+                    state.getResumeBuilder().setToken(event.getDone().getResumeToken());
+                    files.clear();
+                }
+            }
+            default -> {}
+        }
+    }
+
+    private Message withBytes(Message message) {
+        Message.Builder whole = message.toBuilder();
+        media(whole).forEach(file -> file.setData(files.getOrDefault(file.getId(), ByteString.EMPTY)));
+        return whole.build();
+    }
+
+    private static Stream<Media.Builder> media(Message.Builder message) {
+        return message.getPartsBuilderList().stream().flatMap(part -> switch (part.getKindCase()) {
+            case MEDIA -> Stream.of(part.getMediaBuilder());
+            case TOOL_RESULT -> part.getToolResultBuilder().getMediaBuilderList().stream();
+            default -> Stream.empty();
+        });
+    }
+
+    private static String sha256(ByteString data) {
+        try {
+            return HexFormat.of().formatHex(MessageDigest.getInstance("SHA-256").digest(data.toByteArray()));
+        } catch (NoSuchAlgorithmException impossible) {
+            throw new IllegalStateException(impossible);
+        }
+    }
+}

@@ -1,0 +1,9 @@
+"""A client for Turnpike. The generated messages and stubs are in `turnpike.v1`."""
+
+from turnpike._async import AsyncClient
+from turnpike._conversation import Conversation
+from turnpike._outcome import Result, TurnpikeError
+from turnpike._sync import Client
+from turnpike._turn import Options
+
+__all__ = ["AsyncClient", "Client", "Conversation", "Options", "Result", "TurnpikeError"]

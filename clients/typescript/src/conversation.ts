@@ -1,0 +1,106 @@
+import { createHash, randomUUID } from "node:crypto";
+import { clone, create, fromJsonString, type MessageInitShape, toJsonString } from "@bufbuild/protobuf";
+import type { TurnEvent } from "./gen/turnpike/v1/event_pb.js";
+import { Decision } from "./gen/turnpike/v1/host_pb.js";
+import {
+  type Media,
+  type MediaSchema,
+  type Message,
+  MessageSchema,
+  Role,
+  type ToolResultSchema,
+} from "./gen/turnpike/v1/message_pb.js";
+import { type RunTurnRequest, RunTurnRequestSchema, TurnInputSchema } from "./gen/turnpike/v1/turn_request_pb.js";
+
+/** Builds each request, and takes in the events of the turn that it is passed to. One turn at a time. */
+export class Conversation {
+  history: Message[] = [];
+  #shared: { profile: string; subject: string; conversationId: string; sessionPermissions: string[] };
+  #token = "";
+  #files = new Map<string, Uint8Array>();
+  #arriving = new Map<string, Uint8Array[]>();
+
+  constructor(profile: string, { subject = "", id = randomUUID() }: { subject?: string; id?: string } = {}) {
+    this.#shared = { profile, subject, conversationId: id, sessionPermissions: [] };
+  }
+
+  /** The request for a new turn. Set any other field on it. */
+  say(text: string, attachments: MessageInitShape<typeof MediaSchema>[] = []): RunTurnRequest {
+    const input = create(TurnInputSchema, { text, attachments, history: [...this.history] });
+    for (const { id, data } of input.attachments)
+      this.#files.set(id || createHash("sha256").update(data).digest("hex"), data);
+    return create(RunTurnRequestSchema, { ...this.#shared, input });
+  }
+
+  /** The request that goes on from a pause. `approvals` are by call id. */
+  resume(
+    approvals: Record<string, boolean> = {},
+    results: MessageInitShape<typeof ToolResultSchema>[] = [],
+  ): RunTurnRequest {
+    for (const value of results)
+      this.history.push(create(MessageSchema, { role: Role.TOOL, parts: [{ kind: { case: "toolResult", value } }] }));
+    const decisions = Object.entries(approvals).map(([callId, yes]) => ({
+      callId,
+      decision: yes ? Decision.APPROVE : Decision.DENY,
+    }));
+    return create(RunTurnRequestSchema, {
+      ...this.#shared,
+      input: { history: [...this.history] },
+      resume: { token: this.#token, decisions },
+    });
+  }
+
+  apply({ event }: TurnEvent): void {
+    switch (event.case) {
+      case "message":
+        this.history.push(this.#withBytes(event.value));
+        break;
+      case "compacted":
+        for (const { id, data } of this.history.flatMap(files)) this.#files.set(id, data);
+        this.history.splice(0, event.value.dropCount, ...event.value.replacement.map((it) => this.#withBytes(it)));
+        break;
+      case "media": {
+        const { id, data, last } = event.value;
+        const pieces = [...(this.#arriving.get(id) ?? []), data];
+        this.#arriving.set(id, last ? [] : pieces);
+        if (last) this.#files.set(id, Buffer.concat(pieces));
+        break;
+      }
+      case "reset":
+        this.#arriving.clear();
+        break;
+      case "done":
+        // One that was made up for a lost stream knows nothing of these.
+        if (!event.value.usage) break;
+        this.#shared.sessionPermissions = event.value.sessionPermissions;
+        this.#token = event.value.resumeToken;
+        this.#files.clear();
+    }
+  }
+
+  /** Its history and any pause, in a form that every Turnpike client loads. */
+  toJson(): string {
+    return toJsonString(RunTurnRequestSchema, this.resume());
+  }
+
+  static fromJson(json: string): Conversation {
+    const saved = fromJsonString(RunTurnRequestSchema, json, { ignoreUnknownFields: true });
+    const conversation = new Conversation(saved.profile, { subject: saved.subject, id: saved.conversationId });
+    conversation.history = saved.input?.history ?? [];
+    conversation.#shared.sessionPermissions = saved.sessionPermissions;
+    conversation.#token = saved.resume?.token ?? "";
+    return conversation;
+  }
+
+  #withBytes(message: Message): Message {
+    const whole = clone(MessageSchema, message);
+    for (const file of files(whole)) file.data = this.#files.get(file.id) ?? file.data;
+    return whole;
+  }
+}
+
+function files(message: Message): Media[] {
+  return message.parts.flatMap(({ kind }) =>
+    kind.case === "media" ? [kind.value] : kind.case === "toolResult" ? kind.value.media : [],
+  );
+}

@@ -1,0 +1,8 @@
+#![no_main]
+
+mod mutator;
+
+libfuzzer_sys::fuzz_target!(|input: &[u8]| turnpike::fuzz::replies(input));
+libfuzzer_sys::fuzz_mutator!(|data: &mut [u8], size: usize, most: usize, seed: u32| {
+    mutator::mutate(data, size, most, seed)
+});

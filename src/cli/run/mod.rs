@@ -1,0 +1,114 @@
+//! `turnpike run`: a turn or a chat, over real gRPC.
+
+mod conversation;
+mod files;
+mod history;
+mod screen;
+mod user;
+
+use std::path::PathBuf;
+
+use super::remote::Connection;
+use super::source::ModelChoice;
+use super::target::Own;
+use super::{Outcome, Remote, Source, default_profile, output};
+use crate::proto as pb;
+use crate::proto::profile_service_client::ProfileServiceClient;
+use conversation::Conversation;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// What to say. With none it is read from stdin, or at a terminal there is a chat
+    text: Vec<String>,
+    #[command(flatten)]
+    source: Source,
+    #[command(flatten)]
+    remote: Remote,
+    /// The profile [default: the only one, or `default`]
+    #[arg(long, short, value_name = "ID")]
+    profile: Option<String>,
+    #[command(flatten)]
+    model: ModelChoice,
+    /// A file to attach. May be repeated
+    #[arg(long, short, value_name = "FILE")]
+    attach: Vec<PathBuf>,
+    /// Consent to every call of this tool without being asked. May be repeated
+    #[arg(long, value_name = "TOOL")]
+    approve: Vec<String>,
+    /// Switch on a provider's builtin, such as web_search. May be repeated
+    #[arg(long, value_name = "NAME")]
+    tool: Vec<String>,
+    /// Where images and speech are saved
+    #[arg(long, default_value = ".", value_name = "FOLDER")]
+    save_in: PathBuf,
+    /// Print each event as a line of JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub async fn run(args: Args) -> Outcome {
+    if args.remote.server.is_some() {
+        return talk(&args, args.remote.connect().await?, args.model.model.clone()).await;
+    }
+    let (own, connection) = Own::start(args.source.load_or_default(&args.model)?).await?;
+    let talking = async {
+        if args.source.config.is_none() {
+            default_profile::fetch(&own.server).await?;
+        }
+        talk(&args, connection, args.model.model.clone()).await
+    };
+    // Dropping the stream cancels the turn, and the server then writes its trace.
+    let outcome = tokio::select! {
+        outcome = talking => outcome,
+        _ = tokio::signal::ctrl_c() => Err("interrupted".into()),
+    };
+    outcome.and(own.stop().await)
+}
+
+async fn talk(args: &Args, connection: Connection, model: Option<String>) -> Outcome {
+    let attachments = args.attach.iter().map(|path| files::attach(path)).collect::<Outcome<_>>()?;
+    let template = pb::RunTurnRequest {
+        profile: profile(args, connection.clone()).await?,
+        model: model.unwrap_or_default(),
+        tools: args.tool.iter().map(|name| (name.clone(), true)).collect(),
+        conversation_id: uuid::Uuid::new_v4().to_string(),
+        ..Default::default()
+    };
+    let (mut conversation, mut input) =
+        (Conversation::new(args, connection, template), pb::TurnInput { attachments, ..Default::default() });
+    if !args.text.is_empty() || !user::is_present() {
+        let piped = async || tokio::task::spawn_blocking(|| std::io::read_to_string(std::io::stdin())).await;
+        input.text = if args.text.is_empty() {
+            piped().await?.map_err(|error| format!("cannot read stdin: {error}"))?
+        } else {
+            args.text.join(" ")
+        };
+        return conversation.say(input).await;
+    }
+    output::note("Type a message. Ctrl-D ends the chat.");
+    while let Some(text) = user::ask("> ").await? {
+        if !text.is_empty()
+            && let Err(error) = conversation.say(pb::TurnInput { text, ..std::mem::take(&mut input) }).await
+        {
+            output::note(format_args!("error: {}", super::describe(&*error)));
+        }
+    }
+    Ok(())
+}
+
+async fn profile(args: &Args, connection: Connection) -> Outcome<String> {
+    if let Some(id) = &args.profile {
+        return Ok(id.clone());
+    }
+    let listed = ProfileServiceClient::new(connection)
+        .list_profiles(pb::ListProfilesRequest::default())
+        .await?
+        .into_inner();
+    let ids: Vec<_> = listed.profiles.into_iter().map(|profile| profile.id).collect();
+    match ids.as_slice() {
+        [] => Err("there are no profiles".into()),
+        [only] => Ok(only.clone()),
+        _ if ids.iter().any(|id| id == default_profile::ID) => Ok(default_profile::ID.to_owned()),
+        _ => Err(format!("pass --profile with one of: {}", ids.join(", ")).into()),
+    }
+}

@@ -1,0 +1,72 @@
+//! The config file and the environment, as the settings that everything else is built from.
+
+pub mod folders;
+#[cfg(test)]
+mod reference;
+pub mod yaml;
+
+use std::path::{Path, PathBuf};
+
+use crate::environment::Environment;
+use crate::failure::Failure;
+use crate::proto::ErrorReason;
+use crate::proto::config::Config;
+use yaml::Places;
+
+/// The one version of the file's format.
+const VERSION: u32 = 1;
+
+/// A config of the right shape, and the environment that it is read in.
+/// What its values mean is checked by the parts that use them.
+#[derive(Clone, Debug)]
+pub struct Settings {
+    /// The file's content.
+    pub config: Config,
+    /// Where keys and relative paths are looked up.
+    pub environment: Environment,
+    path: Option<PathBuf>,
+    places: Places,
+}
+
+impl Settings {
+    /// Settings that come from no file.
+    pub fn new(config: Config, environment: Environment) -> Self {
+        Self { config, environment, path: None, places: Places::default() }
+    }
+
+    /// Reads a YAML or JSON file. Relative paths in it start from its folder.
+    pub fn load(path: &Path, environment: Environment) -> Result<Self, Failure> {
+        let folder = path.parent().unwrap_or(Path::new(""));
+        Self::read(&yaml::read_file(path)?, Some(path), environment.in_folder(folder))
+    }
+
+    /// Reads YAML or JSON text.
+    pub fn from_yaml(text: &str, environment: Environment) -> Result<Self, Failure> {
+        Self::read(text, None, environment)
+    }
+
+    /// The file that these settings were loaded from.
+    pub fn path(&self) -> Option<&Path> {
+        self.path.as_deref()
+    }
+
+    /// A line for each fault of `failure`, led by its file, line and column.
+    pub fn locate(&self, failure: &Failure) -> String {
+        self.places.locate(failure)
+    }
+
+    /// The same settings, which a change to their file no longer replaces.
+    pub(crate) fn pinned(self) -> Self {
+        Self { path: None, ..self }
+    }
+
+    fn read(text: &str, path: Option<&Path>, environment: Environment) -> Result<Self, Failure> {
+        let (config, places) = yaml::parse_located::<Config>(text, path)?;
+        if let Some(version) = config.version.filter(|&version| version != VERSION) {
+            let message = format!("this Turnpike reads version {VERSION} of the format, not {version}");
+            let failure = Failure::at(ErrorReason::InvalidConfig, "version", message);
+            return Err(Failure::new(ErrorReason::InvalidConfig, places.locate(&failure)));
+        }
+        Ok(Self { config, environment, path: path.map(Path::to_owned), places })
+    }
+}

@@ -1,0 +1,73 @@
+//! Where things are in a file, and how a fault is shown there.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use crate::failure::Failure;
+
+/// The place of every field that a file sets, by its path.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Places {
+    /// Such as `turnpike.yaml:`, or nothing for text from no file.
+    prefix: String,
+    by_path: BTreeMap<String, Place>,
+}
+
+/// Both count from 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Place {
+    pub line: usize,
+    pub column: usize,
+}
+
+/// A fault in the text itself.
+#[derive(Debug)]
+pub(super) struct Problem {
+    pub place: Place,
+    pub message: String,
+}
+
+impl Places {
+    /// A line for each fault, led by its place or that of the nearest field around it.
+    pub fn locate(&self, failure: &Failure) -> String {
+        if failure.faults().is_empty() {
+            return failure.to_string();
+        }
+        let lines =
+            failure.faults().iter().map(|fault| self.line(self.nearest(&fault.path), &fault.to_string()));
+        lines.collect::<Vec<_>>().join("\n")
+    }
+
+    pub(super) fn in_file(file: Option<&Path>) -> Self {
+        let prefix = file.map(|file| format!("{}:", file.display())).unwrap_or_default();
+        Self { prefix, by_path: BTreeMap::new() }
+    }
+
+    pub(super) fn note(&mut self, path: &str, place: Place) {
+        self.by_path.insert(path.to_owned(), place);
+    }
+
+    /// A line for each problem, in the file's order.
+    pub(super) fn describe(&self, mut problems: Vec<Problem>) -> String {
+        problems.sort_by_key(|problem| problem.place);
+        let lines = problems.iter().map(|problem| self.line(Some(problem.place), &problem.message));
+        lines.collect::<Vec<_>>().join("\n")
+    }
+
+    fn nearest(&self, mut path: &str) -> Option<Place> {
+        loop {
+            if let Some(&place) = self.by_path.get(path) {
+                return Some(place);
+            }
+            path = &path[..path.rfind(['.', '['])?];
+        }
+    }
+
+    fn line(&self, place: Option<Place>, message: &str) -> String {
+        match place {
+            Some(Place { line, column }) => format!("{}{line}:{column}: {message}", self.prefix),
+            None if self.prefix.is_empty() => message.to_owned(),
+            None => format!("{} {message}", self.prefix),
+        }
+    }
+}

@@ -1,0 +1,177 @@
+//! The one error type. It becomes a gRPC status before a turn starts, and an `error` event after.
+
+use std::fmt;
+use std::ops::Deref;
+use std::time::Duration;
+
+use crate::proto::{self as pb, ErrorReason};
+
+/// A typed failure. It reads as the [`pb::Error`] that it is sent as.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Failure {
+    error: Box<pb::Error>,
+    faults: Vec<Fault>,
+}
+
+/// What is wrong with one field.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Fault {
+    /// Such as `profiles[1].model.allow[0]`. A map's key is a segment like a field: `providers.lab.base_url`.
+    pub path: String,
+    /// The cause, and the fix where there is one.
+    pub message: String,
+}
+
+/// Collects faults, so that all of them are reported at once.
+#[derive(Debug, Default)]
+pub(crate) struct Faults(Vec<Fault>);
+
+impl Failure {
+    /// `message` may be shown to an end user.
+    pub(crate) fn new(reason: ErrorReason, message: impl Into<String>) -> Self {
+        use ErrorReason::{
+            BadResponse, Overloaded, RateLimit, Shutdown, StoreUnavailable, Timeout, Unavailable,
+        };
+        let retryable = matches!(
+            reason,
+            RateLimit | Timeout | Unavailable | BadResponse | Overloaded | StoreUnavailable | Shutdown
+        );
+        let error =
+            pb::Error { reason: reason.into(), message: message.into(), retryable, ..Default::default() };
+        Self { error: Box::new(error), faults: Vec::new() }
+    }
+
+    /// A failure that one field is to blame for.
+    pub(crate) fn at(reason: ErrorReason, path: impl Into<String>, message: impl fmt::Display) -> Self {
+        Self::of_faults(reason, vec![Fault { path: path.into(), message: message.to_string() }])
+    }
+
+    /// A provider's failure. Its words can quote keys and prompts, so they go in `detail` and the message is ours.
+    pub(crate) fn provider(reason: ErrorReason, detail: impl Into<String>) -> Self {
+        let message = match reason {
+            ErrorReason::BadCredentials => "The model provider refused this service's credentials.",
+            ErrorReason::RateLimit => "The model provider is limiting requests. Try again shortly.",
+            ErrorReason::Billing => "The account with the model provider is out of credit.",
+            ErrorReason::ContextOverflow => "The conversation is too long for the model.",
+            ErrorReason::UnknownModel => "The model provider does not offer this model.",
+            ErrorReason::RejectedRequest => "The model provider refused the request.",
+            ErrorReason::ContentFilter => "The model provider's filter blocked the content.",
+            ErrorReason::Timeout => "The model took too long to answer.",
+            ErrorReason::BadResponse => "The model's reply was malformed or ended early.",
+            ErrorReason::LimitExceeded => "The model's reply was too large.",
+            _ => "The model provider is unavailable.",
+        };
+        Self::new(reason, message).with_detail(detail)
+    }
+
+    fn of_faults(reason: ErrorReason, faults: Vec<Fault>) -> Self {
+        // A status travels in a header, so only the first few are spelled out.
+        const SPELLED_OUT: usize = 5;
+        let mut lines: Vec<String> = faults.iter().take(SPELLED_OUT).map(Fault::to_string).collect();
+        if faults.len() > SPELLED_OUT {
+            lines.push(format!("and {} more", faults.len() - SPELLED_OUT));
+        }
+        Self { faults, ..Self::new(reason, lines.join("; ")) }
+    }
+
+    pub(crate) fn with_detail(mut self, detail: impl Into<String>) -> Self {
+        self.error.detail = detail.into();
+        self
+    }
+
+    pub(crate) fn with_status(mut self, status: u16) -> Self {
+        self.error.provider_status = status.into();
+        self
+    }
+
+    pub(crate) fn with_code(mut self, code: impl Into<String>) -> Self {
+        self.error.provider_code = code.into();
+        self
+    }
+
+    pub(crate) fn with_retryable(mut self, retryable: bool) -> Self {
+        self.error.retryable = retryable;
+        self
+    }
+
+    pub(crate) fn with_retry_after(mut self, wait: Duration) -> Self {
+        self.error.retry_after = wait.try_into().ok();
+        self
+    }
+
+    /// For a request that was checked as a part of another.
+    pub(crate) fn without_path_prefix(self, prefix: &str) -> Self {
+        let shortened =
+            |fault: &Fault| Fault { path: fault.path.trim_start_matches(prefix).to_owned(), ..fault.clone() };
+        if self.faults.is_empty() {
+            self
+        } else {
+            Self::of_faults(self.reason(), self.faults.iter().map(shortened).collect())
+        }
+    }
+
+    /// How long to wait before trying again, if anyone said.
+    pub fn wait(&self) -> Option<Duration> {
+        self.error.retry_after?.try_into().ok()
+    }
+
+    /// The fields to blame, if any.
+    pub fn faults(&self) -> &[Fault] {
+        &self.faults
+    }
+}
+
+impl Faults {
+    pub fn add(&mut self, path: impl Into<String>, message: impl fmt::Display) {
+        self.0.push(Fault { path: path.into(), message: message.to_string() });
+    }
+
+    /// The value, or `None` with the error noted at `path`.
+    pub fn check<T>(&mut self, path: impl fmt::Display, result: Result<T, impl fmt::Display>) -> Option<T> {
+        result.map_err(|error| self.add(path.to_string(), error)).ok()
+    }
+
+    pub fn count(&self) -> usize {
+        self.0.len()
+    }
+
+    /// Fails with `reason` if any fault was noted.
+    pub fn finish(self, reason: ErrorReason) -> Result<(), Failure> {
+        if self.0.is_empty() { Ok(()) } else { Err(Failure::of_faults(reason, self.0)) }
+    }
+}
+
+impl Deref for Failure {
+    type Target = pb::Error;
+
+    fn deref(&self) -> &pb::Error {
+        &self.error
+    }
+}
+
+impl From<pb::Error> for Failure {
+    fn from(error: pb::Error) -> Self {
+        Self { error: Box::new(error), faults: Vec::new() }
+    }
+}
+
+impl From<Failure> for pb::Error {
+    fn from(failure: Failure) -> Self {
+        *failure.error
+    }
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.error.message)
+    }
+}
+
+impl std::error::Error for Failure {}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", self.path, self.message)
+    }
+}

@@ -1,0 +1,118 @@
+//! Replaces the start of a long history with a summary.
+
+mod gauge;
+mod requests;
+mod split;
+mod summarize;
+
+use std::sync::Arc;
+
+use prost::Message as _;
+
+pub use gauge::Gauge;
+
+use super::history::{user_message, without_bytes};
+use super::prompts;
+use super::run::Run;
+use crate::failure::Failure;
+use crate::limits::EVENT_BYTES;
+use crate::profile::{Compaction, Keep};
+use crate::proto::turn_event::Event;
+use crate::proto::{self as pb, ErrorReason, NoticeKind, Origin};
+use split::Split;
+
+impl Run {
+    pub(super) async fn compact_if_due(&mut self) {
+        let choice = Arc::clone(&self.route.leg.choice);
+        // A reply that the provider has paused must go on from the same history.
+        let may_compact = self.may_compact() && !self.draft.has_output();
+        let Some(policy) = choice.compaction.as_ref().filter(|policy| !policy.after_turn && may_compact)
+        else {
+            return;
+        };
+        let compact = async {
+            if self.is_due(policy).await? {
+                self.compact(policy, &[policy.keep], true).await?;
+            }
+            Ok(())
+        };
+        if let Err(failure) = Box::pin(compact).await {
+            self.give_up_compacting(&failure);
+        }
+    }
+
+    pub(super) fn may_compact_for_overflow(&self) -> bool {
+        self.route.leg.choice.compaction.is_some() && self.may_compact() && !self.gauge.has_overflowed
+    }
+
+    /// Whether history is now shorter.
+    pub(super) async fn compact_for_overflow(&mut self) -> bool {
+        self.gauge.has_overflowed = true;
+        let choice = Arc::clone(&self.route.leg.choice);
+        let Some(policy) = &choice.compaction else { return false };
+        let compacted = self.compact(policy, &[policy.keep, Keep::Exchanges(0)], true).await;
+        compacted
+            .inspect_err(|failure| self.give_up_compacting(failure))
+            .is_ok_and(|compacted| compacted.is_some())
+    }
+
+    /// A compactor never compacts, and one provider call is always left for the step itself.
+    fn may_compact(&self) -> bool {
+        !self.gauge.is_off
+            && self.has_steps_left()
+            && self.calls_left() > 1
+            && self.interrupt.cause().is_none()
+    }
+
+    fn give_up_compacting(&mut self, failure: &Failure) {
+        self.gauge.is_off = true;
+        self.emitter.notice(NoticeKind::CompactionFailed, 1, &failure.message);
+    }
+
+    /// By the first of `keeps` that leaves anything to summarize. `None` if none does.
+    async fn compact(
+        &mut self,
+        policy: &Compaction,
+        keeps: &[Keep],
+        is_under_way: bool,
+    ) -> Result<Option<pb::Compacted>, Failure> {
+        let sizes = self.sizes(keeps).await?;
+        let messages = self.transcript.messages();
+        let Some(split) = keeps.iter().find_map(|keep| Split::find(messages, *keep, is_under_way, &sizes))
+        else {
+            return Ok(None);
+        };
+        let (before, after) = (split.kept_before(messages), split.kept_after(messages));
+        if before.iter().chain(&after).map(|message| without_bytes(message).encoded_len()).sum::<usize>()
+            > EVENT_BYTES / 2
+        {
+            return Err(Failure::new(
+                ErrorReason::LimitExceeded,
+                "The messages that must be kept are too large to compact around.",
+            ));
+        }
+        let summary = self
+            .summarize(&policy.profile, split.summarized(messages).map(summarize::describe).collect())
+            .await?;
+        let summary = self.guarded(user_message(Origin::Summary, prompts::summary(&summary)));
+        let replacement: Vec<_> = before.into_iter().chain([summary]).chain(after).collect();
+        let drop_count = split.cut.try_into().unwrap_or(i32::MAX);
+        let compacted =
+            pb::Compacted { drop_count, replacement: replacement.iter().map(without_bytes).collect() };
+        self.emitter.emit(Event::Compacted(compacted.clone()));
+        self.transcript.replace_start(split.cut, replacement);
+        self.offer.recall(&self.plan.profile, self.transcript.messages());
+        self.gauge.forget();
+        self.prepared = None;
+        Ok(Some(compacted))
+    }
+
+    /// The tokens of each message, if a split needs them.
+    async fn sizes(&self, keeps: &[Keep]) -> Result<Vec<u64>, Failure> {
+        if keeps.iter().any(|keep| matches!(keep, Keep::Tokens(_))) {
+            gauge::count_each(self.transcript.messages().to_vec()).await
+        } else {
+            Ok(Vec::new())
+        }
+    }
+}

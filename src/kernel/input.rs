@@ -1,0 +1,125 @@
+//! What is new in a request: the user's message, or the request to continue or repair an answer.
+
+use std::sync::Arc;
+
+use super::history::{Scrubber, assistant_message, text_part};
+use super::prompts;
+use super::resolve::{check_unanswered, invalid, user_messages};
+use super::run::Run;
+use crate::failure::Failure;
+use crate::proto::{self as pb, NoticeKind, Origin, Role};
+
+impl Run {
+    /// Checks it, and commits it to history.
+    pub(super) fn take_input(&mut self) -> Result<(), Failure> {
+        self.plan.require_schema()?;
+        let profile = Arc::clone(&self.plan.profile);
+        let mut scrubber = Scrubber::new(&profile.guards.input, &self.offer.configured);
+        let messages = user_messages(&mut self.plan, &mut scrubber)?;
+        scrubber.report(&self.emitter);
+        let (continue_from, repair) = (self.plan.request.continue_from.take(), self.plan.input.repair.take());
+        let is_resumed = self.plan.request.resume.is_some();
+        match (is_resumed, !messages.is_empty(), continue_from.is_some(), repair.is_some()) {
+            (true, false, false, false) => return Ok(()),
+            (true, ..) => {
+                return Err(invalid(
+                    "resume",
+                    "a resume has no new input, `continue_from` or `input.repair`",
+                ));
+            }
+            (_, true, true, _) | (_, _, true, true) => {
+                return Err(invalid("continue_from", "is not allowed beside new input or `input.repair`"));
+            }
+            _ => {}
+        }
+        self.emitter.notice(
+            NoticeKind::CallInterrupted,
+            self.transcript.last_calls().iter().filter(|(_, answered)| !answered).count(),
+            "",
+        );
+        let awaits_answer = self
+            .transcript
+            .messages()
+            .last()
+            .is_some_and(|last| matches!(last.role(), Role::User | Role::Tool));
+        if messages.is_empty()
+            && continue_from.is_none()
+            && repair.is_none()
+            && !awaits_answer
+            && self.transcript.last_calls().is_empty()
+        {
+            return Err(invalid(
+                "input.text",
+                "there is nothing to answer: give text, a file, or history that ends on a user or tool message",
+            ));
+        }
+        if messages.is_empty() {
+            check_unanswered(&profile, &self.transcript)?;
+        }
+        messages.into_iter().for_each(|message| self.commit(message));
+        continue_from.map_or(Ok(()), |from| self.continue_from(from))?;
+        repair.map_or(Ok(()), |repair| self.repair(repair))
+    }
+
+    fn continue_from(&mut self, from: pb::ContinueFrom) -> Result<(), Failure> {
+        if !self.plan.profile.outputs.allow_continue.contains(&from.stop.unwrap_or_default().kind()) {
+            return Err(invalid("continue_from.stop", "its kind is not in the profile's `allow_continue`"));
+        }
+        self.progress.continues_text =
+            self.restate_answer(from.partial_text, |message| pb::Message { incomplete: true, ..message });
+        self.progress.continued = true;
+        // A turn that failed before any output is simply run again.
+        if !self.progress.continues_text.is_empty() || !from.partial_artifact.is_empty() {
+            self.ask_to_continue(&from.partial_artifact);
+        } else if self.transcript.messages().last().is_none_or(|last| last.role() == Role::System) {
+            return Err(invalid("continue_from.partial_text", "there is nothing to continue"));
+        }
+        Ok(())
+    }
+
+    fn repair(&mut self, repair: pb::Repair) -> Result<(), Failure> {
+        if repair.errors.is_empty() {
+            return Err(invalid("input.repair.errors", "name at least one error"));
+        }
+        if self
+            .restate_answer(repair.previous_output, |message| pb::Message {
+                origin: Origin::Repair.into(),
+                ..message
+            })
+            .is_empty()
+        {
+            return Err(invalid(
+                "input.repair.previous_output",
+                "is required unless history ends with the answer",
+            ));
+        }
+        let guidance = if repair.guidance.is_empty() {
+            &self.plan.profile.outputs.repair_guidance
+        } else {
+            &repair.guidance
+        };
+        self.ask_again(Origin::Repair, prompts::repair(&repair.errors, guidance));
+        Ok(())
+    }
+
+    /// Makes history end with the earlier answer, once, and gives all of it. The host may give only its last piece.
+    fn restate_answer(&mut self, given: String, mark: impl FnOnce(pb::Message) -> pb::Message) -> String {
+        let known = self.transcript.last_answer();
+        if known.ends_with(&given) {
+            return known;
+        }
+        if !known.is_empty() && given.ends_with(&known) {
+            return given;
+        }
+        self.commit(mark(assistant_message(vec![text_part(&given)])));
+        self.transcript.last_answer()
+    }
+
+    /// Turnpike's own prompts can quote untrusted text, and history will be guarded when it comes back.
+    pub(super) fn guarded(&self, mut message: pb::Message) -> pb::Message {
+        let mut scrubber = Scrubber::new(&self.plan.profile.guards.input, &self.offer.configured);
+        scrubber.message(&mut message, &[]);
+        scrubber.report(&self.emitter);
+        message
+    }
+}

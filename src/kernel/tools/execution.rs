@@ -1,0 +1,70 @@
+//! Runs a call that may run: here, or on the host.
+
+use std::ops::Range;
+
+use serde_json::Value;
+use tokio::time::Instant;
+
+use super::loader;
+use crate::kernel::host::Unanswered;
+use crate::kernel::prompts::INTERRUPTED;
+use crate::kernel::run::Run;
+use crate::proto::host_reply::Answer;
+use crate::proto::host_request::Question;
+use crate::proto::turn_event::Event;
+use crate::proto::{self as pb, Hook, ToolStatus};
+use crate::tool::{ASK_USER, CallContext, LOAD_TOOLS, Tool, error_result, timed_out};
+
+pub struct Execution {
+    pub result: pb::ToolResult,
+    pub time: Range<Instant>,
+}
+
+/// `None` when the host will bring the result after a pause.
+pub async fn execute(
+    run: &Run,
+    tool: &Tool,
+    call: &pb::ToolCall,
+    arguments: &Value,
+    idempotency_key: &str,
+) -> Option<Execution> {
+    if tool.runs_on_host() && tool.name() != LOAD_TOOLS && !run.host.has(Hook::RunTool) {
+        return None;
+    }
+    run.emitter.emit(Event::Tool(pb::ToolEvent {
+        call: Some(call.clone()),
+        status: ToolStatus::Started.into(),
+        result: None,
+    }));
+    let started = Instant::now();
+    let result = if tool.name() == LOAD_TOOLS {
+        loader::run(run, call, arguments).await
+    } else if tool.runs_on_host() {
+        on_host(run, tool, call).await?
+    } else {
+        let (subject, tool_context) = (&run.plan.owner.subject, &run.plan.request.tool_context);
+        tool.run(call, CallContext { subject, tool_context, idempotency_key }).await
+    };
+    Some(Execution { result, time: started..Instant::now() })
+}
+
+async fn on_host(run: &Run, tool: &Tool, call: &pb::ToolCall) -> Option<pb::ToolResult> {
+    let Run { host, emitter, interrupt, kernel, .. } = run;
+    let asks_user = tool.name() == ASK_USER;
+    let timeout = if asks_user {
+        kernel.limits().approval_timeout.min(interrupt.time_left())
+    } else {
+        tool.timeout.unwrap_or(kernel.limits().tool_timeout)
+    };
+    let result = |answer| if let Answer::RunTool(result) = answer { Some(result) } else { None };
+    let failed = |text: String| Some(error_result("", text));
+    match interrupt.or(host.ask(emitter, Question::RunTool(call.clone()), timeout, result)).await {
+        Ok(Ok(result)) => Some(result),
+        Ok(Err(Unanswered::Failed(why))) => failed(why),
+        Ok(Err(Unanswered::Later)) => None,
+        // A question does no harm by being asked again.
+        _ if asks_user => None,
+        Ok(Err(Unanswered::TimedOut)) => failed(timed_out(timeout)),
+        Err(_) => failed(INTERRUPTED.to_owned()),
+    }
+}

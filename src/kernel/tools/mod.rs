@@ -1,0 +1,109 @@
+//! A step's tool calls: what is on offer, consent, running them, and pausing for the host.
+
+mod claim;
+mod declarations;
+mod delivery;
+mod desk;
+mod execution;
+mod invoke;
+mod loader;
+mod offer;
+mod own;
+mod token;
+
+use std::ops::ControlFlow::{Break, Continue};
+
+use futures_util::{StreamExt, stream};
+
+pub use offer::Offer;
+pub use token::{Pause, Resumption};
+
+use super::conclusion::Conclusion;
+use super::history::{message, part};
+use super::run::{Flow, Run};
+use crate::proto::turn_event::Event;
+use crate::proto::{self as pb, Role, StopKind, ToolStatus, part::Kind};
+use crate::tool::LOAD_TOOLS;
+use claim::Claim;
+use declarations::Declarations;
+use desk::{Desk, Settled};
+
+/// A call to deal with.
+pub struct Job {
+    call: pb::ToolCall,
+    /// The user's decision, when a resume brought one.
+    decided: Option<(pb::CallDecision, Claim)>,
+}
+
+impl Job {
+    pub fn new(call: pb::ToolCall) -> Self {
+        Self { call, decided: None }
+    }
+}
+
+impl Run {
+    /// Tools that have started finish even if the turn is interrupted, so that history tells the truth about them.
+    pub(super) async fn run_tools(&mut self, jobs: Vec<Job>) -> Flow {
+        self.offer.announce_displaced(&self.emitter);
+        if jobs.is_empty() {
+            return Continue(());
+        }
+        let loads = jobs.iter().any(|job| job.call.name == LOAD_TOOLS);
+        let (mut pending, mut failure) = (Vec::new(), None);
+        for (call, settled) in Box::pin(self.settle_all(jobs)).await {
+            match settled {
+                Settled::Done(result) => {
+                    self.commit(message(Role::Tool, vec![part(Kind::ToolResult(result))]))
+                }
+                Settled::Waits(need) => {
+                    pending.push(pb::PendingCall { call: Some(call), needs: need.into() })
+                }
+                Settled::Unclaimed(cause) => failure = Some(cause),
+            }
+        }
+        if loads {
+            self.offer.recall(&self.plan.profile, self.transcript.messages());
+            self.offer.announce_displaced(&self.emitter);
+        }
+        match failure {
+            Some(failure) => Break(Conclusion::of_store(failure)),
+            None if pending.is_empty() => Continue(()),
+            None => Break(Box::pin(self.pause(pending)).await),
+        }
+    }
+
+    async fn settle_all(&mut self, jobs: Vec<Job>) -> Vec<(pb::ToolCall, Settled)> {
+        let desk = Desk::new(self);
+        let settling = stream::iter(jobs.into_iter().enumerate()).map(|(index, job)| {
+            let desk = &desk;
+            async move { (index, (job.call.clone(), desk.settle(job).await)) }
+        });
+        let settled: std::collections::BTreeMap<_, _> =
+            settling.buffer_unordered(self.kernel.limits().concurrent_tools).collect().await;
+        let mut settled: Vec<_> = settled.into_values().collect();
+        for (call, settled) in &mut settled {
+            if let Settled::Waits(need) = *settled {
+                *settled = desk.leave_waiting(call, need);
+            }
+        }
+        self.progress.session_permissions = desk.into_permissions();
+        settled
+    }
+
+    async fn pause(&mut self, pending: Vec<pb::PendingCall>) -> Conclusion {
+        match Pause::issue(&self.kernel, &self.plan, pending, self.progress.steps, self.meter.spent()).await {
+            Ok(pause) => {
+                for waiting in &pause.pending {
+                    self.emitter.emit(Event::Tool(pb::ToolEvent {
+                        call: waiting.call.clone(),
+                        status: ToolStatus::Pause.into(),
+                        result: None,
+                    }));
+                }
+                self.progress.pause = Some(pause);
+                Conclusion::new(StopKind::Tool, "pause")
+            }
+            Err(failure) => Conclusion::of_store(failure),
+        }
+    }
+}

@@ -1,0 +1,126 @@
+//! Seals what leaves the process and must come back unchanged, and derives values that must not be guessed.
+//!
+//! A sealed value is a version byte, a random salt, and AES-256-GCM under a key that HKDF makes for that salt
+//! alone. No key is used twice, so GCM's limit of 2^32 random nonces to a key does not apply.
+
+mod secret;
+#[cfg(test)]
+mod tests;
+
+use std::fmt;
+use std::sync::Arc;
+
+use ring::aead::{AES_256_GCM, Aad, LessSafeKey, NONCE_LEN, Nonce};
+use ring::hkdf::{HKDF_SHA256, Prk, Salt};
+
+use crate::environment::Environment;
+use crate::failure::Failure;
+use crate::proto::config::Config;
+
+const VERSION: u8 = 1;
+
+/// The service's secret, and the earlier ones that still open what they sealed.
+#[derive(Clone)]
+pub struct Keyring {
+    current: Arc<Prk>,
+    previous: Arc<[Prk]>,
+}
+
+/// What is sealed for one purpose cannot be opened for another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Purpose {
+    ProviderState,
+    ResumeToken,
+    Canary,
+    StoreEntry,
+}
+
+impl Keyring {
+    /// Reads the secrets that `config` names. With none named or set, one is made and kept in the state folder.
+    pub fn load(config: &Config, environment: &Environment) -> Result<Self, Failure> {
+        let (current, previous) = secret::load(config, environment)?;
+        let extract = |secret: &str| Salt::new(HKDF_SHA256, b"turnpike keyring").extract(secret.as_bytes());
+        Ok(Self {
+            current: Arc::new(extract(&current)),
+            previous: previous.into_iter().map(extract).collect(),
+        })
+    }
+
+    /// Encrypts `plain` so that it opens only with the same `purpose` and `bound_to`.
+    pub fn seal(&self, purpose: Purpose, bound_to: &[&[u8]], plain: &[u8]) -> Vec<u8> {
+        let salt = uuid::Uuid::new_v4().into_bytes();
+        let mut sealed = Vec::with_capacity(1 + salt.len() + plain.len() + AES_256_GCM.tag_len());
+        sealed.push(VERSION);
+        sealed.extend(salt);
+        sealed.extend(plain);
+        let body = &mut sealed[1 + salt.len()..];
+        let tag = cipher(&self.current, purpose, &salt)
+            .and_then(|key| key.seal_in_place_separate_tag(nonce(), Aad::from(framed(bound_to)), body).ok());
+        // Only an input of over 64 GiB is refused. Nothing opens an empty value, and it gives nothing away.
+        let Some(tag) = tag else { return Vec::new() };
+        sealed.extend(tag.as_ref());
+        sealed
+    }
+
+    /// `None` if `sealed` was changed, is bound to something else, or was sealed with a secret that is gone.
+    pub fn open(&self, purpose: Purpose, bound_to: &[&[u8]], sealed: &[u8]) -> Option<Vec<u8>> {
+        let (salt, body) = sealed.strip_prefix(&[VERSION])?.split_first_chunk()?;
+        let binding = framed(bound_to);
+        std::iter::once(&*self.current).chain(&*self.previous).find_map(|secret| {
+            let mut plain = body.to_vec();
+            let length = cipher(secret, purpose, salt)?
+                .open_in_place(nonce(), Aad::from(&binding), &mut plain)
+                .ok()?
+                .len();
+            plain.truncate(length);
+            Some(plain)
+        })
+    }
+
+    /// The same bytes on every replica, for as long as the current secret stays.
+    pub fn derive(&self, purpose: Purpose, parts: &[&[u8]]) -> [u8; 32] {
+        let mut derived = [0; 32];
+        let info = framed(&[b"derive", purpose.label(), &framed(parts)]);
+        let filled = self.current.expand(&[&info], HKDF_SHA256).and_then(|key| key.fill(&mut derived));
+        debug_assert!(filled.is_ok(), "HKDF-SHA256 yields 32 bytes");
+        derived
+    }
+}
+
+impl Purpose {
+    /// Part of the stored format.
+    fn label(self) -> &'static [u8] {
+        match self {
+            Self::ProviderState => b"provider state",
+            Self::ResumeToken => b"resume token",
+            Self::Canary => b"canary",
+            Self::StoreEntry => b"store entry",
+        }
+    }
+}
+
+impl fmt::Debug for Keyring {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Keyring").finish_non_exhaustive()
+    }
+}
+
+fn cipher(secret: &Prk, purpose: Purpose, salt: &[u8; 16]) -> Option<LessSafeKey> {
+    let info = framed(&[b"seal", &[VERSION], purpose.label(), salt]);
+    Some(LessSafeKey::new(secret.expand(&[&info], &AES_256_GCM).ok()?.into()))
+}
+
+/// Each key seals one value, so the nonce need not vary.
+fn nonce() -> Nonce {
+    Nonce::assume_unique_for_key([0; NONCE_LEN])
+}
+
+/// Each part after its length, so that `["ab", "c"]` and `["a", "bc"]` differ.
+fn framed(parts: &[&[u8]]) -> Vec<u8> {
+    let mut bytes = Vec::with_capacity(parts.iter().map(|part| 8 + part.len()).sum());
+    for part in parts {
+        bytes.extend((part.len() as u64).to_be_bytes());
+        bytes.extend(*part);
+    }
+    bytes
+}

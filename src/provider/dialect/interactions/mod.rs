@@ -1,0 +1,41 @@
+//! Gemini Interactions, at Google AI and on Vertex.
+
+mod request;
+mod stream;
+
+use serde_json::Value;
+
+use super::gemini::Gemini;
+use super::{Decoder, Dialect, ListRequest, WireRequest};
+use crate::failure::Failure;
+use crate::proto::{Quirks, ThinkingLevel};
+use crate::provider::{Home, Prompt, Target};
+
+pub struct Interactions;
+
+impl Dialect for Interactions {
+    fn encode(&self, prompt: &Prompt<'_>) -> Result<WireRequest, Failure> {
+        request::encode(prompt)
+    }
+
+    fn decoder(&self, _: &Prompt<'_>) -> Box<dyn Decoder> {
+        Box::<stream::Stream>::default()
+    }
+
+    fn key_header(&self, home: &Home) -> &'static str {
+        Gemini.key_header(home)
+    }
+
+    fn list_models(&self, endpoint: &Target, cursor: Option<&str>) -> Option<ListRequest> {
+        Gemini.list_models(endpoint, cursor)
+    }
+
+    fn next_page(&self, page: &Value) -> Option<String> {
+        Gemini.next_page(page)
+    }
+
+    /// This API has no way to turn thinking off.
+    fn thinking_level(&self, level: ThinkingLevel, _: &Quirks) -> ThinkingLevel {
+        level.clamp(ThinkingLevel::Minimal, ThinkingLevel::Xhigh)
+    }
+}

@@ -1,0 +1,35 @@
+//! OpenAI Responses, used without the provider's own storage.
+
+mod request;
+mod stream;
+
+use serde_json::Value;
+
+use super::chat::Chat;
+use super::{Decoder, Dialect, ListRequest, WireRequest};
+use crate::failure::Failure;
+use crate::provider::{Home, Prompt, Target};
+
+pub struct Responses;
+
+impl Dialect for Responses {
+    fn encode(&self, prompt: &Prompt<'_>) -> Result<WireRequest, Failure> {
+        request::encode(prompt)
+    }
+
+    fn decoder(&self, _: &Prompt<'_>) -> Box<dyn Decoder> {
+        Box::<stream::Stream>::default()
+    }
+
+    fn key_header(&self, home: &Home) -> &'static str {
+        Chat.key_header(home)
+    }
+
+    fn list_models(&self, endpoint: &Target, cursor: Option<&str>) -> Option<ListRequest> {
+        Chat.list_models(endpoint, cursor)
+    }
+
+    fn next_page(&self, page: &Value) -> Option<String> {
+        Chat.next_page(page)
+    }
+}

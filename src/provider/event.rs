@@ -1,0 +1,59 @@
+//! What a model's reply is decoded into, whatever its dialect.
+
+use bytes::Bytes;
+use rust_decimal::Decimal;
+
+use crate::failure::Failure;
+use crate::proto as pb;
+
+/// One piece of a reply. The pieces build the parts of the assistant's message, in order.
+#[derive(Clone, Debug, PartialEq)]
+pub enum ModelEvent {
+    /// Extends the open text part, or opens one.
+    Text(String),
+    /// Extends the open thought part, or opens one.
+    Thought(String),
+    /// Opens a part with a whole call for us to run. The id is empty if the provider gave none. The arguments
+    /// are the model's own text, so they may be empty or not JSON.
+    ToolCall(pb::ToolCall),
+    /// Opens a part with a whole file.
+    File {
+        mime_type: String,
+        data: Bytes,
+    },
+    /// Extends the open audio part, or opens one. Raw PCM is `audio/l16;rate=N`, 16-bit little-endian.
+    Audio {
+        mime_type: String,
+        data: Bytes,
+    },
+    /// What the provider needs back with the open part, which this closes. With none open it is a part of its own.
+    /// Hosts store these bytes, so a later release must still read them.
+    State(Bytes),
+    /// Closes the open part.
+    Boundary,
+    Grounding(pb::Grounding),
+    Evidence(pb::Evidence),
+    /// The whole call's usage so far; the last one stands.
+    Usage(pb::Usage),
+    /// What the provider says that the call cost, in USD.
+    Cost(Decimal),
+    /// The prompt has sound, whose tokens cost more than the rate card says.
+    UnpricedInput,
+    /// The id under which the provider keeps this interaction.
+    InteractionId(String),
+    /// Always last, exactly once.
+    End(Ending),
+}
+
+/// How a reply ended.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Ending {
+    /// The provider finished: `Completed` (with or without calls), `Length`, `Filtered` or `Cancelled`.
+    Stopped { kind: pb::StopKind, native: String },
+    /// The provider wants to be called again: with this token, or else with its reply appended.
+    Unfinished { native: String, token: Option<String> },
+    /// The provider reported a failure, or an ending that we do not know.
+    Failed(Failure),
+    /// The stream broke or stalled before the provider had finished.
+    CutOff(Failure),
+}

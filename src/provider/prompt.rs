@@ -1,0 +1,134 @@
+//! One call to a model, in no dialect's words.
+
+use serde_json::Value;
+
+use crate::proto::{self as pb, part::Kind};
+
+/// Everything that a dialect encodes. Equal prompts encode to equal bytes.
+#[derive(Clone, Copy, Debug)]
+pub struct Prompt<'a> {
+    pub target: &'a Target,
+    /// May be empty.
+    pub system: &'a str,
+    /// The conversation, which ends on a user or tool message except after [`super::Ending::Unfinished`].
+    ///
+    /// Every message has `parts` and no `content`. An assistant's calls are followed by one tool message with
+    /// all their results, in call order. Media has its bytes. `provider_state` is what this dialect's decoder
+    /// gave, unsealed, and is empty wherever it is not valid for this call. A thought's text may have been
+    /// hidden or masked, so reasoning is sent back from its state alone.
+    pub messages: &'a [pb::Message],
+    /// Sorted by name.
+    pub tools: &'a [ToolSpec<'a>],
+    pub builtins: &'a [Builtin],
+    pub thinking: Thinking,
+    pub format: Format<'a>,
+    pub max_output_tokens: Option<u32>,
+    pub temperature: Option<f64>,
+    /// The token of the [`super::Ending::Unfinished`] that this call goes on from.
+    pub continuation: Option<&'a str>,
+    /// Gemini Interactions: the provider keeps this interaction.
+    pub store: bool,
+    /// Gemini Interactions: the kept interaction that `messages` follow.
+    pub previous_interaction_id: Option<&'a str>,
+}
+
+impl Prompt<'_> {
+    /// The model's own speech does not count, as it is never sent back.
+    pub(super) fn has_sound(&self) -> bool {
+        let is_sound = |file: &pb::Media| file.mime_type.starts_with("audio/");
+        let given = self.messages.iter().filter(|message| message.role() != pb::Role::Assistant);
+        given.flat_map(|message| &message.parts).any(|part| match &part.kind {
+            Some(Kind::Media(file)) => is_sound(file),
+            Some(Kind::ToolResult(result)) => result.media.iter().any(is_sound),
+            _ => false,
+        })
+    }
+}
+
+/// What a dialect knows of the model. It never matches on the model's name.
+#[derive(Clone, Debug, Default)]
+pub struct Target {
+    pub wire_id: String,
+    pub home: Home,
+    pub quirks: pb::Quirks,
+    /// The most that the model can write, for dialects that must always name a limit.
+    pub output_limit: Option<u32>,
+    /// It is known to think.
+    pub reasons: bool,
+}
+
+/// Who serves the dialect. The clouds change its path, its body and how a key is sent.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Home {
+    #[default]
+    Direct,
+    Azure,
+    Vertex {
+        project: String,
+        location: String,
+    },
+    Bedrock,
+}
+
+impl Home {
+    /// The start of a resource's name on Vertex. The config's check keeps both parts safe in a path.
+    pub fn vertex_parent(&self) -> Option<String> {
+        let Self::Vertex { project, location } = self else { return None };
+        Some(format!("projects/{project}/locations/{location}"))
+    }
+}
+
+/// A function that the model may call.
+#[derive(Clone, Copy, Debug)]
+pub struct ToolSpec<'a> {
+    pub name: &'a str,
+    pub description: &'a str,
+    /// A JSON Schema for an object.
+    pub parameters: &'a Value,
+}
+
+/// A tool that the provider runs itself.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Builtin {
+    CodeExecution,
+    Maps,
+    UrlContext,
+    WebSearch,
+}
+
+impl Builtin {
+    pub const ALL: [Self; 4] = [Self::CodeExecution, Self::Maps, Self::UrlContext, Self::WebSearch];
+
+    /// Its name in profiles and requests.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::CodeExecution => "code_execution",
+            Self::Maps => "maps",
+            Self::UrlContext => "url_context",
+            Self::WebSearch => "web_search",
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Thinking {
+    /// Already clamped to what the model has and the dialect can say. Unspecified means that no level is sent.
+    pub level: pb::ThinkingLevel,
+    /// Whether to ask for readable summaries. `None` leaves it to the provider.
+    pub summaries: Option<bool>,
+}
+
+/// What the model is to produce.
+#[derive(Clone, Copy, Debug, Default)]
+pub enum Format<'a> {
+    #[default]
+    Text,
+    /// Any JSON; the schema is in the system text.
+    Json,
+    /// JSON that the provider holds to the caller's schema, which the dialect adapts to what the provider takes.
+    Schema(&'a Value),
+    /// Empty strings are left to the provider.
+    Image { aspect_ratio: &'a str, size: &'a str, mime_type: &'a str },
+    /// Raw PCM unless `mp3`. An empty voice is left to the provider.
+    Speech { voice: &'a str, mp3: bool },
+}

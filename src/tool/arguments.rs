@@ -1,0 +1,30 @@
+//! Checks the arguments of a call. The messages are for the model.
+
+use serde_json::Value;
+
+use crate::limits::ARGUMENT_BYTES;
+use crate::schema::{self, Schema};
+
+pub(super) fn check(json: &str, parameters: &Schema) -> Result<Value, String> {
+    if json.len() > ARGUMENT_BYTES {
+        return Err(format!("The arguments are larger than the limit of {ARGUMENT_BYTES} bytes."));
+    }
+    let json = or_empty_object(json);
+    let arguments =
+        schema::parse_json(json).map_err(|error| format!("The arguments are not valid JSON: {error}"))?;
+    if !arguments.is_object() {
+        return Err("The arguments must be a JSON object.".into());
+    }
+    if schema::repeats_a_key(json, &arguments) {
+        return Err("The arguments repeat a key.".into());
+    }
+    match parameters.violations(&arguments).as_slice() {
+        [] => Ok(arguments),
+        violations => Err(format!("The arguments do not fit the tool's schema: {}", violations.join("; "))),
+    }
+}
+
+/// Models send nothing at all to a tool that takes nothing.
+pub(super) fn or_empty_object(json: &str) -> &str {
+    if json.trim().is_empty() { "{}" } else { json }
+}

@@ -1,0 +1,42 @@
+//! Tool names that every provider accepts.
+
+use ring::digest::{SHA256, digest};
+
+use crate::provider::Builtin;
+
+/// The kernel's tool that pauses for an answer from the user.
+pub const ASK_USER: &str = "ask_user";
+/// The kernel's tool that loads T1 tools and finds T2 tools.
+pub const LOAD_TOOLS: &str = "load_tools";
+
+const MAX_BYTES: usize = 64;
+const HASH_BYTES: usize = 4;
+
+pub(super) fn check(name: &str) -> Result<(), &'static str> {
+    let starts_well = name.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_');
+    if starts_well && name.len() <= MAX_BYTES && name.chars().all(is_portable) {
+        Ok(())
+    } else {
+        Err("must be 1 to 64 letters, digits, `_` and `-`, starting with a letter or `_`")
+    }
+}
+
+pub(super) fn is_reserved(name: &str) -> bool {
+    [ASK_USER, LOAD_TOOLS].contains(&name) || Builtin::ALL.iter().any(|builtin| builtin.name() == name)
+}
+
+/// `<server>_<tool>`, with `_` for what MCP allows and providers do not. A name that is then too long,
+/// reserved or taken ends in a hash of the original.
+pub(super) fn of_mcp_tool(server: &str, tool: &str, taken: impl Fn(&str) -> bool) -> String {
+    let mut name = format!("{server}_{}", tool.replace(|character| !is_portable(character), "_"));
+    if name.len() > MAX_BYTES || is_reserved(&name) || taken(&name) {
+        let hash = hex::encode(&digest(&SHA256, tool.as_bytes()).as_ref()[..HASH_BYTES]);
+        name.truncate(MAX_BYTES - hash.len() - 1);
+        name = format!("{name}_{hash}");
+    }
+    name
+}
+
+pub(super) fn is_portable(character: char) -> bool {
+    character.is_ascii_alphanumeric() || matches!(character, '_' | '-')
+}

@@ -1,0 +1,36 @@
+//! Tests through a real server on a free loopback port. They are one binary, since linking is slow.
+//! The ignored ones need the real programs that `.ci/env` installs.
+#![allow(clippy::unwrap_used, clippy::panic, reason = "a test's helpers fail as the test does")]
+
+mod auth;
+mod catalog;
+mod cli;
+mod compaction;
+mod config;
+mod consent;
+mod continuing;
+mod detach;
+mod dialects;
+mod failures;
+mod formats;
+mod guards;
+mod hosted;
+mod inputs;
+mod lifecycle;
+mod limits;
+mod mcp;
+mod media;
+mod money;
+mod previews;
+mod profiles;
+mod programs;
+mod quotas;
+mod records;
+mod registry;
+mod replicas;
+mod resumes;
+mod spans;
+mod structured;
+mod support;
+mod tools;
+mod turns;

@@ -1,0 +1,67 @@
+//! What a pause carries over, and what may change under it.
+
+use crate::support::process::{Process, free_port};
+use crate::support::*;
+
+fn profile(allow: &str) -> Value {
+    json!({"id": "q", "model": {"allow": ["lab/m"], "max_steps": 2}, "tools": {"allow": [allow]}})
+}
+
+#[tokio::test]
+async fn an_approval_is_checked_against_the_profile_as_it_is_now() {
+    let refund =
+        json!({"name": "refund", "permission_tier": "always_confirm", "http": {"url": "URL/tools/echo"}});
+    let world = World::configured(json!({"tools": {"allow": ["*"]}}), json!({"tools": [refund]})).await;
+    rpc!(world, Profiles.put_profiles, {"profiles": [profile("refund")]}).unwrap();
+    world.provider.play([call("refund", "{}"), say("Sorry.")]);
+    let (mut history, on_q) = (Vec::new(), json!({"profile": "q"}));
+    let on_p = world.chat(merged(ask("Go."), on_q.clone()), &mut history).await.resume(&history, "APPROVE");
+    assert_eq!(world.refusal(&on_p).await.reason, "BAD_TOKEN");
+    rpc!(world, Profiles.put_profiles, {"profiles": [profile("other")]}).unwrap();
+    let answer = world.turn(&merged(on_p, on_q)).await;
+    assert!(answer.mentions("no tool named") && world.provider.tool_runs().is_empty());
+}
+
+#[tokio::test]
+async fn a_resume_needs_every_result_and_goes_on_with_the_steps_and_the_days_turn_that_were_used() {
+    let profile = json!({"model": {"max_steps": 2}, "tools": {"allow": ["*"]}, "guardrails": {"quota": {"per_day": 1}}});
+    let world = World::configured(profile, json!({"tools": [{"name": "clock"}]})).await;
+    world.provider.always(|_| call("clock", "{}"));
+    let mut history = Vec::new();
+    let mut answer = world.chat(ask("Go."), &mut history).await;
+    for stop in ["TOOL", "MAX_STEPS"] {
+        assert_eq!(world.refusal(&answer.resume(&history, "")).await.paths, ["input.history"]);
+        history.push(result(&answer.done()["pending"][0]["call"], "noon"));
+        answer = world.turn(&answer.resume(&history, "")).await;
+        answer.apply(&mut history);
+        assert_eq!(answer.stop(), stop);
+    }
+    assert_eq!(world.refusal(&ask("Again.")).await.reason, "QUOTA");
+}
+
+#[tokio::test]
+async fn a_pause_survives_a_new_secret_only_while_the_old_one_is_named() {
+    let (provider, folder) = (Provider::start().await, tempfile::tempdir().unwrap());
+    let serve = async |secrets: Value| {
+        let config = World::config(
+            &provider,
+            merged(profile("clock"), json!({"id": "p"})),
+            merged(json!({"tools": [{"name": "clock"}]}), secrets),
+        );
+        std::fs::write(folder.path().join("turnpike.yaml"), config).unwrap();
+        let server = Process::serve(folder.path(), free_port(), &[("NEW", &SECRET.to_uppercase())]).await;
+        (Client::new(&server.address), server)
+    };
+    provider.play([call("clock", "{}"), say("Noon.")]);
+    let mut history = Vec::new();
+    let pause = serve(json!({})).await.0.chat(ask("Go."), &mut history).await;
+    history.push(result(&pause.done()["pending"][0]["call"], "noon"));
+    let resume = pause.resume(&history, "");
+    assert_eq!(serve(json!({"secret_env": "NEW"})).await.0.refusal(&resume).await.reason, "BAD_TOKEN");
+    let answer = serve(json!({"secret_env": "NEW", "previous_secret_envs": ["TURNPIKE_SECRET"]}))
+        .await
+        .0
+        .turn(&resume)
+        .await;
+    assert!(answer.stop() == "COMPLETED" && provider.last().to_string().contains("signed-by"));
+}
