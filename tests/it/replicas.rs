@@ -28,12 +28,13 @@ impl Cluster {
             (Provider::start().await, tempfile::tempdir().unwrap(), [(); 4].map(|()| free_port()));
         let capped =
             |id: &str, quota: Value| crate::money::priced(json!({"id": id, "guardrails": {"quota": quota}}));
+        let with_tools = json!({"model": {"max_steps": 2}, "tools": {"allow": ["*"]}});
         let config = json!({
             "store": {"url_env": "STORE", "timeout": "2s"},
             "limits": {"lease": "3s"},
             "auth": {"keys": [key("web", json!({"scopes": ["run", "admin"]})), key("other", json!({}))]},
             "tools": [{"name": "refund", "permission_tier": "always_confirm", "http": {"url": "URL/tools/echo"}}],
-            "profiles": [capped("five", json!({"per_day": 5})), capped("single", json!({"in_flight": 1})), capped("cents", json!({"usd_per_day": "0.05"})), capped("open", json!({"per_day": 9, "fail_open": true}))],
+            "profiles": [merged(capped("five", json!({"per_day": 5})), with_tools.clone()), capped("single", json!({"in_flight": 1})), capped("cents", json!({"usd_per_day": "0.05"})), capped("open", json!({"per_day": 9, "fail_open": true}))],
         });
         let address = |index: usize| format!("127.0.0.1:{}", ports[index]);
         let proxy = include_str!("../../deploy/nginx.conf")
@@ -44,11 +45,8 @@ impl Cluster {
             proxy.replace("listen 50051", &format!("listen {}", address(2))).replace("/tmp/", ""),
         )
         .unwrap();
-        std::fs::write(
-            folder.path().join("turnpike.yaml"),
-            World::config(&provider, json!({"model": {"max_steps": 2}, "tools": {"allow": ["*"]}}), config),
-        )
-        .unwrap();
+        std::fs::write(folder.path().join("turnpike.yaml"), World::config(&provider, with_tools, config))
+            .unwrap();
         let options =
             ["-e", "stderr", "-c", "nginx.conf", "-g", "daemon off; master_process off; user root;", "-p"];
         let nginx = Process::start(Command::new("nginx").args(options).arg(folder.path()), ports[2]).await;
@@ -109,6 +107,22 @@ async fn replicas_share_approvals_quotas_and_profiles() {
     }
     rpc!(first, Profiles.put_profiles, {"profiles": [{"id": "new", "model": {"allow": ["lab/m"]}}]}).unwrap();
     eventually(async || second.open(&on("new")).await.is_ok()).await;
+}
+
+#[tokio::test]
+#[ignore = "needs valkey-server and nginx"]
+async fn a_resume_is_free_once_among_all_replicas() {
+    let cluster = Cluster::start().await;
+    let mut history = Vec::new();
+    cluster.provider.play([call("refund", "{}")]);
+    let pause = cluster.clients[0].chat(on("five"), &mut history).await;
+    let resume = merged(pause.resume(&history, "APPROVE"), json!({"profile": "five"}));
+    cluster.provider.always(|_| say("Done."));
+    let replicas = cluster.clients[..2].iter().cycle().take(20);
+    let admitted = join_all(replicas.map(|replica| replica.open(&resume))).await.into_iter().flatten();
+    let answers = join_all(admitted.map(|stream| Answer::default().read(stream))).await;
+    // One is free, and four are what the paused turn left of the day's five.
+    assert_eq!((answers.len(), cluster.provider.tool_runs().len()), (1 + 4, 1));
 }
 
 #[tokio::test]
@@ -174,9 +188,12 @@ async fn with_the_store_down_only_the_turns_that_need_it_are_refused() {
     let unpaused = proxy.turn(&ask("Go.")).await;
     assert_eq!((unpaused.stop(), unpaused.reason()), ("STREAM_INCOMPLETE", "STORE_UNAVAILABLE"));
     cluster.provider.always(|_| say("Hello."));
-    for request in [resume.clone(), on("five"), on("cents"), merged(on("p"), json!({"detachable": true}))] {
-        assert_eq!(proxy.refusal(&request).await.reason, "STORE_UNAVAILABLE");
+    let detachable = merged(on("p"), json!({"detachable": true}));
+    let named = merged(detachable.clone(), json!({"request_id": "r1"}));
+    for request in [&resume, &on("five"), &on("cents"), &detachable, &named] {
+        assert_eq!(proxy.refusal(request).await.reason, "STORE_UNAVAILABLE");
     }
+    assert!(cluster.provider.requests().is_empty());
     for profile in ["p", "open"] {
         assert_eq!(proxy.turn(&on(profile)).await.stop(), "COMPLETED");
     }
@@ -184,6 +201,7 @@ async fn with_the_store_down_only_the_turns_that_need_it_are_refused() {
     for replica in &cluster.clients[..2] {
         eventually(async || replica.open(&on("five")).await.is_ok()).await;
     }
+    assert_eq!(proxy.turn(&named).await.stop(), "COMPLETED", "a refused request's id is free");
     assert_eq!(
         (proxy.refusal(&resume).await.reason.as_str(), cluster.provider.tool_runs().len()),
         ("EXPIRED_TOKEN", 0)

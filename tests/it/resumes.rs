@@ -40,6 +40,32 @@ async fn a_resume_needs_every_result_and_goes_on_with_the_steps_and_the_days_tur
 }
 
 #[tokio::test]
+async fn a_call_that_the_provider_runs_needs_no_approval_and_survives_the_pause_beside_it() {
+    let refund =
+        json!({"name": "refund", "permission_tier": "always_confirm", "http": {"url": "URL/tools/echo"}});
+    let profile = json!({"model": {"allow": ["anthropic-lab/m"], "max_steps": 2}, "tools": {"allow": ["*"]}});
+    let world = World::configured(profile, json!({"tools": [refund]})).await;
+    let calls = json!([
+        {"type": "server_tool_use", "id": "s1", "name": "web_search", "input": {"query": "tea"}},
+        {"type": "tool_use", "id": "c1", "name": "refund", "input": {}},
+    ]);
+    let reply = json!([{"type": "message_start", "message": {"content": calls}}]);
+    world.provider.play([Reply::events(&reply, "stop"), say("Done.")]);
+    let mut history = Vec::new();
+    let pause = world.chat(ask("Go."), &mut history).await;
+    let pending: Vec<_> = list(&pause.done()["pending"]).iter().map(|it| it["call"]["id"].clone()).collect();
+    assert_eq!(pending, ["c1"]);
+
+    assert_eq!(world.turn(&pause.resume(&history, "APPROVE")).await.stop(), "COMPLETED");
+    let sent = &world.provider.last()["messages"];
+    let answered: Vec<_> = list(&sent[2]["content"]).iter().map(|block| &block["tool_use_id"]).collect();
+    assert_eq!(
+        (&sent[1]["content"], answered, world.provider.tool_runs().len()),
+        (&calls, vec![&json!("c1")], 1)
+    );
+}
+
+#[tokio::test]
 async fn a_pause_survives_a_new_secret_only_while_the_old_one_is_named() {
     let (provider, folder) = (Provider::start().await, tempfile::tempdir().unwrap());
     let serve = async |secrets: Value| {
