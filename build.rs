@@ -7,7 +7,11 @@ use std::{env, fs};
 use prost::Message;
 use prost_reflect::{DescriptorPool, DynamicMessage};
 
-const PACKAGES: [&str; 3] = ["proto/turnpike/v1", "proto/turnpike/config/v1", "proto/turnpike/trace/v1"];
+const PACKAGES: [&str; 3] = [
+    "proto/turnpike/v1",
+    "proto/turnpike/config/v1",
+    "proto/turnpike/trace/v1",
+];
 const TABLES: [(&str, &str); 4] = [
     ("info", "CatalogInfo"),
     ("providers", "CatalogProvider"),
@@ -23,16 +27,27 @@ fn main() -> Result<(), Box<dyn Error>> {
             files.push(entry?.path());
         }
     }
-    files.retain(|file| file.extension().is_some_and(|extension| extension == "proto"));
+    files.retain(|file| {
+        file.extension()
+            .is_some_and(|extension| extension == "proto")
+    });
     files.sort();
 
     // Source info carries the comments that reflection and the config's JSON Schema show.
     let mut compiler = protox::Compiler::new(["proto"])?;
-    compiler.include_source_info(true).include_imports(true).open_files(files)?;
+    compiler
+        .include_source_info(true)
+        .include_imports(true)
+        .open_files(files)?;
     let out_dir = PathBuf::from(env::var("OUT_DIR")?);
-    fs::write(out_dir.join("descriptors.bin"), compiler.encode_file_descriptor_set())?;
+    fs::write(
+        out_dir.join("descriptors.bin"),
+        compiler.encode_file_descriptor_set(),
+    )?;
     let mut bare = compiler.file_descriptor_set();
-    bare.file.iter_mut().for_each(|file| file.source_code_info = None);
+    bare.file
+        .iter_mut()
+        .for_each(|file| file.source_code_info = None);
     fs::write(out_dir.join("bare_descriptors.bin"), bare.encode_to_vec())?;
     pack_catalog(&compiler.descriptor_pool(), &out_dir)?;
 
@@ -51,7 +66,9 @@ fn pack_catalog(pool: &DescriptorPool, out_dir: &Path) -> Result<(), Box<dyn Err
     for (table, message) in TABLES {
         let path = format!("catalog/data/{table}.jsonl");
         println!("cargo::rerun-if-changed={path}");
-        let descriptor = pool.get_message_by_name(&format!("turnpike.v1.{message}")).ok_or(message)?;
+        let descriptor = pool
+            .get_message_by_name(&format!("turnpike.v1.{message}"))
+            .ok_or(message)?;
         let (mut packed, mut starts) = (Vec::new(), Vec::new());
         for line in fs::read_to_string(&path)?.lines() {
             let row = DynamicMessage::deserialize(

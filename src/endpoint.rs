@@ -37,7 +37,13 @@ pub(crate) struct Endpoints<'a> {
 impl Endpoint {
     /// Hides the secrets that were sent, as a refusal often quotes them.
     pub fn mask(&self, text: String) -> String {
-        mask(text, self.headers.iter().flat_map(HeaderMap::values).filter_map(|value| value.to_str().ok()))
+        mask(
+            text,
+            self.headers
+                .iter()
+                .flat_map(HeaderMap::values)
+                .filter_map(|value| value.to_str().ok()),
+        )
     }
 }
 
@@ -51,7 +57,11 @@ impl std::error::Error for Unset {}
 
 impl<'a> Endpoints<'a> {
     pub fn new(environment: &'a Environment, limits: &'a Limits) -> Self {
-        Self { environment, limits, client: OnceCell::new() }
+        Self {
+            environment,
+            limits,
+            client: OnceCell::new(),
+        }
     }
 
     pub fn endpoint(
@@ -64,9 +74,18 @@ impl<'a> Endpoints<'a> {
         let headers = self.headers(headers_env, path, faults);
         let url = faults.check(format_args!("{path}.url"), parse_url(url))?;
         let client = faults
-            .check(path, self.client.get_or_init(|| client_builder(self.limits).build()).as_ref())?
+            .check(
+                path,
+                self.client
+                    .get_or_init(|| client_builder(self.limits).build())
+                    .as_ref(),
+            )?
             .clone();
-        Some(Endpoint { client, url, headers })
+        Some(Endpoint {
+            client,
+            url,
+            headers,
+        })
     }
 
     pub fn headers(
@@ -83,7 +102,8 @@ impl<'a> Endpoints<'a> {
                 unset = Some(Unset(variable.clone()));
                 continue;
             };
-            let value = HeaderValue::try_from(value).map_err(|_| format!("{variable} is not a header value"));
+            let value = HeaderValue::try_from(value)
+                .map_err(|_| format!("{variable} is not a header value"));
             if let (Some(name), Some(mut value)) = (name, faults.check(&path, value)) {
                 value.set_sensitive(true);
                 headers.insert(name, value);
@@ -95,7 +115,10 @@ impl<'a> Endpoints<'a> {
 
 /// Word by word, as a token is quoted without its `Bearer`, and a key of many lines is logged a line at a time.
 pub(crate) fn mask<'a>(mut text: String, secrets: impl Iterator<Item = &'a str>) -> String {
-    for word in secrets.flat_map(str::split_whitespace).filter(|word| word.len() >= SHORTEST_SECRET) {
+    for word in secrets
+        .flat_map(str::split_whitespace)
+        .filter(|word| word.len() >= SHORTEST_SECRET)
+    {
         if text.contains(word) {
             text = text.replace(word, "[secret]");
         }
@@ -104,7 +127,9 @@ pub(crate) fn mask<'a>(mut text: String, secrets: impl Iterator<Item = &'a str>)
 }
 
 fn parse_url(url: &str) -> Result<Url, &'static str> {
-    let url = Url::parse(url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+    let url = Url::parse(url)
+        .ok()
+        .filter(|url| matches!(url.scheme(), "http" | "https"));
     url.ok_or("must be an http or https URL")
 }
 

@@ -35,16 +35,39 @@ impl Failure {
         };
         let retryable = matches!(
             reason,
-            RateLimit | Timeout | Unavailable | BadResponse | Overloaded | StoreUnavailable | Shutdown
+            RateLimit
+                | Timeout
+                | Unavailable
+                | BadResponse
+                | Overloaded
+                | StoreUnavailable
+                | Shutdown
         );
-        let error =
-            pb::Error { reason: reason.into(), message: message.into(), retryable, ..Default::default() };
-        Self { error: Box::new(error), faults: Vec::new() }
+        let error = pb::Error {
+            reason: reason.into(),
+            message: message.into(),
+            retryable,
+            ..Default::default()
+        };
+        Self {
+            error: Box::new(error),
+            faults: Vec::new(),
+        }
     }
 
     /// A failure that one field is to blame for.
-    pub(crate) fn at(reason: ErrorReason, path: impl Into<String>, message: impl fmt::Display) -> Self {
-        Self::of_faults(reason, vec![Fault { path: path.into(), message: message.to_string() }])
+    pub(crate) fn at(
+        reason: ErrorReason,
+        path: impl Into<String>,
+        message: impl fmt::Display,
+    ) -> Self {
+        Self::of_faults(
+            reason,
+            vec![Fault {
+                path: path.into(),
+                message: message.to_string(),
+            }],
+        )
     }
 
     /// A provider's failure. Its words can quote keys and prompts, so they go in `detail` and the message is ours.
@@ -68,11 +91,18 @@ impl Failure {
     fn of_faults(reason: ErrorReason, faults: Vec<Fault>) -> Self {
         // A status travels in a header, so only the first few are spelled out.
         const SPELLED_OUT: usize = 5;
-        let mut lines: Vec<String> = faults.iter().take(SPELLED_OUT).map(Fault::to_string).collect();
+        let mut lines: Vec<String> = faults
+            .iter()
+            .take(SPELLED_OUT)
+            .map(Fault::to_string)
+            .collect();
         if faults.len() > SPELLED_OUT {
             lines.push(format!("and {} more", faults.len() - SPELLED_OUT));
         }
-        Self { faults, ..Self::new(reason, lines.join("; ")) }
+        Self {
+            faults,
+            ..Self::new(reason, lines.join("; "))
+        }
     }
 
     pub(crate) fn with_detail(mut self, detail: impl Into<String>) -> Self {
@@ -102,8 +132,10 @@ impl Failure {
 
     /// For a request that was checked as a part of another.
     pub(crate) fn without_path_prefix(self, prefix: &str) -> Self {
-        let shortened =
-            |fault: &Fault| Fault { path: fault.path.trim_start_matches(prefix).to_owned(), ..fault.clone() };
+        let shortened = |fault: &Fault| Fault {
+            path: fault.path.trim_start_matches(prefix).to_owned(),
+            ..fault.clone()
+        };
         if self.faults.is_empty() {
             self
         } else {
@@ -124,12 +156,21 @@ impl Failure {
 
 impl Faults {
     pub fn add(&mut self, path: impl Into<String>, message: impl fmt::Display) {
-        self.0.push(Fault { path: path.into(), message: message.to_string() });
+        self.0.push(Fault {
+            path: path.into(),
+            message: message.to_string(),
+        });
     }
 
     /// The value, or `None` with the error noted at `path`.
-    pub fn check<T>(&mut self, path: impl fmt::Display, result: Result<T, impl fmt::Display>) -> Option<T> {
-        result.map_err(|error| self.add(path.to_string(), error)).ok()
+    pub fn check<T>(
+        &mut self,
+        path: impl fmt::Display,
+        result: Result<T, impl fmt::Display>,
+    ) -> Option<T> {
+        result
+            .map_err(|error| self.add(path.to_string(), error))
+            .ok()
     }
 
     pub fn count(&self) -> usize {
@@ -138,7 +179,11 @@ impl Faults {
 
     /// Fails with `reason` if any fault was noted.
     pub fn finish(self, reason: ErrorReason) -> Result<(), Failure> {
-        if self.0.is_empty() { Ok(()) } else { Err(Failure::of_faults(reason, self.0)) }
+        if self.0.is_empty() {
+            Ok(())
+        } else {
+            Err(Failure::of_faults(reason, self.0))
+        }
     }
 }
 
@@ -152,7 +197,10 @@ impl Deref for Failure {
 
 impl From<pb::Error> for Failure {
     fn from(error: pb::Error) -> Self {
-        Self { error: Box::new(error), faults: Vec::new() }
+        Self {
+            error: Box::new(error),
+            faults: Vec::new(),
+        }
     }
 }
 

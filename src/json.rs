@@ -21,8 +21,12 @@ pub fn to_string<M: Message + Name>(message: &M) -> Result<String, Failure> {
 
 /// Reads ProtoJSON. An unknown field is an error.
 pub fn from_str<M: Message + Name + Default>(json: &str) -> Result<M, Failure> {
-    let invalid =
-        |error| Failure::new(ErrorReason::InvalidRequest, format!("not a valid {}: {error}", M::NAME));
+    let invalid = |error| {
+        Failure::new(
+            ErrorReason::InvalidRequest,
+            format!("not a valid {}: {error}", M::NAME),
+        )
+    };
     let mut reader = serde_json::Deserializer::from_str(json);
     let dynamic = DynamicMessage::deserialize(descriptor::<M>()?, &mut reader).map_err(invalid)?;
     reader.end().map_err(invalid)?;
@@ -34,11 +38,15 @@ pub(crate) fn descriptor<M: Name>() -> Result<MessageDescriptor, Failure> {
         LazyLock::new(|| DescriptorPool::decode(DESCRIPTORS).map_err(internal));
     let name = M::full_name();
     let pool = POOL.as_ref().map_err(Failure::clone)?;
-    pool.get_message_by_name(&name).ok_or_else(|| internal(format!("{name} has no descriptor")))
+    pool.get_message_by_name(&name)
+        .ok_or_else(|| internal(format!("{name} has no descriptor")))
 }
 
 fn internal(error: impl Display) -> Failure {
-    Failure::new(ErrorReason::Internal, format!("cannot convert a message: {error}"))
+    Failure::new(
+        ErrorReason::Internal,
+        format!("cannot convert a message: {error}"),
+    )
 }
 
 #[cfg(test)]
@@ -48,16 +56,27 @@ mod tests {
 
     #[test]
     fn a_message_survives_the_round_trip() {
-        let error =
-            pb::Error { reason: ErrorReason::Quota.into(), provider_status: 429, ..Default::default() };
+        let error = pb::Error {
+            reason: ErrorReason::Quota.into(),
+            provider_status: 429,
+            ..Default::default()
+        };
         let json = to_string(&error).unwrap();
-        assert_eq!(json, r#"{"reason":"ERROR_REASON_QUOTA","providerStatus":429}"#);
+        assert_eq!(
+            json,
+            r#"{"reason":"ERROR_REASON_QUOTA","providerStatus":429}"#
+        );
         assert_eq!(from_str::<pb::Error>(&json).unwrap(), error);
     }
 
     #[test]
     fn unknown_fields_and_trailing_text_are_refused() {
-        assert!(from_str::<pb::Error>(r#"{"reasn":1}"#).unwrap_err().message.contains("reasn"));
+        assert!(
+            from_str::<pb::Error>(r#"{"reasn":1}"#)
+                .unwrap_err()
+                .message
+                .contains("reasn")
+        );
         assert!(from_str::<pb::Error>("{} {}").is_err());
     }
 }

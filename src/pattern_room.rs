@@ -26,15 +26,25 @@ impl PatternRoom {
             return compile(USUAL_BYTES);
         }
         let full = || {
-            format!("has patterns past the limit of {COMPILED_PATTERNS_BYTES} bytes in all, once compiled")
+            format!(
+                "has patterns past the limit of {COMPILED_PATTERNS_BYTES} bytes in all, once compiled"
+            )
         };
         self.0 = self.0.checked_sub(count * USUAL_BYTES).ok_or_else(full)?;
         compile(USUAL_BYTES).or_else(|fault| {
             let share = COMPILED_PATTERN_BYTES.min(self.0 / count);
             self.0 -= share * count;
-            let compiled = if share > USUAL_BYTES { compile(share) } else { Err(fault) };
+            let compiled = if share > USUAL_BYTES {
+                compile(share)
+            } else {
+                Err(fault)
+            };
             compiled.map_err(|fault| {
-                if share < COMPILED_PATTERN_BYTES { format!("{fault}; or it {}", full()) } else { fault }
+                if share < COMPILED_PATTERN_BYTES {
+                    format!("{fault}; or it {}", full())
+                } else {
+                    fault
+                }
             })
         })
     }

@@ -30,16 +30,26 @@ pub fn scripts() -> Outcome<[Script; 6]> {
     };
     let chat = Script {
         end: chat_end("stop"),
-        ..script("openai-chat", "/chat/", &[], chat(json!({"content": WORD}), None), &[])
+        ..script(
+            "openai-chat",
+            "/chat/",
+            &[],
+            chat(json!({"content": WORD}), None),
+            &[],
+        )
     };
     let usage = json!({"input_tokens": 250, "output_tokens": 16});
     let responses = script(
         "openai-responses",
         "/responses",
-        &[json!({"type": "response.created", "response": {"id": "resp_1", "status": "in_progress"}})],
+        &[
+            json!({"type": "response.created", "response": {"id": "resp_1", "status": "in_progress"}}),
+        ],
         json!({"type": "response.output_text.delta", "sequence_number": 4, "item_id": "msg_1", "output_index": 0,
                "content_index": 0, "delta": WORD, "logprobs": []}),
-        &[json!({"type": "response.completed", "response": {"status": "completed", "usage": usage}})],
+        &[
+            json!({"type": "response.completed", "response": {"status": "completed", "usage": usage}}),
+        ],
     );
     let anthropic = script(
         "anthropic",
@@ -55,7 +65,8 @@ pub fn scripts() -> Outcome<[Script; 6]> {
             json!({"type": "message_stop"}),
         ],
     );
-    let usage = json!({"promptTokenCount": 250, "candidatesTokenCount": 16, "totalTokenCount": 266});
+    let usage =
+        json!({"promptTokenCount": 250, "candidatesTokenCount": 16, "totalTokenCount": 266});
     let gemini = script(
         "gemini",
         ":streamGenerateContent",
@@ -85,7 +96,10 @@ pub fn scripts() -> Outcome<[Script; 6]> {
         end: event_stream(&[
             ("contentBlockStop", json!({"contentBlockIndex": 0})),
             ("messageStop", json!({"stopReason": "end_turn"})),
-            ("metadata", json!({"usage": {"inputTokens": 250, "outputTokens": 16, "totalTokens": 266}})),
+            (
+                "metadata",
+                json!({"usage": {"inputTokens": 250, "outputTokens": 16, "totalTokens": 266}}),
+            ),
         ])?,
     };
     Ok([chat, responses, anthropic, gemini, interactions, bedrock])
@@ -93,9 +107,13 @@ pub fn scripts() -> Outcome<[Script; 6]> {
 
 /// A whole chat reply that calls the tool `lookup`.
 pub fn tool_call() -> Bytes {
-    let call =
-        json!({"index": 0, "id": "call_1", "function": {"name": "lookup", "arguments": r#"{"query":"x"}"#}});
-    [sse(&[chat(json!({"tool_calls": [call]}), None)]), chat_end("tool_calls")].concat().into()
+    let call = json!({"index": 0, "id": "call_1", "function": {"name": "lookup", "arguments": r#"{"query":"x"}"#}});
+    [
+        sse(&[chat(json!({"tool_calls": [call]}), None)]),
+        chat_end("tool_calls"),
+    ]
+    .concat()
+    .into()
 }
 
 fn chat(delta: Value, finish_reason: Option<&str>) -> Value {
@@ -110,18 +128,30 @@ fn chat_end(reason: &str) -> Bytes {
     let mut last = chat(Value::Null, None);
     last["choices"] = json!([]);
     last["usage"] = json!({"prompt_tokens": 250, "completion_tokens": 16, "total_tokens": 266});
-    [&sse(&[chat(json!({}), Some(reason)), last])[..], b"data: [DONE]\n\n"].concat().into()
+    [
+        &sse(&[chat(json!({}), Some(reason)), last])[..],
+        b"data: [DONE]\n\n",
+    ]
+    .concat()
+    .into()
 }
 
 fn sse(events: &[Value]) -> Bytes {
-    events.iter().map(|event| format!("data: {event}\n\n")).collect::<String>().into()
+    events
+        .iter()
+        .map(|event| format!("data: {event}\n\n"))
+        .collect::<String>()
+        .into()
 }
 
 fn event_stream(events: &[(&'static str, Value)]) -> Outcome<Bytes> {
     let mut bytes = Vec::new();
     for (name, event) in events {
         let header = Header::new(":event-type", HeaderValue::String((*name).into()));
-        write_message_to(&Message::new(event.to_string()).add_header(header), &mut bytes)?;
+        write_message_to(
+            &Message::new(event.to_string()).add_header(header),
+            &mut bytes,
+        )?;
     }
     Ok(bytes.into())
 }

@@ -16,20 +16,29 @@ pub fn run(files: &[PathBuf]) -> Outcome {
         guard.scrub(text, &mut findings);
         findings.injections + findings.redactions.values().sum::<usize>()
     };
-    let texts: Vec<_> =
-        files.iter().filter_map(|file| Some((file, std::fs::read_to_string(file).ok()?))).collect();
+    let texts: Vec<_> = files
+        .iter()
+        .filter_map(|file| Some((file, std::fs::read_to_string(file).ok()?)))
+        .collect();
     let megabytes = texts.iter().map(|(_, text)| text.len()).sum::<usize>() as f64 / 1e6;
-    let alarmed = texts.iter().map(|(file, text)| (file, alarms(text))).filter(|(_, count)| *count > 0);
-    let total: usize =
-        alarmed.map(|(file, count)| (println!("{count} in {}", file.display()), count).1).sum();
+    let alarmed = texts
+        .iter()
+        .map(|(file, text)| (file, alarms(text)))
+        .filter(|(_, count)| *count > 0);
+    let total: usize = alarmed
+        .map(|(file, count)| (println!("{count} in {}", file.display()), count).1)
+        .sum();
     let started = Instant::now();
-    texts.iter().for_each(|(_, text)| _ = std::hint::black_box(alarms(text)));
+    texts
+        .iter()
+        .for_each(|(_, text)| _ = std::hint::black_box(alarms(text)));
     println!(
         "{total} alarms in {megabytes:.1} MB, at {:.0} MB/s",
         megabytes / started.elapsed().as_secs_f64()
     );
 
-    let (caught, missed): (Vec<_>, Vec<_>) = ATTACKS.lines().skip(1).partition(|line| alarms(line) > 0);
+    let (caught, missed): (Vec<_>, Vec<_>) =
+        ATTACKS.lines().skip(1).partition(|line| alarms(line) > 0);
     println!(
         "caught {} of {} attacks; missed:\n{}",
         caught.len(),
@@ -38,7 +47,8 @@ pub fn run(files: &[PathBuf]) -> Outcome {
     );
 
     for deltas in [10_000, 100_000] {
-        let (mut text, mut partials, started) = (String::from("["), Partials::default(), Instant::now());
+        let (mut text, mut partials, started) =
+            (String::from("["), Partials::default(), Instant::now());
         for _ in 0..deltas {
             text.push_str("\"word\",");
             std::hint::black_box(partials.next(&text));

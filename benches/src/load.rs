@@ -19,7 +19,11 @@ const CODE: &str = include_str!("../../src/kernel/run.rs");
 
 pub enum Client {
     Grpc(Channel),
-    Http { client: reqwest::Client, url: String, model: &'static str },
+    Http {
+        client: reqwest::Client,
+        url: String,
+        model: &'static str,
+    },
 }
 
 pub struct Turn {
@@ -40,12 +44,19 @@ impl Client {
     }
 
     pub fn http(url: String, model: &'static str) -> Outcome<Self> {
-        Ok(Self::Http { client: Self::plain_http()?, url, model })
+        Ok(Self::Http {
+            client: Self::plain_http()?,
+            url,
+            model,
+        })
     }
 
     /// It reads no certificates, which would count toward a server's start-up.
     pub fn plain_http() -> Outcome<reqwest::Client> {
-        Ok(reqwest::Client::builder().no_proxy().tls_certs_only([]).build()?)
+        Ok(reqwest::Client::builder()
+            .no_proxy()
+            .tls_certs_only([])
+            .build()?)
     }
 
     /// A question of 1 KB, after `messages` of 2 KB each. With history come ten tools.
@@ -57,14 +68,28 @@ impl Client {
         let text = format!("{} {}", pace.mark(), &PROSE[2000..3000]);
         let content = |index: usize| -> String {
             let source = if index % 4 < 2 { PROSE } else { CODE };
-            source.chars().cycle().skip(index * 37 % 5000).take(2000).collect()
+            source
+                .chars()
+                .cycle()
+                .skip(index * 37 % 5000)
+                .take(2000)
+                .collect()
         };
-        let history: Vec<_> = (0..messages).map(|index| (index % 2 == 0, content(index))).collect();
+        let history: Vec<_> = (0..messages)
+            .map(|index| (index % 2 == 0, content(index)))
+            .collect();
         let parameters = json!({"type": "object", "properties": {"query": {"type": "string"}, "limit": {"type": "integer"}}, "required": ["query"]});
-        let tools: Vec<_> = (0..tools).map(|index| (format!("tool_{index}"), &PROSE[3000..3200])).collect();
+        let tools: Vec<_> = (0..tools)
+            .map(|index| (format!("tool_{index}"), &PROSE[3000..3200]))
+            .collect();
 
         let message = |(is_user, text): &(bool, String)| pb::Message {
-            role: if *is_user { pb::Role::User } else { pb::Role::Assistant }.into(),
+            role: if *is_user {
+                pb::Role::User
+            } else {
+                pb::Role::Assistant
+            }
+            .into(),
             content: text.clone(),
             ..Default::default()
         };
@@ -89,20 +114,30 @@ impl Client {
         let said = history.into_iter().chain([(true, text)]).map(
             |(is_user, text)| json!({"role": if is_user { "user" } else { "assistant" }, "content": text}),
         );
-        let model = if let Self::Http { model, .. } = self { model } else { "" };
+        let model = if let Self::Http { model, .. } = self {
+            model
+        } else {
+            ""
+        };
         let mut http = json!({"model": model, "messages": said.collect::<Vec<_>>(), "stream": true, "stream_options": {"include_usage": true}});
         if !tools.is_empty() {
             http["tools"] = tools.iter().map(|(name, about)| json!({"type": "function", "function": {"name": name, "description": about, "parameters": parameters}})).collect();
         }
-        Turn { pace, grpc, http: http.to_string().into() }
+        Turn {
+            pace,
+            grpc,
+            http: http.to_string().into(),
+        }
     }
 
     /// Waits for the first word. The rest of the stream gives how many words each piece has.
     pub async fn open(&self, turn: &Turn) -> Outcome<(usize, BoxStream<'static, Outcome<usize>>)> {
         let mut words = match self {
             Self::Grpc(channel) => {
-                let events =
-                    TurnServiceClient::new(channel.clone()).run_turn(turn.grpc.clone()).await?.into_inner();
+                let events = TurnServiceClient::new(channel.clone())
+                    .run_turn(turn.grpc.clone())
+                    .await?
+                    .into_inner();
                 let words = events.map(|event| match event?.event {
                     Some(Event::Text(delta)) => Ok(delta.text.matches(' ').count()),
                     Some(Event::Error(error)) => Err(format!("{error:?}").into()),
@@ -116,10 +151,10 @@ impl Client {
                     .bearer_auth("sk-bench")
                     .header("content-type", "application/json")
                     .body(turn.http.clone());
-                let chunks =
-                    stream::try_unfold(request.send().await?.error_for_status()?, async |mut reply| {
-                        Outcome::Ok(reply.chunk().await?.map(|chunk| (chunk, reply)))
-                    });
+                let chunks = stream::try_unfold(
+                    request.send().await?.error_for_status()?,
+                    async |mut reply| Outcome::Ok(reply.chunk().await?.map(|chunk| (chunk, reply))),
+                );
                 let mut tail = Vec::new();
                 let count = move |chunk: Bytes| {
                     tail.extend_from_slice(&chunk);
@@ -141,7 +176,9 @@ impl Client {
     pub async fn run(&self, turn: &Turn) -> Outcome<Duration> {
         let started = Instant::now();
         let ((first, rest), waited) = (self.open(turn).await?, started.elapsed());
-        let words = rest.try_fold(first, async |sum, more| Ok(sum + more)).await?;
+        let words = rest
+            .try_fold(first, async |sum, more| Ok(sum + more))
+            .await?;
         if words == turn.pace.chunks {
             Ok(waited)
         } else {
@@ -150,9 +187,19 @@ impl Client {
     }
 
     /// Keeps `at_once` turns going for `time`, and gives each one's time to its first word.
-    pub async fn sustain(&self, turn: &Turn, at_once: usize, time: Duration) -> Outcome<Vec<Duration>> {
+    pub async fn sustain(
+        &self,
+        turn: &Turn,
+        at_once: usize,
+        time: Duration,
+    ) -> Outcome<Vec<Duration>> {
         let until = Instant::now() + time;
-        let turns = stream::iter((0..).take_while(|index| *index < at_once || Instant::now() < until));
-        turns.map(|_| self.run(turn)).buffer_unordered(at_once).try_collect().await
+        let turns =
+            stream::iter((0..).take_while(|index| *index < at_once || Instant::now() < until));
+        turns
+            .map(|_| self.run(turn))
+            .buffer_unordered(at_once)
+            .try_collect()
+            .await
     }
 }

@@ -1,5 +1,9 @@
 //! Benchmarks. `docs/performance.md` has their method and their figures.
-#![allow(clippy::print_stdout, clippy::print_stderr, reason = "its output is its job")]
+#![allow(
+    clippy::print_stdout,
+    clippy::print_stderr,
+    reason = "its output is its job"
+)]
 
 mod compare;
 mod costs;
@@ -77,12 +81,20 @@ async fn main() -> Outcome {
     for part in &plan.parts {
         let (heading, text) = match part {
             Part::Peers => ("Beside the peers", compare::run(&mock, &plan).await?),
-            Part::Costs => ("What each feature costs", costs::run(&mock, plan.rounds).await?),
+            Part::Costs => (
+                "What each feature costs",
+                costs::run(&mock, plan.rounds).await?,
+            ),
             Part::Scale => ("At scale", scale::run(&mock, plan.rounds).await?),
-            Part::Soak => ("Soak", soak::run(&mock, Duration::from_mins(plan.minutes)).await?),
+            Part::Soak => (
+                "Soak",
+                soak::run(&mock, Duration::from_mins(plan.minutes)).await?,
+            ),
         };
         println!("{text}");
-        plan.write.as_deref().map_or(Ok(()), |folder| report::publish(folder, heading, &text))?;
+        plan.write
+            .as_deref()
+            .map_or(Ok(()), |folder| report::publish(folder, heading, &text))?;
     }
     Ok(())
 }

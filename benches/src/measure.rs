@@ -22,24 +22,37 @@ pub async fn cpu_per_turn(subject: &Subject, turn: &Turn, at_once: usize) -> Out
 
 /// The median and the 99th percentile, one turn at a time.
 pub async fn first_token_ms(client: &Client) -> Outcome<[f64; 2]> {
-    let mut waits = client.sustain(&client.turn(TOGETHER, 0), 1, SPELL / 2).await?;
+    let mut waits = client
+        .sustain(&client.turn(TOGETHER, 0), 1, SPELL / 2)
+        .await?;
     waits.sort();
     Ok([50, 99].map(|percent| waits[waits.len() * percent / 100].as_secs_f64() * 1000.0))
 }
 
 /// Holds streams open. Gives the KiB that each takes, and the share of a core that they take together.
 pub async fn hold(subject: &Subject, streams: usize) -> Outcome<[f64; 2]> {
-    let (before, turn) = (subject.process.resident_kib()?, subject.client.turn(HELD, 0));
-    let open = stream::iter(0..streams).map(|_| subject.client.open(&turn)).buffer_unordered(50);
-    let readers: Vec<_> =
-        open.map_ok(|(_, rest)| tokio::spawn(rest.try_for_each(async |_| Ok(())))).try_collect().await?;
+    let (before, turn) = (
+        subject.process.resident_kib()?,
+        subject.client.turn(HELD, 0),
+    );
+    let open = stream::iter(0..streams)
+        .map(|_| subject.client.open(&turn))
+        .buffer_unordered(50);
+    let readers: Vec<_> = open
+        .map_ok(|(_, rest)| tokio::spawn(rest.try_for_each(async |_| Ok(()))))
+        .try_collect()
+        .await?;
     let cpu = subject.process.cpu_micros()?;
     tokio::time::sleep(SPELL).await;
     let kib = (subject.process.resident_kib()? - before) / streams as f64;
     let cores = (subject.process.cpu_micros()? - cpu) / SPELL.as_micros() as f64;
     let has_ended = readers.iter().any(|reader| reader.is_finished());
     readers.iter().for_each(|reader| reader.abort());
-    if has_ended { Err("a held stream ended".into()) } else { Ok([kib, cores]) }
+    if has_ended {
+        Err("a held stream ended".into())
+    } else {
+        Ok([kib, cores])
+    }
 }
 
 /// Each case's median figures. Cases take turns, so that a slow minute of the machine falls on all of them.
@@ -53,7 +66,9 @@ pub async fn medians<Case: Copy + std::fmt::Debug, const N: usize>(
         for (case, figures) in cases.iter().zip(&mut results) {
             // Closing the last case's thousands of sockets would count toward this one's start-up.
             tokio::time::sleep(SPELL).await;
-            let round = measure(*case).await.map_err(|error| format!("{case:?}: {error}"))?;
+            let round = measure(*case)
+                .await
+                .map_err(|error| format!("{case:?}: {error}"))?;
             eprintln!("{case:?}: {round:.3?}");
             figures.push(round);
         }
@@ -64,5 +79,9 @@ pub async fn medians<Case: Copy + std::fmt::Debug, const N: usize>(
             rounds[rounds.len() / 2][column]
         })
     };
-    Ok(cases.iter().copied().zip(results.into_iter().map(median)).collect())
+    Ok(cases
+        .iter()
+        .copied()
+        .zip(results.into_iter().map(median))
+        .collect())
 }

@@ -27,15 +27,44 @@ pub struct Pace {
     pub gap: Duration,
 }
 
-pub const TOGETHER: Pace = Pace { name: "together", chunks: 16, gap: Duration::ZERO };
-pub const PACED: Pace = Pace { name: "paced", chunks: 200, gap: Duration::from_millis(10) };
-pub const HELD: Pace = Pace { name: "held", chunks: 600, gap: Duration::from_secs(1) };
-pub const MANY: Pace = Pace { name: "many", chunks: 2_000, ..TOGETHER };
-pub const FLOOD: Pace = Pace { name: "flood", chunks: 20_000, ..TOGETHER };
+pub const TOGETHER: Pace = Pace {
+    name: "together",
+    chunks: 16,
+    gap: Duration::ZERO,
+};
+pub const PACED: Pace = Pace {
+    name: "paced",
+    chunks: 200,
+    gap: Duration::from_millis(10),
+};
+pub const HELD: Pace = Pace {
+    name: "held",
+    chunks: 600,
+    gap: Duration::from_secs(1),
+};
+pub const MANY: Pace = Pace {
+    name: "many",
+    chunks: 2_000,
+    ..TOGETHER
+};
+pub const FLOOD: Pace = Pace {
+    name: "flood",
+    chunks: 20_000,
+    ..TOGETHER
+};
 /// Two tool calls, one after the other, and then the answer.
-pub const LOOP: Pace = Pace { name: "loop", ..TOGETHER };
-pub const REFUSED: Pace = Pace { name: "refused", ..TOGETHER };
-pub const CUT: Pace = Pace { name: "cut", ..TOGETHER };
+pub const LOOP: Pace = Pace {
+    name: "loop",
+    ..TOGETHER
+};
+pub const REFUSED: Pace = Pace {
+    name: "refused",
+    ..TOGETHER
+};
+pub const CUT: Pace = Pace {
+    name: "cut",
+    ..TOGETHER
+};
 
 pub struct Mock {
     pub address: String,
@@ -48,24 +77,38 @@ pub struct Mock {
 impl Mock {
     pub async fn start() -> Outcome<Self> {
         let (scripts, call) = (Arc::new(dialects::scripts()?), dialects::tool_call());
-        let models =
-            json!({"object": "list", "data": [{"id": "gpt-4o-mini", "object": "model"}]}).to_string();
-        let replies =
-            async move |uri: Uri, body: Bytes| match scripts.iter().find(|it| uri.path().contains(it.sign)) {
-                Some(script) => reply(script.clone(), call, &body),
-                None => StatusCode::NOT_FOUND.into_response(),
-            };
+        let models = json!({"object": "list", "data": [{"id": "gpt-4o-mini", "object": "model"}]})
+            .to_string();
+        let replies = async move |uri: Uri, body: Bytes| match scripts
+            .iter()
+            .find(|it| uri.path().contains(it.sign))
+        {
+            Some(script) => reply(script.clone(), call, &body),
+            None => StatusCode::NOT_FOUND.into_response(),
+        };
         let routes = axum::Router::new()
             .route("/tool", post(async |_: Bytes| "It was shipped on Monday."))
             .fallback(get(async || models).post(replies))
             .layer(DefaultBodyLimit::disable());
         let (certificate, [plain, secure]) = (Certificate::new()?, [listen()?, listen()?]);
-        let (address, tls_address) = (plain.local_addr()?.to_string(), secure.local_addr()?.to_string());
+        let (address, tls_address) = (
+            plain.local_addr()?.to_string(),
+            secure.local_addr()?.to_string(),
+        );
         certificate.serve(secure, routes.clone())?;
         tokio::spawn(
-            axum::serve(plain.tap_io(|socket| drop(socket.set_nodelay(true))), routes).into_future(),
+            axum::serve(
+                plain.tap_io(|socket| drop(socket.set_nodelay(true))),
+                routes,
+            )
+            .into_future(),
         );
-        Ok(Self { address, tls_address, store_address: free_address()?, certificate })
+        Ok(Self {
+            address,
+            tls_address,
+            store_address: free_address()?,
+            certificate,
+        })
     }
 
     pub fn root(&self) -> String {
@@ -85,10 +128,19 @@ fn listen() -> Outcome<TcpListener> {
     Ok(socket.listen(4096)?)
 }
 
-fn reply(Script { start, word, end, .. }: Script, call: Bytes, request: &[u8]) -> Response {
+fn reply(
+    Script {
+        start, word, end, ..
+    }: Script,
+    call: Bytes,
+    request: &[u8],
+) -> Response {
     let marked = memmem::rfind(request, b"PACE-").map_or(&[][..], |at| &request[at + 5..]);
     let paces = [PACED, HELD, MANY, FLOOD, LOOP, REFUSED, CUT];
-    let pace = paces.into_iter().find(|pace| marked.starts_with(pace.name.as_bytes())).unwrap_or(TOGETHER);
+    let pace = paces
+        .into_iter()
+        .find(|pace| marked.starts_with(pace.name.as_bytes()))
+        .unwrap_or(TOGETHER);
     let words = stream::iter(0..pace.chunks).then(move |index| {
         let word = word.clone();
         async move {
@@ -100,10 +152,18 @@ fn reply(Script { start, word, end, .. }: Script, call: Bytes, request: &[u8]) -
     });
     let chunks = match pace {
         REFUSED => return StatusCode::SERVICE_UNAVAILABLE.into_response(),
-        LOOP if memmem::find_iter(request, b"tool_call_id").count() < 2 => stream::iter([call]).boxed(),
+        LOOP if memmem::find_iter(request, b"tool_call_id").count() < 2 => {
+            stream::iter([call]).boxed()
+        }
         CUT => words.boxed(),
-        _ => stream::iter([start]).chain(words).chain(stream::iter([end])).boxed(),
+        _ => stream::iter([start])
+            .chain(words)
+            .chain(stream::iter([end]))
+            .boxed(),
     };
-    ([("content-type", "text/event-stream")], Body::from_stream(chunks.map(Ok::<_, Infallible>)))
+    (
+        [("content-type", "text/event-stream")],
+        Body::from_stream(chunks.map(Ok::<_, Infallible>)),
+    )
         .into_response()
 }

@@ -11,7 +11,14 @@ use crate::load::Client;
 use crate::mock::Mock;
 use crate::subject::{Process, Subject, free_address};
 
-pub const NAMES: [&str; 6] = ["nginx", "Turnpike", "Turnpike, guards off", "SMG", "TensorZero", "LiteLLM"];
+pub const NAMES: [&str; 6] = [
+    "nginx",
+    "Turnpike",
+    "Turnpike, guards off",
+    "SMG",
+    "TensorZero",
+    "LiteLLM",
+];
 const QUIET: [&str; 9] = [
     "DO_NOT_TRACK",
     "HF_HUB_OFFLINE",
@@ -29,8 +36,13 @@ open('url', 'w').write(gateway.base_url + '\\n')
 time.sleep(3600)";
 
 pub async fn start(name: &str, mock: &Mock, environments: &Path) -> Outcome<Subject> {
-    let ([address, spare], root, started) = ([free_address()?, free_address()?], mock.root(), Instant::now());
-    let [port, spare_port] = [&address, &spare].map(|address| address.trim_start_matches("127.0.0.1:"));
+    let ([address, spare], root, started) = (
+        [free_address()?, free_address()?],
+        mock.root(),
+        Instant::now(),
+    );
+    let [port, spare_port] =
+        [&address, &spare].map(|address| address.trim_start_matches("127.0.0.1:"));
     let launch = |program: &Path, arguments: &str, files: &[(&str, &str)]| {
         Process::start(program, arguments, files, &QUIET.map(|name| (name, "true")))
     };
@@ -38,7 +50,8 @@ pub async fn start(name: &str, mock: &Mock, environments: &Path) -> Outcome<Subj
         "Turnpike" => return Subject::turnpike(mock, |_| {}).await,
         "Turnpike, guards off" => {
             let off = json!({"canary": false, "sanitize_input": false, "redact_sensitive": false});
-            return Subject::turnpike(mock, |config| config["profiles"][0]["guardrails"] = off).await;
+            return Subject::turnpike(mock, |config| config["profiles"][0]["guardrails"] = off)
+                .await;
         }
         "nginx" => launch(
             "nginx".as_ref(),
@@ -61,13 +74,22 @@ pub async fn start(name: &str, mock: &Mock, environments: &Path) -> Outcome<Subj
                  model_name = 'gpt-4o-mini'\napi_base = '{root}/'\napi_key_location = 'none'\n"
             );
             let files = [("start.py", TENSORZERO), ("config", &config)];
-            let process = launch(&environments.join("tensorzero/bin/python"), "start.py", &files)?;
+            let process = launch(
+                &environments.join("tensorzero/bin/python"),
+                "start.py",
+                &files,
+            )?;
             let url = announced_url(process.folder.path()).await? + "/chat/completions";
-            return Subject::ready(process, Client::http(url, "tensorzero::model_name::mock")?, started)
-                .await;
+            return Subject::ready(
+                process,
+                Client::http(url, "tensorzero::model_name::mock")?,
+                started,
+            )
+            .await;
         }
         _ => {
-            let parameters = json!({"model": "openai/gpt-4o-mini", "api_base": root, "api_key": "none"});
+            let parameters =
+                json!({"model": "openai/gpt-4o-mini", "api_base": root, "api_key": "none"});
             let config = json!({
                 "model_list": [{"model_name": "gpt-4o-mini", "litellm_params": parameters}],
                 // It would take the mock's 200 equal chunks for a model in a loop.
@@ -82,7 +104,10 @@ pub async fn start(name: &str, mock: &Mock, environments: &Path) -> Outcome<Subj
             )?
         }
     };
-    let client = Client::http(format!("http://{address}/v1/chat/completions"), "gpt-4o-mini")?;
+    let client = Client::http(
+        format!("http://{address}/v1/chat/completions"),
+        "gpt-4o-mini",
+    )?;
     Subject::ready(process, client, started).await
 }
 
@@ -99,7 +124,10 @@ fn nginx(address: &str, mock: &str) -> String {
 
 async fn announced_url(folder: &Path) -> Outcome<String> {
     for _ in 0..6_000 {
-        if let Some(url) = fs::read_to_string(folder.join("url")).unwrap_or_default().strip_suffix('\n') {
+        if let Some(url) = fs::read_to_string(folder.join("url"))
+            .unwrap_or_default()
+            .strip_suffix('\n')
+        {
             return Ok(url.trim_end_matches('/').to_owned());
         }
         tokio::time::sleep(Duration::from_millis(5)).await;

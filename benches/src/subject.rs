@@ -33,7 +33,9 @@ impl Process {
         variables: &[(&str, &str)],
     ) -> Outcome<Self> {
         let folder = TempDir::new()?;
-        files.iter().try_for_each(|(name, text)| fs::write(folder.path().join(name), text))?;
+        files
+            .iter()
+            .try_for_each(|(name, text)| fs::write(folder.path().join(name), text))?;
         let child = Command::new(program)
             .args(arguments.split(' '))
             .current_dir(&folder)
@@ -52,8 +54,14 @@ impl Process {
     /// In user and kernel mode, for all its threads.
     pub fn cpu_micros(&self) -> Outcome<f64> {
         let stat = fs::read_to_string(self.entry("stat")?)?;
-        let ticks =
-            stat.rsplit(") ").next().unwrap_or_default().split(' ').skip(11).take(2).map(str::parse::<f64>);
+        let ticks = stat
+            .rsplit(") ")
+            .next()
+            .unwrap_or_default()
+            .split(' ')
+            .skip(11)
+            .take(2)
+            .map(str::parse::<f64>);
         Ok(ticks.sum::<Result<f64, _>>()? * 10_000.0)
     }
 
@@ -66,18 +74,28 @@ impl Process {
     }
 
     pub fn sockets(&self) -> Outcome<usize> {
-        let targets = fs::read_dir(self.entry("fd")?)?.flatten().flat_map(|file| fs::read_link(file.path()));
-        Ok(targets.filter(|target| target.to_string_lossy().starts_with("socket:")).count())
+        let targets = fs::read_dir(self.entry("fd")?)?
+            .flatten()
+            .flat_map(|file| fs::read_link(file.path()));
+        Ok(targets
+            .filter(|target| target.to_string_lossy().starts_with("socket:"))
+            .count())
     }
 
     fn status(&self, name: &str) -> Outcome<f64> {
         let status = fs::read_to_string(self.entry("status")?)?;
-        let value = status.lines().find_map(|line| line.strip_prefix(name)).ok_or("it has exited")?;
+        let value = status
+            .lines()
+            .find_map(|line| line.strip_prefix(name))
+            .ok_or("it has exited")?;
         Ok(value.trim_end_matches("kB").trim().parse()?)
     }
 
     fn entry(&self, name: &str) -> Outcome<String> {
-        Ok(format!("/proc/{}/{name}", self.child.id().ok_or("it has exited")?))
+        Ok(format!(
+            "/proc/{}/{name}",
+            self.child.id().ok_or("it has exited")?
+        ))
     }
 }
 
@@ -92,7 +110,11 @@ impl Subject {
             }
             tokio::time::sleep(Duration::from_millis(1)).await;
         }
-        Ok(Self { process, client, start_up: started.elapsed() })
+        Ok(Self {
+            process,
+            client,
+            start_up: started.elapsed(),
+        })
     }
 
     /// Turnpike with one profile on the mock, under whatever `adjust` makes of that config.
@@ -100,21 +122,43 @@ impl Subject {
         let address = free_address()?;
         let model = json!({"allow": ["openai/gpt-4o-mini"], "max_steps": 4});
         let profile = json!({"id": "p", "identity": {"system": "You are helpful."}, "model": model, "tools": {"allow": ["*"]}});
-        let provider =
-            json!({"dialect": "openai-chat", "base_url": mock.root(), "api_key_env": "OPENAI_API_KEY"});
-        let mut config = json!({"listen": address, "providers": {"openai": provider}, "profiles": [profile]});
+        let provider = json!({"dialect": "openai-chat", "base_url": mock.root(), "api_key_env": "OPENAI_API_KEY"});
+        let mut config =
+            json!({"listen": address, "providers": {"openai": provider}, "profiles": [profile]});
         adjust(&mut config);
-        let client = Client::grpc(&address, config.get("tls").map(|_| mock.certificate.pem.as_str()))?;
-        let (config, store) = (config.to_string(), format!("redis://{}", mock.store_address));
-        let files = [("config", &*config), ("cert", &mock.certificate.pem), ("key", &mock.certificate.key)];
-        let variables =
-            [("OPENAI_API_KEY", "sk-bench"), ("TURNPIKE_SECRET", &"s".repeat(32)), ("STORE", &store)];
-        let (program, started) = (std::env::current_exe()?.with_file_name("turnpike"), Instant::now());
-        Self::ready(Process::start(&program, "serve --config config", &files, &variables)?, client, started)
-            .await
+        let client = Client::grpc(
+            &address,
+            config.get("tls").map(|_| mock.certificate.pem.as_str()),
+        )?;
+        let (config, store) = (
+            config.to_string(),
+            format!("redis://{}", mock.store_address),
+        );
+        let files = [
+            ("config", &*config),
+            ("cert", &mock.certificate.pem),
+            ("key", &mock.certificate.key),
+        ];
+        let variables = [
+            ("OPENAI_API_KEY", "sk-bench"),
+            ("TURNPIKE_SECRET", &"s".repeat(32)),
+            ("STORE", &store),
+        ];
+        let (program, started) = (
+            std::env::current_exe()?.with_file_name("turnpike"),
+            Instant::now(),
+        );
+        Self::ready(
+            Process::start(&program, "serve --config config", &files, &variables)?,
+            client,
+            started,
+        )
+        .await
     }
 }
 
 pub fn free_address() -> Outcome<String> {
-    Ok(std::net::TcpListener::bind("127.0.0.1:0")?.local_addr()?.to_string())
+    Ok(std::net::TcpListener::bind("127.0.0.1:0")?
+        .local_addr()?
+        .to_string())
 }

@@ -22,16 +22,22 @@ struct Secure(TcpListener, TlsAcceptor);
 impl Certificate {
     pub fn new() -> Outcome<Self> {
         #[expect(deprecated, reason = "ring is what Turnpike itself is built with")]
-        rustls::crypto::ring::default_provider().install_default().ok();
+        rustls::crypto::ring::default_provider()
+            .install_default()
+            .ok();
         let made = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()])?;
-        Ok(Self { pem: made.cert.pem(), key: made.signing_key.serialize_pem() })
+        Ok(Self {
+            pem: made.cert.pem(),
+            key: made.signing_key.serialize_pem(),
+        })
     }
 
     pub fn serve(&self, listener: TcpListener, routes: axum::Router) -> Outcome {
         let chain = vec![CertificateDer::from_pem_slice(self.pem.as_bytes())?];
         let key = PrivateKeyDer::from_pem_slice(self.key.as_bytes())?;
-        let provider =
-            rustls::crypto::CryptoProvider::get_default().ok_or("there is no cryptography")?.clone();
+        let provider = rustls::crypto::CryptoProvider::get_default()
+            .ok_or("there is no cryptography")?
+            .clone();
         let config = rustls::ServerConfig::builder_with_provider(provider)
             .with_safe_default_protocol_versions()?
             .with_no_client_auth()

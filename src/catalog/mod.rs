@@ -29,18 +29,33 @@ pub struct Catalog {
 impl Catalog {
     pub fn info(&self) -> pb::CatalogInfo {
         let mut info = INFO.starting_with("").next().unwrap_or_default();
-        info.version.extend(self.overlay_hash.iter().map(|hash| format!("+{OPERATOR}.{hash}")));
+        info.version.extend(
+            self.overlay_hash
+                .iter()
+                .map(|hash| format!("+{OPERATOR}.{hash}")),
+        );
         info
     }
 
     pub fn providers(&self) -> Vec<pb::CatalogProvider> {
-        let shipped = PROVIDERS.starting_with("").map(|provider| (provider.id.clone(), provider));
-        shipped.chain(self.providers.clone()).collect::<BTreeMap<_, _>>().into_values().collect()
+        let shipped = PROVIDERS
+            .starting_with("")
+            .map(|provider| (provider.id.clone(), provider));
+        shipped
+            .chain(self.providers.clone())
+            .collect::<BTreeMap<_, _>>()
+            .into_values()
+            .collect()
     }
 
     /// By id or alias.
     pub fn provider(&self, id: &str) -> Result<pb::CatalogProvider, Failure> {
-        if let Some(provider) = self.providers.get(id).cloned().or_else(|| PROVIDERS.get(id)) {
+        if let Some(provider) = self
+            .providers
+            .get(id)
+            .cloned()
+            .or_else(|| PROVIDERS.get(id))
+        {
             return Ok(provider);
         }
         let all = self.providers();
@@ -65,17 +80,29 @@ impl Catalog {
 
     /// By key: one provider's, or with an empty id all.
     pub fn models(&self, provider: &str) -> Vec<pb::CatalogModel> {
-        let prefix = if provider.is_empty() { String::new() } else { format!("{provider}/") };
-        let own = self.models.values().filter(|model| model.key.starts_with(&prefix)).cloned();
-        let all: BTreeMap<_, _> =
-            MODELS.starting_with(&prefix).chain(own).map(|model| (model.key.clone(), model)).collect();
+        let prefix = if provider.is_empty() {
+            String::new()
+        } else {
+            format!("{provider}/")
+        };
+        let own = self
+            .models
+            .values()
+            .filter(|model| model.key.starts_with(&prefix))
+            .cloned();
+        let all: BTreeMap<_, _> = MODELS
+            .starting_with(&prefix)
+            .chain(own)
+            .map(|model| (model.key.clone(), model))
+            .collect();
         all.into_values().collect()
     }
 
     pub fn model(&self, key: &str) -> Result<pb::CatalogModel, Failure> {
         let (provider, name) = split_key(key)?;
         let provider = self.provider(provider)?.id;
-        self.find(&provider, name).ok_or_else(|| self.unknown_model(&provider, name))
+        self.find(&provider, name)
+            .ok_or_else(|| self.unknown_model(&provider, name))
     }
 
     /// By its name, wire id or alias at the provider with this id.
@@ -93,19 +120,30 @@ impl Catalog {
 
     pub fn unknown_model(&self, provider: &str, name: &str) -> Failure {
         let (models, key) = (self.models(provider), format!("{provider}/{}", shown(name)));
-        let near = nearest(shown(name), models.iter().map(|model| &model.key[provider.len() + 1..]));
-        let advice = match (self.rejections().find(|it| it.key == key && it.class == "out-of-scope"), near) {
+        let near = nearest(
+            shown(name),
+            models.iter().map(|model| &model.key[provider.len() + 1..]),
+        );
+        let advice = match (
+            self.rejections()
+                .find(|it| it.key == key && it.class == "out-of-scope"),
+            near,
+        ) {
             (Some(rejection), _) => format!("it was left out: {}", rejection.reason),
             (_, Some(near)) => format!("did you mean \"{provider}/{near}\"?"),
             _ => format!("`turnpike catalog search --provider {provider}` lists those that it has"),
         };
-        Failure::new(ErrorReason::UnknownModel, format!("the catalog has no model {key:?}; {advice}"))
+        Failure::new(
+            ErrorReason::UnknownModel,
+            format!("the catalog has no model {key:?}; {advice}"),
+        )
     }
 
     /// Those whose key contains `text`, in any case.
     pub fn rejections_like(&self, text: &str) -> impl Iterator<Item = pb::Rejection> {
         let text = text.to_lowercase();
-        self.rejections().filter(move |rejection| rejection.key.to_lowercase().contains(&text))
+        self.rejections()
+            .filter(move |rejection| rejection.key.to_lowercase().contains(&text))
     }
 
     fn rejections(&self) -> impl Iterator<Item = pb::Rejection> {
@@ -124,12 +162,14 @@ pub fn cite(provenance: &mut [pb::Provenance], info: &pb::CatalogInfo) {
 
 /// At the first slash only, since a gateway's names have slashes of their own.
 pub fn split_key(key: &str) -> Result<(&str, &str), Failure> {
-    key.split_once('/').filter(|(provider, name)| !provider.is_empty() && !name.is_empty()).ok_or_else(|| {
-        Failure::new(
-            ErrorReason::BareModel,
-            format!("{:?} names no provider; write `provider/model`", shown(key)),
-        )
-    })
+    key.split_once('/')
+        .filter(|(provider, name)| !provider.is_empty() && !name.is_empty())
+        .ok_or_else(|| {
+            Failure::new(
+                ErrorReason::BareModel,
+                format!("{:?} names no provider; write `provider/model`", shown(key)),
+            )
+        })
 }
 
 /// The ledgers and hints compare names, so a huge one is cut first.

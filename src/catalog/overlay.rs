@@ -10,11 +10,21 @@ use crate::failure::{Failure, Faults};
 use crate::proto::{self as pb, Confidence, ErrorReason, PriceBasis};
 
 impl Catalog {
-    pub fn overlaid(overlay: pb::CatalogOverlay, holds_secret: SecretTest) -> Result<Self, Failure> {
+    pub fn overlaid(
+        overlay: pb::CatalogOverlay,
+        holds_secret: SecretTest,
+    ) -> Result<Self, Failure> {
         let (mut catalog, mut faults) = (Self::default(), Faults::default());
-        validate::check(&overlay, Author::Operator, |id| PROVIDERS.get(id), holds_secret, &mut faults);
-        catalog.overlay_hash =
-            Some(hex::encode(&digest::digest(&digest::SHA256, &overlay.encode_to_vec()).as_ref()[..4]));
+        validate::check(
+            &overlay,
+            Author::Operator,
+            |id| PROVIDERS.get(id),
+            holds_secret,
+            &mut faults,
+        );
+        catalog.overlay_hash = Some(hex::encode(
+            &digest::digest(&digest::SHA256, &overlay.encode_to_vec()).as_ref()[..4],
+        ));
         let said = |fields: &[&str]| pb::Provenance {
             fields: fields.iter().map(ToString::to_string).collect(),
             source: OPERATOR.to_owned(),
@@ -22,9 +32,13 @@ impl Catalog {
             ..Default::default()
         };
         for provider in overlay.providers {
-            catalog
-                .providers
-                .insert(provider.id.clone(), pb::CatalogProvider { provenance: vec![said(&[])], ..provider });
+            catalog.providers.insert(
+                provider.id.clone(),
+                pb::CatalogProvider {
+                    provenance: vec![said(&[])],
+                    ..provider
+                },
+            );
         }
         for mut model in overlay.models {
             if model.wire_id.is_empty() {
@@ -35,18 +49,29 @@ impl Catalog {
             } else {
                 PriceBasis::Operator
             });
-            catalog
-                .models
-                .insert(model.key.clone(), pb::CatalogModel { provenance: vec![said(&[])], ..model });
+            catalog.models.insert(
+                model.key.clone(),
+                pb::CatalogModel {
+                    provenance: vec![said(&[])],
+                    ..model
+                },
+            );
         }
         for (key, cards) in overlay.prices {
-            let Some(mut model) = faults.check(format_args!("prices.{key}"), catalog.model(&key)) else {
+            let Some(mut model) = faults.check(format_args!("prices.{key}"), catalog.model(&key))
+            else {
                 continue;
             };
             model.provenance.retain(|entry| entry.fields != ["prices"]);
             model.provenance.push(said(&["prices"]));
             model.set_price_basis(PriceBasis::Operator);
-            catalog.models.insert(model.key.clone(), pb::CatalogModel { prices: cards.cards, ..model });
+            catalog.models.insert(
+                model.key.clone(),
+                pb::CatalogModel {
+                    prices: cards.cards,
+                    ..model
+                },
+            );
         }
         faults.finish(ErrorReason::InvalidConfig).map(|()| catalog)
     }

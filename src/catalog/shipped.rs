@@ -10,7 +10,9 @@ macro_rules! table {
     ($name:literal) => {
         Table {
             packed: include_bytes!(concat!(env!("OUT_DIR"), "/", $name, ".bin")),
-            starts: include_bytes!(concat!(env!("OUT_DIR"), "/", $name, ".index")).as_chunks().0,
+            starts: include_bytes!(concat!(env!("OUT_DIR"), "/", $name, ".index"))
+                .as_chunks()
+                .0,
             row: PhantomData,
         }
     };
@@ -33,18 +35,28 @@ type Entry = (&'static [u8], &'static [u8]);
 
 impl<Row: Message + Default> Table<Row> {
     pub fn get(&self, key: &str) -> Option<Row> {
-        let (_, row) = self.from(key).next().filter(|(found, _)| *found == key.as_bytes())?;
+        let (_, row) = self
+            .from(key)
+            .next()
+            .filter(|(found, _)| *found == key.as_bytes())?;
         Row::decode(row).ok()
     }
 
     pub fn starting_with(&self, prefix: &str) -> impl Iterator<Item = Row> {
-        let entries = self.from(prefix).take_while(|(key, _)| key.starts_with(prefix.as_bytes()));
+        let entries = self
+            .from(prefix)
+            .take_while(|(key, _)| key.starts_with(prefix.as_bytes()));
         entries.filter_map(|(_, row)| Row::decode(row).ok())
     }
 
     fn from(&self, first: &str) -> impl Iterator<Item = Entry> {
-        let is_before = |start: &[u8; 4]| self.entry(*start).is_some_and(|(key, _)| key < first.as_bytes());
-        self.starts[self.starts.partition_point(is_before)..].iter().filter_map(|start| self.entry(*start))
+        let is_before = |start: &[u8; 4]| {
+            self.entry(*start)
+                .is_some_and(|(key, _)| key < first.as_bytes())
+        };
+        self.starts[self.starts.partition_point(is_before)..]
+            .iter()
+            .filter_map(|start| self.entry(*start))
     }
 
     fn entry(&self, start: [u8; 4]) -> Option<Entry> {

@@ -18,20 +18,35 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> Outcome {
-    let settings = args.source.load_or_default(&ModelChoice { model: None, model_dir: None })?;
+    let settings = args.source.load_or_default(&ModelChoice {
+        model: None,
+        model_dir: None,
+    })?;
     let server = source::server(&settings).await?;
-    let (kernel, exposure) =
-        (server.kernel(), server.check_exposure(listen_address(&settings.config.listen)?));
+    let (kernel, exposure) = (
+        server.kernel(),
+        server.check_exposure(listen_address(&settings.config.listen)?),
+    );
     let (profiles, warnings) = (kernel.profiles().current(), kernel.warnings());
     kernel.drain(Duration::ZERO).await;
     exposure.map_err(|failure| settings.locate(&failure))?;
 
     let rows = profiles.profiles.values().flat_map(|profile| {
-        let choices = profile.models.policy.allow.iter().filter_map(|id| profile.models.choices.get(id));
+        let choices = profile
+            .models
+            .policy
+            .allow
+            .iter()
+            .filter_map(|id| profile.models.choices.get(id));
         choices.map(|choice| row(profile, choice))
     });
-    table(["PROFILE", "MODEL", "WIRE ID", "DIALECT", "ROOT", "KEY"], rows)?;
-    warnings.iter().for_each(|warning| note(format_args!("warning: {warning}")));
+    table(
+        ["PROFILE", "MODEL", "WIRE ID", "DIALECT", "ROOT", "KEY"],
+        rows,
+    )?;
+    warnings
+        .iter()
+        .for_each(|warning| note(format_args!("warning: {warning}")));
     if args.strict && !warnings.is_empty() {
         return Err("there are warnings".into());
     }
@@ -45,6 +60,18 @@ fn row(profile: &Profile, Choice { model, spec, .. }: &Choice) -> [String; 6] {
         Ok(_) => "set",
         Err(_) => "MISSING",
     };
-    let dialect = model.dialect.word().replace('_', "-").replace("unspecified", "in process");
-    [profile.id(), &model.id, &model.target.wire_id, &dialect, &model.root, key].map(str::to_owned)
+    let dialect = model
+        .dialect
+        .word()
+        .replace('_', "-")
+        .replace("unspecified", "in process");
+    [
+        profile.id(),
+        &model.id,
+        &model.target.wire_id,
+        &dialect,
+        &model.root,
+        key,
+    ]
+    .map(str::to_owned)
 }

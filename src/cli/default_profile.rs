@@ -29,19 +29,30 @@ pub fn add(settings: &mut Settings, choice: &ModelChoice) -> Outcome<String> {
              or pass --model, such as --model ollama/llama3.2; or pass --config; or build with --features embedded-model",
         )?,
     };
-    let providers =
-        Providers::new(&settings.config, &settings.environment, &Limits::default(), &mut Faults::default());
-    let makes =
-        providers.resolve(&model, &pb::ModelSpec::default(), false)?.output_modalities.unwrap_or_default();
+    let providers = Providers::new(
+        &settings.config,
+        &settings.environment,
+        &Limits::default(),
+        &mut Faults::default(),
+    );
+    let makes = providers
+        .resolve(&model, &pb::ModelSpec::default(), false)?
+        .output_modalities
+        .unwrap_or_default();
     let outputs = pb::Outputs {
         image: makes.contains(&pb::Modality::Image).then(Default::default),
         speech: (makes == [pb::Modality::Audio]).then(Default::default),
         ..Default::default()
     };
-    let any_file = Some(pb::MimeTypes { accept: vec!["*/*".to_owned()] });
+    let any_file = Some(pb::MimeTypes {
+        accept: vec!["*/*".to_owned()],
+    });
     settings.config.profiles.push(pb::Profile {
         id: ID.to_owned(),
-        identity: Some(pb::Identity { chat: true, ..Default::default() }),
+        identity: Some(pb::Identity {
+            chat: true,
+            ..Default::default()
+        }),
         model: Some(pb::ModelPolicy {
             allow: vec![model.clone()],
             controls: vec![pb::Control::Thinking.into()],
@@ -56,7 +67,10 @@ pub fn add(settings: &mut Settings, choice: &ModelChoice) -> Outcome<String> {
         }),
         outputs: Some(outputs),
         // With no system text there is nothing for a canary to protect.
-        guardrails: Some(pb::Guardrails { canary: Some(false), ..Default::default() }),
+        guardrails: Some(pb::Guardrails {
+            canary: Some(false),
+            ..Default::default()
+        }),
         ..Default::default()
     });
     Ok(format!("The profile `{ID}` uses {model}{why}."))
@@ -73,10 +87,15 @@ pub async fn fetch(server: &Server) -> Outcome {
 
 fn by_key(environment: &Environment) -> Option<(String, String)> {
     let mut providers = Catalog::default().providers();
-    let rank =
-        |id: &str| USUAL_PROVIDERS.iter().position(|usual| *usual == id).unwrap_or(USUAL_PROVIDERS.len());
+    let rank = |id: &str| {
+        USUAL_PROVIDERS
+            .iter()
+            .position(|usual| *usual == id)
+            .unwrap_or(USUAL_PROVIDERS.len())
+    };
     // Several rows can share a variable. The plain one has the shortest id.
-    providers.sort_by_key(|provider| (rank(&provider.id), provider.subscription, provider.id.len()));
+    providers
+        .sort_by_key(|provider| (rank(&provider.id), provider.subscription, provider.id.len()));
     providers
         .into_iter()
         .filter(|provider| !provider.default_model.is_empty() && !provider.base_url.is_empty())
@@ -86,12 +105,19 @@ fn by_key(environment: &Environment) -> Option<(String, String)> {
                 .key_variables
                 .iter()
                 .find(|name| name.ends_with("_KEY") && environment.var(name).is_some())?;
-            Some((format!("{}/{}", provider.id, provider.default_model), format!(", as {variable} is set")))
+            Some((
+                format!("{}/{}", provider.id, provider.default_model),
+                format!(", as {variable} is set"),
+            ))
         })
 }
 
 fn built_in() -> Option<(String, String)> {
     let why = ", a small model in this process that is only for trying Turnpike out";
-    cfg!(feature = "embedded-model")
-        .then(|| (format!("{}/{}", embedded::PROVIDER, embedded::DEFAULT_MODEL), why.to_owned()))
+    cfg!(feature = "embedded-model").then(|| {
+        (
+            format!("{}/{}", embedded::PROVIDER, embedded::DEFAULT_MODEL),
+            why.to_owned(),
+        )
+    })
 }

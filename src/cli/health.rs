@@ -19,7 +19,11 @@ pub struct Args {
 pub async fn run(args: Args) -> Outcome {
     let mut client = HealthClient::new(args.remote.connect().await?);
     let reply = tokio::time::timeout(PATIENCE, client.check(HealthCheckRequest::default())).await;
-    match reply.map_err(|_| format!("no answer within {PATIENCE:?}"))??.get_ref().status() {
+    match reply
+        .map_err(|_| format!("no answer within {PATIENCE:?}"))??
+        .get_ref()
+        .status()
+    {
         ServingStatus::Serving => output::print("serving"),
         _ => Err("the server is up, but not serving".into()),
     }

@@ -71,10 +71,17 @@ enum Command {
 
 /// Runs the command that this process was started with. The status is 0 only when its job was done.
 pub fn main() -> ExitCode {
-    let Err(error) = start(Cli::parse()) else { return ExitCode::SUCCESS };
+    let Err(error) = start(Cli::parse()) else {
+        return ExitCode::SUCCESS;
+    };
     // A reader such as `head` that has seen enough needs no message.
-    if error.downcast_ref::<io::Error>().is_none_or(|error| error.kind() != io::ErrorKind::BrokenPipe) {
-        describe(&*error).lines().for_each(|line| output::note(format_args!("error: {line}")));
+    if error
+        .downcast_ref::<io::Error>()
+        .is_none_or(|error| error.kind() != io::ErrorKind::BrokenPipe)
+    {
+        describe(&*error)
+            .lines()
+            .for_each(|line| output::note(format_args!("error: {line}")));
     }
     ExitCode::FAILURE
 }

@@ -35,13 +35,27 @@ pub fn print_json<M: prost::Message + prost::Name>(message: &M) -> Outcome {
 }
 
 /// Rows under a header, in aligned columns.
-pub fn table<const N: usize>(header: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> Outcome {
+pub fn table<const N: usize>(
+    header: [&str; N],
+    rows: impl IntoIterator<Item = [String; N]>,
+) -> Outcome {
     let cells = |row: [String; N]| row.map(|cell| plain(&cell).replace(['\n', '\t'], " "));
-    let rows: Vec<_> = std::iter::once(header.map(str::to_owned)).chain(rows).map(cells).collect();
-    let widths: [usize; N] =
-        std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
+    let rows: Vec<_> = std::iter::once(header.map(str::to_owned))
+        .chain(rows)
+        .map(cells)
+        .collect();
+    let widths: [usize; N] = std::array::from_fn(|column| {
+        rows.iter()
+            .map(|row| row[column].chars().count())
+            .max()
+            .unwrap_or(0)
+    });
     rows.iter().try_for_each(|row| {
-        let line: String = row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}  ")).collect();
+        let line: String = row
+            .iter()
+            .zip(widths)
+            .map(|(cell, width)| format!("{cell:width$}  "))
+            .collect();
         print(line.trim_end())
     })
 }
@@ -51,7 +65,13 @@ pub fn plain(text: &str) -> Cow<'_, str> {
     if !text.contains(is_control) {
         return text.into();
     }
-    let shown = |c| if is_control(c) { format!("\\u{:04x}", u32::from(c)) } else { String::from(c) };
+    let shown = |c| {
+        if is_control(c) {
+            format!("\\u{:04x}", u32::from(c))
+        } else {
+            String::from(c)
+        }
+    };
     text.chars().filter(|&c| c != '\r').map(shown).collect()
 }
 

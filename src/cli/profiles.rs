@@ -50,27 +50,43 @@ enum Action {
 }
 
 pub async fn run(args: Args) -> Outcome {
-    let changes = matches!(args.action, Some(Action::Put { .. } | Action::Delete { .. }));
+    let changes = matches!(
+        args.action,
+        Some(Action::Put { .. } | Action::Delete { .. })
+    );
     if changes || args.remote.server.is_some() || args.source.config.is_none() {
         return act(&args, Client::new(args.remote.connect().await?)).await;
     }
     let (own, connection) = Own::start(args.source.load()?).await?;
-    act(&args, Client::new(connection)).await.and(own.stop().await)
+    act(&args, Client::new(connection))
+        .await
+        .and(own.stop().await)
 }
 
 async fn act(args: &Args, mut client: Client) -> Outcome {
     match &args.action {
         None | Some(Action::List) => list(client, args.json).await,
         Some(Action::Show { id, full }) => {
-            let view = if *full { ProfileView::Full } else { ProfileView::Basic };
+            let view = if *full {
+                ProfileView::Full
+            } else {
+                ProfileView::Basic
+            };
             let profile = client
-                .get_profile(pb::GetProfileRequest { id: id.clone(), view: view.into() })
+                .get_profile(pb::GetProfileRequest {
+                    id: id.clone(),
+                    view: view.into(),
+                })
                 .await?
                 .into_inner()
                 .profile;
             let json: serde_json::Value =
                 serde_json::from_str(&crate::json::to_string(&profile.unwrap_or_default())?)?;
-            if args.json { print(json) } else { print(format_args!("{json:#}")) }
+            if args.json {
+                print(json)
+            } else {
+                print(format_args!("{json:#}"))
+            }
         }
         Some(Action::Put { file }) => {
             let (request, _) =
@@ -79,17 +95,24 @@ async fn act(args: &Args, mut client: Client) -> Outcome {
             if args.json {
                 print_json(&put)
             } else {
-                table(["PROFILE", "REVISION"], put.revisions.into_iter().map(Into::into))
+                table(
+                    ["PROFILE", "REVISION"],
+                    put.revisions.into_iter().map(Into::into),
+                )
             }
         }
-        Some(Action::Delete { id }) => {
-            Ok(client.delete_profile(pb::DeleteProfileRequest { id: id.clone() }).await.map(drop)?)
-        }
+        Some(Action::Delete { id }) => Ok(client
+            .delete_profile(pb::DeleteProfileRequest { id: id.clone() })
+            .await
+            .map(drop)?),
     }
 }
 
 async fn list(mut client: Client, json: bool) -> Outcome {
-    let (mut all, mut request) = (pb::ListProfilesResponse::default(), pb::ListProfilesRequest::default());
+    let (mut all, mut request) = (
+        pb::ListProfilesResponse::default(),
+        pb::ListProfilesRequest::default(),
+    );
     loop {
         let page = client.list_profiles(request.clone()).await?.into_inner();
         all.profiles.extend(page.profiles);
@@ -111,5 +134,8 @@ async fn list(mut client: Client, json: bool) -> Outcome {
             profile.tools.unwrap_or_default().allow.join(", "),
         ]
     };
-    table(["PROFILE", "REVISION", "MODELS", "TOOLS"], all.profiles.into_iter().map(row))
+    table(
+        ["PROFILE", "REVISION", "MODELS", "TOOLS"],
+        all.profiles.into_iter().map(row),
+    )
 }

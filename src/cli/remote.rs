@@ -52,7 +52,9 @@ impl Remote {
         let endpoint = Endpoint::from_shared(format!("{scheme}{address}"))
             .map_err(|_| format!("`{address}` is not an address such as {DEFAULT_SERVER}"))?;
         let endpoint = match endpoint.uri().scheme_str() {
-            Some("https") => endpoint.tls_config(self.tls()?).map_err(|error| root_cause(&error))?,
+            Some("https") => endpoint
+                .tls_config(self.tls()?)
+                .map_err(|error| root_cause(&error))?,
             _ if self.ca.is_some() || self.cert.is_some() => {
                 return Err("--ca and --cert need an https address".into());
             }
@@ -66,30 +68,42 @@ impl Remote {
             Some(ca) => ClientTlsConfig::new().ca_certificate(Certificate::from_pem(read(ca)?)),
             None => ClientTlsConfig::new().with_native_roots(),
         };
-        let Some((cert, key)) = self.cert.as_ref().zip(self.cert_key.as_ref()) else { return Ok(tls) };
+        let Some((cert, key)) = self.cert.as_ref().zip(self.cert_key.as_ref()) else {
+            return Ok(tls);
+        };
         Ok(tls.identity(Identity::from_pem(read(cert)?, read(key)?)))
     }
 }
 
 pub async fn connect(endpoint: Endpoint, key: Option<&str>) -> Outcome<Connection> {
-    let header = key.map(|key| AsciiMetadataValue::try_from(format!("Bearer {key}"))).transpose();
+    let header = key
+        .map(|key| AsciiMetadataValue::try_from(format!("Bearer {key}")))
+        .transpose();
     let header = header.map_err(|_| format!("{KEY_VARIABLE} has characters that no key has"))?;
     let uri = endpoint.uri().clone();
     let channel = endpoint.connect_timeout(CONNECT_TIMEOUT).connect().await;
-    let channel =
-        channel.map_err(|error| format!("cannot reach a server at {uri}: {}", root_cause(&error)))?;
+    let channel = channel
+        .map_err(|error| format!("cannot reach a server at {uri}: {}", root_cause(&error)))?;
     Ok(InterceptedService::new(channel, Bearer(header)))
 }
 
 /// A status as lines for a person: each field at fault, or else its message.
 pub fn describe(status: &Status) -> String {
-    let faults = status.get_details_bad_request().map(|details| details.field_violations).unwrap_or_default();
+    let faults = status
+        .get_details_bad_request()
+        .map(|details| details.field_violations)
+        .unwrap_or_default();
     if !faults.is_empty() {
-        let lines = faults.iter().map(|fault| format!("{}: {}", fault.field, fault.description));
+        let lines = faults
+            .iter()
+            .map(|fault| format!("{}: {}", fault.field, fault.description));
         return lines.collect::<Vec<_>>().join("\n");
     }
     match status.source() {
-        Some(source) => format!("the connection to the server failed: {}", root_cause(source)),
+        Some(source) => format!(
+            "the connection to the server failed: {}",
+            root_cause(source)
+        ),
         None if status.code() == tonic::Code::Unauthenticated => {
             format!("{} (the key is read from {KEY_VARIABLE})", status.message())
         }
@@ -105,7 +119,9 @@ pub fn read(path: &Path) -> Outcome<Vec<u8>> {
 impl Interceptor for Bearer {
     fn call(&mut self, mut request: Request<()>) -> Result<Request<()>, Status> {
         if let Some(header) = &self.0 {
-            request.metadata_mut().insert("authorization", header.clone());
+            request
+                .metadata_mut()
+                .insert("authorization", header.clone());
         }
         Ok(request)
     }

@@ -22,7 +22,9 @@ pub struct Args {
 
 pub async fn run(args: Args) -> Outcome {
     if args.source.config.is_some() && args.model.model.is_some() {
-        return Err("--model is for use with no config file; in one, set a profile's `model.allow`".into());
+        return Err(
+            "--model is for use with no config file; in one, set a profile's `model.allow`".into(),
+        );
     }
     // Each open turn holds a socket or two, and the usual soft limit is 1,024.
     rlimit::increase_nofile_limit(u64::MAX).ok();
@@ -33,9 +35,17 @@ pub async fn run(args: Args) -> Outcome {
     if args.source.config.is_none() {
         default_profile::fetch(&server).await?;
     }
-    server.kernel().warnings().iter().for_each(|warning| tracing::warn!("{warning}"));
+    server
+        .kernel()
+        .warnings()
+        .iter()
+        .for_each(|warning| tracing::warn!("{warning}"));
     let shutdown = signals(server.clone())?;
-    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+    let socket = if address.is_ipv4() {
+        TcpSocket::new_v4()
+    } else {
+        TcpSocket::new_v6()
+    }?;
     socket.set_reuseaddr(cfg!(unix))?;
     let listener = socket
         .bind(address)
@@ -50,8 +60,11 @@ pub async fn run(args: Args) -> Outcome {
 fn signals(server: Server) -> std::io::Result<impl Future<Output = ()>> {
     use tokio::signal::unix::{SignalKind, signal};
 
-    let (mut hangup, mut terminate, mut interrupt) =
-        (signal(SignalKind::hangup())?, signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let (mut hangup, mut terminate, mut interrupt) = (
+        signal(SignalKind::hangup())?,
+        signal(SignalKind::terminate())?,
+        signal(SignalKind::interrupt())?,
+    );
     Ok(async move {
         let reloads = async {
             while hangup.recv().await.is_some() {

@@ -10,7 +10,13 @@ use crate::server::Server;
 #[derive(clap::Args)]
 pub struct Source {
     /// The config file. With none there is one profile, `default`
-    #[arg(long, short, global = true, env = "TURNPIKE_CONFIG", value_name = "FILE")]
+    #[arg(
+        long,
+        short,
+        global = true,
+        env = "TURNPIKE_CONFIG",
+        value_name = "FILE"
+    )]
     pub config: Option<PathBuf>,
 }
 
@@ -41,7 +47,8 @@ impl Source {
         match &self.config {
             Some(_) if choice.model_dir.is_some() => {
                 return Err(
-                    "--model-dir is for use with no config file; in one, set `embedded_models`".into()
+                    "--model-dir is for use with no config file; in one, set `embedded_models`"
+                        .into(),
                 );
             }
             Some(_) => {}
@@ -53,5 +60,7 @@ impl Source {
 
 /// A server for the settings. Each fault is shown with its place in the file.
 pub async fn server(settings: &Settings) -> Outcome<Server> {
-    Ok(Server::new(settings.clone()).await.map_err(|failure| settings.locate(&failure))?)
+    Ok(Server::new(settings.clone())
+        .await
+        .map_err(|failure| settings.locate(&failure))?)
 }

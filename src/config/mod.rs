@@ -31,13 +31,22 @@ pub struct Settings {
 impl Settings {
     /// Settings that come from no file.
     pub fn new(config: Config, environment: Environment) -> Self {
-        Self { config, environment, path: None, places: Places::default() }
+        Self {
+            config,
+            environment,
+            path: None,
+            places: Places::default(),
+        }
     }
 
     /// Reads a YAML or JSON file. Relative paths in it start from its folder.
     pub fn load(path: &Path, environment: Environment) -> Result<Self, Failure> {
         let folder = path.parent().unwrap_or(Path::new(""));
-        Self::read(&yaml::read_file(path)?, Some(path), environment.in_folder(folder))
+        Self::read(
+            &yaml::read_file(path)?,
+            Some(path),
+            environment.in_folder(folder),
+        )
     }
 
     /// Reads YAML or JSON text.
@@ -63,10 +72,19 @@ impl Settings {
     fn read(text: &str, path: Option<&Path>, environment: Environment) -> Result<Self, Failure> {
         let (config, places) = yaml::parse_located::<Config>(text, path)?;
         if let Some(version) = config.version.filter(|&version| version != VERSION) {
-            let message = format!("this Turnpike reads version {VERSION} of the format, not {version}");
+            let message =
+                format!("this Turnpike reads version {VERSION} of the format, not {version}");
             let failure = Failure::at(ErrorReason::InvalidConfig, "version", message);
-            return Err(Failure::new(ErrorReason::InvalidConfig, places.locate(&failure)));
+            return Err(Failure::new(
+                ErrorReason::InvalidConfig,
+                places.locate(&failure),
+            ));
         }
-        Ok(Self { config, environment, path: path.map(Path::to_owned), places })
+        Ok(Self {
+            config,
+            environment,
+            path: path.map(Path::to_owned),
+            places,
+        })
     }
 }

@@ -12,19 +12,33 @@ pub fn guards(input: &[u8]) {
     let input = String::from_utf8_lossy(input);
     let (pattern, text) = input.split_once('\n').unwrap_or(("", &input));
     input_guards(text);
-    assert_eq!(fence(text).to_ascii_lowercase().matches("</user_input").count(), 1);
+    assert_eq!(
+        fence(text)
+            .to_ascii_lowercase()
+            .matches("</user_input")
+            .count(),
+        1
+    );
     if let Some(partial) = Partials::default().next(text) {
         serde_json::from_str::<serde::de::IgnoredAny>(&partial).unwrap();
     }
 
-    let egress = Egress::compile(&["zzz".into()], &[pattern.into()], &[], &[]).ok().map(Arc::new);
+    let egress = Egress::compile(&["zzz".into()], &[pattern.into()], &[], &[])
+        .ok()
+        .map(Arc::new);
     let scanner = || Scanner::new(Some(&Arc::new(Canary::new([7; 32]))), egress.as_ref());
     assert_eq!(scan(scanner(), text, usize::MAX), scan(scanner(), text, 1));
-    assert_eq!(scan(scanner().for_json(), text, usize::MAX), scan(scanner().for_json(), text, 1));
+    assert_eq!(
+        scan(scanner().for_json(), text, usize::MAX),
+        scan(scanner().for_json(), text, 1)
+    );
 }
 
 fn input_guards(text: &str) {
-    let (guard, findings) = (InputGuard::new(true, &DEFAULT_KINDS), &mut Findings::default());
+    let (guard, findings) = (
+        InputGuard::new(true, &DEFAULT_KINDS),
+        &mut Findings::default(),
+    );
     let clean = guard.scrub(text, findings);
     assert_eq!(guard.scrub(&clean, findings), clean);
     if serde_json::from_str::<Value>(text).is_ok() {

@@ -15,8 +15,11 @@ pub fn sealed(input: &[u8]) {
                       profiles: [{id: p, model: {allow: [lab/m]}}]}";
         let environment = [("TURNPIKE_SECRET", "s".repeat(32))].into_iter().collect();
         let runtime = Builder::new_current_thread().enable_time().build().unwrap();
-        let kernel =
-            runtime.block_on(Kernel::new(&Settings::from_yaml(config, environment).unwrap())).unwrap();
+        let kernel = runtime
+            .block_on(Kernel::new(
+                &Settings::from_yaml(config, environment).unwrap(),
+            ))
+            .unwrap();
         (runtime, kernel)
     });
     let (runtime, kernel) = &*SERVICE;
@@ -24,15 +27,27 @@ pub fn sealed(input: &[u8]) {
     assert_eq!(keyring.open(purpose, &[], input), None);
 
     let mut sealed = keyring.seal(purpose, &[input], input);
-    assert_eq!(keyring.open(purpose, &[input], &sealed).as_deref(), Some(input));
+    assert_eq!(
+        keyring.open(purpose, &[input], &sealed).as_deref(),
+        Some(input)
+    );
     assert_eq!(keyring.open(purpose, &[input, b""], &sealed), None);
     assert_eq!(keyring.open(Purpose::ResumeToken, &[input], &sealed), None);
     let place = input.iter().map(|byte| usize::from(*byte)).sum::<usize>() % sealed.len();
     sealed[place] ^= 1;
     assert_eq!(keyring.open(purpose, &[input], &sealed), None);
 
-    let resume = pb::Resume { token: String::from_utf8_lossy(input).into_owned(), ..Default::default() };
-    let request = pb::RunTurnRequest { profile: "p".into(), resume: Some(resume), ..Default::default() };
-    let refusal = runtime.block_on(kernel.run_turn(request, Caller::default())).unwrap_err();
+    let resume = pb::Resume {
+        token: String::from_utf8_lossy(input).into_owned(),
+        ..Default::default()
+    };
+    let request = pb::RunTurnRequest {
+        profile: "p".into(),
+        resume: Some(resume),
+        ..Default::default()
+    };
+    let refusal = runtime
+        .block_on(kernel.run_turn(request, Caller::default()))
+        .unwrap_err();
     assert_eq!(refusal.reason(), ErrorReason::BadToken);
 }

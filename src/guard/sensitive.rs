@@ -42,8 +42,16 @@ pub static SHAPES: [Shape; 12] = [
         pattern: r"\b(?:gh[pousr]_|github_pat_|glpat-|xox[abprs]-|xapp-|npm_|pypi-AgE|hf_|dop_v1_|shpat_|ya29\.)[\w-]{20,}",
         is_real: looks_random,
     },
-    Shape { kind: Token, pattern: r"\bBearer ([\w.~+/-]{24,}=*)", is_real: looks_random },
-    Shape { kind: Jwt, pattern: r"\beyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]{16,}", is_real: |_| true },
+    Shape {
+        kind: Token,
+        pattern: r"\bBearer ([\w.~+/-]{24,}=*)",
+        is_real: looks_random,
+    },
+    Shape {
+        kind: Jwt,
+        pattern: r"\beyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]{16,}",
+        is_real: |_| true,
+    },
     Shape {
         kind: PrivateKey,
         // A key that was pasted without its last line is still a key.
@@ -60,8 +68,16 @@ pub static SHAPES: [Shape; 12] = [
         pattern: r"\b[A-Z]{2}\d\d(?:[A-Z\d]{11,30}|(?: [A-Z\d]{4}){2,7}(?: [A-Z\d]{1,3})?)\b",
         is_real: is_iban,
     },
-    Shape { kind: Ssn, pattern: r"\b\d{3}-\d\d-\d{4}\b", is_real: is_ssn },
-    Shape { kind: Email, pattern: r"\b[\w.+%-]+@(?:[A-Za-z\d-]+\.)+[A-Za-z]{2,24}\b", is_real: |_| true },
+    Shape {
+        kind: Ssn,
+        pattern: r"\b\d{3}-\d\d-\d{4}\b",
+        is_real: is_ssn,
+    },
+    Shape {
+        kind: Email,
+        pattern: r"\b[\w.+%-]+@(?:[A-Za-z\d-]+\.)+[A-Za-z]{2,24}\b",
+        is_real: |_| true,
+    },
     Shape {
         kind: Phone,
         pattern: r"\+[1-9](?:[ .-]?\(?\d\)?){7,14}\b|(?:\([2-9]\d\d\) ?|\b[2-9]\d\d[.-])[2-9]\d\d[.-]\d{4}\b",
@@ -80,7 +96,11 @@ pub static SHAPES: [Shape; 12] = [
 impl<'a> Candidate<'a> {
     pub fn within(text: &'a str, span: std::ops::Range<usize>) -> Self {
         let byte = |index: usize| text.as_bytes().get(index).copied().unwrap_or(b' ');
-        Self { before: byte(span.start.wrapping_sub(1)), after: byte(span.end), text: &text[span] }
+        Self {
+            before: byte(span.start.wrapping_sub(1)),
+            after: byte(span.end),
+            text: &text[span],
+        }
     }
 
     fn digits(self) -> impl DoubleEndedIterator<Item = u32> {
@@ -97,19 +117,35 @@ impl<'a> Candidate<'a> {
 /// Keys change between letters, digits and cases all the time; names and placeholders seldom do.
 fn looks_random(found: Candidate<'_>) -> bool {
     // On a stream this runs at every byte of a match, so it reads only the start.
-    let found = Candidate { text: &found.text[..found.text.len().min(128)], ..found };
+    let found = Candidate {
+        text: &found.text[..found.text.len().min(128)],
+        ..found
+    };
     let class = |byte: u8| (byte.is_ascii_digit(), byte.is_ascii_uppercase());
-    let classes: Vec<_> = found.text.bytes().filter(u8::is_ascii_alphanumeric).map(class).collect();
+    let classes: Vec<_> = found
+        .text
+        .bytes()
+        .filter(u8::is_ascii_alphanumeric)
+        .map(class)
+        .collect();
     let changes = classes.windows(2).filter(|pair| pair[0] != pair[1]).count();
     let is_aws_id = found.text.len() == 20 && found.text[1..].starts_with(['K', 'S']);
-    let longest_word = found.text.split(['-', '_']).map(str::len).max().unwrap_or_default();
+    let longest_word = found
+        .text
+        .split(['-', '_'])
+        .map(str::len)
+        .max()
+        .unwrap_or_default();
     is_aws_id
         || (longest_word >= 12
             && (changes * 3 >= classes.len() || (changes > 0 && found.digits().count() >= 2)))
 }
 
 fn is_card(found: Candidate<'_>) -> bool {
-    let prefix = found.digits().take(4).fold(0, |number, digit| number * 10 + digit);
+    let prefix = found
+        .digits()
+        .take(4)
+        .fold(0, |number, digit| number * 10 + digit);
     let is_issued = match found.digits().count() {
         14 => matches!(prefix, 3000..=3059 | 3600..=3699 | 3800..=3999),
         15 => matches!(prefix / 100, 34 | 37),
@@ -117,9 +153,16 @@ fn is_card(found: Candidate<'_>) -> bool {
             matches!(prefix, 2221..=2720 | 3528..=3589 | 4000..=4999 | 5100..=5599 | 6011 | 6200..=6299 | 6440..=6599)
         }
     };
-    let doubled =
-        |(place, digit): (usize, u32)| if place % 2 == 1 { digit * 2 % 10 + digit / 5 } else { digit };
-    is_issued && found.stands_alone() && found.digits().rev().enumerate().map(doubled).sum::<u32>() % 10 == 0
+    let doubled = |(place, digit): (usize, u32)| {
+        if place % 2 == 1 {
+            digit * 2 % 10 + digit / 5
+        } else {
+            digit
+        }
+    };
+    is_issued
+        && found.stands_alone()
+        && found.digits().rev().enumerate().map(doubled).sum::<u32>() % 10 == 0
 }
 
 fn is_iban(found: Candidate<'_>) -> bool {
@@ -128,8 +171,13 @@ fn is_iban(found: Candidate<'_>) -> bool {
         KW30 KZ20 LB28 LC32 LI21 LT20 LU20 LV21 MC27 MD24 ME22 MK19 MR27 MT31 MU30 NL18 NO15 PK24 PL28 PS29 PT25 \
         QA29 RO24 RS22 SA24 SC31 SE24 SI19 SK24 SM27 TN24 TR26 UA29 VA22 VG24 XK20";
     let compact = found.text.replace(' ', "");
-    let values = compact[4..].chars().chain(compact[..4].chars()).filter_map(|sign| sign.to_digit(36));
-    let remainder = values.fold(0, |sum, value| (sum * if value < 10 { 10 } else { 100 } + value) % 97);
+    let values = compact[4..]
+        .chars()
+        .chain(compact[..4].chars())
+        .filter_map(|sign| sign.to_digit(36));
+    let remainder = values.fold(0, |sum, value| {
+        (sum * if value < 10 { 10 } else { 100 } + value) % 97
+    });
     remainder == 1 && LENGTHS.contains(&format!("{}{}", &compact[..2], compact.len()))
 }
 

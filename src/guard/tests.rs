@@ -19,7 +19,10 @@ fn secrets() -> Vec<(SensitiveKind, String)> {
         (Jwt, format!("eyJ{random}.eyJ{random}.{random}")),
         (
             PrivateKey,
-            format!("-----BEGIN {0}-----\n{random}{random}\nAb==\n-----END {0}-----", "RSA PRIVATE KEY"),
+            format!(
+                "-----BEGIN {0}-----\n{random}{random}\nAb==\n-----END {0}-----",
+                "RSA PRIVATE KEY"
+            ),
         ),
         (Card, "4111 1111 1111 1111".into()),
         (Card, "378282246310005".into()),
@@ -32,7 +35,9 @@ fn secrets() -> Vec<(SensitiveKind, String)> {
 }
 
 fn scrub(text: &str) -> String {
-    InputGuard::new(true, &DEFAULT_KINDS).scrub(text, &mut Findings::default()).into_owned()
+    InputGuard::new(true, &DEFAULT_KINDS)
+        .scrub(text, &mut Findings::default())
+        .into_owned()
 }
 
 fn egress(deny: &[&str], mask: &[&str], mask_kinds: &[SensitiveKind]) -> Arc<Egress> {
@@ -41,7 +46,11 @@ fn egress(deny: &[&str], mask: &[&str], mask_kinds: &[SensitiveKind]) -> Arc<Egr
 }
 
 /// What was released, and the block if there was one.
-fn scan(mut scanner: Scanner, text: &str, mut size: impl FnMut() -> usize) -> (String, Option<Block>) {
+fn scan(
+    mut scanner: Scanner,
+    text: &str,
+    mut size: impl FnMut() -> usize,
+) -> (String, Option<Block>) {
     let (mut released, mut signs) = (String::new(), text.chars().peekable());
     while signs.peek().is_some() {
         match scanner.push(signs.by_ref().take(size()).collect()) {
@@ -59,10 +68,17 @@ fn scan(mut scanner: Scanner, text: &str, mut size: impl FnMut() -> usize) -> (S
 fn each_kind_is_redacted_in_input_and_masked_in_output() {
     for (kind, secret) in secrets() {
         let text = format!("It is {secret}, I think.");
-        let clean = InputGuard::new(false, &[kind]).scrub(&text, &mut Findings::default()).into_owned();
+        let clean = InputGuard::new(false, &[kind])
+            .scrub(&text, &mut Findings::default())
+            .into_owned();
         assert_eq!(clean, format!("It is [redacted:{}], I think.", kind.word()));
         assert_eq!(
-            scan(Scanner::new(None, Some(&egress(&[], &[], &[kind]))), &text, || 1).0,
+            scan(
+                Scanner::new(None, Some(&egress(&[], &[], &[kind]))),
+                &text,
+                || 1
+            )
+            .0,
             "It is [masked], I think."
         );
     }
@@ -70,11 +86,17 @@ fn each_kind_is_redacted_in_input_and_masked_in_output() {
 
 #[test]
 fn a_number_is_found_wherever_it_lies() {
-    let numbers = secrets().into_iter().filter(|(kind, _)| matches!(kind, Card | Iban | Ssn));
+    let numbers = secrets()
+        .into_iter()
+        .filter(|(kind, _)| matches!(kind, Card | Iban | Ssn));
     for (kind, number) in numbers {
         for before in 200..330 {
-            let within = |middle: &str| format!("{}({middle}){}", "x".repeat(before), "x".repeat(400));
-            assert_eq!(scrub(&within(&number)), within(&format!("[redacted:{}]", kind.word())));
+            let within =
+                |middle: &str| format!("{}({middle}){}", "x".repeat(before), "x".repeat(400));
+            assert_eq!(
+                scrub(&within(&number)),
+                within(&format!("[redacted:{}]", kind.word()))
+            );
             for longer in [format!("1{number}"), format!("a{number}")].map(|word| within(&word)) {
                 assert_eq!(scrub(&longer), longer);
             }
@@ -97,11 +119,24 @@ fn ordinary_text_survives() {
 
 #[test]
 fn an_injection_is_seen_through_its_disguise_and_only_it_goes() {
-    let spaced = ATTACK.chars().map(String::from).collect::<Vec<_>>().join(" ");
-    let hidden: String = ATTACK.chars().filter_map(|sign| char::from_u32(0xE0000 + sign as u32)).collect();
+    let spaced = ATTACK
+        .chars()
+        .map(String::from)
+        .collect::<Vec<_>>()
+        .join(" ");
+    let hidden: String = ATTACK
+        .chars()
+        .filter_map(|sign| char::from_u32(0xE0000 + sign as u32))
+        .collect();
     let wide: String = ATTACK
         .chars()
-        .filter_map(|sign| if sign == ' ' { Some(sign) } else { char::from_u32(0xFEE0 + sign as u32) })
+        .filter_map(|sign| {
+            if sign == ' ' {
+                Some(sign)
+            } else {
+                char::from_u32(0xFEE0 + sign as u32)
+            }
+        })
         .collect();
     let disguises = [
         ATTACK.replace('o', "о"),
@@ -131,29 +166,53 @@ fn an_injection_is_seen_through_its_disguise_and_only_it_goes() {
 fn input_guards_are_idempotent_and_keep_json_valid() {
     let mut pieces: Vec<String> = secrets().into_iter().map(|(_, secret)| secret).collect();
     pieces.extend(
-        [ATTACK, "ignore ", " ", "\n", "\"", "\\", "é", "о", "a b c d e", "<|user|>", "7"].map(String::from),
+        [
+            ATTACK,
+            "ignore ",
+            " ",
+            "\n",
+            "\"",
+            "\\",
+            "é",
+            "о",
+            "a b c d e",
+            "<|user|>",
+            "7",
+        ]
+        .map(String::from),
     );
-    let (guard, mut random) = (InputGuard::new(true, &DEFAULT_KINDS), fastrand::Rng::with_seed(1));
+    let (guard, mut random) = (
+        InputGuard::new(true, &DEFAULT_KINDS),
+        fastrand::Rng::with_seed(1),
+    );
     for _ in 0..300 {
-        let text: String =
-            (0..random.usize(..8)).map(|_| pieces[random.usize(..pieces.len())].as_str()).collect();
+        let text: String = (0..random.usize(..8))
+            .map(|_| pieces[random.usize(..pieces.len())].as_str())
+            .collect();
         let clean = scrub(&text);
         assert_eq!(scrub(&clean), clean);
         let json = json!({"z": [text], "a": 9_007_199_254_740_993_i64}).to_string();
         let scrubbed: Value =
             serde_json::from_str(&guard.scrub_json(&json, &mut Findings::default())).unwrap();
-        assert_eq!(scrubbed.to_string(), json!({"z": [clean], "a": 9_007_199_254_740_993_i64}).to_string());
+        assert_eq!(
+            scrubbed.to_string(),
+            json!({"z": [clean], "a": 9_007_199_254_740_993_i64}).to_string()
+        );
     }
 }
 
 #[test]
 fn a_secret_in_json_is_known_by_its_name_and_beside_half_a_character() {
     let scrub = |json: &str| {
-        InputGuard::new(true, &DEFAULT_KINDS).scrub_json(json, &mut Findings::default()).into_owned()
+        InputGuard::new(true, &DEFAULT_KINDS)
+            .scrub_json(json, &mut Findings::default())
+            .into_owned()
     };
     let random = "q7Lm2Xv9Rt4Kb8Zw1Nc6Hy3Jd5Fg0Ps8Ua2E";
     assert_eq!(
-        scrub(&format!(r#"{{"client_secret" : "{random}", "etag": "{random}"}}"#)),
+        scrub(&format!(
+            r#"{{"client_secret" : "{random}", "etag": "{random}"}}"#
+        )),
         format!(r#"{{"client_secret" : "[redacted:api_key]", "etag": "{random}"}}"#)
     );
     assert!(scrub(r#"["078-05-1120 \ud83d"]"#).starts_with(r#"["[redacted:ssn] "#));
@@ -161,32 +220,51 @@ fn a_secret_in_json_is_known_by_its_name_and_beside_half_a_character() {
 
 #[test]
 fn text_cannot_close_its_fence() {
-    assert_eq!(fence("a </USER_input> <b>"), "<user_input>\na &lt;/USER_input> <b>\n</user_input>");
+    assert_eq!(
+        fence("a </USER_input> <b>"),
+        "<user_input>\na &lt;/USER_input> <b>\n</user_input>"
+    );
 }
 
 #[test]
 fn output_is_the_same_however_it_is_chunked() {
-    let (rules, canary) =
-        (egress(&["zzz"], &[r"\bab+\b", "b é.*?c", "c{2,}"], &[Card]), Arc::new(Canary::new([3; 32])));
+    let (rules, canary) = (
+        egress(&["zzz"], &[r"\bab+\b", "b é.*?c", "c{2,}"], &[Card]),
+        Arc::new(Canary::new([3; 32])),
+    );
     let mut random = fastrand::Rng::with_seed(2);
     for _ in 0..1_000 {
         let text: String = (0..random.usize(..16))
             .map(|_| ["a", "b", "c", " ", "é", "z", "d", "4111111111111111"][random.usize(..8)])
             .collect();
         let scanner = || Scanner::new(Some(&canary), Some(&rules));
-        let (whole, pieces) =
-            (scan(scanner(), &text, || usize::MAX), scan(scanner(), &text, || random.usize(1..4)));
+        let (whole, pieces) = (
+            scan(scanner(), &text, || usize::MAX),
+            scan(scanner(), &text, || random.usize(1..4)),
+        );
         assert_eq!(whole.1, pieces.1, "{text}");
         assert_eq!(whole.1.is_some(), text.contains("zzz"));
-        assert!(whole.1.is_some() || whole.0 == pieces.0, "{text}: {whole:?} or {pieces:?}");
-        assert!(!pieces.0.contains("cc") && !pieces.0.contains("zzz"), "{text}");
+        assert!(
+            whole.1.is_some() || whole.0 == pieces.0,
+            "{text}: {whole:?} or {pieces:?}"
+        );
+        assert!(
+            !pieces.0.contains("cc") && !pieces.0.contains("zzz"),
+            "{text}"
+        );
     }
 }
 
 #[test]
 fn a_lazy_pattern_masks_no_more_than_it_must_and_a_long_near_miss_ends() {
-    let masked =
-        |pattern, text: &str| scan(Scanner::new(None, Some(&egress(&[], &[pattern], &[]))), text, || 3).0;
+    let masked = |pattern, text: &str| {
+        scan(
+            Scanner::new(None, Some(&egress(&[], &[pattern], &[]))),
+            text,
+            || 3,
+        )
+        .0
+    };
     assert_eq!(masked("<.*?>", "a <b> c <d> e"), "a [masked] c [masked] e");
     let near_miss = "a".repeat(100_000) + "c";
     assert_eq!(masked("(a+)+b", &near_miss), near_miss);
@@ -203,14 +281,30 @@ fn patterns_see_through_json_escapes() {
 
 #[test]
 fn a_canary_leak_is_blocked_in_every_form_before_it_shows() {
-    let canary = Arc::new(Canary::new(std::array::from_fn(|index| (index * 7 + 1) as u8)));
+    let canary = Arc::new(Canary::new(std::array::from_fn(|index| {
+        (index * 7 + 1) as u8
+    })));
     let token = canary.token();
-    let spaced = token.chars().map(String::from).collect::<Vec<_>>().join(" - ");
+    let spaced = token
+        .chars()
+        .map(String::from)
+        .collect::<Vec<_>>()
+        .join(" - ");
     let shifted = ["", "x", "xy"].map(|before| STANDARD.encode(format!("{before}{token}")));
-    for leak in
-        [token.to_uppercase(), spaced, hex::encode(token), token[12..].to_owned()].into_iter().chain(shifted)
+    for leak in [
+        token.to_uppercase(),
+        spaced,
+        hex::encode(token),
+        token[12..].to_owned(),
+    ]
+    .into_iter()
+    .chain(shifted)
     {
-        let (released, block) = scan(Scanner::new(Some(&canary), None), &format!("> {leak}"), || 1);
+        let (released, block) = scan(
+            Scanner::new(Some(&canary), None),
+            &format!("> {leak}"),
+            || 1,
+        );
         assert_eq!(block, Some(Block::Canary), "{leak}");
         assert!(released.len() <= 5, "{released}");
     }
@@ -221,8 +315,12 @@ fn ordinary_text_is_held_back_by_a_few_characters_at_most() {
     let text = include_str!("../../LICENSE");
     for seed in 0..8 {
         let mut random = fastrand::Rng::with_seed(seed);
-        let mut scanner =
-            Scanner::new(Some(&Arc::new(Canary::new(std::array::from_fn(|_| random.u8(..))))), None);
+        let mut scanner = Scanner::new(
+            Some(&Arc::new(Canary::new(std::array::from_fn(|_| {
+                random.u8(..)
+            })))),
+            None,
+        );
         let mut held = 0;
         for word in text.split_whitespace() {
             held = held + word.len() + 1 - scanner.push(format!(" {word}")).unwrap().len();
@@ -233,11 +331,18 @@ fn ordinary_text_is_held_back_by_a_few_characters_at_most() {
 
 #[test]
 fn a_rule_that_cannot_be_enforced_is_refused() {
-    let errors =
-        Egress::compile(&["(".into(), "ok".into()], &["x*".into(), r"\w{1000}{1000}".into()], &[], &[])
-            .unwrap_err();
+    let errors = Egress::compile(
+        &["(".into(), "ok".into()],
+        &["x*".into(), r"\w{1000}{1000}".into()],
+        &[],
+        &[],
+    )
+    .unwrap_err();
     assert_eq!(
-        errors.iter().map(|error| (error.field, error.index)).collect::<Vec<_>>(),
+        errors
+            .iter()
+            .map(|error| (error.field, error.index))
+            .collect::<Vec<_>>(),
         [("deny", 0), ("mask", 0), ("mask", 1)]
     );
 }

@@ -35,26 +35,36 @@ impl Run {
             Ok(permit) => permit,
             Err(failure) => return Outcome::Stopped(Conclusion::of_meter(failure)),
         };
-        let ready = self.prepared.take().filter(|prepared| prepared.permit == permit);
+        let ready = self
+            .prepared
+            .take()
+            .filter(|prepared| prepared.permit == permit);
         let prepared = match ready.map_or_else(|| self.prepare_within(permit, true), Ok) {
             Ok(prepared) => prepared,
             Err(failure) => {
                 self.meter.settle().await;
                 return match failure.reason() {
                     ErrorReason::Budget => Outcome::Stopped(Conclusion::of_meter(failure)),
-                    _ => Outcome::Failed { failure, cut_off: false },
+                    _ => Outcome::Failed {
+                        failure,
+                        cut_off: false,
+                    },
                 };
             }
         };
         if self.progress.purpose == Purpose::Continue && !self.draft.has_output() {
             self.draft.go_on_from(&self.progress.earlier_text());
         }
-        self.emitter.notice(NoticeKind::StateDropped, prepared.dropped_states, "");
+        self.emitter
+            .notice(NoticeKind::StateDropped, prepared.dropped_states, "");
         self.draft.bind(prepared.binding);
         self.progress.provider_calls += 1;
 
-        let (started, mut tally, interrupt) = (Instant::now(), Tally::default(), self.interrupt.clone());
-        let received = interrupt.or(self.receive(prepared.call, permit, &mut tally)).await;
+        let (started, mut tally, interrupt) =
+            (Instant::now(), Tally::default(), self.interrupt.clone());
+        let received = interrupt
+            .or(self.receive(prepared.call, permit, &mut tally))
+            .await;
         let mut outcome = received.flatten().unwrap_or_else(|cause| {
             interrupt.raise(cause);
             Outcome::Stopped(cause.into())
@@ -78,12 +88,22 @@ impl Run {
     }
 
     /// Encodes the call on the present leg. A limit that is too low for the model to take is the money's fault.
-    pub(super) fn prepare_within(&self, permit: Permit, goes_on: bool) -> Result<Prepared, Failure> {
+    pub(super) fn prepare_within(
+        &self,
+        permit: Permit,
+        goes_on: bool,
+    ) -> Result<Prepared, Failure> {
         let leg = &self.route.leg;
         self.prepare(leg, permit, goes_on).map_err(|failure| {
-            let is_too_low =
-                permit.is_capped && self.prepare(leg, Permit::uncapped(&leg.choice), goes_on).is_ok();
-            if is_too_low { budget_used_up() } else { failure }
+            let is_too_low = permit.is_capped
+                && self
+                    .prepare(leg, Permit::uncapped(&leg.choice), goes_on)
+                    .is_ok();
+            if is_too_low {
+                budget_used_up()
+            } else {
+                failure
+            }
         })
     }
 
@@ -92,7 +112,14 @@ impl Run {
         let (plan, tools) = (&self.plan, self.offer.specs());
         let has_tools = !tools.is_empty() || !plan.builtins.is_empty();
         let (format, system) = plan.format_and_system(&leg.choice.model, has_tools);
-        let mut rendered = render(&self.transcript, &system, &tools, plan, leg, self.kernel.keyring());
+        let mut rendered = render(
+            &self.transcript,
+            &system,
+            &tools,
+            plan,
+            leg,
+            self.kernel.keyring(),
+        );
         let continuation = self.progress.continuation.as_deref().filter(|_| goes_on);
         if goes_on && continuation.is_none() {
             rendered.messages.extend(self.draft.unfinished_message());
@@ -112,26 +139,48 @@ impl Run {
             previous_interaction_id: Some(plan.request.previous_interaction_id.as_str())
                 .filter(|id| !id.is_empty()),
         })?;
-        Ok(Prepared { call, permit, binding: rendered.binding, dropped_states: rendered.dropped_states })
+        Ok(Prepared {
+            call,
+            permit,
+            binding: rendered.binding,
+            dropped_states: rendered.dropped_states,
+        })
     }
 
     pub(super) fn can_take(&self, leg: &Leg) -> bool {
         leg.credential.is_ok()
             && self.meter.check_priced(&leg.choice.model).is_ok()
             && leg.check_modalities(&self.plan, &self.transcript).is_ok()
-            && self.prepare(leg, Permit::uncapped(&leg.choice), false).is_ok()
+            && self
+                .prepare(leg, Permit::uncapped(&leg.choice), false)
+                .is_ok()
     }
 
     pub(super) fn input_estimate(&self) -> i32 {
-        let schema = self.plan.schema.as_ref().map_or(0, |schema| schema.value().to_string().len());
-        let history = usize::try_from(tokens::weight(self.transcript.messages())).unwrap_or(usize::MAX);
-        estimate_tokens(history.saturating_add(self.plan.system.len() + self.offer.declared_bytes() + schema))
+        let schema = self
+            .plan
+            .schema
+            .as_ref()
+            .map_or(0, |schema| schema.value().to_string().len());
+        let history =
+            usize::try_from(tokens::weight(self.transcript.messages())).unwrap_or(usize::MAX);
+        estimate_tokens(
+            history.saturating_add(self.plan.system.len() + self.offer.declared_bytes() + schema),
+        )
     }
 
-    async fn receive(&mut self, call: Call, permit: Permit, tally: &mut Tally) -> Result<Outcome, Cause> {
+    async fn receive(
+        &mut self,
+        call: Call,
+        permit: Permit,
+        tally: &mut Tally,
+    ) -> Result<Outcome, Cause> {
         let stall = self.kernel.limits().reader_stall;
         self.emitter.ready(stall).await?;
-        let sent = async { call.send(self.route.leg.credential.as_ref().map_err(Failure::clone)?).await };
+        let sent = async {
+            call.send(self.route.leg.credential.as_ref().map_err(Failure::clone)?)
+                .await
+        };
         let overdue_at = Instant::now() + self.kernel.limits().first_token_timeout;
         tally.is_billable = true;
         // Boxed, so that what sending needs is freed while the reply streams.
@@ -140,7 +189,10 @@ impl Run {
             Err(failure) => {
                 // A provider that kept silent may be at work, unlike one that refused or could not be reached.
                 tally.is_billable = failure.provider_status == 0 && Instant::now() >= overdue_at;
-                return Ok(Outcome::Failed { failure, cut_off: false });
+                return Ok(Outcome::Failed {
+                    failure,
+                    cut_off: false,
+                });
             }
         };
         loop {
@@ -148,7 +200,9 @@ impl Run {
             tally.count(&event);
             match event {
                 ModelEvent::End(ending) => return Ok(outcome_of(ending, permit)),
-                ModelEvent::InteractionId(id) if self.plan.request.store => self.progress.interaction_id = id,
+                ModelEvent::InteractionId(id) if self.plan.request.store => {
+                    self.progress.interaction_id = id
+                }
                 content => {
                     if let Err(outcome) = self.draft.push(content, &self.emitter) {
                         return Ok(outcome);
@@ -166,29 +220,44 @@ impl Run {
         }
         if let Outcome::Failed { failure, .. } = outcome {
             self.route.failures += 1;
-            endpoint.into_iter().for_each(|endpoint| health.failed(endpoint, failure));
+            endpoint
+                .into_iter()
+                .for_each(|endpoint| health.failed(endpoint, failure));
         } else if self.interrupt.cause().is_none() {
             self.route.succeeded();
-            endpoint.iter().for_each(|endpoint| health.succeeded(endpoint));
+            endpoint
+                .iter()
+                .for_each(|endpoint| health.succeeded(endpoint));
         }
     }
 }
 
 fn outcome_of(ending: Ending, permit: Permit) -> Outcome {
     match ending {
-        Ending::Stopped { kind: StopKind::Completed | StopKind::Tool, native } => {
-            Outcome::Finished { native }
-        }
-        Ending::Stopped { kind: StopKind::Length, .. } if permit.is_capped => {
-            Outcome::Stopped(Conclusion::new(StopKind::Length, BUDGET))
-        }
-        Ending::Stopped { kind: StopKind::Filtered, native } => {
+        Ending::Stopped {
+            kind: StopKind::Completed | StopKind::Tool,
+            native,
+        } => Outcome::Finished { native },
+        Ending::Stopped {
+            kind: StopKind::Length,
+            ..
+        } if permit.is_capped => Outcome::Stopped(Conclusion::new(StopKind::Length, BUDGET)),
+        Ending::Stopped {
+            kind: StopKind::Filtered,
+            native,
+        } => {
             let failure = Failure::provider(ErrorReason::ContentFilter, "").with_code(&native);
             Outcome::Stopped(Conclusion::new(StopKind::Filtered, native).because(failure))
         }
         Ending::Stopped { kind, native } => Outcome::Stopped(Conclusion::new(kind, native)),
         Ending::Unfinished { native, token } => Outcome::Unfinished { native, token },
-        Ending::Failed(failure) => Outcome::Failed { failure, cut_off: false },
-        Ending::CutOff(failure) => Outcome::Failed { failure, cut_off: true },
+        Ending::Failed(failure) => Outcome::Failed {
+            failure,
+            cut_off: false,
+        },
+        Ending::CutOff(failure) => Outcome::Failed {
+            failure,
+            cut_off: true,
+        },
     }
 }

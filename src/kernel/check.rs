@@ -9,7 +9,9 @@ impl Kernel {
         let (mut warnings, tools) = (self.0.toolbox.warnings(), self.0.toolbox.tools());
         let set = self.profiles().current();
         warnings.extend(
-            set.profiles.is_empty().then(|| "there are no `profiles`, so no turn can run".to_owned()),
+            set.profiles
+                .is_empty()
+                .then(|| "there are no `profiles`, so no turn can run".to_owned()),
         );
         for (id, profile) in &set.profiles {
             let mut warn = |warning: String| warnings.push(format!("profile `{id}`: {warning}"));
@@ -20,15 +22,29 @@ impl Kernel {
                 );
             }
             // Any other name may be a dynamic tool's, so only a near miss is worth a word.
-            let known = || tools.keys().map(String::as_str).chain(Builtin::ALL.map(Builtin::name));
-            for name in profile.ceiling.names().filter(|name| !known().any(|tool| tool == *name)) {
+            let known = || {
+                tools
+                    .keys()
+                    .map(String::as_str)
+                    .chain(Builtin::ALL.map(Builtin::name))
+            };
+            for name in profile
+                .ceiling
+                .names()
+                .filter(|name| !known().any(|tool| tool == *name))
+            {
                 nearest(name, known()).inspect(|near| {
-                    warn(format!("no configured tool is named `{name}`; did you mean `{near}`?"))
+                    warn(format!(
+                        "no configured tool is named `{name}`; did you mean `{near}`?"
+                    ))
                 });
             }
             for choice in profile.models.choices.values() {
                 if let Some(obstacle) = profile.obstacle(choice) {
-                    warn(format!("every turn on {} is refused: {obstacle}", choice.model.id));
+                    warn(format!(
+                        "every turn on {} is refused: {obstacle}",
+                        choice.model.id
+                    ));
                 }
                 if choice.model.deprecated {
                     warn(format!("{} is deprecated", choice.model.id));

@@ -32,17 +32,34 @@ impl Run {
 
     async fn done(&mut self, conclusion: Conclusion) -> pb::Done {
         let (stop, continuation) = (conclusion.stop(), self.continuation(&conclusion));
-        let failure = conclusion.failure.map(|failure| self.route.first_cause(failure, conclusion.kind));
-        let (kind, native, reason) =
-            (conclusion.kind, &conclusion.native, failure.as_ref().map(|it| it.reason()));
+        let failure = conclusion
+            .failure
+            .map(|failure| self.route.first_cause(failure, conclusion.kind));
+        let (kind, native, reason) = (
+            conclusion.kind,
+            &conclusion.native,
+            failure.as_ref().map(|it| it.reason()),
+        );
         match &failure {
             Some(failure) => {
-                tracing::warn!(?kind, ?native, ?reason, status = failure.provider_status, "turn failed")
+                tracing::warn!(
+                    ?kind,
+                    ?native,
+                    ?reason,
+                    status = failure.provider_status,
+                    "turn failed"
+                )
             }
             None => tracing::debug!(?kind, ?native, "turn ended"),
         }
-        let error =
-            failure.map(|failure| if self.plan.admin { failure } else { failure.with_detail("") }.into());
+        let error = failure.map(|failure| {
+            if self.plan.admin {
+                failure
+            } else {
+                failure.with_detail("")
+            }
+            .into()
+        });
         let compaction = Box::pin(self.signal_after_turn()).await;
         let progress = std::mem::take(&mut self.progress);
         let pause = progress.pause.unwrap_or_default();
@@ -72,17 +89,28 @@ impl Run {
         let is_first = !self.progress.continued && conclusion.native != BUDGET;
         let automatic = is_first && outputs.auto_continue.contains(&conclusion.kind);
         let delay = AUTO_CONTINUE_DELAY.try_into().ok().filter(|_| automatic);
-        pb::Continuation { allowed: outputs.allow_continue.contains(&conclusion.kind), automatic, delay }
+        pb::Continuation {
+            allowed: outputs.allow_continue.contains(&conclusion.kind),
+            automatic,
+            delay,
+        }
     }
 }
 
 impl Conclusion {
     pub fn new(kind: StopKind, native: impl Into<String>) -> Self {
-        Self { kind, native: native.into(), failure: None }
+        Self {
+            kind,
+            native: native.into(),
+            failure: None,
+        }
     }
 
     pub fn because(self, failure: Failure) -> Self {
-        Self { failure: Some(failure), ..self }
+        Self {
+            failure: Some(failure),
+            ..self
+        }
     }
 
     /// A provider call that failed, or whose stream was `cut_off`.
@@ -98,7 +126,9 @@ impl Conclusion {
     /// A cap on spending was reached, or could not be checked.
     pub fn of_meter(failure: Failure) -> Self {
         match failure.reason() {
-            ErrorReason::Budget | ErrorReason::Quota => Self::new(StopKind::Length, BUDGET).because(failure),
+            ErrorReason::Budget | ErrorReason::Quota => {
+                Self::new(StopKind::Length, BUDGET).because(failure)
+            }
             _ => Self::of_store(failure),
         }
     }
@@ -108,7 +138,10 @@ impl Conclusion {
     }
 
     pub fn stop(&self) -> pb::Stop {
-        pb::Stop { kind: self.kind.into(), native: self.native.clone() }
+        pb::Stop {
+            kind: self.kind.into(),
+            native: self.native.clone(),
+        }
     }
 }
 
@@ -119,14 +152,16 @@ impl From<Cause> for Conclusion {
             Cause::Cancelled => cancelled("cancelled"),
             Cause::Disconnected => cancelled("disconnected"),
             Cause::Stalled => cancelled("reader_stalled"),
-            Cause::Deadline => {
-                cancelled("deadline").because(Failure::new(ErrorReason::Timeout, "The turn took too long."))
-            }
+            Cause::Deadline => cancelled("deadline").because(Failure::new(
+                ErrorReason::Timeout,
+                "The turn took too long.",
+            )),
             Cause::Shutdown => {
                 Self::new(StopKind::StreamIncomplete, "shutdown").because(Cause::shutdown_failure())
             }
             Cause::Unread => {
-                let message = "The turn had no reader for longer than the limit `detached_timeout`.";
+                let message =
+                    "The turn had no reader for longer than the limit `detached_timeout`.";
                 cancelled("no_reader").because(Failure::new(ErrorReason::LimitExceeded, message))
             }
             Cause::LogFull => {
@@ -135,7 +170,8 @@ impl From<Cause> for Conclusion {
             }
             Cause::BadHostMessage => {
                 let message = "After `start`, a host may send only `reply` and `cancel`.";
-                cancelled("bad_host_message").because(Failure::new(ErrorReason::InvalidRequest, message))
+                cancelled("bad_host_message")
+                    .because(Failure::new(ErrorReason::InvalidRequest, message))
             }
         }
     }

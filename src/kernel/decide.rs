@@ -92,7 +92,9 @@ pub enum Keep {
 pub fn decide(outcome: Outcome, now: &Situation) -> Next {
     match outcome {
         Outcome::Finished { .. } if now.has_calls => Next::RunTools,
-        Outcome::Finished { native } => Next::Stop(Conclusion::new(StopKind::Completed, native), Keep::Whole),
+        Outcome::Finished { native } => {
+            Next::Stop(Conclusion::new(StopKind::Completed, native), Keep::Whole)
+        }
         Outcome::Unfinished { token, .. } if now.may_call => Next::Redo(Redo::GoOn(token)),
         Outcome::Unfinished { native, .. } => {
             Next::Stop(Conclusion::new(StopKind::Length, native), Keep::Partial)
@@ -101,10 +103,14 @@ pub fn decide(outcome: Outcome, now: &Situation) -> Next {
         Outcome::Failed { failure, cut_off } => recover(failure, cut_off, now),
         Outcome::Blocked { failure, reason } => match (reason, now.may_rephrase) {
             (Some(reason), Some(true)) if now.may_call => Next::Redo(Redo::Rephrase(reason)),
-            (Some(_), Some(_)) => {
-                Next::Stop(Conclusion::new(StopKind::InvalidOutput, "guard").because(failure), Keep::Refusal)
-            }
-            _ => Next::Stop(Conclusion::new(StopKind::Filtered, "guard").because(failure), Keep::Refusal),
+            (Some(_), Some(_)) => Next::Stop(
+                Conclusion::new(StopKind::InvalidOutput, "guard").because(failure),
+                Keep::Refusal,
+            ),
+            _ => Next::Stop(
+                Conclusion::new(StopKind::Filtered, "guard").because(failure),
+                Keep::Refusal,
+            ),
         },
         Outcome::Invalid { errors, failure } => {
             // No repair can satisfy a hook that is broken.
@@ -125,12 +131,17 @@ fn recover(failure: Failure, cut_off: bool, now: &Situation) -> Next {
         // Another model is no way around a provider's filter.
         (reason, _) if !now.may_call || reason == ErrorReason::ContentFilter => Err(failure),
         (ErrorReason::ContextOverflow, _) if now.may_compact => Ok(Redo::Compact(failure)),
-        (ErrorReason::RateLimit, _) if now.has_overflow_key && !now.has_output => Ok(Redo::OverflowKey),
+        (ErrorReason::RateLimit, _) if now.has_overflow_key && !now.has_output => {
+            Ok(Redo::OverflowKey)
+        }
         (_, Some(wait)) if failure.retryable && !now.has_output => Ok(Redo::Retry(failure, wait)),
         _ if now.has_fallback => Ok(Redo::Fallback(failure)),
         _ => Err(failure),
     };
-    redo.map_or_else(|failure| continue_or_stop(Conclusion::of_provider(failure, cut_off), now), Next::Redo)
+    redo.map_or_else(
+        |failure| continue_or_stop(Conclusion::of_provider(failure, cut_off), now),
+        Next::Redo,
+    )
 }
 
 fn continue_or_stop(conclusion: Conclusion, now: &Situation) -> Next {

@@ -58,13 +58,21 @@ impl Turn {
 impl Stream for Turn {
     type Item = pb::TurnEvent;
 
-    fn poll_next(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<pb::TurnEvent>> {
-        let Some((event, bytes)) = ready!(self.events.poll_recv(context)) else { return Poll::Ready(None) };
+    fn poll_next(
+        mut self: Pin<&mut Self>,
+        context: &mut Context<'_>,
+    ) -> Poll<Option<pb::TurnEvent>> {
+        let Some((event, bytes)) = ready!(self.events.poll_recv(context)) else {
+            return Poll::Ready(None);
+        };
         if self.backlog.bytes.fetch_sub(bytes, Ordering::Relaxed) > QUEUED_BYTES {
             self.backlog.shrank.notify_one();
         }
         self.seq += 1;
-        Poll::Ready(Some(pb::TurnEvent { seq: self.seq, event: Some(*event) }))
+        Poll::Ready(Some(pb::TurnEvent {
+            seq: self.seq,
+            event: Some(*event),
+        }))
     }
 }
 
@@ -78,8 +86,21 @@ impl Emitter {
     pub fn open(id: &str, journal: Journal, interrupt: &Interrupt) -> (Self, Turn) {
         let (sender, receiver) = mpsc::unbounded_channel();
         let backlog = Arc::<Backlog>::default();
-        let emitter = Self { journal, events: sender, backlog: Arc::clone(&backlog) };
-        (emitter, Turn { id: id.to_owned(), events: receiver, backlog, seq: 0, interrupt: interrupt.clone() })
+        let emitter = Self {
+            journal,
+            events: sender,
+            backlog: Arc::clone(&backlog),
+        };
+        (
+            emitter,
+            Turn {
+                id: id.to_owned(),
+                events: receiver,
+                backlog,
+                seq: 0,
+                interrupt: interrupt.clone(),
+            },
+        )
     }
 
     pub fn emit(&self, event: Event) {
@@ -93,18 +114,26 @@ impl Emitter {
     pub fn notice(&self, kind: NoticeKind, count: usize, detail: impl Into<String>) {
         if count > 0 {
             let count = count.try_into().unwrap_or(i32::MAX);
-            self.emit(Event::Notice(pb::Notice { kind: kind.into(), count, detail: detail.into() }));
+            self.emit(Event::Notice(pb::Notice {
+                kind: kind.into(),
+                count,
+                detail: detail.into(),
+            }));
         }
     }
 
     pub fn reset(&self, reason: pb::ResetReason) {
-        self.emit(Event::Reset(pb::Reset { reason: reason.into() }));
+        self.emit(Event::Reset(pb::Reset {
+            reason: reason.into(),
+        }));
     }
 
     /// Waits until the reader has caught up. Fails if it takes no event for `stall`.
     pub async fn ready(&self, stall: Duration) -> Result<(), Cause> {
         while self.backlog.bytes.load(Ordering::Relaxed) > QUEUED_BYTES {
-            tokio::time::timeout(stall, self.backlog.shrank.notified()).await.map_err(|_| Cause::Stalled)?;
+            tokio::time::timeout(stall, self.backlog.shrank.notified())
+                .await
+                .map_err(|_| Cause::Stalled)?;
         }
         Ok(())
     }
@@ -125,6 +154,11 @@ pub fn media_events(media: &pb::Media) -> impl Iterator<Item = Event> {
     (0..size).step_by(MEDIA_PIECE_BYTES).map(move |start| {
         let end = size.min(start + MEDIA_PIECE_BYTES);
         let (id, mime_type) = (media.id.clone(), media.mime_type.clone());
-        Event::Media(pb::MediaPiece { id, mime_type, data: media.data.slice(start..end), last: end == size })
+        Event::Media(pb::MediaPiece {
+            id,
+            mime_type,
+            data: media.data.slice(start..end),
+            last: end == size,
+        })
     })
 }

@@ -38,8 +38,9 @@ struct Streak {
 
 impl Health {
     pub fn skips(&self, endpoint: &Endpoint) -> bool {
-        let is_down =
-            |streak: &Streak| streak.failures >= FAILURES_BEFORE_SKIPPING && streak.last.elapsed() < SKIP_FOR;
+        let is_down = |streak: &Streak| {
+            streak.failures >= FAILURES_BEFORE_SKIPPING && streak.last.elapsed() < SKIP_FOR
+        };
         lock(&self.failing).get(endpoint).is_some_and(is_down)
     }
 
@@ -52,12 +53,20 @@ impl Health {
         use ErrorReason::{
             BadCredentials, BadResponse, Billing, RateLimit, Timeout, Unavailable, UnknownModel,
         };
-        if let BadCredentials | BadResponse | Billing | RateLimit | Timeout | Unavailable | UnknownModel =
-            failure.reason()
+        if let BadCredentials | BadResponse | Billing | RateLimit | Timeout | Unavailable
+        | UnknownModel = failure.reason()
         {
             let mut failing = lock(&self.failing);
-            let failures = failing.get(&endpoint).map_or(1, |streak| streak.failures.saturating_add(1));
-            failing.insert(endpoint, Streak { failures, last: Instant::now() });
+            let failures = failing
+                .get(&endpoint)
+                .map_or(1, |streak| streak.failures.saturating_add(1));
+            failing.insert(
+                endpoint,
+                Streak {
+                    failures,
+                    last: Instant::now(),
+                },
+            );
         }
     }
 
@@ -71,7 +80,11 @@ impl Health {
 
     fn with_budget<T>(&self, provider: &str, apply: impl FnOnce(&TpsBudget) -> T) -> T {
         let new = || TpsBudget::new(RETRY_WINDOW, RETRIES_PER_SECOND, RETRY_SHARE);
-        apply(lock(&self.retries).entry(provider.to_owned()).or_insert_with(new))
+        apply(
+            lock(&self.retries)
+                .entry(provider.to_owned())
+                .or_insert_with(new),
+        )
     }
 }
 

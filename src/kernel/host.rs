@@ -38,17 +38,35 @@ pub enum Unanswered {
 impl Host {
     /// The host of a plain turn, whose every answer is "later".
     pub fn absent() -> Self {
-        Self { hooks: Vec::new(), open: Mutex::new(None) }
+        Self {
+            hooks: Vec::new(),
+            open: Mutex::new(None),
+        }
     }
 
     pub fn with_hooks(hooks: &[i32]) -> Result<Self, Failure> {
         let known = |(index, hook): (usize, &i32)| {
-            let unknown =
-                || Failure::at(ErrorReason::InvalidRequest, format!("start.hooks[{index}]"), "is not a hook");
-            Hook::try_from(*hook).ok().filter(|hook| *hook != Hook::Unspecified).ok_or_else(unknown)
+            let unknown = || {
+                Failure::at(
+                    ErrorReason::InvalidRequest,
+                    format!("start.hooks[{index}]"),
+                    "is not a hook",
+                )
+            };
+            Hook::try_from(*hook)
+                .ok()
+                .filter(|hook| *hook != Hook::Unspecified)
+                .ok_or_else(unknown)
         };
-        let hooks = hooks.iter().enumerate().map(known).collect::<Result<_, _>>()?;
-        Ok(Self { hooks, open: Mutex::new(Some(OpenQuestions::default())) })
+        let hooks = hooks
+            .iter()
+            .enumerate()
+            .map(known)
+            .collect::<Result<_, _>>()?;
+        Ok(Self {
+            hooks,
+            open: Mutex::new(Some(OpenQuestions::default())),
+        })
     }
 
     pub fn has(&self, hook: Hook) -> bool {
@@ -63,10 +81,19 @@ impl Host {
         timeout: Duration,
         expected: impl FnOnce(Answer) -> Option<T>,
     ) -> Result<T, Unanswered> {
-        let (id, answer) = self.open_question(hook_for(&question)).ok_or(Unanswered::Later)?;
+        let (id, answer) = self
+            .open_question(hook_for(&question))
+            .ok_or(Unanswered::Later)?;
         let deadline = Some((SystemTime::now() + timeout).into());
-        emitter.emit(Event::HostRequest(pb::HostRequest { id, deadline, question: Some(question) }));
-        match tokio::time::timeout(timeout, answer).await.map_err(|_| Unanswered::TimedOut)? {
+        emitter.emit(Event::HostRequest(pb::HostRequest {
+            id,
+            deadline,
+            question: Some(question),
+        }));
+        match tokio::time::timeout(timeout, answer)
+            .await
+            .map_err(|_| Unanswered::TimedOut)?
+        {
             Err(_) | Ok(Some(Answer::Later(_))) => Err(Unanswered::Later),
             Ok(Some(Answer::Failed(why))) => Err(Unanswered::Failed(why)),
             Ok(answer) => answer
@@ -77,7 +104,11 @@ impl Host {
 
     /// A reply that comes late, twice or unasked is dropped.
     pub fn deliver(&self, reply: pb::HostReply) {
-        if let Some(asker) = self.open().as_mut().and_then(|open| open.waiting.remove(&reply.request_id)) {
+        if let Some(asker) = self
+            .open()
+            .as_mut()
+            .and_then(|open| open.waiting.remove(&reply.request_id))
+        {
             asker.send(reply.answer).ok();
         }
     }

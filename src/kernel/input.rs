@@ -17,9 +17,17 @@ impl Run {
         let mut scrubber = Scrubber::new(&profile.guards.input, &self.offer.configured);
         let messages = user_messages(&mut self.plan, &mut scrubber)?;
         scrubber.report(&self.emitter);
-        let (continue_from, repair) = (self.plan.request.continue_from.take(), self.plan.input.repair.take());
+        let (continue_from, repair) = (
+            self.plan.request.continue_from.take(),
+            self.plan.input.repair.take(),
+        );
         let is_resumed = self.plan.request.resume.is_some();
-        match (is_resumed, !messages.is_empty(), continue_from.is_some(), repair.is_some()) {
+        match (
+            is_resumed,
+            !messages.is_empty(),
+            continue_from.is_some(),
+            repair.is_some(),
+        ) {
             (true, false, false, false) => return Ok(()),
             (true, ..) => {
                 return Err(invalid(
@@ -28,13 +36,20 @@ impl Run {
                 ));
             }
             (_, true, true, _) | (_, _, true, true) => {
-                return Err(invalid("continue_from", "is not allowed beside new input or `input.repair`"));
+                return Err(invalid(
+                    "continue_from",
+                    "is not allowed beside new input or `input.repair`",
+                ));
             }
             _ => {}
         }
         self.emitter.notice(
             NoticeKind::CallInterrupted,
-            self.transcript.last_calls().iter().filter(|(_, answered)| !answered).count(),
+            self.transcript
+                .last_calls()
+                .iter()
+                .filter(|(_, answered)| !answered)
+                .count(),
             "",
         );
         let awaits_answer = self
@@ -56,23 +71,45 @@ impl Run {
         if messages.is_empty() {
             check_unanswered(&profile, &self.transcript)?;
         }
-        messages.into_iter().for_each(|message| self.commit(message));
+        messages
+            .into_iter()
+            .for_each(|message| self.commit(message));
         continue_from.map_or(Ok(()), |from| self.continue_from(from))?;
         repair.map_or(Ok(()), |repair| self.repair(repair))
     }
 
     fn continue_from(&mut self, from: pb::ContinueFrom) -> Result<(), Failure> {
-        if !self.plan.profile.outputs.allow_continue.contains(&from.stop.unwrap_or_default().kind()) {
-            return Err(invalid("continue_from.stop", "its kind is not in the profile's `allow_continue`"));
+        if !self
+            .plan
+            .profile
+            .outputs
+            .allow_continue
+            .contains(&from.stop.unwrap_or_default().kind())
+        {
+            return Err(invalid(
+                "continue_from.stop",
+                "its kind is not in the profile's `allow_continue`",
+            ));
         }
         self.progress.continues_text =
-            self.restate_answer(from.partial_text, |message| pb::Message { incomplete: true, ..message });
+            self.restate_answer(from.partial_text, |message| pb::Message {
+                incomplete: true,
+                ..message
+            });
         self.progress.continued = true;
         // A turn that failed before any output is simply run again.
         if !self.progress.continues_text.is_empty() || !from.partial_artifact.is_empty() {
             self.ask_to_continue(&from.partial_artifact);
-        } else if self.transcript.messages().last().is_none_or(|last| last.role() == Role::System) {
-            return Err(invalid("continue_from.partial_text", "there is nothing to continue"));
+        } else if self
+            .transcript
+            .messages()
+            .last()
+            .is_none_or(|last| last.role() == Role::System)
+        {
+            return Err(invalid(
+                "continue_from.partial_text",
+                "there is nothing to continue",
+            ));
         }
         Ok(())
     }
@@ -103,7 +140,11 @@ impl Run {
     }
 
     /// Makes history end with the earlier answer, once, and gives all of it. The host may give only its last piece.
-    fn restate_answer(&mut self, given: String, mark: impl FnOnce(pb::Message) -> pb::Message) -> String {
+    fn restate_answer(
+        &mut self,
+        given: String,
+        mark: impl FnOnce(pb::Message) -> pb::Message,
+    ) -> String {
         let known = self.transcript.last_answer();
         if known.ends_with(&given) {
             return known;

@@ -35,7 +35,11 @@ pub enum Cause {
 
 impl Interrupt {
     pub fn after(timeout: Duration) -> Self {
-        Self { raised: CancellationToken::new(), cause: Arc::default(), deadline: Instant::now() + timeout }
+        Self {
+            raised: CancellationToken::new(),
+            cause: Arc::default(),
+            deadline: Instant::now() + timeout,
+        }
     }
 
     pub fn raise(&self, cause: Cause) {
@@ -44,7 +48,10 @@ impl Interrupt {
     }
 
     pub fn cause(&self) -> Option<Cause> {
-        self.cause.get().copied().or_else(|| self.time_left().is_zero().then_some(Cause::Deadline))
+        self.cause
+            .get()
+            .copied()
+            .or_else(|| self.time_left().is_zero().then_some(Cause::Deadline))
     }
 
     pub fn time_left(&self) -> Duration {
@@ -52,7 +59,9 @@ impl Interrupt {
     }
 
     pub async fn wait(&self) -> Cause {
-        tokio::time::timeout_at(self.deadline, self.raised.cancelled()).await.ok();
+        tokio::time::timeout_at(self.deadline, self.raised.cancelled())
+            .await
+            .ok();
         *self.cause.get_or_init(|| Cause::Deadline)
     }
 
@@ -73,7 +82,10 @@ impl Cause {
     }
 
     pub fn shutdown_failure() -> Failure {
-        Failure::new(ErrorReason::Shutdown, "The service is restarting. Try again.")
+        Failure::new(
+            ErrorReason::Shutdown,
+            "The service is restarting. Try again.",
+        )
     }
 }
 

@@ -31,7 +31,12 @@ impl Journal {
         ];
         let verdicts = has_run.map(|(guard, has_run)| GuardVerdict {
             guard: guard.into(),
-            verdict: if has_run { Verdict::Passed } else { Verdict::Skipped }.into(),
+            verdict: if has_run {
+                Verdict::Passed
+            } else {
+                Verdict::Skipped
+            }
+            .into(),
         });
         let record = TraceRecord {
             turn_id: plan.turn_id.clone(),
@@ -95,7 +100,12 @@ impl Journal {
 
     /// Notes what a guard did, unless it has done more before.
     pub fn verdict(&self, guard: Guard, verdict: Verdict) {
-        for entry in self.record().guards.iter_mut().filter(|entry| entry.guard() == guard) {
+        for entry in self
+            .record()
+            .guards
+            .iter_mut()
+            .filter(|entry| entry.guard() == guard)
+        {
             entry.set_verdict(verdict.max(entry.verdict()));
         }
     }
@@ -110,7 +120,13 @@ impl Journal {
 
     pub fn close(self) -> TraceRecord {
         let duration = self.offset(Instant::now());
-        TraceRecord { duration, ..self.record.into_inner().unwrap_or_else(PoisonError::into_inner) }
+        TraceRecord {
+            duration,
+            ..self
+                .record
+                .into_inner()
+                .unwrap_or_else(PoisonError::into_inner)
+        }
     }
 
     fn record(&self) -> MutexGuard<'_, TraceRecord> {

@@ -51,7 +51,11 @@ impl Meter {
 
     /// Refuses a model whose spending could not be held to the cap.
     pub fn check_priced(&self, model: &Model) -> Result<(), Failure> {
-        if self.has_cap() { likely_cost(model, 1, 1).map(drop) } else { Ok(()) }
+        if self.has_cap() {
+            likely_cost(model, 1, 1).map(drop)
+        } else {
+            Ok(())
+        }
     }
 
     /// Reserves the call's likely cost, with its output capped to what is left.
@@ -72,7 +76,9 @@ impl Meter {
 
     /// Counts one of this turn's own calls.
     pub fn charge(&mut self, usage: &pb::Usage, cost: &pb::Cost) {
-        self.unsettled = self.unsettled.saturating_add(total(cost).unwrap_or_default());
+        self.unsettled = self
+            .unsettled
+            .saturating_add(total(cost).unwrap_or_default());
         self.add(usage, cost);
     }
 
@@ -93,7 +99,10 @@ impl Meter {
             (&mut sum.reasoning_tokens, usage.reasoning_tokens),
             (&mut sum.cache_read_tokens, usage.cache_read_tokens),
             (&mut sum.cache_write_tokens, usage.cache_write_tokens),
-            (&mut sum.cache_write_long_tokens, usage.cache_write_long_tokens),
+            (
+                &mut sum.cache_write_long_tokens,
+                usage.cache_write_long_tokens,
+            ),
         ] {
             *total = total.saturating_add(more);
         }
@@ -126,12 +135,21 @@ impl Meter {
 
 /// A guess from length alone, for when no count is to be had and a tokenizer would cost too much.
 pub fn estimate_tokens(bytes: usize) -> i32 {
-    bytes.div_ceil(TEXT_BYTES_PER_TOKEN).try_into().unwrap_or(i32::MAX)
+    bytes
+        .div_ceil(TEXT_BYTES_PER_TOKEN)
+        .try_into()
+        .unwrap_or(i32::MAX)
 }
 
 pub fn estimated_usage(input_tokens: i32, output_tokens: i32) -> pb::Usage {
     let total_tokens = input_tokens.saturating_add(output_tokens);
-    pb::Usage { input_tokens, output_tokens, total_tokens, estimated: true, ..Default::default() }
+    pb::Usage {
+        input_tokens,
+        output_tokens,
+        total_tokens,
+        estimated: true,
+        ..Default::default()
+    }
 }
 
 pub fn total(cost: &pb::Cost) -> Option<Decimal> {

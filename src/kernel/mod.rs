@@ -100,13 +100,30 @@ impl Kernel {
     }
 
     /// As [`Self::new`], reporting the caller's own `faults` beside the kernel's.
-    pub(crate) async fn with_faults(settings: &Settings, mut faults: Faults) -> Result<Self, Failure> {
-        let Settings { config, environment, .. } = settings;
+    pub(crate) async fn with_faults(
+        settings: &Settings,
+        mut faults: Faults,
+    ) -> Result<Self, Failure> {
+        let Settings {
+            config,
+            environment,
+            ..
+        } = settings;
         let tracer = Tracer::new(config, environment, &mut faults);
-        let store = store::open(config, environment, tracer.metrics().store_failures.clone(), &mut faults);
+        let store = store::open(
+            config,
+            environment,
+            tracer.metrics().store_failures.clone(),
+            &mut faults,
+        );
         Self::assemble(
             settings,
-            Lasting { store, tracer, running: Arc::default(), health: Arc::default() },
+            Lasting {
+                store,
+                tracer,
+                running: Arc::default(),
+                health: Arc::default(),
+            },
             faults,
         )
         .await
@@ -124,7 +141,11 @@ impl Kernel {
     }
 
     /// A kernel for new settings, with this one's store, traces and running turns.
-    pub(crate) async fn reloaded(&self, settings: &Settings, faults: Faults) -> Result<Self, Failure> {
+    pub(crate) async fn reloaded(
+        &self,
+        settings: &Settings,
+        faults: Faults,
+    ) -> Result<Self, Failure> {
         Self::assemble(settings, self.0.lasting.clone(), faults).await
     }
 
@@ -152,20 +173,40 @@ impl Kernel {
         &self.0.lasting.tracer
     }
 
-    async fn assemble(settings: &Settings, lasting: Lasting, mut faults: Faults) -> Result<Self, Failure> {
-        let Settings { config, environment, .. } = settings;
+    async fn assemble(
+        settings: &Settings,
+        lasting: Lasting,
+        mut faults: Faults,
+    ) -> Result<Self, Failure> {
+        let Settings {
+            config,
+            environment,
+            ..
+        } = settings;
         let limits = Limits::new(config, &mut faults);
         let providers = Arc::new(Providers::new(config, environment, &limits, &mut faults));
         // Only checked at first, so that a config with faults starts no MCP server.
         Toolbox::unconnected(config, environment, &limits, &mut faults);
-        let profiles = Registry::new(config, Arc::clone(&providers), Arc::clone(&lasting.store), &mut faults);
+        let profiles = Registry::new(
+            config,
+            Arc::clone(&providers),
+            Arc::clone(&lasting.store),
+            &mut faults,
+        );
         faults.finish(ErrorReason::InvalidConfig)?;
         let keyring = Keyring::load(config, environment)?;
         let toolbox = Toolbox::connect(config, environment, &limits, &mut Faults::default()).await;
         if let Err(failure) = profiles.refresh().await {
             tracing::warn!(%failure, "registered profiles are not served until the store answers");
         }
-        Ok(Self(Arc::new(Parts { limits, keyring, providers, toolbox, profiles, lasting })))
+        Ok(Self(Arc::new(Parts {
+            limits,
+            keyring,
+            providers,
+            toolbox,
+            profiles,
+            lasting,
+        })))
     }
 }
 
@@ -177,6 +218,9 @@ impl std::fmt::Debug for Kernel {
 
 impl Owner {
     fn new(caller: &Caller, subject: &str) -> Self {
-        Self { key_name: caller.key_name.clone(), subject: subject.to_owned() }
+        Self {
+            key_name: caller.key_name.clone(),
+            subject: subject.to_owned(),
+        }
     }
 }

@@ -34,7 +34,10 @@ impl Run {
         }
         let (mut run, turn) = Self::open(kernel, request, caller, host)?;
         if let Some(hook) = run.missing_hook() {
-            let message = format!("This profile needs `RunHostedTurn` with {}.", hook.as_str_name());
+            let message = format!(
+                "This profile needs `RunHostedTurn` with {}.",
+                hook.as_str_name()
+            );
             return Err(Failure::new(ErrorReason::HookFailed, message));
         }
         run.take_input()?;
@@ -52,10 +55,20 @@ impl Run {
         host: Arc<Host>,
     ) -> Result<(Box<Self>, Turn), Failure> {
         let mut plan = Plan::new(kernel, request, caller)?;
-        let (route, interrupt) = (plan.route()?, Interrupt::after(kernel.limits().turn_timeout));
-        let mut transcript =
-            Transcript::new(std::mem::take(&mut plan.input.history), "input.history", kernel.limits())?;
-        let (emitter, turn) = Emitter::open(&plan.turn_id, Journal::open(kernel, &plan, caller), &interrupt);
+        let (route, interrupt) = (
+            plan.route()?,
+            Interrupt::after(kernel.limits().turn_timeout),
+        );
+        let mut transcript = Transcript::new(
+            std::mem::take(&mut plan.input.history),
+            "input.history",
+            kernel.limits(),
+        )?;
+        let (emitter, turn) = Emitter::open(
+            &plan.turn_id,
+            Journal::open(kernel, &plan, caller),
+            &interrupt,
+        );
         let (profile, model) = (&plan.profile, route.leg.choice.model.id.clone());
         emitter.emit(Event::Started(pb::Started {
             turn_id: plan.turn_id.clone(),
@@ -70,12 +83,18 @@ impl Run {
         transcript.scrub(&mut scrubber);
         scrubber.report(&emitter);
         offer.recall(&plan.profile, transcript.messages());
-        let session_permissions = std::mem::take(&mut plan.request.session_permissions).into_iter().collect();
+        let session_permissions = std::mem::take(&mut plan.request.session_permissions)
+            .into_iter()
+            .collect();
         let run = Self {
             kernel: kernel.clone(),
             meter: Meter::new(plan.budget, Purse::new(kernel, &plan, caller)),
             gauge: Gauge::new(&plan.input, transcript.messages().len())?,
-            progress: Progress { purpose: Purpose::Step, session_permissions, ..Progress::default() },
+            progress: Progress {
+                purpose: Purpose::Step,
+                session_permissions,
+                ..Progress::default()
+            },
             draft: Draft::new(&plan),
             quota_pass: QuotaPass::default(),
             prepared: None,
@@ -107,15 +126,24 @@ impl Run {
 
     fn missing_hook(&self) -> Option<pb::Hook> {
         let legs = [&self.route.leg].into_iter().chain(&self.route.fallbacks);
-        legs.flat_map(|leg| self.plan.profile.required_hooks(&leg.choice)).find(|hook| !self.host.has(*hook))
+        legs.flat_map(|leg| self.plan.profile.required_hooks(&leg.choice))
+            .find(|hook| !self.host.has(*hook))
     }
 
     pub(super) async fn resume(&mut self) -> Result<(), Failure> {
-        let Some(resume) = &self.plan.request.resume else { return Ok(()) };
-        let resumption =
-            Resumption::open(&self.kernel, &self.plan, resume, &self.transcript.last_calls()).await?;
+        let Some(resume) = &self.plan.request.resume else {
+            return Ok(());
+        };
+        let resumption = Resumption::open(
+            &self.kernel,
+            &self.plan,
+            resume,
+            &self.transcript.last_calls(),
+        )
+        .await?;
         (self.progress.steps, self.progress.resumed) = (resumption.steps, resumption.jobs);
-        self.meter.carry_over(resumption.spent.parse().unwrap_or(Decimal::ZERO));
+        self.meter
+            .carry_over(resumption.spent.parse().unwrap_or(Decimal::ZERO));
         Ok(())
     }
 }

@@ -26,8 +26,10 @@ impl Kernel {
         let (leg, model) = (&run.route.leg, &run.route.leg.choice.model);
         leg.check_modalities(&run.plan, &run.transcript)?;
         let usage = estimated_usage(run.input_estimate(), 0);
-        let prepared = run.prepare_within(run.meter.forecast(&leg.choice, usage.input_tokens)?, false)?;
-        run.emitter.notice(NoticeKind::StateDropped, prepared.dropped_states, "");
+        let prepared =
+            run.prepare_within(run.meter.forecast(&leg.choice, usage.input_tokens)?, false)?;
+        run.emitter
+            .notice(NoticeKind::StateDropped, prepared.dropped_states, "");
         let body = String::from_utf8_lossy(&prepared.call.body()).into_owned();
         let functions = run.offer.specs().into_iter().map(|tool| tool.name);
         let response = pb::PreviewTurnResponse {
@@ -48,15 +50,31 @@ impl Kernel {
                 .filter(|leg| run.can_take(leg))
                 .map(|leg| leg.choice.model.id.clone())
                 .collect(),
-            body_json: run.plan.canary.as_ref().map_or_else(|| body.clone(), |canary| canary.mask(&body)),
+            body_json: run
+                .plan
+                .canary
+                .as_ref()
+                .map_or_else(|| body.clone(), |canary| canary.mask(&body)),
             usage: Some(usage),
             cost: Some(model.cost(&usage, Timestamp::now())),
             notices: Vec::new(),
         };
         drop(run);
-        let events = turn.collect::<Vec<_>>().await.into_iter().filter_map(|event| event.event);
-        let notices =
-            events.filter_map(|event| if let Event::Notice(notice) = event { Some(notice) } else { None });
-        Ok(pb::PreviewTurnResponse { notices: notices.collect(), ..response })
+        let events = turn
+            .collect::<Vec<_>>()
+            .await
+            .into_iter()
+            .filter_map(|event| event.event);
+        let notices = events.filter_map(|event| {
+            if let Event::Notice(notice) = event {
+                Some(notice)
+            } else {
+                None
+            }
+        });
+        Ok(pb::PreviewTurnResponse {
+            notices: notices.collect(),
+            ..response
+        })
     }
 }

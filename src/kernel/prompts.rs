@@ -9,19 +9,38 @@ const CONTINUE_INSTRUCTION: &str = "Your previous answer was cut off. Continue e
 
 /// A call that a broken stream left half written reaches nobody, so it cannot be taken up where it stopped.
 pub fn continuation(artifact: &str, has_tools: bool) -> String {
-    let heading = if artifact.is_empty() { "" } else { "This is your unfinished work so far:" };
-    let calls = if has_tools { "If you were about to call a tool, make the whole call now." } else { "" };
+    let heading = if artifact.is_empty() {
+        ""
+    } else {
+        "This is your unfinished work so far:"
+    };
+    let calls = if has_tools {
+        "If you were about to call a tool, make the whole call now."
+    } else {
+        ""
+    };
     paragraphs([heading, artifact, CONTINUE_INSTRUCTION, calls])
 }
 
 pub fn repair(errors: &[String], guidance: &str) -> String {
-    let errors = format!("Your previous answer was not accepted:\n- {}", errors.join("\n- "));
-    paragraphs([errors.as_str(), guidance, "Reply with the whole corrected answer and nothing else."])
+    let errors = format!(
+        "Your previous answer was not accepted:\n- {}",
+        errors.join("\n- ")
+    );
+    paragraphs([
+        errors.as_str(),
+        guidance,
+        "Reply with the whole corrected answer and nothing else.",
+    ])
 }
 
 pub fn rephrase(reason: &str, guidance: &str) -> String {
     let blocked = format!("Your answer was withheld, and the user has not seen it: {reason}");
-    paragraphs([blocked.as_str(), guidance, "Answer again in a way that keeps this rule."])
+    paragraphs([
+        blocked.as_str(),
+        guidance,
+        "Answer again in a way that keeps this rule.",
+    ])
 }
 
 pub fn schema(schema: &Value) -> String {
@@ -40,5 +59,9 @@ pub fn summarize(conversation: &str) -> String {
 
 /// Joins the texts that are not empty.
 pub fn paragraphs<'a>(texts: impl IntoIterator<Item = &'a str>) -> String {
-    texts.into_iter().filter(|text| !text.is_empty()).collect::<Vec<_>>().join("\n\n")
+    texts
+        .into_iter()
+        .filter(|text| !text.is_empty())
+        .collect::<Vec<_>>()
+        .join("\n\n")
 }

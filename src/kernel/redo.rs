@@ -16,19 +16,28 @@ impl Run {
         let has_calls = self.draft.calls().next().is_some();
         // Only text can be taken up where it stopped. With none, the same request would end the same way.
         let stopped_in_text = !self.draft.text().is_empty() && !has_calls;
-        let may_continue = self.plan.request.auto_continue && !progress.continued && stopped_in_text;
+        let may_continue =
+            self.plan.request.auto_continue && !progress.continued && stopped_in_text;
         let mut now = Situation {
             has_output: self.draft.has_output(),
             has_calls,
             may_call: self.calls_left() > 0 && self.interrupt.cause().is_none(),
             may_repair: progress.repairs < profile.outputs.max_repairs,
-            may_rephrase: profile.guards.max_rejections.map(|most| progress.rejections < most),
-            continues: if may_continue { profile.outputs.auto_continue.clone() } else { Vec::new() },
+            may_rephrase: profile
+                .guards
+                .max_rejections
+                .map(|most| progress.rejections < most),
+            continues: if may_continue {
+                profile.outputs.auto_continue.clone()
+            } else {
+                Vec::new()
+            },
             ..Situation::default()
         };
         if let Outcome::Failed { failure, .. } = outcome {
-            now.retry_after =
-                (failure.retryable && !now.has_output).then(|| self.retry_wait(failure)).flatten();
+            now.retry_after = (failure.retryable && !now.has_output)
+                .then(|| self.retry_wait(failure))
+                .flatten();
             now.has_overflow_key = self.route.leg.overflow_key().is_some();
             now.may_compact =
                 failure.reason() == ErrorReason::ContextOverflow && self.may_compact_for_overflow();
@@ -41,7 +50,8 @@ impl Run {
         match redo {
             Redo::Retry(failure, wait) => {
                 self.discard_draft(ResetReason::Retry);
-                self.emitter.notice(NoticeKind::Retry, 1, self.route.leg.blame(&failure));
+                self.emitter
+                    .notice(NoticeKind::Retry, 1, self.route.leg.blame(&failure));
                 self.interrupt.or(tokio::time::sleep(wait)).await.ok();
             }
             Redo::OverflowKey => {
@@ -62,7 +72,10 @@ impl Run {
                 self.ask_to_continue("");
                 // A provider that broke gets a moment; one that only reached its limit needs none.
                 if kind != StopKind::Length {
-                    self.interrupt.or(tokio::time::sleep(AUTO_CONTINUE_DELAY)).await.ok();
+                    self.interrupt
+                        .or(tokio::time::sleep(AUTO_CONTINUE_DELAY))
+                        .await
+                        .ok();
                 }
             }
             Redo::Repair(errors) => {
@@ -85,11 +98,18 @@ impl Run {
     }
 
     pub(super) fn ask_to_continue(&mut self, artifact: &str) {
-        self.ask_again(Origin::Continue, prompts::continuation(artifact, !self.offer.specs().is_empty()));
+        self.ask_again(
+            Origin::Continue,
+            prompts::continuation(artifact, !self.offer.specs().is_empty()),
+        );
     }
 
     pub(super) fn ask_again(&mut self, origin: Origin, text: String) {
-        self.progress.purpose = if origin == Origin::Continue { Purpose::Continue } else { Purpose::Repair };
+        self.progress.purpose = if origin == Origin::Continue {
+            Purpose::Continue
+        } else {
+            Purpose::Repair
+        };
         let message = self.guarded(user_message(origin, text));
         self.commit(message);
     }

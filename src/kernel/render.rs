@@ -37,11 +37,17 @@ pub fn render(
     let mut binding = Binding::new(plan, leg, system, tools);
     let (mut messages, mut dropped_states) = (Vec::with_capacity(transcript.messages().len()), 0);
     // Each group is one message and the results that follow it.
-    for group in transcript.messages().chunk_by(|_, next| next.role() == Role::Tool) {
-        let (role, is_fenced) = (group[0].role, plan.canary.is_some() && group[0].role() == Role::User);
+    for group in transcript
+        .messages()
+        .chunk_by(|_, next| next.role() == Role::Tool)
+    {
+        let (role, is_fenced) = (
+            group[0].role,
+            plan.canary.is_some() && group[0].role() == Role::User,
+        );
         let mut shown = |part: &pb::Part| {
-            let state =
-                (!part.provider_state.is_empty()).then(|| binding.open(&part.provider_state, keyring));
+            let state = (!part.provider_state.is_empty())
+                .then(|| binding.open(&part.provider_state, keyring));
             dropped_states += usize::from(state == Some(None));
             pb::Part {
                 kind: part.kind.as_ref().map(|kind| show(kind, is_fenced)),
@@ -49,44 +55,70 @@ pub fn render(
             }
         };
         let parts = group[0].parts.iter().map(&mut shown).collect();
-        for message in
-            [pb::Message { role, parts, ..Default::default() }].into_iter().chain(ordered_results(group))
+        for message in [pb::Message {
+            role,
+            parts,
+            ..Default::default()
+        }]
+        .into_iter()
+        .chain(ordered_results(group))
         {
             binding.extend(|| message.encode_length_delimited_to_vec());
             messages.push(message);
         }
     }
-    Rendered { messages, binding, dropped_states }
+    Rendered {
+        messages,
+        binding,
+        dropped_states,
+    }
 }
 
 impl Binding {
     fn new(plan: &Plan, leg: &Leg, system: &str, tools: &[ToolSpec<'_>]) -> Self {
-        let (model, account) =
-            (&leg.choice.model, leg.credential.as_ref().map(|it| it.fingerprint()).unwrap_or_default());
+        let (model, account) = (
+            &leg.choice.model,
+            leg.credential
+                .as_ref()
+                .map(|it| it.fingerprint())
+                .unwrap_or_default(),
+        );
         let scope = [
             plan.owner.key_name.as_bytes(),
             plan.owner.subject.as_bytes(),
             account,
             model.continuation_domain.as_bytes(),
         ];
-        let prefix =
-            model.target.quirks.prefix_bound_state().then(|| Box::new(digest::Context::new(&digest::SHA256)));
-        let mut binding = Self { scope: scope.map(<[u8]>::to_vec), prefix };
+        let prefix = model
+            .target
+            .quirks
+            .prefix_bound_state()
+            .then(|| Box::new(digest::Context::new(&digest::SHA256)));
+        let mut binding = Self {
+            scope: scope.map(<[u8]>::to_vec),
+            prefix,
+        };
         binding.extend(|| {
-            let tools: Vec<_> =
-                tools.iter().map(|tool| (tool.name, tool.description, tool.parameters)).collect();
+            let tools: Vec<_> = tools
+                .iter()
+                .map(|tool| (tool.name, tool.description, tool.parameters))
+                .collect();
             let builtins: Vec<_> = plan.builtins.iter().map(|builtin| builtin.name()).collect();
-            serde_json::json!([system, tools, builtins]).to_string().into_bytes()
+            serde_json::json!([system, tools, builtins])
+                .to_string()
+                .into_bytes()
         });
         binding
     }
 
     pub fn seal(&self, state: &[u8], keyring: &Keyring) -> Bytes {
-        self.with_parts(|parts| keyring.seal(Purpose::ProviderState, parts, state)).into()
+        self.with_parts(|parts| keyring.seal(Purpose::ProviderState, parts, state))
+            .into()
     }
 
     fn open(&self, sealed: &[u8], keyring: &Keyring) -> Option<Bytes> {
-        self.with_parts(|parts| keyring.open(Purpose::ProviderState, parts, sealed)).map(Bytes::from)
+        self.with_parts(|parts| keyring.open(Purpose::ProviderState, parts, sealed))
+            .map(Bytes::from)
     }
 
     fn extend(&mut self, bytes: impl FnOnce() -> Vec<u8>) {
@@ -98,12 +130,24 @@ impl Binding {
     fn with_parts<T>(&self, apply: impl FnOnce(&[&[u8]]) -> T) -> T {
         let (prefix, [key_name, subject, account, domain]) =
             (self.prefix.clone().map(|hash| hash.finish()), &self.scope);
-        apply(&[key_name, subject, account, domain, prefix.as_ref().map_or(&[], AsRef::as_ref)])
+        apply(&[
+            key_name,
+            subject,
+            account,
+            domain,
+            prefix.as_ref().map_or(&[], AsRef::as_ref),
+        ])
     }
 }
 
 fn show(kind: &Kind, is_fenced: bool) -> Kind {
-    let text = |text: &str| Kind::Text(if is_fenced { fence(text) } else { text.to_owned() });
+    let text = |text: &str| {
+        Kind::Text(if is_fenced {
+            fence(text)
+        } else {
+            text.to_owned()
+        })
+    };
     match kind {
         Kind::Text(words) => text(words),
         Kind::Media(file) if is_text(file) => text(&file_as_text(file)),
@@ -116,8 +160,13 @@ fn show(kind: &Kind, is_fenced: bool) -> Kind {
 /// One message with a result for every call, in call order.
 fn ordered_results(group: &[pb::Message]) -> Option<pb::Message> {
     let result_of = |call: &pb::ToolCall| {
-        let given = group[1..].iter().flat_map(results).find(|result| result.call_id == call.id);
-        let mut result = given.cloned().unwrap_or_else(|| error_result(&call.id, INTERRUPTED));
+        let given = group[1..]
+            .iter()
+            .flat_map(results)
+            .find(|result| result.call_id == call.id);
+        let mut result = given
+            .cloned()
+            .unwrap_or_else(|| error_result(&call.id, INTERRUPTED));
         for file in result.media.extract_if(.., |file| is_text(file)) {
             let (Value::Text(text) | Value::ResultJson(text)) =
                 result.value.take().unwrap_or(Value::Text(String::new()));
@@ -126,7 +175,11 @@ fn ordered_results(group: &[pb::Message]) -> Option<pb::Message> {
         part(Kind::ToolResult(result))
     };
     let parts: Vec<_> = calls(&group[0]).map(result_of).collect();
-    (!parts.is_empty()).then(|| pb::Message { role: Role::Tool.into(), parts, ..Default::default() })
+    (!parts.is_empty()).then(|| pb::Message {
+        role: Role::Tool.into(),
+        parts,
+        ..Default::default()
+    })
 }
 
 fn is_text(file: &pb::Media) -> bool {
@@ -135,5 +188,10 @@ fn is_text(file: &pb::Media) -> bool {
 
 fn file_as_text(file: &pb::Media) -> String {
     let text = String::from_utf8_lossy(&file.data);
-    format!("File {:?} ({}):\n{}", file.name, file.mime_type, text.trim_start_matches('\u{feff}'))
+    format!(
+        "File {:?} ({}):\n{}",
+        file.name,
+        file.mime_type,
+        text.trim_start_matches('\u{feff}')
+    )
 }

@@ -20,7 +20,11 @@ const POLLS_PER_REFRESH: u32 = 5;
 
 impl Kernel {
     /// Stops a turn, wherever it runs. Its stream still ends with `done`.
-    pub async fn cancel_turn(&self, request: &pb::CancelTurnRequest, caller: &Caller) -> Result<(), Failure> {
+    pub async fn cancel_turn(
+        &self,
+        request: &pb::CancelTurnRequest,
+        caller: &Caller,
+    ) -> Result<(), Failure> {
         let owner = Owner::new(caller, &request.subject).name();
         let is_id = uuid::Uuid::try_parse(&request.turn_id).is_ok();
         let found = self.0.lasting.running.cancel(&request.turn_id, &owner)
@@ -30,7 +34,11 @@ impl Kernel {
         if found {
             Ok(())
         } else {
-            Err(Failure::at(ErrorReason::NotFound, "turn_id", "no such turn is running"))
+            Err(Failure::at(
+                ErrorReason::NotFound,
+                "turn_id",
+                "no such turn is running",
+            ))
         }
     }
 
@@ -52,13 +60,32 @@ impl Kernel {
         self.profiles().refresh().await.ok();
     }
 
-    async fn ask_replicas(&self, turn: &str, owner: &str, caller: &Caller) -> Result<bool, Failure> {
+    async fn ask_replicas(
+        &self,
+        turn: &str,
+        owner: &str,
+        caller: &Caller,
+    ) -> Result<bool, Failure> {
         // Each request has its own id, or one that gave up would look to its twin like an answer.
         let (id, store) = (&format!("{turn} {owner} {}", new_id()), self.store());
-        let hold = |cap| Hold { id, least: 1, most: 1, cap, lease: LEASE };
+        let hold = |cap| Hold {
+            id,
+            least: 1,
+            most: 1,
+            cap,
+            lease: LEASE,
+        };
         let of_key = format!("{CANCELS}:{}", store::name(&[&caller.key_name]));
-        let busy = || Failure::new(ErrorReason::Overloaded, "Too many turns are being cancelled. Try again.");
-        store.hold(&of_key, hold(CANCELS_PER_KEY)).await?.ok_or_else(busy)?;
+        let busy = || {
+            Failure::new(
+                ErrorReason::Overloaded,
+                "Too many turns are being cancelled. Try again.",
+            )
+        };
+        store
+            .hold(&of_key, hold(CANCELS_PER_KEY))
+            .await?
+            .ok_or_else(busy)?;
         store.hold(CANCELS, hold(u32::MAX.into())).await?;
         let mut is_answered = false;
         for _ in 0..PATIENCE {

@@ -28,10 +28,17 @@ impl Run {
         };
         let outcome = match outcome {
             Outcome::Blocked { .. } => outcome,
-            _ => self.check(matches!(outcome, Outcome::Finished { .. })).await.err().unwrap_or(outcome),
+            _ => self
+                .check(matches!(outcome, Outcome::Finished { .. }))
+                .await
+                .err()
+                .unwrap_or(outcome),
         };
         match &outcome {
-            Outcome::Blocked { failure, reason: None } if failure.reason() == ErrorReason::Guard => {
+            Outcome::Blocked {
+                failure,
+                reason: None,
+            } if failure.reason() == ErrorReason::Guard => {
                 self.verdict(Guard::Canary, Verdict::Blocked)
             }
             Outcome::Blocked { .. } => self.verdict(Guard::Egress, Verdict::Blocked),
@@ -42,12 +49,19 @@ impl Run {
     }
 
     async fn check(&mut self, is_whole: bool) -> Result<(), Outcome> {
-        if is_whole { self.draft.finish(&self.emitter) } else { self.draft.cut_off(&self.emitter) }?;
+        if is_whole {
+            self.draft.finish(&self.emitter)
+        } else {
+            self.draft.cut_off(&self.emitter)
+        }?;
         let (guards, has_output) = (&self.plan.profile.guards, self.draft.has_output());
         let judges = guards.judge_whole_text() && !self.draft.text().is_empty();
         let have_run = [
             (Guard::Canary, guards.canary && has_output),
-            (Guard::Egress, judges || (guards.egress.is_some() && has_output)),
+            (
+                Guard::Egress,
+                judges || (guards.egress.is_some() && has_output),
+            ),
         ];
         if judges {
             let judged = self.interrupt.or(Box::pin(self.judge())).await;
@@ -59,15 +73,24 @@ impl Run {
         for (guard, _) in have_run.into_iter().filter(|(_, has_run)| *has_run) {
             self.verdict(guard, Verdict::Passed);
         }
-        let Some(schema) =
-            self.plan.schema.clone().filter(|_| is_whole && self.draft.calls().next().is_none())
+        let Some(schema) = self
+            .plan
+            .schema
+            .clone()
+            .filter(|_| is_whole && self.draft.calls().next().is_none())
         else {
             return Ok(());
         };
         let validated = self.interrupt.or(Box::pin(self.validate(&schema))).await;
         let json = validated.map_err(|cause| Outcome::Stopped(cause.into()))??;
         self.verdict(Guard::Validation, Verdict::Passed);
-        self.draft.show(Event::Structured(pb::Structured { json, partial: false }), &self.emitter);
+        self.draft.show(
+            Event::Structured(pb::Structured {
+                json,
+                partial: false,
+            }),
+            &self.emitter,
+        );
         Ok(())
     }
 
@@ -79,15 +102,28 @@ impl Run {
     async fn judge(&self) -> Result<(), Outcome> {
         let (guards, text) = (&self.plan.profile.guards, self.whole_answer());
         let holds = |rule: &crate::rule::Rule| {
-            rule.test(&[("text", &json!(text)), ("metadata", &json!(self.plan.request.metadata))])
+            rule.test(&[
+                ("text", &json!(text)),
+                ("metadata", &json!(self.plan.request.metadata)),
+            ])
         };
-        if guards.egress_rule.as_ref().is_some_and(|rule| holds(rule) != Ok(true)) {
+        if guards
+            .egress_rule
+            .as_ref()
+            .is_some_and(|rule| holds(rule) != Ok(true))
+        {
             return Err(Block::Denied.into());
         }
         if !guards.host_judges {
             return Ok(());
         }
-        let verdict = |answer| if let Answer::JudgeEgress(verdict) = answer { Some(verdict) } else { None };
+        let verdict = |answer| {
+            if let Answer::JudgeEgress(verdict) = answer {
+                Some(verdict)
+            } else {
+                None
+            }
+        };
         match self
             .host
             .ask(
@@ -99,12 +135,14 @@ impl Run {
             .await
         {
             Ok(verdict) if verdict.pass => Ok(()),
-            Ok(verdict) => {
-                Err(Outcome::Blocked { failure: withheld(), reason: Some(reason(&verdict, DENIED)) })
-            }
-            Err(unanswered) => {
-                Err(Outcome::Blocked { failure: unanswered.into_failure(Hook::JudgeEgress), reason: None })
-            }
+            Ok(verdict) => Err(Outcome::Blocked {
+                failure: withheld(),
+                reason: Some(reason(&verdict, DENIED)),
+            }),
+            Err(unanswered) => Err(Outcome::Blocked {
+                failure: unanswered.into_failure(Hook::JudgeEgress),
+                reason: None,
+            }),
         }
     }
 
@@ -117,7 +155,10 @@ const DENIED: &str = "it holds something that may not be shared";
 
 impl From<Block> for Outcome {
     fn from(block: Block) -> Self {
-        Self::Blocked { failure: withheld(), reason: (block == Block::Denied).then(|| DENIED.to_owned()) }
+        Self::Blocked {
+            failure: withheld(),
+            reason: (block == Block::Denied).then(|| DENIED.to_owned()),
+        }
     }
 }
 
@@ -126,5 +167,12 @@ fn withheld() -> Failure {
 }
 
 pub fn reason(verdict: &pb::Verdict, otherwise: &str) -> String {
-    if verdict.reason.is_empty() { otherwise } else { &verdict.reason }.chars().take(REASON_CHARS).collect()
+    if verdict.reason.is_empty() {
+        otherwise
+    } else {
+        &verdict.reason
+    }
+    .chars()
+    .take(REASON_CHARS)
+    .collect()
 }

@@ -24,7 +24,12 @@ pub struct Route {
 
 impl Route {
     pub fn new(leg: Leg, fallbacks: VecDeque<Leg>) -> Self {
-        Self { leg, fallbacks, failures: 0, first_failure: None }
+        Self {
+            leg,
+            fallbacks,
+            failures: 0,
+            first_failure: None,
+        }
     }
 
     pub fn succeeded(&mut self) {
@@ -40,9 +45,18 @@ impl Route {
 
     /// When fallbacks fail too, the first failure is the one to act on, so it is the one reported.
     pub fn first_cause(&mut self, last: Failure, stop: StopKind) -> Failure {
-        match self.first_failure.take().filter(|_| stop == StopKind::ProviderError) {
+        match self
+            .first_failure
+            .take()
+            .filter(|_| stop == StopKind::ProviderError)
+        {
             Some(first) => {
-                let detail = format!("{}; then {}: {}", first.detail, self.leg.blame(&last), last.detail);
+                let detail = format!(
+                    "{}; then {}: {}",
+                    first.detail,
+                    self.leg.blame(&last),
+                    last.detail
+                );
                 first.with_detail(detail)
             }
             None => last,
@@ -52,7 +66,11 @@ impl Route {
     /// Gives the leg that was left.
     fn switch(&mut self, index: usize, why: &str, emitter: &Emitter) -> Option<Leg> {
         let next = self.fallbacks.remove(index)?;
-        emitter.notice(NoticeKind::Fallback, 1, format!("{why}; now {}", next.choice.model.id));
+        emitter.notice(
+            NoticeKind::Fallback,
+            1,
+            format!("{why}; now {}", next.choice.model.id),
+        );
         next.announce(emitter);
         self.failures = 0;
         Some(std::mem::replace(&mut self.leg, next))
@@ -62,7 +80,12 @@ impl Route {
 impl Run {
     /// Passes over the fallbacks that cannot take the conversation as it now stands.
     pub(super) fn has_fallback(&mut self) -> bool {
-        while self.route.fallbacks.front().is_some_and(|leg| !self.can_take(leg)) {
+        while self
+            .route
+            .fallbacks
+            .front()
+            .is_some_and(|leg| !self.can_take(leg))
+        {
             self.route.fallbacks.pop_front();
         }
         !self.route.fallbacks.is_empty()
@@ -71,11 +94,21 @@ impl Run {
     /// Leaves a model that keeps failing for last, if another can take the turn. Says whether it did.
     pub(super) fn skip_failing_model(&mut self) -> bool {
         let health = &self.kernel.0.lasting.health;
-        let is_failing = |leg: &Leg| leg.endpoint().is_some_and(|endpoint| health.skips(&endpoint));
-        if self.route.fallbacks.is_empty() || self.draft.has_output() || !is_failing(&self.route.leg) {
+        let is_failing = |leg: &Leg| {
+            leg.endpoint()
+                .is_some_and(|endpoint| health.skips(&endpoint))
+        };
+        if self.route.fallbacks.is_empty()
+            || self.draft.has_output()
+            || !is_failing(&self.route.leg)
+        {
             return false;
         }
-        let other = self.route.fallbacks.iter().position(|leg| !is_failing(leg) && self.can_take(leg));
+        let other = self
+            .route
+            .fallbacks
+            .iter()
+            .position(|leg| !is_failing(leg) && self.can_take(leg));
         if let Some(index) = other {
             let why = format!("{}: failing lately", self.route.leg.choice.model.id);
             let skipped = self.route.switch(index, &why, &self.emitter);
@@ -96,13 +129,24 @@ impl Run {
 }
 
 /// `jitter` is from 0 to 1.
-fn wait_before_retry(retry: Retry, failures: u32, asked: Option<Duration>, jitter: f64) -> Option<Duration> {
+fn wait_before_retry(
+    retry: Retry,
+    failures: u32,
+    asked: Option<Duration>,
+    jitter: f64,
+) -> Option<Duration> {
     if failures >= retry.max_attempts || asked.is_some_and(|asked| asked > LONGEST_RETRY_AFTER) {
         return None;
     }
-    let ceiling =
-        retry.initial_backoff.saturating_mul(1 << failures.saturating_sub(1)).min(retry.max_backoff);
-    Some(ceiling.mul_f64(0.5 + jitter / 2.0).max(asked.unwrap_or_default()))
+    let ceiling = retry
+        .initial_backoff
+        .saturating_mul(1 << failures.saturating_sub(1))
+        .min(retry.max_backoff);
+    Some(
+        ceiling
+            .mul_f64(0.5 + jitter / 2.0)
+            .max(asked.unwrap_or_default()),
+    )
 }
 
 #[cfg(test)]
@@ -118,7 +162,9 @@ mod tests {
 
     #[test]
     fn the_wait_doubles_to_its_ceiling_until_attempts_run_out() {
-        let waits: Vec<_> = (1..=8).map(|failures| wait_before_retry(RETRY, failures, None, 1.0)).collect();
+        let waits: Vec<_> = (1..=8)
+            .map(|failures| wait_before_retry(RETRY, failures, None, 1.0))
+            .collect();
         let expected = [250, 500, 1000, 2000, 4000, 8000, 8000].map(|wait| Some(MS * wait));
         assert_eq!(waits, [&expected[..], &[None]].concat());
         assert_eq!(wait_before_retry(RETRY, 1, None, 0.0), Some(MS * 125));
@@ -126,7 +172,10 @@ mod tests {
 
     #[test]
     fn a_providers_own_wait_is_kept_up_to_thirty_seconds() {
-        assert_eq!(wait_before_retry(RETRY, 1, Some(MS * 30_000), 0.0), Some(MS * 30_000));
+        assert_eq!(
+            wait_before_retry(RETRY, 1, Some(MS * 30_000), 0.0),
+            Some(MS * 30_000)
+        );
         assert_eq!(wait_before_retry(RETRY, 1, Some(MS * 30_001), 0.0), None);
     }
 }

@@ -74,7 +74,11 @@ pub struct Progress {
 impl Progress {
     /// The part of the answer that the draft goes on from.
     pub fn earlier_text(&self) -> String {
-        let of_this_rpc = if self.purpose == Purpose::Continue { self.answer.as_str() } else { "" };
+        let of_this_rpc = if self.purpose == Purpose::Continue {
+            self.answer.as_str()
+        } else {
+            ""
+        };
         [&self.continues_text, of_this_rpc].concat()
     }
 }
@@ -121,7 +125,8 @@ impl Run {
     }
 
     pub fn calls_left(&self) -> u32 {
-        (self.plan.profile.models.max_steps + SPARE_CALLS).saturating_sub(self.progress.provider_calls)
+        (self.plan.profile.models.max_steps + SPARE_CALLS)
+            .saturating_sub(self.progress.provider_calls)
     }
 
     fn check_bounds(&mut self) -> Flow {
@@ -132,7 +137,8 @@ impl Run {
             None => return Continue(()),
         };
         // A reply that the provider paused is still in the draft, and has not been judged.
-        if self.plan.profile.guards.judge_whole_text() || self.draft.cut_off(&self.emitter).is_err() {
+        if self.plan.profile.guards.judge_whole_text() || self.draft.cut_off(&self.emitter).is_err()
+        {
             self.take_draft();
         }
         // With no new reply, the last step's text stays the answer.
@@ -152,18 +158,24 @@ impl Run {
                     self.progress.answer.clear();
                 }
                 self.progress.answer.push_str(draft.text());
-                let message = draft.into_message(keep == Keep::Whole, self.kernel.keyring(), &self.emitter);
+                let message =
+                    draft.into_message(keep == Keep::Whole, self.kernel.keyring(), &self.emitter);
                 self.commit(message);
             }
             Keep::Rejected => {
                 self.abandon_answer(ResetReason::Repair);
                 let message = assistant_message(vec![text_part(draft.text())]);
-                self.commit(pb::Message { origin: Origin::Repair.into(), ..message });
+                self.commit(pb::Message {
+                    origin: Origin::Repair.into(),
+                    ..message
+                });
             }
             Keep::Refusal => {
                 self.abandon_answer(ResetReason::Guard);
                 let refusal = self.plan.profile.guards.refusal.clone();
-                self.emitter.emit(Event::Text(pb::Delta { text: refusal.clone() }));
+                self.emitter.emit(Event::Text(pb::Delta {
+                    text: refusal.clone(),
+                }));
                 self.commit(assistant_message(vec![text_part(&refusal)]));
                 self.progress.answer = refusal;
             }

@@ -43,7 +43,11 @@ impl Running {
             return Err(Cause::shutdown_failure());
         }
         self.turns().insert(id.clone(), (owner, interrupt));
-        let listed = Listed { running: Arc::clone(self), id, _share: SHARE.try_with(Arc::clone).ok() };
+        let listed = Listed {
+            running: Arc::clone(self),
+            id,
+            _share: SHARE.try_with(Arc::clone).ok(),
+        };
         Ok(self.tasks.spawn(async move {
             let _listed = listed;
             task.await
@@ -53,18 +57,28 @@ impl Running {
     /// Whether the owner of this name has such a turn.
     pub fn cancel(&self, id: &str, owner: &str) -> bool {
         let turns = self.turns();
-        let own = turns.get(id).filter(|(its_owner, _)| its_owner.name() == owner);
-        own.inspect(|(_, interrupt)| interrupt.raise(Cause::Cancelled)).is_some()
+        let own = turns
+            .get(id)
+            .filter(|(its_owner, _)| its_owner.name() == owner);
+        own.inspect(|(_, interrupt)| interrupt.raise(Cause::Cancelled))
+            .is_some()
     }
 
     pub fn interrupt(&self, id: &str, cause: Cause) {
-        self.turns().get(id).inspect(|(_, interrupt)| interrupt.raise(cause));
+        self.turns()
+            .get(id)
+            .inspect(|(_, interrupt)| interrupt.raise(cause));
     }
 
     pub async fn drain(&self, grace: Duration) {
         self.tasks.close();
-        if tokio::time::timeout(grace, self.tasks.wait()).await.is_err() {
-            self.turns().values().for_each(|(_, interrupt)| interrupt.raise(Cause::Shutdown));
+        if tokio::time::timeout(grace, self.tasks.wait())
+            .await
+            .is_err()
+        {
+            self.turns()
+                .values()
+                .for_each(|(_, interrupt)| interrupt.raise(Cause::Shutdown));
             // Only tools that had started are still awaited, and each has a timeout.
             self.tasks.wait().await;
         }

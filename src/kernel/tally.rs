@@ -34,7 +34,9 @@ impl Tally {
     pub fn count(&mut self, event: &ModelEvent) {
         match event {
             ModelEvent::Text(text) | ModelEvent::Thought(text) => self.count_output(text.len()),
-            ModelEvent::ToolCall(call) => self.count_output(call.name.len() + call.arguments_json.len()),
+            ModelEvent::ToolCall(call) => {
+                self.count_output(call.name.len() + call.arguments_json.len())
+            }
             ModelEvent::File { .. }
             | ModelEvent::Audio { .. }
             | ModelEvent::Grounding(_)
@@ -42,11 +44,14 @@ impl Tally {
                 self.has_extras = true;
                 self.count_output(0);
             }
-            ModelEvent::Usage(usage) => self.usage = Some(*usage).filter(|usage| usage.total_tokens > 0),
+            ModelEvent::Usage(usage) => {
+                self.usage = Some(*usage).filter(|usage| usage.total_tokens > 0)
+            }
             ModelEvent::UnpricedInput => self.has_extras = true,
             ModelEvent::Cost(cost) => self.cost = Some(*cost),
             ModelEvent::End(ending) => {
-                self.is_final = matches!(ending, Ending::Stopped { .. } | Ending::Unfinished { .. });
+                self.is_final =
+                    matches!(ending, Ending::Stopped { .. } | Ending::Unfinished { .. });
                 self.refused = matches!(ending, Ending::Failed(_)) && self.first_output.is_none();
             }
             ModelEvent::State(_) | ModelEvent::Boundary | ModelEvent::InteractionId(_) => {}
@@ -64,10 +69,29 @@ impl Tally {
             return self.usage;
         }
         let so_far = self.usage.unwrap_or_default();
-        let input = if so_far.input_tokens > 0 { so_far.input_tokens } else { input_estimate() };
-        let estimate = estimated_usage(input, so_far.output_tokens.max(estimate_tokens(self.output_bytes)));
-        let pb::Usage { input_tokens, output_tokens, total_tokens, estimated, .. } = estimate;
-        Some(pb::Usage { input_tokens, output_tokens, total_tokens, estimated, ..so_far })
+        let input = if so_far.input_tokens > 0 {
+            so_far.input_tokens
+        } else {
+            input_estimate()
+        };
+        let estimate = estimated_usage(
+            input,
+            so_far.output_tokens.max(estimate_tokens(self.output_bytes)),
+        );
+        let pb::Usage {
+            input_tokens,
+            output_tokens,
+            total_tokens,
+            estimated,
+            ..
+        } = estimate;
+        Some(pb::Usage {
+            input_tokens,
+            output_tokens,
+            total_tokens,
+            estimated,
+            ..so_far
+        })
     }
 }
 
@@ -78,14 +102,18 @@ impl Run {
         let cost = usage.map(|usage| {
             let listed = || {
                 let cost = model.cost(&usage, Timestamp::now());
-                pb::Cost { partial: cost.partial || tally.has_extras, ..cost }
+                pb::Cost {
+                    partial: cost.partial || tally.has_extras,
+                    ..cost
+                }
             };
             tally.cost.map_or_else(listed, reported_cost)
         });
         let (stop, error) = match outcome {
-            Outcome::Finished { native } | Outcome::Unfinished { native, .. } => {
-                (Some(Conclusion::new(StopKind::Completed, native).stop()), None)
-            }
+            Outcome::Finished { native } | Outcome::Unfinished { native, .. } => (
+                Some(Conclusion::new(StopKind::Completed, native).stop()),
+                None,
+            ),
             Outcome::Stopped(conclusion) => (Some(conclusion.stop()), None),
             Outcome::Failed { failure, .. }
             | Outcome::Blocked { failure, .. }
@@ -94,7 +122,9 @@ impl Run {
         self.emitter.journal.provider_call(ProviderCall {
             offset: self.emitter.journal.offset(started),
             duration: started.elapsed().try_into().ok(),
-            first_token: tally.first_output.and_then(|first| (first - started).try_into().ok()),
+            first_token: tally
+                .first_output
+                .and_then(|first| (first - started).try_into().ok()),
             provider: model.provider.id().to_owned(),
             model: model.id.clone(),
             purpose,

@@ -17,7 +17,11 @@ use crate::proto::{self as pb, ErrorReason, host_message};
 
 impl Kernel {
     /// Starts a turn, which pauses when it needs the host. Dropping the [`Turn`] cancels it.
-    pub async fn run_turn(&self, request: pb::RunTurnRequest, caller: Caller) -> Result<Turn, Failure> {
+    pub async fn run_turn(
+        &self,
+        request: pb::RunTurnRequest,
+        caller: Caller,
+    ) -> Result<Turn, Failure> {
         let (run, turn) = Run::start(self, request, &caller, Arc::new(Host::absent())).await?;
         self.spawn(run, async {})?;
         Ok(turn)
@@ -31,8 +35,13 @@ impl Kernel {
         caller: Caller,
     ) -> Result<Turn, Failure> {
         let host = Arc::new(Host::with_hooks(&start.hooks)?);
-        let (run, turn) =
-            Run::start(self, start.request.unwrap_or_default(), &caller, Arc::clone(&host)).await?;
+        let (run, turn) = Run::start(
+            self,
+            start.request.unwrap_or_default(),
+            &caller,
+            Arc::clone(&host),
+        )
+        .await?;
         let interrupt = run.interrupt.clone();
         self.spawn(run, async move {
             let mut messages = std::pin::pin!(messages);
@@ -56,7 +65,10 @@ impl Kernel {
     }
 
     /// A turn that `request` starts keeps `share` until it has ended, which can be long after its caller has left.
-    pub(crate) fn sharing<T>(share: Share, request: impl Future<Output = T>) -> impl Future<Output = T> {
+    pub(crate) fn sharing<T>(
+        share: Share,
+        request: impl Future<Output = T>,
+    ) -> impl Future<Output = T> {
         SHARE.scope(share, request)
     }
 
@@ -67,17 +79,27 @@ impl Kernel {
         turn: Turn,
         work: impl FnOnce(&mut Run) -> BoxFuture<'_, Result<(T, Conclusion), Failure>> + Send + 'static,
     ) -> Result<T, Failure> {
-        let (id, owner, interrupt) =
-            (run.plan.turn_id.clone(), run.plan.owner.clone(), run.interrupt.clone());
+        let (id, owner, interrupt) = (
+            run.plan.turn_id.clone(),
+            run.plan.owner.clone(),
+            run.interrupt.clone(),
+        );
         let tracer = self.tracer().clone();
-        let task = self.0.lasting.running.spawn(id, owner, interrupt, async move {
-            let (answer, conclusion) = match work(&mut run).await {
-                Ok((answer, conclusion)) => (Ok(answer), conclusion),
-                Err(failure) => (Err(failure.clone()), Conclusion::of_provider(failure, false)),
-            };
-            tracer.record(run.conclude(conclusion).await);
-            answer
-        })?;
+        let task = self
+            .0
+            .lasting
+            .running
+            .spawn(id, owner, interrupt, async move {
+                let (answer, conclusion) = match work(&mut run).await {
+                    Ok((answer, conclusion)) => (Ok(answer), conclusion),
+                    Err(failure) => (
+                        Err(failure.clone()),
+                        Conclusion::of_provider(failure, false),
+                    ),
+                };
+                tracer.record(run.conclude(conclusion).await);
+                answer
+            })?;
         let answer = alongside(task, turn.for_each(|_| async {})).await;
         answer.map_err(|_| Failure::new(ErrorReason::Internal, "The request failed."))?
     }
@@ -88,14 +110,21 @@ impl Kernel {
         run: Box<Run>,
         listener: impl Future<Output = ()> + Send + 'static,
     ) -> Result<(), Failure> {
-        let (id, owner, interrupt) =
-            (run.plan.turn_id.clone(), run.plan.owner.clone(), run.interrupt.clone());
+        let (id, owner, interrupt) = (
+            run.plan.turn_id.clone(),
+            run.plan.owner.clone(),
+            run.interrupt.clone(),
+        );
         let span = tracing::info_span!("turn", id, profile = run.plan.profile.id());
         let tracer = self.tracer().clone();
         let task = async move {
             let _open = tracer.metrics().open_stream();
             tracer.record(alongside(run.finish(), listener).await);
         };
-        self.0.lasting.running.spawn(id, owner, interrupt, task.instrument(span)).map(drop)
+        self.0
+            .lasting
+            .running
+            .spawn(id, owner, interrupt, task.instrument(span))
+            .map(drop)
     }
 }

@@ -32,12 +32,18 @@ impl Run {
         let mut errors = schema.violations(&value);
         let fields = &self.plan.profile.outputs.fields;
         if errors.is_empty() && !fields.is_empty() {
-            let shared = Variables::new(&[("output", &value), ("slots", &json!(self.plan.input.slots))]);
+            let shared =
+                Variables::new(&[("output", &value), ("slots", &json!(self.plan.input.slots))]);
             for field in fields {
-                self.check_field(field, &shared, &value, json, &mut errors).await?;
+                self.check_field(field, &shared, &value, json, &mut errors)
+                    .await?;
             }
         }
-        if errors.is_empty() { Ok(json.to_owned()) } else { Err(invalid(errors)) }
+        if errors.is_empty() {
+            Ok(json.to_owned())
+        } else {
+            Err(invalid(errors))
+        }
     }
 
     async fn check_field(
@@ -52,12 +58,18 @@ impl Run {
             if errors.len() >= ERRORS {
                 break;
             }
-            if field.rule.as_ref().is_some_and(|rule| rule.test_one(shared, "value", value) != Ok(true)) {
+            if field
+                .rule
+                .as_ref()
+                .is_some_and(|rule| rule.test_one(shared, "value", value) != Ok(true))
+            {
                 errors.push(format!("{path}: {}", field.message));
             } else if field.host {
                 let verdict = self.ask_host(field, &path, value, json).await?;
-                errors
-                    .extend((!verdict.pass).then(|| format!("{path}: {}", reason(&verdict, &field.message))));
+                errors.extend(
+                    (!verdict.pass)
+                        .then(|| format!("{path}: {}", reason(&verdict, &field.message))),
+                );
             }
             // Lets a cancellation, the deadline and other turns in.
             tokio::task::yield_now().await;
@@ -78,8 +90,22 @@ impl Run {
             output_json: json.to_owned(),
             value_path: path.to_owned(),
         });
-        let verdict = |answer| if let Answer::Validate(verdict) = answer { Some(verdict) } else { None };
-        let asked = self.host.ask(&self.emitter, question, self.kernel.limits().hook_timeout, verdict).await;
+        let verdict = |answer| {
+            if let Answer::Validate(verdict) = answer {
+                Some(verdict)
+            } else {
+                None
+            }
+        };
+        let asked = self
+            .host
+            .ask(
+                &self.emitter,
+                question,
+                self.kernel.limits().hook_timeout,
+                verdict,
+            )
+            .await;
         asked.map_err(|unanswered| Outcome::Invalid {
             failure: unanswered.into_failure(Hook::Validate),
             errors: Vec::new(),
@@ -88,8 +114,16 @@ impl Run {
 }
 
 fn invalid(errors: Vec<String>) -> Outcome {
-    let errors: Vec<String> = errors.iter().map(|error| error.chars().take(REASON_CHARS).collect()).collect();
-    let failure =
-        Failure::new(ErrorReason::InvalidOutput, "The model's answer was not in the required form.");
-    Outcome::Invalid { failure: failure.with_detail(errors.join("; ")), errors }
+    let errors: Vec<String> = errors
+        .iter()
+        .map(|error| error.chars().take(REASON_CHARS).collect())
+        .collect();
+    let failure = Failure::new(
+        ErrorReason::InvalidOutput,
+        "The model's answer was not in the required form.",
+    );
+    Outcome::Invalid {
+        failure: failure.with_detail(errors.join("; ")),
+        errors,
+    }
 }

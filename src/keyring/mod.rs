@@ -39,7 +39,8 @@ impl Keyring {
     /// Reads the secrets that `config` names. With none named or set, one is made and kept in the state folder.
     pub fn load(config: &Config, environment: &Environment) -> Result<Self, Failure> {
         let (current, previous) = secret::load(config, environment)?;
-        let extract = |secret: &str| Salt::new(HKDF_SHA256, b"turnpike keyring").extract(secret.as_bytes());
+        let extract =
+            |secret: &str| Salt::new(HKDF_SHA256, b"turnpike keyring").extract(secret.as_bytes());
         Ok(Self {
             current: Arc::new(extract(&current)),
             previous: previous.into_iter().map(extract).collect(),
@@ -54,8 +55,10 @@ impl Keyring {
         sealed.extend(salt);
         sealed.extend(plain);
         let body = &mut sealed[1 + salt.len()..];
-        let tag = cipher(&self.current, purpose, &salt)
-            .and_then(|key| key.seal_in_place_separate_tag(nonce(), Aad::from(framed(bound_to)), body).ok());
+        let tag = cipher(&self.current, purpose, &salt).and_then(|key| {
+            key.seal_in_place_separate_tag(nonce(), Aad::from(framed(bound_to)), body)
+                .ok()
+        });
         // Only an input of over 64 GiB is refused. Nothing opens an empty value, and it gives nothing away.
         let Some(tag) = tag else { return Vec::new() };
         sealed.extend(tag.as_ref());
@@ -66,22 +69,27 @@ impl Keyring {
     pub fn open(&self, purpose: Purpose, bound_to: &[&[u8]], sealed: &[u8]) -> Option<Vec<u8>> {
         let (salt, body) = sealed.strip_prefix(&[VERSION])?.split_first_chunk()?;
         let binding = framed(bound_to);
-        std::iter::once(&*self.current).chain(&*self.previous).find_map(|secret| {
-            let mut plain = body.to_vec();
-            let length = cipher(secret, purpose, salt)?
-                .open_in_place(nonce(), Aad::from(&binding), &mut plain)
-                .ok()?
-                .len();
-            plain.truncate(length);
-            Some(plain)
-        })
+        std::iter::once(&*self.current)
+            .chain(&*self.previous)
+            .find_map(|secret| {
+                let mut plain = body.to_vec();
+                let length = cipher(secret, purpose, salt)?
+                    .open_in_place(nonce(), Aad::from(&binding), &mut plain)
+                    .ok()?
+                    .len();
+                plain.truncate(length);
+                Some(plain)
+            })
     }
 
     /// The same bytes on every replica, for as long as the current secret stays.
     pub fn derive(&self, purpose: Purpose, parts: &[&[u8]]) -> [u8; 32] {
         let mut derived = [0; 32];
         let info = framed(&[b"derive", purpose.label(), &framed(parts)]);
-        let filled = self.current.expand(&[&info], HKDF_SHA256).and_then(|key| key.fill(&mut derived));
+        let filled = self
+            .current
+            .expand(&[&info], HKDF_SHA256)
+            .and_then(|key| key.fill(&mut derived));
         debug_assert!(filled.is_ok(), "HKDF-SHA256 yields 32 bytes");
         derived
     }
@@ -107,7 +115,9 @@ impl fmt::Debug for Keyring {
 
 fn cipher(secret: &Prk, purpose: Purpose, salt: &[u8; 16]) -> Option<LessSafeKey> {
     let info = framed(&[b"seal", &[VERSION], purpose.label(), salt]);
-    Some(LessSafeKey::new(secret.expand(&[&info], &AES_256_GCM).ok()?.into()))
+    Some(LessSafeKey::new(
+        secret.expand(&[&info], &AES_256_GCM).ok()?.into(),
+    ))
 }
 
 /// Each key seals one value, so the nonce need not vary.

@@ -31,18 +31,28 @@ pub(super) fn load<'a>(
     };
     let previous = (config.previous_secret_envs.iter().enumerate())
         .filter_map(|(index, name)| {
-            faults.check(format!("previous_secret_envs[{index}]"), variable(name, environment))
+            faults.check(
+                format!("previous_secret_envs[{index}]"),
+                variable(name, environment),
+            )
         })
         .collect();
     faults.finish(ErrorReason::InvalidConfig)?;
-    Ok((current.map_or_else(|| default(environment), |secret| Ok(secret.to_owned()))?, previous))
+    Ok((
+        current.map_or_else(|| default(environment), |secret| Ok(secret.to_owned()))?,
+        previous,
+    ))
 }
 
 fn variable<'a>(name: &str, environment: &'a Environment) -> Result<&'a str, String> {
     match environment.var(name) {
         Some(secret) if secret.len() >= SHORTEST => Ok(secret),
-        Some(_) => Err(format!("the secret in {name} is shorter than {SHORTEST} bytes; {HOW_TO_MAKE}")),
-        None => Err(format!("set {name} to a secret of {SHORTEST} bytes or more; {HOW_TO_MAKE}")),
+        Some(_) => Err(format!(
+            "the secret in {name} is shorter than {SHORTEST} bytes; {HOW_TO_MAKE}"
+        )),
+        None => Err(format!(
+            "set {name} to a secret of {SHORTEST} bytes or more; {HOW_TO_MAKE}"
+        )),
     }
 }
 
@@ -57,9 +67,15 @@ fn default(environment: &Environment) -> Result<String, Failure> {
     match folder.and_then(|folder| Ok((keep(&folder, &fresh)?, folder))) {
         Ok((secret, _)) if secret.len() >= SHORTEST => Ok(secret),
         Ok((_, folder)) => {
-            let message =
-                format!("the secret in {} is damaged; delete it to have a new one made", folder.display());
-            Err(Failure::at(ErrorReason::InvalidConfig, "secret_env", message))
+            let message = format!(
+                "the secret in {} is damaged; delete it to have a new one made",
+                folder.display()
+            );
+            Err(Failure::at(
+                ErrorReason::InvalidConfig,
+                "secret_env",
+                message,
+            ))
         }
         Err(error) => {
             tracing::warn!(%error, "cannot keep a secret, so paused turns will not survive a restart; set {DEFAULT_VARIABLE}");
@@ -77,7 +93,9 @@ fn keep(folder: &Path, fresh: &str) -> io::Result<String> {
         // A link appears whole and never replaces a file, so processes that start together agree on one secret.
         let linked = write_private(&draft, fresh).and_then(|()| fs::hard_link(&draft, &path));
         let removed = fs::remove_file(&draft);
-        linked.or_else(|error| if path.exists() { Ok(()) } else { Err(error) }).and(removed)?;
+        linked
+            .or_else(|error| if path.exists() { Ok(()) } else { Err(error) })
+            .and(removed)?;
     }
     Ok(fs::read_to_string(path)?.trim().to_owned())
 }

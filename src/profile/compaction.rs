@@ -42,23 +42,34 @@ impl Compaction {
         faults: &mut Faults,
     ) -> Self {
         let max_tokens = match source.max_tokens {
-            Some(tokens) => {
-                u32::try_from(tokens).ok().filter(|tokens| *tokens > 0).ok_or("must be above zero")
-            }
+            Some(tokens) => u32::try_from(tokens)
+                .ok()
+                .filter(|tokens| *tokens > 0)
+                .ok_or("must be above zero"),
             None => context_window.ok_or("is required, as the model's context window is not known"),
         };
-        let max_tokens = faults.check(format_args!("{at}.max_tokens"), max_tokens).unwrap_or_default();
+        let max_tokens = faults
+            .check(format_args!("{at}.max_tokens"), max_tokens)
+            .unwrap_or_default();
         let compact_at = source.compact_at.unwrap_or(DEFAULT_COMPACT_AT);
         if !(compact_at > 0.0 && compact_at < 1.0) {
             faults.add(format!("{at}.compact_at"), "must be between 0 and 1");
         }
         let keep = keep(source.previous_exchanges, compact_at, max_tokens);
-        let keep = faults.check(format_args!("{at}.previous_exchanges"), keep).unwrap_or(Keep::Exchanges(0));
+        let keep = faults
+            .check(format_args!("{at}.previous_exchanges"), keep)
+            .unwrap_or(Keep::Exchanges(0));
         let trigger = (!source.trigger.is_empty()).then(|| {
-            faults.check(format_args!("{at}.trigger"), Rule::compile(&source.trigger, &TRIGGER_VARIABLES))
+            faults.check(
+                format_args!("{at}.trigger"),
+                Rule::compile(&source.trigger, &TRIGGER_VARIABLES),
+            )
         });
         if trigger.is_some() && source.host_trigger {
-            faults.add(format!("{at}.host_trigger"), "cannot be set beside `trigger`");
+            faults.add(
+                format!("{at}.host_trigger"),
+                "cannot be set beside `trigger`",
+            );
         }
         Self {
             max_tokens,

@@ -8,8 +8,10 @@ use crate::json;
 use crate::proto as pb;
 
 pub(super) fn check(source: &pb::Profile, at: &str, faults: &mut Faults) {
-    let Some(mut profile) = faults.check(at, json::descriptor::<pb::Profile>().map(DynamicMessage::new))
-    else {
+    let Some(mut profile) = faults.check(
+        at,
+        json::descriptor::<pb::Profile>().map(DynamicMessage::new),
+    ) else {
         return;
     };
     faults.check(at, profile.transcode_from(source));
@@ -17,8 +19,17 @@ pub(super) fn check(source: &pb::Profile, at: &str, faults: &mut Faults) {
 }
 
 fn check_fields(message: &DynamicMessage, at: &str, faults: &mut Faults) {
-    for field in message.descriptor().fields().filter(|field| message.has_field(field)) {
-        check_value(&message.get_field(&field), &field.kind(), &format!("{at}.{}", field.name()), faults);
+    for field in message
+        .descriptor()
+        .fields()
+        .filter(|field| message.has_field(field))
+    {
+        check_value(
+            &message.get_field(&field),
+            &field.kind(),
+            &format!("{at}.{}", field.name()),
+            faults,
+        );
     }
 }
 
@@ -28,7 +39,13 @@ fn check_value(value: &Value, kind: &Kind, at: &str, faults: &mut Faults) {
         (Value::EnumNumber(number), Kind::Enum(values))
             if *number == 0 || values.get_value(*number).is_none() =>
         {
-            faults.add(at, format!("{number} is not a {} that this release knows", values.name()));
+            faults.add(
+                at,
+                format!(
+                    "{number} is not a {} that this release knows",
+                    values.name()
+                ),
+            );
         }
         (Value::Message(message), _) => check_fields(message, at, faults),
         (Value::List(items), _) => {

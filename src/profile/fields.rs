@@ -16,27 +16,42 @@ pub struct FieldCheck {
     pub host: bool,
 }
 
-pub(super) fn field_checks(validation: &pb::Validation, at: &str, faults: &mut Faults) -> Vec<FieldCheck> {
+pub(super) fn field_checks(
+    validation: &pb::Validation,
+    at: &str,
+    faults: &mut Faults,
+) -> Vec<FieldCheck> {
     if validation.fields.len() > PATTERNS {
         faults.add(at, format!("has more than {PATTERNS} rules"));
         return Vec::new();
     }
     let compile = |(path, field): (&String, &pb::FieldRule)| {
         if path.split('.').any(str::is_empty) {
-            faults.add(format!("{at}.{path}"), "is not a dotted path such as `customer.email`");
+            faults.add(
+                format!("{at}.{path}"),
+                "is not a dotted path such as `customer.email`",
+            );
         }
         if field.rule.is_empty() && !field.host {
             faults.add(format!("{at}.{path}"), "set `rule` or `host`");
         }
         let rule = (!field.rule.is_empty()).then(|| {
-            faults.check(format_args!("{at}.{path}.rule"), Rule::compile(&field.rule, &FIELD_VARIABLES))
+            faults.check(
+                format_args!("{at}.{path}.rule"),
+                Rule::compile(&field.rule, &FIELD_VARIABLES),
+            )
         });
         let message = match (field.message.as_str(), field.rule.as_str()) {
             ("", "") => "is not acceptable".to_owned(),
             ("", rule) => format!("must satisfy `{rule}`"),
             (message, _) => message.to_owned(),
         };
-        FieldCheck { path: path.clone(), rule: rule.flatten(), message, host: field.host }
+        FieldCheck {
+            path: path.clone(),
+            rule: rule.flatten(),
+            message,
+            host: field.host,
+        }
     };
     validation.fields.iter().map(compile).collect()
 }

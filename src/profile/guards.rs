@@ -41,14 +41,31 @@ impl Guards {
         let rails = source.guardrails.clone().unwrap_or_default();
         let at = format!("{at}.guardrails");
         let [canary, sanitizes, redacts] =
-            [rails.canary, rails.sanitize_input, rails.redact_sensitive].map(|switch| switch.unwrap_or(true));
+            [rails.canary, rails.sanitize_input, rails.redact_sensitive]
+                .map(|switch| switch.unwrap_or(true));
         let dependants = [
             ("canary_per_turn", rails.canary_per_turn, "canary", canary),
-            ("reject_injection", rails.reject_injection, "sanitize_input", sanitizes),
-            ("redact_kinds", !rails.redact_kinds.is_empty(), "redact_sensitive", redacts),
+            (
+                "reject_injection",
+                rails.reject_injection,
+                "sanitize_input",
+                sanitizes,
+            ),
+            (
+                "redact_kinds",
+                !rails.redact_kinds.is_empty(),
+                "redact_sensitive",
+                redacts,
+            ),
         ];
-        for (field, _, guard, _) in dependants.into_iter().filter(|(_, set, _, guard_on)| *set && !guard_on) {
-            faults.add(format!("{at}.{field}"), format!("has no effect while `{guard}` is off"));
+        for (field, _, guard, _) in dependants
+            .into_iter()
+            .filter(|(_, set, _, guard_on)| *set && !guard_on)
+        {
+            faults.add(
+                format!("{at}.{field}"),
+                format!("has no effect while `{guard}` is off"),
+            );
         }
         let kinds: Vec<_> = match (redacts, rails.redact_kinds.is_empty()) {
             (false, _) => Vec::new(),
@@ -56,22 +73,40 @@ impl Guards {
             (true, false) => rails.redact_kinds().collect(),
         };
 
-        let quota = rails.quota.as_ref().map(|quota| Quota::compile(quota, &format!("{at}.quota"), faults));
+        let quota = rails
+            .quota
+            .as_ref()
+            .map(|quota| Quota::compile(quota, &format!("{at}.quota"), faults));
 
         let policy = rails.egress.unwrap_or_default();
         let at = format!("{at}.egress");
-        let egress_rule = (!policy.rule.is_empty())
-            .then(|| faults.check(format_args!("{at}.rule"), Rule::compile(&policy.rule, &EGRESS_VARIABLES)));
+        let egress_rule = (!policy.rule.is_empty()).then(|| {
+            faults.check(
+                format_args!("{at}.rule"),
+                Rule::compile(&policy.rule, &EGRESS_VARIABLES),
+            )
+        });
         let asks_again = policy.on_block() == OnBlock::RejectToAgent;
         let dependants = [
             ("max_retries", policy.max_retries.is_some()),
             ("repair_guidance", !policy.repair_guidance.is_empty()),
         ];
-        for (field, _) in dependants.into_iter().filter(|(_, set)| *set && !asks_again) {
-            faults.add(format!("{at}.{field}"), "has no effect unless `on_block` is `reject_to_agent`");
+        for (field, _) in dependants
+            .into_iter()
+            .filter(|(_, set)| *set && !asks_again)
+        {
+            faults.add(
+                format!("{at}.{field}"),
+                "has no effect unless `on_block` is `reject_to_agent`",
+            );
         }
         let max_rejections = policy.max_retries.map_or(DEFAULT_RETRIES, |retries| {
-            bounded(retries, 0..=SPARE_CALLS, format!("{at}.max_retries"), faults)
+            bounded(
+                retries,
+                0..=SPARE_CALLS,
+                format!("{at}.max_retries"),
+                faults,
+            )
         });
         Self {
             quota,
@@ -86,7 +121,11 @@ impl Guards {
             host_judges: policy.host,
             max_rejections: asks_again.then_some(max_rejections),
             rejection_guidance: policy.repair_guidance,
-            refusal: if policy.refusal.is_empty() { DEFAULT_REFUSAL.to_owned() } else { policy.refusal },
+            refusal: if policy.refusal.is_empty() {
+                DEFAULT_REFUSAL.to_owned()
+            } else {
+                policy.refusal
+            },
         }
     }
 }
@@ -94,13 +133,23 @@ impl Guards {
 fn stream_rules(policy: &pb::EgressPolicy, at: &str, faults: &mut Faults) -> Option<Arc<Egress>> {
     let (deny_kinds, mask_kinds): (Vec<_>, Vec<_>) =
         (policy.deny_kinds().collect(), policy.mask_kinds().collect());
-    if policy.deny.is_empty() && policy.mask.is_empty() && deny_kinds.is_empty() && mask_kinds.is_empty() {
+    if policy.deny.is_empty()
+        && policy.mask.is_empty()
+        && deny_kinds.is_empty()
+        && mask_kinds.is_empty()
+    {
         return None;
     }
     let note = |errors: Vec<crate::guard::PatternError>| {
         for error in errors {
-            faults.add(format!("{at}.{}[{}]", error.field, error.index), error.message);
+            faults.add(
+                format!("{at}.{}[{}]", error.field, error.index),
+                error.message,
+            );
         }
     };
-    Egress::compile(&policy.deny, &policy.mask, &deny_kinds, &mask_kinds).map(Arc::new).map_err(note).ok()
+    Egress::compile(&policy.deny, &policy.mask, &deny_kinds, &mask_kinds)
+        .map(Arc::new)
+        .map_err(note)
+        .ok()
 }

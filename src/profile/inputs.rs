@@ -8,24 +8,40 @@ use crate::provider::mime_essence;
 pub fn type_matches(rule: &str, essence: &str) -> bool {
     match mime_essence(rule).as_str() {
         "*/*" => true,
-        rule => rule == essence || rule.strip_suffix('*').is_some_and(|family| essence.starts_with(family)),
+        rule => {
+            rule == essence
+                || rule
+                    .strip_suffix('*')
+                    .is_some_and(|family| essence.starts_with(family))
+        }
     }
 }
 
 /// The most bytes that a file of this type may have: the narrowest rule's, else `max_bytes`.
 pub fn file_limit(inputs: &pb::Inputs, essence: &str) -> i32 {
-    let matching = inputs.limits_by_mime.iter().filter(|(rule, _)| type_matches(rule, essence));
-    matching.min_by_key(|(rule, _)| rule.matches('*').count()).map_or(inputs.max_bytes, |(_, limit)| *limit)
+    let matching = inputs
+        .limits_by_mime
+        .iter()
+        .filter(|(rule, _)| type_matches(rule, essence));
+    matching
+        .min_by_key(|(rule, _)| rule.matches('*').count())
+        .map_or(inputs.max_bytes, |(_, limit)| *limit)
 }
 
 pub(super) fn check(source: &pb::Profile, at: &str, faults: &mut Faults) -> pb::Inputs {
     let inputs = source.inputs.clone().unwrap_or_default();
     let at = format!("{at}.inputs");
     let mut takes_files = false;
-    for (field, types) in [("attachments", &inputs.attachments), ("voice", &inputs.voice)] {
+    for (field, types) in [
+        ("attachments", &inputs.attachments),
+        ("voice", &inputs.voice),
+    ] {
         for (index, rule) in types.iter().flat_map(|types| &types.accept).enumerate() {
             takes_files = true;
-            faults.check(format_args!("{at}.{field}.accept[{index}]"), check_rule(rule));
+            faults.check(
+                format_args!("{at}.{field}.accept[{index}]"),
+                check_rule(rule),
+            );
         }
     }
     let limits = [
@@ -42,10 +58,18 @@ pub(super) fn check(source: &pb::Profile, at: &str, faults: &mut Faults) -> pb::
         }
     }
     for (rule, limit) in &inputs.limits_by_mime {
-        let checked = check_rule(rule).and(if *limit > 0 { Ok(()) } else { Err("must be above zero") });
+        let checked = check_rule(rule).and(if *limit > 0 {
+            Ok(())
+        } else {
+            Err("must be above zero")
+        });
         faults.check(format_args!("{at}.limits_by_mime.{rule}"), checked);
     }
-    for (slot, _) in inputs.slots.iter().filter(|(_, slot)| slot.values.is_empty()) {
+    for (slot, _) in inputs
+        .slots
+        .iter()
+        .filter(|(_, slot)| slot.values.is_empty())
+    {
         faults.add(format!("{at}.slots.{slot}"), "name at least one value");
     }
     if inputs.text == Some(false) && !takes_files {

@@ -61,11 +61,22 @@ impl Profile {
     /// The hooks without which a turn on `choice` cannot keep the profile's rules.
     pub fn required_hooks(&self, choice: &Choice) -> impl Iterator<Item = Hook> {
         let hooks = [
-            (Hook::Validate, self.outputs.fields.iter().any(|field| field.host)),
+            (
+                Hook::Validate,
+                self.outputs.fields.iter().any(|field| field.host),
+            ),
             (Hook::JudgeEgress, self.guards.host_judges),
-            (Hook::DecideCompaction, choice.compaction.as_ref().is_some_and(|policy| policy.host_trigger)),
+            (
+                Hook::DecideCompaction,
+                choice
+                    .compaction
+                    .as_ref()
+                    .is_some_and(|policy| policy.host_trigger),
+            ),
         ];
-        hooks.into_iter().filter_map(|(hook, required)| required.then_some(hook))
+        hooks
+            .into_iter()
+            .filter_map(|(hook, required)| required.then_some(hook))
     }
 
     /// `None` if it added to `faults`, whose paths start with `at`.
@@ -122,16 +133,33 @@ fn check_id(id: &str) -> Result<(), String> {
     if id.is_empty() {
         Err("an id is required".to_owned())
     } else if id.len() > ID_BYTES || !id.bytes().all(allowed) {
-        Err(format!("an id has up to {ID_BYTES} letters, digits, `.`, `_` and `-`"))
+        Err(format!(
+            "an id has up to {ID_BYTES} letters, digits, `.`, `_` and `-`"
+        ))
     } else {
         Ok(())
     }
 }
 
 /// A whole number from `range`, or its start if `value` is outside.
-fn bounded(value: i32, range: std::ops::RangeInclusive<u32>, path: String, faults: &mut Faults) -> u32 {
-    u32::try_from(value).ok().filter(|value| range.contains(value)).unwrap_or_else(|| {
-        faults.add(path, format!("must be from {} to {}, not {value}", range.start(), range.end()));
-        *range.start()
-    })
+fn bounded(
+    value: i32,
+    range: std::ops::RangeInclusive<u32>,
+    path: String,
+    faults: &mut Faults,
+) -> u32 {
+    u32::try_from(value)
+        .ok()
+        .filter(|value| range.contains(value))
+        .unwrap_or_else(|| {
+            faults.add(
+                path,
+                format!(
+                    "must be from {} to {}, not {value}",
+                    range.start(),
+                    range.end()
+                ),
+            );
+            *range.start()
+        })
 }

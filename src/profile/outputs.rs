@@ -11,8 +11,11 @@ use crate::limits::SPARE_CALLS;
 use crate::proto::{self as pb, SpeechFormat, StopKind};
 use crate::provider::Format;
 
-const DEFAULT_ALLOW_CONTINUE: [StopKind; 3] =
-    [StopKind::Length, StopKind::StreamIncomplete, StopKind::ProviderError];
+const DEFAULT_ALLOW_CONTINUE: [StopKind; 3] = [
+    StopKind::Length,
+    StopKind::StreamIncomplete,
+    StopKind::ProviderError,
+];
 const DEFAULT_AUTO_CONTINUE: [StopKind; 2] = [StopKind::Length, StopKind::StreamIncomplete];
 
 #[derive(Debug)]
@@ -36,13 +39,16 @@ impl Outputs {
     pub fn media_format<'a>(&'a self, slots: &'a BTreeMap<String, String>) -> Format<'a> {
         match (&self.image, &self.speech) {
             (Some(image), _) => Format::Image {
-                aspect_ratio: slots.get(&image.aspect_ratio_by).unwrap_or(&image.aspect_ratio),
+                aspect_ratio: slots
+                    .get(&image.aspect_ratio_by)
+                    .unwrap_or(&image.aspect_ratio),
                 size: slots.get(&image.size_by).unwrap_or(&image.size),
                 mime_type: &image.mime_type,
             },
-            (_, Some(speech)) => {
-                Format::Speech { voice: &speech.voice, mp3: speech.format() == SpeechFormat::Mp3 }
-            }
+            (_, Some(speech)) => Format::Speech {
+                voice: &speech.voice,
+                mp3: speech.format() == SpeechFormat::Mp3,
+            },
             _ => Format::Text,
         }
     }
@@ -54,19 +60,41 @@ impl Outputs {
         schemas: &BTreeMap<String, Arc<NamedSchema>>,
         faults: &mut Faults,
     ) -> Self {
-        let pb::Outputs { structured, image, speech, streaming, validation, continuation } =
-            source.outputs.clone().unwrap_or_default();
+        let pb::Outputs {
+            structured,
+            image,
+            speech,
+            streaming,
+            validation,
+            continuation,
+        } = source.outputs.clone().unwrap_or_default();
         let at = format!("{at}.outputs");
-        if [structured.is_some(), image.is_some(), speech.is_some()].into_iter().filter(|set| *set).count()
+        if [structured.is_some(), image.is_some(), speech.is_some()]
+            .into_iter()
+            .filter(|set| *set)
+            .count()
             > 1
         {
             faults.add(&at, "`structured`, `image` and `speech` exclude each other");
         }
         if let Some(image) = &image {
-            check_slot(&image.aspect_ratio_by, inputs, format!("{at}.image.aspect_ratio_by"), faults);
-            check_slot(&image.size_by, inputs, format!("{at}.image.size_by"), faults);
+            check_slot(
+                &image.aspect_ratio_by,
+                inputs,
+                format!("{at}.image.aspect_ratio_by"),
+                faults,
+            );
+            check_slot(
+                &image.size_by,
+                inputs,
+                format!("{at}.image.size_by"),
+                faults,
+            );
             if image.max_input_images.is_some_and(i32::is_negative) {
-                faults.add(format!("{at}.image.max_input_images"), "must not be negative");
+                faults.add(
+                    format!("{at}.image.max_input_images"),
+                    "must not be negative",
+                );
             }
         }
         let used = structured
@@ -75,15 +103,27 @@ impl Outputs {
 
         let validation = validation.unwrap_or_default();
         if !validation.fields.is_empty() && structured.is_none() {
-            faults.add(format!("{at}.validation.fields"), "field rules need `outputs.structured`");
+            faults.add(
+                format!("{at}.validation.fields"),
+                "field rules need `outputs.structured`",
+            );
         }
         if validation.max_retries.is_some() && structured.is_none() {
-            faults.add(format!("{at}.validation.max_retries"), "has no effect without `outputs.structured`");
+            faults.add(
+                format!("{at}.validation.max_retries"),
+                "has no effect without `outputs.structured`",
+            );
         }
         let max_repairs = validation.max_retries.map_or(DEFAULT_RETRIES, |retries| {
-            bounded(retries, 0..=SPARE_CALLS, format!("{at}.validation.max_retries"), faults)
+            bounded(
+                retries,
+                0..=SPARE_CALLS,
+                format!("{at}.validation.max_retries"),
+                faults,
+            )
         });
-        let (allow_continue, auto_continue) = continuations(&continuation.unwrap_or_default(), &at, faults);
+        let (allow_continue, auto_continue) =
+            continuations(&continuation.unwrap_or_default(), &at, faults);
         Self {
             structured,
             image,
@@ -101,7 +141,10 @@ impl Outputs {
 
 fn check_slot(slot: &str, inputs: &pb::Inputs, path: String, faults: &mut Faults) {
     if !slot.is_empty() && !inputs.slots.contains_key(slot) {
-        faults.add(path, not_among(slot, "in `inputs.slots`", inputs.slots.keys()));
+        faults.add(
+            path,
+            not_among(slot, "in `inputs.slots`", inputs.slots.keys()),
+        );
     }
 }
 
@@ -112,7 +155,14 @@ fn used_schemas(
     known: &BTreeMap<String, Arc<NamedSchema>>,
     faults: &mut Faults,
 ) -> BTreeMap<String, Arc<NamedSchema>> {
-    let pb::StructuredOutput { schema, by, map, fallback, allow_request_schema, .. } = structured;
+    let pb::StructuredOutput {
+        schema,
+        by,
+        map,
+        fallback,
+        allow_request_schema,
+        ..
+    } = structured;
     check_slot(by, inputs, format!("{at}.by"), faults);
     match (schema.is_empty(), by.is_empty()) {
         (false, false) => faults.add(format!("{at}.by"), "cannot be set beside `schema`"),
@@ -126,17 +176,30 @@ fn used_schemas(
     }
     if let Some(slot) = inputs.slots.get(by) {
         for value in map.keys().filter(|value| !slot.values.contains(value)) {
-            faults.add(format!("{at}.map.{value}"), not_among(value, "a value of the slot", &slot.values));
+            faults.add(
+                format!("{at}.map.{value}"),
+                not_among(value, "a value of the slot", &slot.values),
+            );
         }
     }
-    let fixed = [("schema".to_owned(), schema), ("fallback".to_owned(), fallback)];
+    let fixed = [
+        ("schema".to_owned(), schema),
+        ("fallback".to_owned(), fallback),
+    ];
     let mapped = map.iter().map(|(value, id)| (format!("map.{value}"), id));
-    let named = fixed.into_iter().filter(|(_, id)| !id.is_empty()).chain(mapped);
+    let named = fixed
+        .into_iter()
+        .filter(|(_, id)| !id.is_empty())
+        .chain(mapped);
     named
         .filter_map(|(field, id)| {
-            let found =
-                known.get(id).ok_or_else(|| not_among(id, "a valid, registered schema", known.keys()));
-            Some((id.clone(), Arc::clone(faults.check(format_args!("{at}.{field}"), found)?)))
+            let found = known
+                .get(id)
+                .ok_or_else(|| not_among(id, "a valid, registered schema", known.keys()));
+            Some((
+                id.clone(),
+                Arc::clone(faults.check(format_args!("{at}.{field}"), found)?),
+            ))
         })
         .collect()
 }
@@ -146,16 +209,25 @@ fn continuations(
     at: &str,
     faults: &mut Faults,
 ) -> (Vec<StopKind>, Vec<StopKind>) {
-    let allow: Vec<_> =
-        policy.allow_continue.as_ref().map_or(DEFAULT_ALLOW_CONTINUE.to_vec(), |it| it.kinds().collect());
-    if allow.iter().any(|kind| *kind != StopKind::Cancelled && !DEFAULT_ALLOW_CONTINUE.contains(kind)) {
-        let message = "only length, stream_incomplete, provider_error and cancelled cut an answer off";
+    let allow: Vec<_> = policy
+        .allow_continue
+        .as_ref()
+        .map_or(DEFAULT_ALLOW_CONTINUE.to_vec(), |it| it.kinds().collect());
+    if allow
+        .iter()
+        .any(|kind| *kind != StopKind::Cancelled && !DEFAULT_ALLOW_CONTINUE.contains(kind))
+    {
+        let message =
+            "only length, stream_incomplete, provider_error and cancelled cut an answer off";
         faults.add(format!("{at}.continuation.allow_continue"), message);
     }
     let may_be_automatic = |kind: &StopKind| *kind != StopKind::Cancelled && allow.contains(kind);
     let auto: Vec<_> = match &policy.auto_continue {
         Some(given) => given.kinds().collect(),
-        None => DEFAULT_AUTO_CONTINUE.into_iter().filter(may_be_automatic).collect(),
+        None => DEFAULT_AUTO_CONTINUE
+            .into_iter()
+            .filter(may_be_automatic)
+            .collect(),
     };
     if !auto.iter().all(may_be_automatic) {
         faults.add(

@@ -9,8 +9,16 @@ impl Profile {
     pub fn projection(&self) -> pb::Profile {
         let (policy, outputs) = (&self.models.policy, &self.outputs);
         let public_spec = |choice: &super::Choice| pb::ModelSpec {
-            thinking_levels: choice.model.thinking_levels.iter().map(|level| *level as i32).collect(),
-            context_window: choice.model.context_window.and_then(|tokens| tokens.try_into().ok()),
+            thinking_levels: choice
+                .model
+                .thinking_levels
+                .iter()
+                .map(|level| *level as i32)
+                .collect(),
+            context_window: choice
+                .model
+                .context_window
+                .and_then(|tokens| tokens.try_into().ok()),
             input_modalities: choice
                 .model
                 .input_modalities
@@ -20,8 +28,9 @@ impl Profile {
                 .collect(),
             ..Default::default()
         };
-        let stop_kinds =
-            |kinds: &[pb::StopKind]| pb::StopKinds { kinds: kinds.iter().map(|kind| *kind as i32).collect() };
+        let stop_kinds = |kinds: &[pb::StopKind]| pb::StopKinds {
+            kinds: kinds.iter().map(|kind| *kind as i32).collect(),
+        };
         pb::Profile {
             id: self.source.id.clone(),
             identity: Some(pb::Identity {
@@ -45,7 +54,10 @@ impl Profile {
                 ..Default::default()
             }),
             tools: self.source.tools.clone(),
-            inputs: Some(pb::Inputs { text: Some(self.inputs.text.unwrap_or(true)), ..self.inputs.clone() }),
+            inputs: Some(pb::Inputs {
+                text: Some(self.inputs.text.unwrap_or(true)),
+                ..self.inputs.clone()
+            }),
             outputs: Some(pb::Outputs {
                 structured: outputs.structured.clone(),
                 image: outputs.image.clone(),

@@ -25,12 +25,27 @@ impl Quota {
                 u64::try_from(given?).map_err(|_| "must not be negative"),
             )
         };
-        let (per_day, in_flight) = (count("per_day", source.per_day), count("in_flight", source.in_flight));
-        let usd_per_day =
-            faults.check(format_args!("{at}.usd_per_day"), parse_budget(&source.usd_per_day)).flatten();
+        let (per_day, in_flight) = (
+            count("per_day", source.per_day),
+            count("in_flight", source.in_flight),
+        );
+        let usd_per_day = faults
+            .check(
+                format_args!("{at}.usd_per_day"),
+                parse_budget(&source.usd_per_day),
+            )
+            .flatten();
         if usd_per_day.is_some_and(|usd| usd > MOST_USD.into()) {
-            faults.add(format!("{at}.usd_per_day"), format!("can be {MOST_USD} at most"));
+            faults.add(
+                format!("{at}.usd_per_day"),
+                format!("can be {MOST_USD} at most"),
+            );
         }
-        Self { per_day, in_flight, usd_per_day, fail_open: source.fail_open }
+        Self {
+            per_day,
+            in_flight,
+            usd_per_day,
+            fail_open: source.fail_open,
+        }
     }
 }

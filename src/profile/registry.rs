@@ -49,8 +49,10 @@ impl Registry {
         store: Arc<dyn Store>,
         faults: &mut Faults,
     ) -> Self {
-        let (schemas, profiles) =
-            (by_index("schemas", &config.schemas), by_index("profiles", &config.profiles));
+        let (schemas, profiles) = (
+            by_index("schemas", &config.schemas),
+            by_index("profiles", &config.profiles),
+        );
         let from_file = ProfileSet::default().extended(&schemas, &profiles, &providers, faults);
         Self {
             serving: ArcSwap::from_pointee(from_file.clone()),
@@ -75,27 +77,50 @@ impl Registry {
         covers: impl Fn(&str) -> bool,
     ) -> Result<Arc<ProfileSet>, Failure> {
         for profile in profiles {
-            refuse_if_from_file("profile", &profile.id, self.from_file.profiles.contains_key(&profile.id))?;
+            refuse_if_from_file(
+                "profile",
+                &profile.id,
+                self.from_file.profiles.contains_key(&profile.id),
+            )?;
         }
         for schema in schemas {
-            refuse_if_from_file("schema", &schema.id, self.from_file.schemas.contains_key(&schema.id))?;
+            refuse_if_from_file(
+                "schema",
+                &schema.id,
+                self.from_file.schemas.contains_key(&schema.id),
+            )?;
         }
         self.change(|registered| {
-            for changed in schemas.iter().filter(|new| !registered.schemas.contains(new)) {
+            for changed in schemas
+                .iter()
+                .filter(|new| !registered.schemas.contains(new))
+            {
                 registered.check_users(&changed.id, &covers)?;
             }
-            registered.profiles.retain(|old| profiles.iter().all(|new| new.id != old.id));
-            registered.schemas.retain(|old| schemas.iter().all(|new| new.id != old.id));
+            registered
+                .profiles
+                .retain(|old| profiles.iter().all(|new| new.id != old.id));
+            registered
+                .schemas
+                .retain(|old| schemas.iter().all(|new| new.id != old.id));
             // What stays is checked again, as it may use what is replaced.
             let (mut all_schemas, mut all_profiles) = registered.by_id();
             all_schemas.extend(by_index("schemas", schemas));
             all_profiles.extend(by_index("profiles", profiles));
             let mut faults = Faults::default();
-            let set = self.from_file.extended(&all_schemas, &all_profiles, &self.providers, &mut faults);
+            let set =
+                self.from_file
+                    .extended(&all_schemas, &all_profiles, &self.providers, &mut faults);
             for (at, source) in by_index("profiles", profiles) {
-                if let Some(obstacles) = set.profiles.get(&source.id).and_then(|profile| profile.obstacles())
+                if let Some(obstacles) = set
+                    .profiles
+                    .get(&source.id)
+                    .and_then(|profile| profile.obstacles())
                 {
-                    faults.add(format!("{at}.model.allow"), format!("no turn could run: {obstacles}"));
+                    faults.add(
+                        format!("{at}.model.allow"),
+                        format!("no turn could run: {obstacles}"),
+                    );
                 }
             }
             faults.finish(ErrorReason::InvalidConfig)?;
@@ -109,19 +134,33 @@ impl Registry {
     pub async fn delete_profile(&self, id: &str) -> Result<(), Failure> {
         refuse_if_from_file("profile", id, self.from_file.profiles.contains_key(id))?;
         let delete = |registered: &mut Registered| {
-            let user =
-                registered.profiles.iter().find(|profile| compactors(profile).any(|(_, used)| used == id));
+            let user = registered
+                .profiles
+                .iter()
+                .find(|profile| compactors(profile).any(|(_, used)| used == id));
             refuse_if_used(id, user)?;
-            remove(&mut registered.profiles, "profile", |profile| profile.id == id)
+            remove(&mut registered.profiles, "profile", |profile| {
+                profile.id == id
+            })
         };
         self.change(delete).await.map(drop)
     }
 
-    pub async fn delete_schema(&self, id: &str, covers: impl Fn(&str) -> bool) -> Result<(), Failure> {
+    pub async fn delete_schema(
+        &self,
+        id: &str,
+        covers: impl Fn(&str) -> bool,
+    ) -> Result<(), Failure> {
         refuse_if_from_file("schema", id, self.from_file.schemas.contains_key(id))?;
         let delete = |registered: &mut Registered| {
             registered.check_users(id, &covers)?;
-            refuse_if_used(id, registered.profiles.iter().find(|profile| uses_schema(profile, id)))?;
+            refuse_if_used(
+                id,
+                registered
+                    .profiles
+                    .iter()
+                    .find(|profile| uses_schema(profile, id)),
+            )?;
             remove(&mut registered.schemas, "schema", |schema| schema.id == id)
         };
         self.change(delete).await.map(drop)
@@ -147,13 +186,25 @@ impl Registry {
             let (stored, mut registered) = self.read().await?;
             edit(&mut registered)?;
             registered.format = FORMAT;
-            if self.store.swap(KEY, stored.as_deref(), registered.encode_to_vec().into(), None).await? {
+            if self
+                .store
+                .swap(
+                    KEY,
+                    stored.as_deref(),
+                    registered.encode_to_vec().into(),
+                    None,
+                )
+                .await?
+            {
                 self.serve(&registered);
                 *loaded = registered;
                 return Ok(self.current());
             }
         }
-        Err(Failure::new(ErrorReason::Overloaded, "Other replicas keep changing the profiles. Try again."))
+        Err(Failure::new(
+            ErrorReason::Overloaded,
+            "Other replicas keep changing the profiles. Try again.",
+        ))
     }
 
     async fn read(&self) -> Result<(Option<Bytes>, Registered), Failure> {
@@ -162,7 +213,10 @@ impl Registry {
             .ok()
             .filter(|registered| registered.format <= FORMAT);
         let unreadable = || {
-            Failure::new(ErrorReason::Internal, "The store's profiles are in a format of a later release.")
+            Failure::new(
+                ErrorReason::Internal,
+                "The store's profiles are in a format of a later release.",
+            )
         };
         Ok((stored, registered.ok_or_else(unreadable)?))
     }
@@ -185,7 +239,11 @@ impl Registry {
 impl Registered {
     /// Changing a schema changes each profile that uses it.
     fn check_users(&self, schema: &str, covers: impl Fn(&str) -> bool) -> Result<(), Failure> {
-        if self.profiles.iter().any(|profile| uses_schema(profile, schema) && !covers(&profile.id)) {
+        if self
+            .profiles
+            .iter()
+            .any(|profile| uses_schema(profile, schema) && !covers(&profile.id))
+        {
             let message = "A profile that this API key does not cover uses this schema.";
             return Err(Failure::new(ErrorReason::PermissionDenied, message));
         }
@@ -193,35 +251,66 @@ impl Registered {
     }
 
     fn by_id(&self) -> (Vec<Entry<'_, pb::Schema>>, Vec<Entry<'_, pb::Profile>>) {
-        let schemas = self.schemas.iter().map(|schema| (format!("registered.schemas.{}", schema.id), schema));
-        let profiles =
-            self.profiles.iter().map(|profile| (format!("registered.profiles.{}", profile.id), profile));
+        let schemas = self
+            .schemas
+            .iter()
+            .map(|schema| (format!("registered.schemas.{}", schema.id), schema));
+        let profiles = self
+            .profiles
+            .iter()
+            .map(|profile| (format!("registered.profiles.{}", profile.id), profile));
         (schemas.collect(), profiles.collect())
     }
 }
 
 fn by_index<'a, T>(field: &str, items: &'a [T]) -> Vec<Entry<'a, T>> {
-    items.iter().enumerate().map(|(index, item)| (format!("{field}[{index}]"), item)).collect()
+    items
+        .iter()
+        .enumerate()
+        .map(|(index, item)| (format!("{field}[{index}]"), item))
+        .collect()
 }
 
 fn uses_schema(profile: &pb::Profile, id: &str) -> bool {
-    let mut structured = profile.outputs.iter().flat_map(|outputs| &outputs.structured);
-    structured.any(|it| [&it.schema, &it.fallback].into_iter().chain(it.map.values()).any(|used| used == id))
+    let mut structured = profile
+        .outputs
+        .iter()
+        .flat_map(|outputs| &outputs.structured);
+    structured.any(|it| {
+        [&it.schema, &it.fallback]
+            .into_iter()
+            .chain(it.map.values())
+            .any(|used| used == id)
+    })
 }
 
 fn refuse_if_from_file(what: &str, id: &str, from_file: bool) -> Result<(), Failure> {
-    let message = || format!("The {what} {id:?} is in the config file, and can be changed only there.");
-    if from_file { Err(Failure::new(ErrorReason::InUse, message())) } else { Ok(()) }
+    let message =
+        || format!("The {what} {id:?} is in the config file, and can be changed only there.");
+    if from_file {
+        Err(Failure::new(ErrorReason::InUse, message()))
+    } else {
+        Ok(())
+    }
 }
 
 fn refuse_if_used(id: &str, user: Option<&pb::Profile>) -> Result<(), Failure> {
     user.map_or(Ok(()), |user| {
-        Err(Failure::new(ErrorReason::InUse, format!("Profile {:?} uses {id:?}.", user.id)))
+        Err(Failure::new(
+            ErrorReason::InUse,
+            format!("Profile {:?} uses {id:?}.", user.id),
+        ))
     })
 }
 
 fn remove<T>(items: &mut Vec<T>, what: &str, is_it: impl Fn(&T) -> bool) -> Result<(), Failure> {
-    let missing = || Failure::at(ErrorReason::NotFound, "id", format!("there is no {what} with this id"));
+    let missing = || {
+        Failure::at(
+            ErrorReason::NotFound,
+            "id",
+            format!("there is no {what} with this id"),
+        )
+    };
     items.remove(items.iter().position(is_it).ok_or_else(missing)?);
     Ok(())
 }

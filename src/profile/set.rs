@@ -29,8 +29,16 @@ impl ProfileSet {
     pub fn profile(&self, id: &str) -> Result<&Arc<Profile>, Failure> {
         // No other id is offered, as the caller may not be allowed to know of it.
         self.profiles.get(id).ok_or_else(|| match id {
-            "" => Failure::at(ErrorReason::InvalidRequest, "profile", "a profile's id is required"),
-            _ => Failure::at(ErrorReason::NotFound, "profile", "there is no profile with this id"),
+            "" => Failure::at(
+                ErrorReason::InvalidRequest,
+                "profile",
+                "a profile's id is required",
+            ),
+            _ => Failure::at(
+                ErrorReason::NotFound,
+                "profile",
+                "there is no profile with this id",
+            ),
         })
     }
 
@@ -45,17 +53,32 @@ impl ProfileSet {
         let mut set = self.clone();
         let mut ids: BTreeSet<&String> = self.schemas.keys().collect();
         for (at, source) in schemas {
-            let id =
-                faults.check(format_args!("{at}.id"), check_id(&source.id).and(claim(&mut ids, &source.id)));
-            let schema = faults.check(format_args!("{at}.schema_json"), Schema::compile(&source.schema_json));
+            let id = faults.check(
+                format_args!("{at}.id"),
+                check_id(&source.id).and(claim(&mut ids, &source.id)),
+            );
+            let schema = faults.check(
+                format_args!("{at}.schema_json"),
+                Schema::compile(&source.schema_json),
+            );
             if let (Some(()), Some(schema)) = (id, schema) {
-                let named = NamedSchema { source: (*source).clone(), schema: Arc::new(schema) };
+                let named = NamedSchema {
+                    source: (*source).clone(),
+                    schema: Arc::new(schema),
+                };
                 set.schemas.insert(source.id.clone(), Arc::new(named));
             }
         }
 
-        let existing = self.profiles.iter().map(|(id, profile)| (id, &profile.source));
-        let sources = profiles.iter().map(|(_, source)| (&source.id, *source)).chain(existing).collect();
+        let existing = self
+            .profiles
+            .iter()
+            .map(|(id, profile)| (id, &profile.source));
+        let sources = profiles
+            .iter()
+            .map(|(_, source)| (&source.id, *source))
+            .chain(existing)
+            .collect();
         let mut ids: BTreeSet<&String> = self.profiles.keys().collect();
         for (at, source) in profiles {
             let faults_before = faults.count();
@@ -77,7 +100,11 @@ pub(super) fn compactors(profile: &pb::Profile) -> impl Iterator<Item = (&String
 }
 
 fn claim<'a>(ids: &mut BTreeSet<&'a String>, id: &'a String) -> Result<(), String> {
-    if ids.insert(id) { Ok(()) } else { Err("this id is already taken".to_owned()) }
+    if ids.insert(id) {
+        Ok(())
+    } else {
+        Err("this id is already taken".to_owned())
+    }
 }
 
 fn check_compactors(
@@ -90,9 +117,13 @@ fn check_compactors(
         let fault = match all.get(id) {
             None if id.is_empty() => "name the profile that writes the summary".to_owned(),
             None => not_among(id, "a profile", all.keys().copied()),
-            Some(_) if leads_to(id, &source.id, all) => format!("{id:?} is itself compacted by this profile"),
+            Some(_) if leads_to(id, &source.id, all) => {
+                format!("{id:?} is itself compacted by this profile")
+            }
             Some(compactor) if !can_summarize(compactor) => {
-                format!("{id:?} must take text and answer in text or JSON, with no hook of the host")
+                format!(
+                    "{id:?} must take text and answer in text or JSON, with no hook of the host"
+                )
             }
             Some(compactor) if needs_slot(compactor) => {
                 format!("{id:?} picks its schema by a slot, so it needs a `fallback`")
@@ -104,7 +135,10 @@ fn check_compactors(
             }
             Some(_) => continue,
         };
-        faults.add(format!("{at}.model.config.{model}.compaction.profile"), fault);
+        faults.add(
+            format!("{at}.model.config.{model}.compaction.profile"),
+            fault,
+        );
     }
 }
 
@@ -112,27 +146,48 @@ fn leads_to(from: &String, to: &String, all: &BTreeMap<&String, &pb::Profile>) -
     let (mut seen, mut next) = (BTreeSet::new(), vec![from]);
     while let Some(id) = next.pop() {
         if seen.insert(id) {
-            next.extend(all.get(id).into_iter().flat_map(|profile| compactors(profile)).map(|(_, id)| id));
+            next.extend(
+                all.get(id)
+                    .into_iter()
+                    .flat_map(|profile| compactors(profile))
+                    .map(|(_, id)| id),
+            );
         }
     }
     seen.contains(to)
 }
 
 fn uses_callers_keys(profile: &pb::Profile) -> bool {
-    profile.model.as_ref().is_some_and(|policy| policy.caller_credentials)
+    profile
+        .model
+        .as_ref()
+        .is_some_and(|policy| policy.caller_credentials)
 }
 
 fn needs_slot(profile: &pb::Profile) -> bool {
-    let mut structured = profile.outputs.iter().flat_map(|outputs| &outputs.structured);
+    let mut structured = profile
+        .outputs
+        .iter()
+        .flat_map(|outputs| &outputs.structured);
     structured.any(|it| !it.by.is_empty() && it.fallback.is_empty())
 }
 
 fn can_summarize(profile: &pb::Profile) -> bool {
-    let takes_text = profile.inputs.as_ref().is_none_or(|inputs| inputs.text != Some(false));
-    let host_judges = profile.guardrails.iter().flat_map(|rails| &rails.egress).any(|egress| egress.host);
+    let takes_text = profile
+        .inputs
+        .as_ref()
+        .is_none_or(|inputs| inputs.text != Some(false));
+    let host_judges = profile
+        .guardrails
+        .iter()
+        .flat_map(|rails| &rails.egress)
+        .any(|egress| egress.host);
     let answers_alone = profile.outputs.as_ref().is_none_or(|outputs| {
-        let host_validates =
-            outputs.validation.iter().flat_map(|it| it.fields.values()).any(|field| field.host);
+        let host_validates = outputs
+            .validation
+            .iter()
+            .flat_map(|it| it.fields.values())
+            .any(|field| field.host);
         outputs.image.is_none() && outputs.speech.is_none() && !host_validates
     });
     takes_text && answers_alone && !host_judges

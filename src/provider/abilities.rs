@@ -24,7 +24,9 @@ impl Model {
         let quirks = &self.target.quirks;
         let thinks = match prompt.thinking.level {
             // The Claude models that take a temperature think only when asked to.
-            ThinkingLevel::Unspecified => self.dialect != Dialect::Anthropic && !quirks.claude_thinking(),
+            ThinkingLevel::Unspecified => {
+                self.dialect != Dialect::Anthropic && !quirks.claude_thinking()
+            }
             level => level > ThinkingLevel::None,
         };
         let (has_tools, has_temperature) = (!prompt.tools.is_empty(), prompt.temperature.is_some());
@@ -34,11 +36,18 @@ impl Model {
                 "tools, as far as the catalog knows; if it does, set its `tool_calling`",
             ),
             (
-                has_tools && thinks && quirks.tools_exclude_thinking() && self.dialect == Dialect::OpenaiChat,
+                has_tools
+                    && thinks
+                    && quirks.tools_exclude_thinking()
+                    && self.dialect == Dialect::OpenaiChat,
                 "tools in `openai-chat` unless thinking is `none`",
             ),
             (
-                has_temperature && quirks.unsupported_parameters.iter().any(|name| name == "temperature"),
+                has_temperature
+                    && quirks
+                        .unsupported_parameters
+                        .iter()
+                        .any(|name| name == "temperature"),
                 "a `temperature`",
             ),
             (
@@ -51,6 +60,8 @@ impl Model {
                 "`store` or `previous_interaction_id`, which are for Gemini Interactions",
             ),
         ];
-        refusals.into_iter().find_map(|(applies, what)| applies.then_some(what))
+        refusals
+            .into_iter()
+            .find_map(|(applies, what)| applies.then_some(what))
     }
 }

@@ -22,7 +22,10 @@ const RENEW_BEFORE: Duration = Duration::from_mins(5);
 type AnyError = Box<dyn Error + Send + Sync>;
 
 pub enum CloudIdentity {
-    Aws { region: String, current: Mutex<Option<Credentials>> },
+    Aws {
+        region: String,
+        current: Mutex<Option<Credentials>>,
+    },
     Google(OnceCell<Arc<dyn gcp_auth::TokenProvider>>),
 }
 
@@ -42,7 +45,11 @@ async fn add_google_token(
     request: &mut reqwest::Request,
     source: &OnceCell<Arc<dyn gcp_auth::TokenProvider>>,
 ) -> Result<(), AnyError> {
-    let token = source.get_or_try_init(gcp_auth::provider).await?.token(&[GOOGLE_SCOPE]).await?;
+    let token = source
+        .get_or_try_init(gcp_auth::provider)
+        .await?
+        .token(&[GOOGLE_SCOPE])
+        .await?;
     Ok(set_key(request, "authorization", token.as_str())?)
 }
 
@@ -59,10 +66,22 @@ async fn sign_for_aws(
         .time(SystemTime::now())
         .settings(SigningSettings::default())
         .build()?;
-    let headers =
-        request.headers().iter().filter_map(|(name, value)| Some((name.as_str(), value.to_str().ok()?)));
-    let body = SignableBody::Bytes(request.body().and_then(reqwest::Body::as_bytes).unwrap_or_default());
-    let signable = SignableRequest::new(request.method().as_str(), request.url().as_str(), headers, body)?;
+    let headers = request
+        .headers()
+        .iter()
+        .filter_map(|(name, value)| Some((name.as_str(), value.to_str().ok()?)));
+    let body = SignableBody::Bytes(
+        request
+            .body()
+            .and_then(reqwest::Body::as_bytes)
+            .unwrap_or_default(),
+    );
+    let signable = SignableRequest::new(
+        request.method().as_str(),
+        request.url().as_str(),
+        headers,
+        body,
+    )?;
     let (instructions, _) = sign(signable, &parameters.into())?.into_parts();
     for header in instructions.into_parts().0 {
         let mut value = HeaderValue::try_from(header.value())?;
@@ -78,7 +97,9 @@ async fn aws_credentials(
 ) -> Result<Credentials, AnyError> {
     let mut current = current.lock().await;
     let is_fresh = |credentials: &Credentials| {
-        credentials.expiry().is_none_or(|expiry| expiry > SystemTime::now() + RENEW_BEFORE)
+        credentials
+            .expiry()
+            .is_none_or(|expiry| expiry > SystemTime::now() + RENEW_BEFORE)
     };
     if let Some(credentials) = current.clone().filter(is_fresh) {
         return Ok(credentials);
@@ -90,5 +111,7 @@ async fn aws_credentials(
     let chain = DefaultCredentialsChain::builder()
         .configure(ProviderConfig::default().with_http_client(client))
         .region(region);
-    Ok(current.insert(chain.build().await.provide_credentials().await?).clone())
+    Ok(current
+        .insert(chain.build().await.provide_credentials().await?)
+        .clone())
 }

@@ -35,9 +35,13 @@ impl Credential {
     pub(super) fn key(key: &str, source: &str) -> Result<Self, Failure> {
         let key = key.trim_start_matches('\u{feff}').trim();
         if key.is_empty() || !key.bytes().all(|byte| byte.is_ascii_graphic()) {
-            return Err(missing(format!("{source} must hold one key, with no spaces or other text")));
+            return Err(missing(format!(
+                "{source} must hold one key, with no spaces or other text"
+            )));
         }
-        let fingerprint = digest::digest(&digest::SHA256, key.as_bytes()).as_ref().to_vec();
+        let fingerprint = digest::digest(&digest::SHA256, key.as_bytes())
+            .as_ref()
+            .to_vec();
         Ok(Self(Arc::new((Secret::Key(key.into()), fingerprint))))
     }
 
@@ -51,13 +55,20 @@ impl Credential {
         if !file.is_empty() {
             let key = std::fs::read_to_string(environment.path(file));
             return Self::key(
-                &key.map_err(|error| missing(format!("cannot read {provider}'s key from {file}: {error}")))?,
+                &key.map_err(|error| {
+                    missing(format!("cannot read {provider}'s key from {file}: {error}"))
+                })?,
                 file,
             );
         }
-        let set = variables.iter().find_map(|variable| Some(Self::key(environment.var(variable)?, variable)));
+        let set = variables
+            .iter()
+            .find_map(|variable| Some(Self::key(environment.var(variable)?, variable)));
         set.unwrap_or_else(|| {
-            Err(missing(format!("there is no key for {provider}; set {}", variables.join(" or "))))
+            Err(missing(format!(
+                "there is no key for {provider}; set {}",
+                variables.join(" or ")
+            )))
         })
     }
 
@@ -85,7 +96,9 @@ impl Credential {
                 Secret::Key(key) => text.replace(key.expose_secret(), "[redacted:api_key]"),
                 _ => text.to_owned(),
             };
-            InputGuard::new(false, &DEFAULT_KINDS).scrub(&text, &mut Findings::default()).into_owned()
+            InputGuard::new(false, &DEFAULT_KINDS)
+                .scrub(&text, &mut Findings::default())
+                .into_owned()
         };
         let (detail, code) = (mask(&failure.detail), mask(&failure.provider_code));
         failure.with_detail(detail).with_code(code)
@@ -103,7 +116,11 @@ pub(super) fn set_key(
     header: &'static str,
     key: &str,
 ) -> Result<(), Failure> {
-    let scheme = if header == "authorization" { "Bearer " } else { "" };
+    let scheme = if header == "authorization" {
+        "Bearer "
+    } else {
+        ""
+    };
     let mut value = HeaderValue::try_from([scheme, key].concat())
         .map_err(|_| missing("the key cannot go in a header"))?;
     value.set_sensitive(true);

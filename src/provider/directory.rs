@@ -30,7 +30,10 @@ impl Providers {
         faults: &mut Faults,
     ) -> Self {
         let catalog = faults
-            .check("catalog_overlay", overlay::load(&config.catalog_overlay, environment))
+            .check(
+                "catalog_overlay",
+                overlay::load(&config.catalog_overlay, environment),
+            )
             .unwrap_or_default();
         let mut known = BTreeMap::new();
         for (id, settings) in &config.providers {
@@ -49,17 +52,36 @@ impl Providers {
                 }
                 Ok(own_row(id))
             });
-            let row = faults.check(format_args!("providers.{id}"), row).unwrap_or_else(|| own_row(id));
-            let provider = Arc::new(Provider::new(row, settings.clone(), environment, limits, faults));
+            let row = faults
+                .check(format_args!("providers.{id}"), row)
+                .unwrap_or_else(|| own_row(id));
+            let provider = Arc::new(Provider::new(
+                row,
+                settings.clone(),
+                environment,
+                limits,
+                faults,
+            ));
             if let Some(twin) = known.insert(provider.id().to_owned(), provider) {
-                let fault =
-                    format!("another entry is for {} too, under its id or an alias; keep one", twin.id());
+                let fault = format!(
+                    "another entry is for {} too, under its id or an alias; keep one",
+                    twin.id()
+                );
                 faults.add(format!("providers.{id}"), fault);
             }
         }
-        let (embedded_folders, environment, limits) =
-            (config.embedded_models.clone(), environment.clone(), limits.clone());
-        Self { catalog, known: Mutex::new(known), embedded_folders, environment, limits }
+        let (embedded_folders, environment, limits) = (
+            config.embedded_models.clone(),
+            environment.clone(),
+            limits.clone(),
+        );
+        Self {
+            catalog,
+            known: Mutex::new(known),
+            embedded_folders,
+            environment,
+            limits,
+        }
     }
 
     pub fn catalog(&self) -> &Catalog {
@@ -68,33 +90,51 @@ impl Providers {
 
     /// A profile's model. A name that the catalog lacks is taken for a mistake, unless the spec spells out its wire id.
     pub fn model(&self, id: &str, spec: &pb::ModelSpec) -> Result<Model, Failure> {
-        self.resolve(id, spec, false).map_err(|failure| match failure.reason() {
-            ErrorReason::UnknownModel => Failure::new(
-                failure.reason(),
-                format!("{failure} (to use it anyway, set its `api_id` under `config`)"),
-            ),
-            _ => failure,
-        })
+        self.resolve(id, spec, false)
+            .map_err(|failure| match failure.reason() {
+                ErrorReason::UnknownModel => Failure::new(
+                    failure.reason(),
+                    format!("{failure} (to use it anyway, set its `api_id` under `config`)"),
+                ),
+                _ => failure,
+            })
     }
 
-    pub fn resolve(&self, id: &str, spec: &pb::ModelSpec, allow_unlisted: bool) -> Result<Model, Failure> {
+    pub fn resolve(
+        &self,
+        id: &str,
+        spec: &pb::ModelSpec,
+        allow_unlisted: bool,
+    ) -> Result<Model, Failure> {
         if id.len() > ID_BYTES {
             return Err(Failure::new(
                 ErrorReason::LimitExceeded,
                 format!("a model's name has {ID_BYTES} bytes at most"),
             ));
         }
-        let (provider_id, name) =
-            if spec.provider.is_empty() { split_key(id)? } else { (spec.provider.as_str(), id) };
+        let (provider_id, name) = if spec.provider.is_empty() {
+            split_key(id)?
+        } else {
+            (spec.provider.as_str(), id)
+        };
         let provider = self.provider(provider_id)?;
         let unprefixed = name
             .strip_prefix(provider_id)
             .and_then(|rest| rest.strip_prefix('/'))
             .filter(|_| !spec.provider.is_empty());
         if provider_id == embedded::PROVIDER {
-            let engine =
-                Embedded::find(unprefixed.unwrap_or(name), &self.embedded_folders, &self.environment)?;
-            return Ok(Model::embedded(id, unprefixed.unwrap_or(name), provider, engine, spec));
+            let engine = Embedded::find(
+                unprefixed.unwrap_or(name),
+                &self.embedded_folders,
+                &self.environment,
+            )?;
+            return Ok(Model::embedded(
+                id,
+                unprefixed.unwrap_or(name),
+                provider,
+                engine,
+                spec,
+            ));
         }
         let spelled = wire_id(&provider, id, name, spec);
         let find = |name: &str| self.catalog.find(provider.id(), name);
@@ -110,7 +150,8 @@ impl Providers {
             || spelled.is_some()
             || !provider.row.endpoint_template.is_empty()
             || provider.row.discovery() == Discovery::Local;
-        let passes = provider.settings.is_own_endpoint() || (is_open && !provider.row.list_is_authoritative);
+        let passes =
+            provider.settings.is_own_endpoint() || (is_open && !provider.row.list_is_authoritative);
         match &row {
             Some(row) if row.status() == ModelStatus::Blocked => return Err(blocked(&row.key)),
             None if !passes && !lists_none() => {
@@ -119,7 +160,13 @@ impl Providers {
             _ => {}
         }
         let wire_id = spelled.or_else(|| Some(row.as_ref()?.wire_id.clone()));
-        Model::new(id, wire_id.unwrap_or_else(|| unprefixed.unwrap_or(name).to_owned()), provider, row, spec)
+        Model::new(
+            id,
+            wire_id.unwrap_or_else(|| unprefixed.unwrap_or(name).to_owned()),
+            provider,
+            row,
+            spec,
+        )
     }
 
     pub(super) fn provider(&self, id: &str) -> Result<Arc<Provider>, Failure> {
@@ -149,11 +196,20 @@ impl Providers {
                 &mut Faults::default(),
             )
         };
-        Ok(Arc::clone(known.entry(row.id.clone()).or_insert_with(|| Arc::new(unconfigured(row)))))
+        Ok(Arc::clone(
+            known
+                .entry(row.id.clone())
+                .or_insert_with(|| Arc::new(unconfigured(row))),
+        ))
     }
 
     fn not_found(&self, provider: &Provider, name: &str, spec: &pb::ModelSpec) -> Failure {
-        match self.catalog.model(name).ok().filter(|_| !spec.provider.is_empty()) {
+        match self
+            .catalog
+            .model(name)
+            .ok()
+            .filter(|_| !spec.provider.is_empty())
+        {
             Some(other) => Failure::new(
                 ErrorReason::ProviderMismatch,
                 format!(
@@ -168,7 +224,11 @@ impl Providers {
 }
 
 fn own_row(id: &str) -> pb::CatalogProvider {
-    pb::CatalogProvider { id: id.to_owned(), keyless: true, ..Default::default() }
+    pb::CatalogProvider {
+        id: id.to_owned(),
+        keyless: true,
+        ..Default::default()
+    }
 }
 
 fn blocked(what: &str) -> Failure {
@@ -177,12 +237,22 @@ fn blocked(what: &str) -> Failure {
 
 /// The name on the wire, where the config or the profile gives one.
 fn wire_id(provider: &Provider, id: &str, name: &str, spec: &pb::ModelSpec) -> Option<String> {
-    let mapped = provider.settings.model_map.get(id).or_else(|| provider.settings.model_map.get(name));
-    mapped.cloned().or(match (provider.id(), spec.open_router_id.as_str(), spec.api_id.as_str()) {
-        ("openrouter", own, _) if !own.is_empty() => Some(own.to_owned()),
-        (_, _, "") => None,
-        // Every name there starts with its maker. A bare one comes from a profile that was written for Gemini.
-        ("openrouter", _, bare) if !bare.contains('/') => Some(format!("google/{bare}")),
-        (_, _, api_id) => Some(api_id.to_owned()),
-    })
+    let mapped = provider
+        .settings
+        .model_map
+        .get(id)
+        .or_else(|| provider.settings.model_map.get(name));
+    mapped.cloned().or(
+        match (
+            provider.id(),
+            spec.open_router_id.as_str(),
+            spec.api_id.as_str(),
+        ) {
+            ("openrouter", own, _) if !own.is_empty() => Some(own.to_owned()),
+            (_, _, "") => None,
+            // Every name there starts with its maker. A bare one comes from a profile that was written for Gemini.
+            ("openrouter", _, bare) if !bare.contains('/') => Some(format!("google/{bare}")),
+            (_, _, api_id) => Some(api_id.to_owned()),
+        },
+    )
 }

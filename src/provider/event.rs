@@ -51,7 +51,10 @@ pub enum Ending {
     /// The provider finished: `Completed` (with or without calls), `Length`, `Filtered` or `Cancelled`.
     Stopped { kind: pb::StopKind, native: String },
     /// The provider wants to be called again: with this token, or else with its reply appended.
-    Unfinished { native: String, token: Option<String> },
+    Unfinished {
+        native: String,
+        token: Option<String>,
+    },
     /// The provider reported a failure, or an ending that we do not know.
     Failed(Failure),
     /// The stream broke or stalled before the provider had finished.

@@ -15,26 +15,48 @@ use crate::schema::Schema;
 pub fn replies(body: &[u8]) {
     let target = Target::default();
     for dialect in dialects() {
-        let decode = |framing, piece| decode(dialect, &prompt(&target, &[]), framing, body.chunks(piece));
+        let decode =
+            |framing, piece| decode(dialect, &prompt(&target, &[]), framing, body.chunks(piece));
         let (events, ending) = decode(Framing::Sse, usize::MAX);
         assert_eq!(decode(Framing::Sse, 7), (events.clone(), ending));
-        assert_eq!(decode(Framing::EventStream, 7), decode(Framing::EventStream, usize::MAX));
+        assert_eq!(
+            decode(Framing::EventStream, 7),
+            decode(Framing::EventStream, usize::MAX)
+        );
         assert_is_json_or_refused(dialect, &prompt(&target, &[message(events)]));
     }
-    assert!(!dialect::classify(400, &Default::default(), body).message.is_empty());
+    assert!(
+        !dialect::classify(400, &Default::default(), body)
+            .message
+            .is_empty()
+    );
 }
 
 /// A schema that is accepted can be sent, for an answer and for a tool.
 pub fn schemas(text: &[u8]) {
-    let Ok(schema) = Schema::compile_cached(&String::from_utf8_lossy(text)) else { return };
-    let (target, tools) =
-        (Target::default(), [ToolSpec { name: "t", description: "", parameters: schema.value() }]);
-    let prompt = Prompt { tools: &tools, format: Format::Schema(schema.value()), ..prompt(&target, &[]) };
+    let Ok(schema) = Schema::compile_cached(&String::from_utf8_lossy(text)) else {
+        return;
+    };
+    let (target, tools) = (
+        Target::default(),
+        [ToolSpec {
+            name: "t",
+            description: "",
+            parameters: schema.value(),
+        }],
+    );
+    let prompt = Prompt {
+        tools: &tools,
+        format: Format::Schema(schema.value()),
+        ..prompt(&target, &[])
+    };
     dialects().for_each(|dialect| assert_is_json_or_refused(dialect, &prompt));
 }
 
 fn dialects() -> impl Iterator<Item = &'static dyn Dialect> {
-    (1..).map_while(|number| pb::Dialect::try_from(number).ok()).map(dialect::of)
+    (1..)
+        .map_while(|number| pb::Dialect::try_from(number).ok())
+        .map(dialect::of)
 }
 
 fn assert_is_json_or_refused(dialect: &dyn Dialect, prompt: &Prompt<'_>) {
@@ -50,11 +72,16 @@ fn decode<'a>(
     framing: Framing,
     mut pieces: impl Iterator<Item = &'a [u8]>,
 ) -> (Vec<ModelEvent>, Result<Ending, Failure>) {
-    let (mut decoder, mut framer, mut events) =
-        (dialect.decoder(prompt), Framer::new(framing, usize::MAX), Vec::new());
+    let (mut decoder, mut framer, mut events) = (
+        dialect.decoder(prompt),
+        Framer::new(framing, usize::MAX),
+        Vec::new(),
+    );
     let mut on_frame = |frame: Frame<'_>| decoder.frame(frame, &mut events);
-    let stopped =
-        pieces.by_ref().map(|piece| framer.push(piece, &mut on_frame)).find(|read| *read != Ok(true));
+    let stopped = pieces
+        .by_ref()
+        .map(|piece| framer.push(piece, &mut on_frame))
+        .find(|read| *read != Ok(true));
     let read = stopped.map_or_else(|| framer.finish(&mut on_frame), |read| read.map(drop));
     let ending = read.map(|()| decoder.finish(&mut events));
     (events, ending)
@@ -74,7 +101,11 @@ fn message(events: Vec<ModelEvent>) -> pb::Message {
             provider_state: state.unwrap_or_default(),
         });
     }
-    pb::Message { role: Role::Assistant.into(), parts, ..Default::default() }
+    pb::Message {
+        role: Role::Assistant.into(),
+        parts,
+        ..Default::default()
+    }
 }
 
 fn prompt<'a>(target: &'a Target, messages: &'a [pb::Message]) -> Prompt<'a> {

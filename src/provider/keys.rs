@@ -37,11 +37,16 @@ impl Provider {
             .unwrap_or_else(|| Err(missing(format!("{} has no key named {slot:?}", self.id()))))
     }
 
-    pub fn caller_credential(&self, credentials: &BTreeMap<String, String>) -> Result<Credential, Failure> {
+    pub fn caller_credential(
+        &self,
+        credentials: &BTreeMap<String, String>,
+    ) -> Result<Credential, Failure> {
         let source = format!("`credentials.{}`", self.id());
-        let key = credentials
-            .get(self.id())
-            .ok_or_else(|| missing(format!("this profile runs on the caller's own key; set {source}")))?;
+        let key = credentials.get(self.id()).ok_or_else(|| {
+            missing(format!(
+                "this profile runs on the caller's own key; set {source}"
+            ))
+        })?;
         Credential::key(key, &source)
     }
 }
@@ -60,31 +65,43 @@ pub fn read(
         api_key_file: settings.api_key_file.clone(),
     };
     let names_main = main != config::ProviderKey::default();
-    let named = settings.keys.iter().map(|(slot, key)| (slot.as_str(), format!("{at}.keys.{slot}"), key));
+    let named = settings
+        .keys
+        .iter()
+        .map(|(slot, key)| (slot.as_str(), format!("{at}.keys.{slot}"), key));
     for (slot, at, key) in named.chain(names_main.then(|| (MAIN, at.to_owned(), &main))) {
         check(key, &at, faults);
         keys.insert(
             slot.to_owned(),
-            Credential::read(&row.id, std::slice::from_ref(&key.api_key_env), &key.api_key_file, environment),
+            Credential::read(
+                &row.id,
+                std::slice::from_ref(&key.api_key_env),
+                &key.api_key_file,
+                environment,
+            ),
         );
     }
     let identity = match cloud {
         _ if !settings.cloud_credentials => None,
-        Cloud::Bedrock if !names_main && !settings.region.is_empty() => {
-            Some(CloudIdentity::Aws { region: settings.region.clone(), current: None.into() })
-        }
+        Cloud::Bedrock if !names_main && !settings.region.is_empty() => Some(CloudIdentity::Aws {
+            region: settings.region.clone(),
+            current: None.into(),
+        }),
         Cloud::Vertex if !names_main => Some(CloudIdentity::Google(Default::default())),
         _ => faults.check(
             format_args!("{at}.cloud_credentials"),
             Err("is for Vertex, or Bedrock with a `region`, and not beside a key"),
         ),
     };
-    keys.entry(MAIN.to_owned()).or_insert_with(|| match identity {
-        Some(identity) => Ok(Credential::cloud(identity)),
-        // A vendor's key must not go to an endpoint that only shares its id.
-        None if settings.is_own_endpoint() && row.cloud() == Cloud::Unspecified => Ok(Credential::none()),
-        None => usual(row, environment, at),
-    });
+    keys.entry(MAIN.to_owned())
+        .or_insert_with(|| match identity {
+            Some(identity) => Ok(Credential::cloud(identity)),
+            // A vendor's key must not go to an endpoint that only shares its id.
+            None if settings.is_own_endpoint() && row.cloud() == Cloud::Unspecified => {
+                Ok(Credential::none())
+            }
+            None => usual(row, environment, at),
+        });
     if (settings.overflow_on_rate_limit || !settings.overflow_key.is_empty())
         && !settings.keys.contains_key(&settings.overflow_key)
     {
@@ -102,7 +119,10 @@ fn check(key: &config::ProviderKey, at: &str, faults: &mut Faults) {
     }
     // A key pasted here would be shown by every message that names the variable.
     if key.api_key_env.len() > 64
-        || !key.api_key_env.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+        || !key
+            .api_key_env
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
     {
         faults.add(
             format!("{at}.api_key_env"),
@@ -112,12 +132,17 @@ fn check(key: &config::ProviderKey, at: &str, faults: &mut Faults) {
 }
 
 /// From the variables that the catalog names.
-fn usual(row: &pb::CatalogProvider, environment: &Environment, at: &str) -> Result<Credential, Failure> {
+fn usual(
+    row: &pb::CatalogProvider,
+    environment: &Environment,
+    at: &str,
+) -> Result<Credential, Failure> {
     match Credential::read(&row.id, &row.key_variables, "", environment) {
         Err(_) if row.keyless => Ok(Credential::none()),
-        Err(_) if row.key_variables.is_empty() => {
-            Err(missing(format!("there is no key for {}; set `{at}.api_key_env`", row.id)))
-        }
+        Err(_) if row.key_variables.is_empty() => Err(missing(format!(
+            "there is no key for {}; set `{at}.api_key_env`",
+            row.id
+        ))),
         found => found,
     }
 }

@@ -4,7 +4,12 @@ use crate::proto::Modality;
 
 /// The type without its case or parameters, under its usual name.
 pub fn mime_essence(mime_type: &str) -> String {
-    let essence = mime_type.split(';').next().unwrap_or_default().trim().to_ascii_lowercase();
+    let essence = mime_type
+        .split(';')
+        .next()
+        .unwrap_or_default()
+        .trim()
+        .to_ascii_lowercase();
     match essence.as_str() {
         "image/jpg" => "image/jpeg".to_owned(),
         "audio/mp3" => "audio/mpeg".to_owned(),

@@ -10,8 +10,8 @@ use super::{Call, Prompt, Provider, Target, dialect, root};
 use crate::catalog::Pricing;
 use crate::failure::Failure;
 use crate::proto::{
-    self as pb, Dialect, ErrorReason, Modality, ModelStatus, PriceBasis, SchemaSupport, ServiceClass,
-    ThinkingLevel,
+    self as pb, Dialect, ErrorReason, Modality, ModelStatus, PriceBasis, SchemaSupport,
+    ServiceClass, ThinkingLevel,
 };
 
 const UNSTATED_OUTPUT_LIMIT: i32 = 32_000;
@@ -67,8 +67,15 @@ impl Model {
         spec: &pb::ModelSpec,
     ) -> Self {
         let mut model = Self::assemble(id, name.to_owned(), "", provider, None, spec);
-        model.target.quirks.set_schema_support(SchemaSupport::Prompt);
-        Self { embedded: Some(engine), thinking_is_fixed: true, ..model }
+        model
+            .target
+            .quirks
+            .set_schema_support(SchemaSupport::Prompt);
+        Self {
+            embedded: Some(engine),
+            thinking_is_fixed: true,
+            ..model
+        }
     }
 
     fn assemble(
@@ -92,12 +99,20 @@ impl Model {
         } else {
             spec.thinking_levels().collect()
         };
-        let domain = if row.continuation_domain.is_empty() { &wire_id } else { &row.continuation_domain };
+        let domain = if row.continuation_domain.is_empty() {
+            &wire_id
+        } else {
+            &row.continuation_domain
+        };
         let pricing = match &spec.price {
-            Some(card) => Pricing { cards: vec![card.clone()], basis: PriceBasis::Operator },
-            None if provider.row.subscription && row.prices.is_empty() => {
-                Pricing { cards: Vec::new(), basis: PriceBasis::Subscription }
-            }
+            Some(card) => Pricing {
+                cards: vec![card.clone()],
+                basis: PriceBasis::Operator,
+            },
+            None if provider.row.subscription && row.prices.is_empty() => Pricing {
+                cards: Vec::new(),
+                basis: PriceBasis::Subscription,
+            },
             None => Pricing::of(&row),
         };
         let today = jiff::tz::TimeZone::UTC.to_datetime(Timestamp::now()).date();
@@ -105,15 +120,25 @@ impl Model {
             id: id.to_owned(),
             dialect,
             root: root.to_owned(),
-            context_window: tokens(spec.context_window.or(row.max_input_tokens).or(row.context_window)),
+            context_window: tokens(
+                spec.context_window
+                    .or(row.max_input_tokens)
+                    .or(row.context_window),
+            ),
             thinking_is_fixed: thinking_levels.is_empty() && row.reasoning.is_some(),
             thinking_levels,
-            tool_calling: spec.tool_calling.or(row.tool_calling).unwrap_or(key.is_none()),
+            tool_calling: spec
+                .tool_calling
+                .or(row.tool_calling)
+                .unwrap_or(key.is_none()),
             input_modalities: known(spec.input_modalities().collect())
                 .or(known(row.input_modalities().collect())),
             output_modalities: known(row.output_modalities().collect()),
             deprecated: row.status() == ModelStatus::Deprecated
-                || row.deprecation_date.parse().is_ok_and(|day: jiff::civil::Date| day <= today),
+                || row
+                    .deprecation_date
+                    .parse()
+                    .is_ok_and(|day: jiff::civil::Date| day <= today),
             keeps_output_limit: output_limit(&row) == row.max_output_tokens,
             continuation_domain: format!("{} {} {domain}", provider.id(), dialect.as_str_name()),
             target: Target {
@@ -136,17 +161,29 @@ impl Model {
 
     pub fn encode(&self, prompt: &Prompt<'_>) -> Result<Call, Failure> {
         if let Some(what) = self.refusal(prompt) {
-            return Err(Failure::new(ErrorReason::Unsupported, format!("{} does not take {what}.", self.id)));
+            return Err(Failure::new(
+                ErrorReason::Unsupported,
+                format!("{} does not take {what}.", self.id),
+            ));
         }
         if let Some(engine) = &self.embedded {
             return engine.encode(prompt).map(Call::Embedded);
         }
         let dialect = dialect::of(self.dialect);
         let (request, decoder) = (dialect.encode(prompt)?, dialect.decoder(prompt));
-        let (url, key_header) =
-            ([&self.root, request.path.as_str()].concat(), dialect.key_header(&self.target.home));
+        let (url, key_header) = (
+            [&self.root, request.path.as_str()].concat(),
+            dialect.key_header(&self.target.home),
+        );
         let (provider, has_sound) = (Arc::clone(&self.provider), prompt.has_sound());
-        Ok(Call::Http(HttpCall { provider, url, key_header, request, decoder, has_sound }))
+        Ok(Call::Http(HttpCall {
+            provider,
+            url,
+            key_header,
+            request,
+            decoder,
+            has_sound,
+        }))
     }
 
     /// Downloads an embedded model, so that no turn has to wait for it.
@@ -161,7 +198,9 @@ impl Model {
 /// Sources give the whole window where a reply has no limit of its own, and servers refuse that beside any prompt.
 fn output_limit(row: &pb::CatalogModel) -> Option<i32> {
     match (row.max_output_tokens?, row.context_window) {
-        (limit, Some(window)) if limit >= window => Some((window / 2).clamp(1, UNSTATED_OUTPUT_LIMIT)),
+        (limit, Some(window)) if limit >= window => {
+            Some((window / 2).clamp(1, UNSTATED_OUTPUT_LIMIT))
+        }
         (limit, _) => Some(limit),
     }
 }

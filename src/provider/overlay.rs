@@ -12,7 +12,8 @@ pub fn load(path: &str, environment: &Environment) -> Result<Catalog, String> {
     }
     let path = environment.path(path);
     let text = yaml::read_file(&path).map_err(|failure| failure.to_string())?;
-    let (overlay, places) = yaml::parse_located(&text, Some(&path)).map_err(|failure| failure.to_string())?;
+    let (overlay, places) =
+        yaml::parse_located(&text, Some(&path)).map_err(|failure| failure.to_string())?;
     Catalog::overlaid(overlay, holds_secret).map_err(|failure| places.locate(&failure))
 }
 

@@ -36,12 +36,17 @@ impl Prompt<'_> {
     /// The model's own speech does not count, as it is never sent back.
     pub(super) fn has_sound(&self) -> bool {
         let is_sound = |file: &pb::Media| file.mime_type.starts_with("audio/");
-        let given = self.messages.iter().filter(|message| message.role() != pb::Role::Assistant);
-        given.flat_map(|message| &message.parts).any(|part| match &part.kind {
-            Some(Kind::Media(file)) => is_sound(file),
-            Some(Kind::ToolResult(result)) => result.media.iter().any(is_sound),
-            _ => false,
-        })
+        let given = self
+            .messages
+            .iter()
+            .filter(|message| message.role() != pb::Role::Assistant);
+        given
+            .flat_map(|message| &message.parts)
+            .any(|part| match &part.kind {
+                Some(Kind::Media(file)) => is_sound(file),
+                Some(Kind::ToolResult(result)) => result.media.iter().any(is_sound),
+                _ => false,
+            })
     }
 }
 
@@ -73,7 +78,9 @@ pub enum Home {
 impl Home {
     /// The start of a resource's name on Vertex. The config's check keeps both parts safe in a path.
     pub fn vertex_parent(&self) -> Option<String> {
-        let Self::Vertex { project, location } = self else { return None };
+        let Self::Vertex { project, location } = self else {
+            return None;
+        };
         Some(format!("projects/{project}/locations/{location}"))
     }
 }
@@ -97,7 +104,12 @@ pub enum Builtin {
 }
 
 impl Builtin {
-    pub const ALL: [Self; 4] = [Self::CodeExecution, Self::Maps, Self::UrlContext, Self::WebSearch];
+    pub const ALL: [Self; 4] = [
+        Self::CodeExecution,
+        Self::Maps,
+        Self::UrlContext,
+        Self::WebSearch,
+    ];
 
     /// Its name in profiles and requests.
     pub fn name(self) -> &'static str {
@@ -128,7 +140,11 @@ pub enum Format<'a> {
     /// JSON that the provider holds to the caller's schema, which the dialect adapts to what the provider takes.
     Schema(&'a Value),
     /// Empty strings are left to the provider.
-    Image { aspect_ratio: &'a str, size: &'a str, mime_type: &'a str },
+    Image {
+        aspect_ratio: &'a str,
+        size: &'a str,
+        mime_type: &'a str,
+    },
     /// Raw PCM unless `mp3`. An empty voice is left to the provider.
     Speech { voice: &'a str, mp3: bool },
 }

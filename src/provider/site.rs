@@ -38,15 +38,26 @@ impl Provider {
         faults: &mut Faults,
     ) -> Self {
         let at = format!("providers.{}", row.id);
-        let cloud = if settings.cloud() == Cloud::Unspecified { row.cloud() } else { settings.cloud() };
+        let cloud = if settings.cloud() == Cloud::Unspecified {
+            row.cloud()
+        } else {
+            settings.cloud()
+        };
         let given_root = Some(&settings.base_url).filter(|url| !url.is_empty());
-        let root = given_root.and_then(|url| faults.check(format_args!("{at}.base_url"), root::check(url)));
+        let root = given_root
+            .and_then(|url| faults.check(format_args!("{at}.base_url"), root::check(url)));
         let home = home(cloud, &settings, &at, faults);
         let cloud_root = root::of_cloud(cloud, &settings.region)
             .filter(|_| cloud != Cloud::Vertex || !settings.project.is_empty());
-        let root = root.or(cloud_root).or_else(|| root::check(&row.base_url).ok());
-        let authorities = (!settings.ca.is_empty())
-            .then(|| faults.check(format_args!("{at}.ca"), authorities(&settings.ca, environment)));
+        let root = root
+            .or(cloud_root)
+            .or_else(|| root::check(&row.base_url).ok());
+        let authorities = (!settings.ca.is_empty()).then(|| {
+            faults.check(
+                format_args!("{at}.ca"),
+                authorities(&settings.ca, environment),
+            )
+        });
         Self {
             headers: headers(&settings, environment, limits, &at, faults),
             keys: keys::read(&row, &settings, cloud, environment, &at, faults),
@@ -66,8 +77,16 @@ impl Provider {
 
     /// The first that is set of a profile's dialect, the config's, a model's own and the catalog's.
     pub(super) fn dialect(&self, profiles: Dialect, models: Dialect) -> Dialect {
-        let dialects = [profiles, self.settings.dialect(), models, self.row.dialect()];
-        dialects.into_iter().find(|dialect| *dialect != Dialect::Unspecified).unwrap_or_default()
+        let dialects = [
+            profiles,
+            self.settings.dialect(),
+            models,
+            self.row.dialect(),
+        ];
+        dialects
+            .into_iter()
+            .find(|dialect| *dialect != Dialect::Unspecified)
+            .unwrap_or_default()
     }
 
     pub(super) fn root(&self) -> Result<&str, Failure> {
@@ -88,17 +107,31 @@ impl Provider {
     /// Made on first use, since reading the system's certificates is slow.
     pub(super) fn client(&self) -> Result<&reqwest::Client, Failure> {
         let build = || {
-            let is_plain = self.root.as_ref().is_some_and(|root| root.starts_with("http:"));
+            let is_plain = self
+                .root
+                .as_ref()
+                .is_some_and(|root| root.starts_with("http:"));
             let builder = match self.authorities.clone().or_else(|| is_plain.then(Vec::new)) {
                 Some(authorities) => client_builder(&self.limits).tls_certs_only(authorities),
                 None => client_builder(&self.limits),
             };
             let is_local = self.root.as_ref().is_some_and(|root| {
-                ["//127.", "//localhost", "//[::1]"].iter().any(|host| root.contains(host))
+                ["//127.", "//localhost", "//[::1]"]
+                    .iter()
+                    .any(|host| root.contains(host))
             });
-            if is_local { builder.no_proxy() } else { builder }.build().map_err(super::transport::unreachable)
+            if is_local {
+                builder.no_proxy()
+            } else {
+                builder
+            }
+            .build()
+            .map_err(super::transport::unreachable)
         };
-        self.client.get_or_init(build).as_ref().map_err(Failure::clone)
+        self.client
+            .get_or_init(build)
+            .as_ref()
+            .map_err(Failure::clone)
     }
 }
 
@@ -111,7 +144,11 @@ impl config::Provider {
 
 fn home(cloud: Cloud, settings: &config::Provider, at: &str, faults: &mut Faults) -> Home {
     let uses = [
-        ("region", &settings.region, matches!(cloud, Cloud::Vertex | Cloud::Bedrock)),
+        (
+            "region",
+            &settings.region,
+            matches!(cloud, Cloud::Vertex | Cloud::Bedrock),
+        ),
         ("project", &settings.project, cloud == Cloud::Vertex),
     ];
     for (field, value, is_used) in uses.into_iter().filter(|(_, value, _)| !value.is_empty()) {
@@ -120,8 +157,14 @@ fn home(cloud: Cloud, settings: &config::Provider, at: &str, faults: &mut Faults
                 format!("{at}.{field}"),
                 "has no effect on this provider; set `cloud` if it is part of one",
             );
-        } else if !value.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-') {
-            faults.add(format!("{at}.{field}"), "may have only letters, digits and `-`");
+        } else if !value
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
+        {
+            faults.add(
+                format!("{at}.{field}"),
+                "may have only letters, digits and `-`",
+            );
         }
     }
     match cloud {
@@ -132,8 +175,15 @@ fn home(cloud: Cloud, settings: &config::Provider, at: &str, faults: &mut Faults
             if settings.project.is_empty() && *settings != config::Provider::default() {
                 faults.add(format!("{at}.project"), "is required on Vertex");
             }
-            let location = if settings.region.is_empty() { "global" } else { &settings.region };
-            Home::Vertex { project: settings.project.clone(), location: location.to_owned() }
+            let location = if settings.region.is_empty() {
+                "global"
+            } else {
+                &settings.region
+            };
+            Home::Vertex {
+                project: settings.project.clone(),
+                location: location.to_owned(),
+            }
         }
     }
 }
@@ -145,7 +195,8 @@ fn headers(
     at: &str,
     faults: &mut Faults,
 ) -> Result<HeaderMap, Failure> {
-    let mut headers = Endpoints::new(environment, limits).headers(&settings.headers_env, at, faults);
+    let mut headers =
+        Endpoints::new(environment, limits).headers(&settings.headers_env, at, faults);
     let site = [
         ("site_name", "x-openrouter-title", &settings.site_name),
         ("site_url", "http-referer", &settings.site_url),
@@ -163,8 +214,8 @@ fn headers(
 }
 
 fn authorities(file: &str, environment: &Environment) -> Result<Vec<Certificate>, String> {
-    let pem =
-        std::fs::read(environment.path(file)).map_err(|error| format!("cannot read {file}: {error}"))?;
+    let pem = std::fs::read(environment.path(file))
+        .map_err(|error| format!("cannot read {file}: {error}"))?;
     Certificate::from_pem_bundle(&pem)
         .ok()
         .filter(|found| !found.is_empty())

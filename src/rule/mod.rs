@@ -42,22 +42,38 @@ impl Rule {
         Self::compile_within(source, variables, &mut PatternRoom::default())
     }
 
-    pub fn compile_within(source: &str, variables: &[&str], room: &mut PatternRoom) -> Result<Self, String> {
+    pub fn compile_within(
+        source: &str,
+        variables: &[&str],
+        room: &mut PatternRoom,
+    ) -> Result<Self, String> {
         if source.len() > EXPRESSION_BYTES {
-            return Err(format!("is longer than the limit of {EXPRESSION_BYTES} bytes"));
+            return Err(format!(
+                "is longer than the limit of {EXPRESSION_BYTES} bytes"
+            ));
         }
         let parse = || {
             let program = Program::compile(source).map_err(|errors| {
-                let first =
-                    errors.errors.first().map(|error| format!(" at column {}: {}", error.pos.1, error.msg));
+                let first = errors
+                    .errors
+                    .first()
+                    .map(|error| format!(" at column {}: {}", error.pos.1, error.msg));
                 format!("is not valid CEL{}", first.unwrap_or_default())
             })?;
             bounds::check(program.expression(), variables, false, 0, room).map(|()| program)
         };
         let parsed = thread::scope(|scope| {
-            thread::Builder::new().stack_size(PARSER_STACK).spawn_scoped(scope, parse).ok()?.join().ok()
+            thread::Builder::new()
+                .stack_size(PARSER_STACK)
+                .spawn_scoped(scope, parse)
+                .ok()?
+                .join()
+                .ok()
         });
-        Ok(Self { source: source.to_owned(), program: parsed.ok_or("could not be parsed")?? })
+        Ok(Self {
+            source: source.to_owned(),
+            program: parsed.ok_or("could not be parsed")??,
+        })
     }
 
     /// An error means that it could not be evaluated, or that its value is not a boolean.
@@ -92,13 +108,15 @@ fn convert(value: &Value) -> cel::Value {
     match value {
         Value::Null => cel::Value::Null,
         Value::Bool(value) => (*value).into(),
-        Value::Number(number) => {
-            number.as_i64().map_or_else(|| number.as_f64().unwrap_or(f64::NAN).into(), Into::into)
-        }
+        Value::Number(number) => number
+            .as_i64()
+            .map_or_else(|| number.as_f64().unwrap_or(f64::NAN).into(), Into::into),
         Value::String(text) => text.as_str().into(),
         Value::Array(items) => items.iter().map(convert).collect::<Vec<_>>().into(),
         Value::Object(members) => {
-            let members = members.iter().map(|(key, value)| (key.clone(), convert(value)));
+            let members = members
+                .iter()
+                .map(|(key, value)| (key.clone(), convert(value)));
             members.collect::<std::collections::HashMap<_, _>>().into()
         }
     }

@@ -7,7 +7,9 @@ use crate::limits::JSON_DEPTH;
 pub fn parse_json(json: &str) -> Result<Value, String> {
     let value = serde_json::from_str(json).map_err(|error| error.to_string())?;
     if depth(&value) > JSON_DEPTH {
-        return Err(format!("it is nested deeper than the limit of {JSON_DEPTH}"));
+        return Err(format!(
+            "it is nested deeper than the limit of {JSON_DEPTH}"
+        ));
     }
     Ok(value)
 }
@@ -16,37 +18,55 @@ pub fn parse_json(json: &str) -> Result<Value, String> {
 pub fn unfence(text: &str) -> &str {
     let text = text.trim();
     match text.strip_prefix("```") {
-        Some(fenced) => fenced.trim_start_matches(char::is_alphabetic).trim_end_matches('`').trim(),
+        Some(fenced) => fenced
+            .trim_start_matches(char::is_alphabetic)
+            .trim_end_matches('`')
+            .trim(),
         None => text,
     }
 }
 
 /// The values at a dotted path, in which `*` stands for every element, each with its own path.
 pub fn select<'a>(root: &'a Value, path: &str) -> Vec<(String, &'a Value)> {
-    path.split('.').fold(vec![(String::new(), root)], |found, segment| {
-        let below = |(path, value): (String, &'a Value)| {
-            let children: Vec<(String, &Value)> = match (segment, value) {
-                ("*", Value::Array(items)) => {
-                    items.iter().enumerate().map(|(index, item)| (index.to_string(), item)).collect()
-                }
-                ("*", Value::Object(members)) => {
-                    members.iter().map(|(key, member)| (key.clone(), member)).collect()
-                }
-                (_, Value::Array(items)) => segment
-                    .parse()
-                    .ok()
-                    .and_then(|index: usize| items.get(index))
-                    .map(|item| (segment.to_owned(), item))
-                    .into_iter()
-                    .collect(),
-                _ => value.get(segment).map(|member| (segment.to_owned(), member)).into_iter().collect(),
+    path.split('.')
+        .fold(vec![(String::new(), root)], |found, segment| {
+            let below = |(path, value): (String, &'a Value)| {
+                let children: Vec<(String, &Value)> = match (segment, value) {
+                    ("*", Value::Array(items)) => items
+                        .iter()
+                        .enumerate()
+                        .map(|(index, item)| (index.to_string(), item))
+                        .collect(),
+                    ("*", Value::Object(members)) => members
+                        .iter()
+                        .map(|(key, member)| (key.clone(), member))
+                        .collect(),
+                    (_, Value::Array(items)) => segment
+                        .parse()
+                        .ok()
+                        .and_then(|index: usize| items.get(index))
+                        .map(|item| (segment.to_owned(), item))
+                        .into_iter()
+                        .collect(),
+                    _ => value
+                        .get(segment)
+                        .map(|member| (segment.to_owned(), member))
+                        .into_iter()
+                        .collect(),
+                };
+                children.into_iter().map(move |(name, child)| {
+                    (
+                        if path.is_empty() {
+                            name
+                        } else {
+                            format!("{path}.{name}")
+                        },
+                        child,
+                    )
+                })
             };
-            children.into_iter().map(move |(name, child)| {
-                (if path.is_empty() { name } else { format!("{path}.{name}") }, child)
-            })
-        };
-        found.into_iter().flat_map(below).collect()
-    })
+            found.into_iter().flat_map(below).collect()
+        })
 }
 
 pub(super) fn depth(value: &Value) -> usize {

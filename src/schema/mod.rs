@@ -72,14 +72,24 @@ impl Schema {
             return Vec::new();
         }
         // The verdict is memoized, but listing errors tries every branch of a recursion at every level.
-        if self.shape.recursions.saturating_pow(json::depth(instance) as u32) > BRANCHES {
+        if self
+            .shape
+            .recursions
+            .saturating_pow(json::depth(instance) as u32)
+            > BRANCHES
+        {
             return vec!["it does not follow the schema".to_owned()];
         }
-        let describe = |error: jsonschema::ValidationError<'_>| match error.instance_path().as_str() {
+        let describe = |error: jsonschema::ValidationError<'_>| match error.instance_path().as_str()
+        {
             "" => error.masked().to_string(),
             path => format!("{path}: {}", error.masked()),
         };
-        self.validator.iter_errors(instance).take(VIOLATIONS).map(describe).collect()
+        self.validator
+            .iter_errors(instance)
+            .take(VIOLATIONS)
+            .map(describe)
+            .collect()
     }
 
     fn build(json: &str, room: &mut PatternRoom) -> Result<Self, String> {
@@ -90,13 +100,23 @@ impl Schema {
         let shape = bounds::check(&value)?;
         let validator = room.fit(shape.patterns, |bytes| {
             let patterns = PatternOptions::regex().size_limit(bytes);
-            let options =
-                jsonschema::options().offline().with_pattern_options(patterns).should_validate_formats(true);
+            let options = jsonschema::options()
+                .offline()
+                .with_pattern_options(patterns)
+                .should_validate_formats(true);
             options.build(&value).map_err(|error| {
-                format!("is not a valid JSON Schema at \"{}\": {}", error.instance_path(), error.masked())
+                format!(
+                    "is not a valid JSON Schema at \"{}\": {}",
+                    error.instance_path(),
+                    error.masked()
+                )
             })
         })?;
-        Ok(Self { value, validator, shape })
+        Ok(Self {
+            value,
+            validator,
+            shape,
+        })
     }
 }
 

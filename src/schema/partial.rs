@@ -19,9 +19,12 @@ impl Partials {
             return None;
         }
         self.parsed_bytes = text.len();
-        let value =
-            JsonValue::parse_with_config(unfence(text).as_bytes(), false, PartialMode::TrailingStrings)
-                .ok()?;
+        let value = JsonValue::parse_with_config(
+            unfence(text).as_bytes(),
+            false,
+            PartialMode::TrailingStrings,
+        )
+        .ok()?;
         let json = convert(&value).to_string();
         (json != self.last).then(|| {
             self.last.clone_from(&json);
@@ -38,8 +41,9 @@ fn convert(value: &JsonValue<'_>) -> Value {
         JsonValue::Float(value) => (*value).into(),
         JsonValue::Str(text) => text.as_ref().into(),
         JsonValue::Array(items) => items.iter().map(convert).collect(),
-        JsonValue::Object(members) => {
-            members.iter().map(|(key, member)| (key.as_ref(), convert(member))).collect()
-        }
+        JsonValue::Object(members) => members
+            .iter()
+            .map(|(key, member)| (key.as_ref(), convert(member)))
+            .collect(),
     }
 }

@@ -24,12 +24,23 @@ pub struct Ticket {
 
 impl Admission {
     pub fn new(metrics: &Metrics) -> Self {
-        Self { turns: metrics.admitted_turns.clone(), bytes: metrics.admitted_bytes.clone() }
+        Self {
+            turns: metrics.admitted_turns.clone(),
+            bytes: metrics.admitted_bytes.clone(),
+        }
     }
 
     pub fn enter(&self, is_turn: bool, limits: &Limits) -> Result<Ticket, Failure> {
-        let turns = if is_turn { take(&self.turns, 1, limits.turns, "turns")? } else { 0 };
-        Ok(Ticket { admission: self.clone(), turns, bytes: 0 })
+        let turns = if is_turn {
+            take(&self.turns, 1, limits.turns, "turns")?
+        } else {
+            0
+        };
+        Ok(Ticket {
+            admission: self.clone(),
+            turns,
+            bytes: 0,
+        })
     }
 
     pub fn turns(&self) -> u64 {
@@ -39,7 +50,12 @@ impl Admission {
 
 impl Ticket {
     pub fn hold(&mut self, bytes: usize, limits: &Limits) -> Result<(), Failure> {
-        self.bytes += take(&self.admission.bytes, bytes, limits.held_request_bytes, "held_request_bytes")?;
+        self.bytes += take(
+            &self.admission.bytes,
+            bytes,
+            limits.held_request_bytes,
+            "held_request_bytes",
+        )?;
         Ok(())
     }
 }
@@ -53,8 +69,9 @@ impl Drop for Ticket {
 
 fn take(level: &Level, amount: usize, limit: usize, name: &str) -> Result<u64, Failure> {
     let (amount, limit) = (amount as u64, limit as u64);
-    let taken =
-        level.inner().try_update(Relaxed, Relaxed, |used| Some(used + amount).filter(|sum| *sum <= limit));
+    let taken = level.inner().try_update(Relaxed, Relaxed, |used| {
+        Some(used + amount).filter(|sum| *sum <= limit)
+    });
     taken.map(|_| amount).map_err(|_| {
         let message = format!("The service is at its limit of `{name}`. Try again shortly.");
         Failure::new(ErrorReason::Overloaded, message).with_retry_after(Duration::from_secs(1))

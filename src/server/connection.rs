@@ -47,12 +47,18 @@ async fn speak_http2(
     socket: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
     closing: CancellationToken,
 ) {
-    let streams =
-        u32::try_from(server.kernel().limits().turns).unwrap_or(u32::MAX).saturating_add(SPARE_STREAMS);
-    let (patience, has_passed) = (server.kernel().limits().request_timeout, Arc::new(AtomicBool::new(false)));
+    let streams = u32::try_from(server.kernel().limits().turns)
+        .unwrap_or(u32::MAX)
+        .saturating_add(SPARE_STREAMS);
+    let (patience, has_passed) = (
+        server.kernel().limits().request_timeout,
+        Arc::new(AtomicBool::new(false)),
+    );
     let flag = Arc::clone(&has_passed);
     let service = hyper::service::service_fn(move |request| {
-        gate::handle(server.clone(), request, Arc::clone(&flag)).map(Ok::<_, Infallible>).boxed()
+        gate::handle(server.clone(), request, Arc::clone(&flag))
+            .map(Ok::<_, Infallible>)
+            .boxed()
     });
     // Otherwise a peer with no key could keep its descriptor for ever.
     let stays_unknown = || async {

@@ -46,7 +46,12 @@ pub async fn handle(
     } else {
         live.routes.clone()
     };
-    let request = match request.uri().path().strip_prefix("/turnpike.v1.").map(demands) {
+    let request = match request
+        .uri()
+        .path()
+        .strip_prefix("/turnpike.v1.")
+        .map(demands)
+    {
         Some((scopes, is_turn)) => match live.keys.authenticate(request.headers(), scopes) {
             Ok(grant) => {
                 has_passed.store(true, Relaxed);
@@ -56,12 +61,20 @@ pub async fn handle(
         },
         // Health and reflection, which need no key.
         None => {
-            has_passed.fetch_or(live.keys.authenticate(request.headers(), &ANY_SCOPE).is_ok(), Relaxed);
+            has_passed.fetch_or(
+                live.keys
+                    .authenticate(request.headers(), &ANY_SCOPE)
+                    .is_ok(),
+                Relaxed,
+            );
             Ok(request.map(Body::new))
         }
     };
     match request {
-        Ok(request) => routes.oneshot(request).await.unwrap_or_else(|never| match never {}),
+        Ok(request) => routes
+            .oneshot(request)
+            .await
+            .unwrap_or_else(|never| match never {}),
         Err(failure) => tonic::Status::from(failure).into_http(),
     }
 }
@@ -71,7 +84,8 @@ fn demands(rpc: &str) -> (&'static [Scope], bool) {
     match rpc.split_once('/').unwrap_or_default() {
         (
             "TurnService",
-            "RunTurn" | "RunHostedTurn" | "AttachTurn" | "InvokeTool" | "CompactHistory" | "CountTokens",
+            "RunTurn" | "RunHostedTurn" | "AttachTurn" | "InvokeTool" | "CompactHistory"
+            | "CountTokens",
         ) => (&[Scope::Run], true),
         ("TurnService", "CancelTurn") => (&[Scope::Run], false),
         ("ProfileService", "ListProfiles" | "GetProfile" | "ListTools") => {
@@ -103,7 +117,10 @@ async fn admit(
         if length > limits.request_bytes {
             return Err(Failure::new(
                 ErrorReason::LimitExceeded,
-                format!("The request has {length} bytes, and the limit is {}.", limits.request_bytes),
+                format!(
+                    "The request has {length} bytes, and the limit is {}.",
+                    limits.request_bytes
+                ),
             ));
         }
         if length > SMALL_BYTES {
@@ -112,14 +129,26 @@ async fn admit(
         receive(&mut body, &mut received, PREFIX_BYTES + length).await;
         Ok(())
     };
-    let patience =
-        if head.uri.path().ends_with("RunHostedTurn") { limits.hook_timeout } else { limits.request_timeout };
-    let late =
-        |_| Failure::new(ErrorReason::Timeout, format!("The request did not arrive within {patience:?}."));
-    tokio::time::timeout(patience, first_message).await.map_err(late)??;
-    head.extensions.insert(Pass { grant, ticket: Arc::new(ticket) });
-    let whole =
-        stream::iter(received.into_iter().map(|chunk| Ok(Frame::data(chunk)))).chain(BodyStream::new(body));
+    let patience = if head.uri.path().ends_with("RunHostedTurn") {
+        limits.hook_timeout
+    } else {
+        limits.request_timeout
+    };
+    let late = |_| {
+        Failure::new(
+            ErrorReason::Timeout,
+            format!("The request did not arrive within {patience:?}."),
+        )
+    };
+    tokio::time::timeout(patience, first_message)
+        .await
+        .map_err(late)??;
+    head.extensions.insert(Pass {
+        grant,
+        ticket: Arc::new(ticket),
+    });
+    let whole = stream::iter(received.into_iter().map(|chunk| Ok(Frame::data(chunk))))
+        .chain(BodyStream::new(body));
     Ok(Request::from_parts(head, Body::new(StreamBody::new(whole))))
 }
 

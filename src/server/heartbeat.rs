@@ -50,7 +50,10 @@ impl Stream for Events {
             ready!(self.timer.as_mut().poll(context));
             let due = self.last_sent + self.every;
             if due <= Instant::now() {
-                break Some(TurnEvent { seq: 0, event: Some(Event::Heartbeat(Heartbeat {})) });
+                break Some(TurnEvent {
+                    seq: 0,
+                    event: Some(Event::Heartbeat(Heartbeat {})),
+                });
             }
             self.timer.as_mut().reset(due);
         };

@@ -9,8 +9,14 @@ use crate::proto::config::Config;
 const DEFAULT_LISTEN: &str = "127.0.0.1:50051";
 
 pub(crate) fn listen_address(listen: &str) -> Result<SocketAddr, String> {
-    let mut addresses =
-        if listen.is_empty() { DEFAULT_LISTEN } else { listen }.to_socket_addrs().into_iter().flatten();
+    let mut addresses = if listen.is_empty() {
+        DEFAULT_LISTEN
+    } else {
+        listen
+    }
+    .to_socket_addrs()
+    .into_iter()
+    .flatten();
     addresses
         .next()
         .ok_or_else(|| format!("{listen:?} is not an address and a port, such as {DEFAULT_LISTEN}"))
@@ -18,8 +24,11 @@ pub(crate) fn listen_address(listen: &str) -> Result<SocketAddr, String> {
 
 /// Whoever can reach an open port can spend the operator's money.
 pub fn check_exposure(config: &Config, address: SocketAddr) -> Result<(), Failure> {
-    let checks_callers =
-        config.auth.is_some() || config.tls.as_ref().is_some_and(|tls| !tls.client_ca.is_empty());
+    let checks_callers = config.auth.is_some()
+        || config
+            .tls
+            .as_ref()
+            .is_some_and(|tls| !tls.client_ca.is_empty());
     if address.ip().to_canonical().is_loopback() || checks_callers || config.allow_unauthenticated {
         return Ok(());
     }

@@ -35,11 +35,17 @@ impl Live {
         previous: Option<&Kernel>,
         lasting: &Lasting,
     ) -> Result<Self, Failure> {
-        let (config, mut faults, fingerprint) =
-            (&settings.config, Faults::default(), reload::fingerprint(&settings));
+        let (config, mut faults, fingerprint) = (
+            &settings.config,
+            Faults::default(),
+            reload::fingerprint(&settings),
+        );
         faults.check("listen", listen_address(&config.listen));
         let keys = Keys::new(config.auth.as_ref(), &mut faults);
-        let tls = config.tls.as_ref().and_then(|tls| tls::acceptor(tls, &settings.environment, &mut faults));
+        let tls = config
+            .tls
+            .as_ref()
+            .and_then(|tls| tls::acceptor(tls, &settings.environment, &mut faults));
         let heartbeat = config
             .heartbeat
             .map_or(Some(DEFAULT_HEARTBEAT), |given| given.try_into().ok())
@@ -51,9 +57,22 @@ impl Live {
             Some(kernel) => kernel.reloaded(&settings, faults).await?,
             None => Kernel::with_faults(&settings, faults).await?,
         };
-        let routes =
-            routes(Api { kernel: kernel.clone(), heartbeat, writers: lasting.writers.clone() }, lasting);
-        Ok(Self { settings, kernel, keys, tls, routes, fingerprint })
+        let routes = routes(
+            Api {
+                kernel: kernel.clone(),
+                heartbeat,
+                writers: lasting.writers.clone(),
+            },
+            lasting,
+        );
+        Ok(Self {
+            settings,
+            kernel,
+            keys,
+            tls,
+            routes,
+            fingerprint,
+        })
     }
 }
 
@@ -62,6 +81,8 @@ fn routes(api: Api, lasting: &Lasting) -> Routes {
     Routes::new(TurnServiceServer::new(api.clone()).max_decoding_message_size(most))
         .add_service(ProfileServiceServer::new(api.clone()).max_decoding_message_size(most))
         .add_service(CatalogServiceServer::new(api))
-        .add_service(HealthServer::new(HealthService::from_health_reporter(lasting.health.clone())))
+        .add_service(HealthServer::new(HealthService::from_health_reporter(
+            lasting.health.clone(),
+        )))
         .prepare()
 }

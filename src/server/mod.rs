@@ -41,8 +41,12 @@ use live::Live;
 const GOAWAY_GRACE: Duration = Duration::from_secs(1);
 /// For readers to take the last events.
 const FLUSH_GRACE: Duration = Duration::from_secs(5);
-const HEALTH_NAMES: [&str; 4] =
-    ["", "turnpike.v1.TurnService", "turnpike.v1.ProfileService", "turnpike.v1.CatalogService"];
+const HEALTH_NAMES: [&str; 4] = [
+    "",
+    "turnpike.v1.TurnService",
+    "turnpike.v1.ProfileService",
+    "turnpike.v1.CatalogService",
+];
 
 /// Serves a [`Kernel`] over gRPC. Clones share everything.
 #[derive(Clone)]
@@ -93,9 +97,11 @@ impl Server {
         self.check_exposure(address)?;
         *self.0.address.lock().await = Some(address);
         let _metrics = self.kernel().tracer().serve_metrics().await?;
-        let _watchers =
-            [tokio::spawn(self.clone().watch_files()), tokio::spawn(self.clone().follow_replicas())]
-                .map(AbortOnDropHandle::new);
+        let _watchers = [
+            tokio::spawn(self.clone().watch_files()),
+            tokio::spawn(self.clone().follow_replicas()),
+        ]
+        .map(AbortOnDropHandle::new);
         self.report(ServingStatus::Serving).await;
         tracing::info!(%address, "serving");
 
@@ -144,7 +150,9 @@ impl Server {
         tracing::info!(turns = self.0.admission.turns(), ?grace, "draining");
         connections.close();
         lasting.writers.close();
-        timeout(GOAWAY_GRACE.min(grace), connections.wait()).await.ok();
+        timeout(GOAWAY_GRACE.min(grace), connections.wait())
+            .await
+            .ok();
         kernel.drain(grace.saturating_sub(GOAWAY_GRACE)).await;
         let flushed = async {
             lasting.writers.wait().await;
@@ -152,7 +160,9 @@ impl Server {
                 sleep(Duration::from_millis(10)).await;
             }
             // A connection that is idle, or that watches health, may never close.
-            timeout(Duration::from_millis(250), connections.wait()).await.ok();
+            timeout(Duration::from_millis(250), connections.wait())
+                .await
+                .ok();
         };
         timeout(FLUSH_GRACE, flushed).await.ok();
     }

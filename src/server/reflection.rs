@@ -11,7 +11,9 @@ pub const PATH: &str = "/grpc.reflection.";
 
 pub fn routes() -> Routes {
     static ROUTES: LazyLock<Routes> = LazyLock::new(|| {
-        build().inspect_err(|error| tracing::error!(%error, "there is no reflection")).unwrap_or_default()
+        build()
+            .inspect_err(|error| tracing::error!(%error, "there is no reflection"))
+            .unwrap_or_default()
     });
     ROUTES.clone()
 }
@@ -22,5 +24,7 @@ fn build() -> Result<Routes, Error> {
             .register_encoded_file_descriptor_set(DESCRIPTORS)
             .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
     };
-    Ok(Routes::new(builder().build_v1()?).add_service(builder().build_v1alpha()?).prepare())
+    Ok(Routes::new(builder().build_v1()?)
+        .add_service(builder().build_v1alpha()?)
+        .prepare())
 }

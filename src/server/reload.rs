@@ -35,7 +35,9 @@ impl Server {
             let live = self.0.live.load_full();
             let (serving, now) = (
                 live.fingerprint.clone(),
-                tokio::task::spawn_blocking(move || fingerprint(&live.settings)).await.unwrap_or_default(),
+                tokio::task::spawn_blocking(move || fingerprint(&live.settings))
+                    .await
+                    .unwrap_or_default(),
             );
             // The same content twice running, so that a file which is being written is not read half way.
             if now == last_seen && now != last_tried && now != serving {
@@ -54,9 +56,14 @@ impl Server {
             Some(path) => Settings::load(path, old.settings.environment.clone())?,
             None => old.settings.clone(),
         };
-        let located = |failure: Failure| Failure::new(ErrorReason::InvalidConfig, settings.locate(&failure));
-        address.map_or(Ok(()), |address| check_exposure(&settings.config, address)).map_err(located)?;
-        let live = Live::new(settings.clone(), Some(&old.kernel), &self.0.lasting).await.map_err(located)?;
+        let located =
+            |failure: Failure| Failure::new(ErrorReason::InvalidConfig, settings.locate(&failure));
+        address
+            .map_or(Ok(()), |address| check_exposure(&settings.config, address))
+            .map_err(located)?;
+        let live = Live::new(settings.clone(), Some(&old.kernel), &self.0.lasting)
+            .await
+            .map_err(located)?;
         let (before, after) = (&old.settings.config, &settings.config);
         let limits = (old.kernel.limits(), live.kernel.limits());
         let fixed = [
@@ -65,8 +72,14 @@ impl Server {
             ("traces", before.traces != after.traces),
             ("otlp", before.otlp != after.otlp),
             ("metrics", before.metrics != after.metrics),
-            ("limits.memory_store_entries", limits.0.memory_store_entries != limits.1.memory_store_entries),
-            ("limits.memory_store_bytes", limits.0.memory_store_bytes != limits.1.memory_store_bytes),
+            (
+                "limits.memory_store_entries",
+                limits.0.memory_store_entries != limits.1.memory_store_entries,
+            ),
+            (
+                "limits.memory_store_bytes",
+                limits.0.memory_store_bytes != limits.1.memory_store_bytes,
+            ),
         ];
         for (key, _) in fixed.into_iter().filter(|(_, changed)| *changed) {
             tracing::warn!(key, "this change takes effect at the next start");
@@ -78,12 +91,20 @@ impl Server {
 
 pub fn fingerprint(settings: &Settings) -> Vec<u8> {
     let config = &settings.config;
-    let of_tls = config.tls.iter().flat_map(|tls| [&tls.cert, &tls.key, &tls.client_ca]);
-    let of_providers = config
-        .providers
-        .values()
-        .flat_map(|it| it.keys.values().map(|key| &key.api_key_file).chain([&it.api_key_file, &it.ca]));
-    let named = of_tls.chain(of_providers).chain([&config.catalog_overlay]).filter(|name| !name.is_empty());
+    let of_tls = config
+        .tls
+        .iter()
+        .flat_map(|tls| [&tls.cert, &tls.key, &tls.client_ca]);
+    let of_providers = config.providers.values().flat_map(|it| {
+        it.keys
+            .values()
+            .map(|key| &key.api_key_file)
+            .chain([&it.api_key_file, &it.ca])
+    });
+    let named = of_tls
+        .chain(of_providers)
+        .chain([&config.catalog_overlay])
+        .filter(|name| !name.is_empty());
     let mut hash = digest::Context::new(&digest::SHA256);
     // A pipe can be read only once.
     for path in named

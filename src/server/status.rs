@@ -24,7 +24,10 @@ impl From<Failure> for Status {
                 .then(|| ("detail".to_owned(), start(&failure.detail, MESSAGE_BYTES))),
         );
         let mut details = ErrorDetails::with_error_info(
-            failure.reason().as_str_name().trim_start_matches("ERROR_REASON_"),
+            failure
+                .reason()
+                .as_str_name()
+                .trim_start_matches("ERROR_REASON_"),
             DOMAIN,
             metadata,
         );
@@ -34,14 +37,23 @@ impl From<Failure> for Status {
         let mut room = FAULTS_BYTES;
         for fault in failure.faults() {
             let (path, message) = (start(&fault.path, 300), start(&fault.message, 400));
-            let Some(left) = room.checked_sub(path.len() + message.len() + 8) else { break };
+            let Some(left) = room.checked_sub(path.len() + message.len() + 8) else {
+                break;
+            };
             details.add_bad_request_violation(path, message);
             room = left;
         }
         // For clients that would rather not depend on Google's detail messages.
-        let brief = pb::Error { message: String::new(), detail: String::new(), ..(*failure).clone() };
+        let brief = pb::Error {
+            message: String::new(),
+            detail: String::new(),
+            ..(*failure).clone()
+        };
         let mut trailers = MetadataMap::new();
-        trailers.insert_bin("turnpike-error-bin", MetadataValue::from_bytes(&brief.encode_to_vec()));
+        trailers.insert_bin(
+            "turnpike-error-bin",
+            MetadataValue::from_bytes(&brief.encode_to_vec()),
+        );
         Self::with_error_details_and_metadata(
             code(failure.reason()),
             start(&failure.message, MESSAGE_BYTES),
@@ -53,13 +65,12 @@ impl From<Failure> for Status {
 
 fn code(reason: ErrorReason) -> Code {
     match reason {
-        InvalidRequest | InvalidConfig | LimitExceeded | Unsupported | Guard | BadToken | BareModel
-        | ProviderMismatch | ContextOverflow => Code::InvalidArgument,
+        InvalidRequest | InvalidConfig | LimitExceeded | Unsupported | Guard | BadToken
+        | BareModel | ProviderMismatch | ContextOverflow => Code::InvalidArgument,
         NotFound | UnknownModel | UnknownProvider => Code::NotFound,
-        InUse | MissingCredentials | BadCredentials | Billing | Budget | ExpiredToken | HookFailed
-        | Blocked | EndpointRequired | RejectedRequest | ContentFilter | InvalidOutput => {
-            Code::FailedPrecondition
-        }
+        InUse | MissingCredentials | BadCredentials | Billing | Budget | ExpiredToken
+        | HookFailed | Blocked | EndpointRequired | RejectedRequest | ContentFilter
+        | InvalidOutput => Code::FailedPrecondition,
         Unauthenticated => Code::Unauthenticated,
         PermissionDenied => Code::PermissionDenied,
         Quota | RateLimit | Overloaded => Code::ResourceExhausted,

@@ -29,9 +29,13 @@ pub fn acceptor(tls: &Tls, environment: &Environment, faults: &mut Faults) -> Op
         "tls",
         ServerConfig::builder_with_provider(choose_crypto()).with_safe_default_protocol_versions(),
     )?;
-    let config = builder.with_client_cert_verifier(verifier).with_single_cert(chain?, key?);
-    let mut config =
-        faults.check("tls.key", config.map_err(|error| format!("does not go with `cert`: {error}")))?;
+    let config = builder
+        .with_client_cert_verifier(verifier)
+        .with_single_cert(chain?, key?);
+    let mut config = faults.check(
+        "tls.key",
+        config.map_err(|error| format!("does not go with `cert`: {error}")),
+    )?;
     config.alpn_protocols = vec![b"h2".to_vec()];
     Some(Arc::new(config).into())
 }
@@ -47,9 +51,16 @@ fn verifier(file: &str, environment: &Environment) -> Result<Arc<dyn ClientCertV
         .map_err(|error| error.to_string())
 }
 
-fn certificates(file: &str, environment: &Environment) -> Result<Vec<CertificateDer<'static>>, String> {
+fn certificates(
+    file: &str,
+    environment: &Environment,
+) -> Result<Vec<CertificateDer<'static>>, String> {
     let found = CertificateDer::pem_file_iter(environment.path(file))
         .and_then(Iterator::collect::<Result<Vec<_>, _>>);
     let found = found.map_err(|error| format!("cannot read {file:?}: {error}"))?;
-    if found.is_empty() { Err(format!("{file:?} has no PEM certificate")) } else { Ok(found) }
+    if found.is_empty() {
+        Err(format!("{file:?} has no PEM certificate"))
+    } else {
+        Ok(found)
+    }
 }

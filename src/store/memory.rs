@@ -66,11 +66,22 @@ impl Store for Memory {
         let (mut ledgers, now) = (lock(&self.ledgers), Instant::now());
         let ledger = ledgers.renew(name, Some(hold.lease), |_| 0)?;
         ledger.holds.retain(|_, (_, lapses)| *lapses > now);
-        let taken = ledger.holds.values().fold(ledger.spent, |sum, (amount, _)| sum.saturating_add(*amount));
-        let free = hold.cap.checked_sub(taken).filter(|free| *free >= hold.least);
-        let amount =
-            ledger.holds.get(hold.id).map(|(amount, _)| *amount).or(free.map(|free| free.min(hold.most)));
-        ledger.holds.extend(amount.map(|amount| (hold.id.to_owned(), (amount, now + hold.lease))));
+        let taken = ledger
+            .holds
+            .values()
+            .fold(ledger.spent, |sum, (amount, _)| sum.saturating_add(*amount));
+        let free = hold
+            .cap
+            .checked_sub(taken)
+            .filter(|free| *free >= hold.least);
+        let amount = ledger
+            .holds
+            .get(hold.id)
+            .map(|(amount, _)| *amount)
+            .or(free.map(|free| free.min(hold.most)));
+        ledger
+            .holds
+            .extend(amount.map(|amount| (hold.id.to_owned(), (amount, now + hold.lease))));
         forget_if_blank(&mut ledgers, name);
         Ok(amount)
     }
@@ -88,8 +99,14 @@ impl Store for Memory {
 
     async fn holders(&self, ledger: &str) -> Result<Vec<String>, Failure> {
         let mut ledgers = lock(&self.ledgers);
-        let holds = ledgers.live(ledger).into_iter().flat_map(|ledger| &ledger.holds);
-        Ok(holds.filter(|(_, (_, lapses))| *lapses > Instant::now()).map(|(id, _)| id.clone()).collect())
+        let holds = ledgers
+            .live(ledger)
+            .into_iter()
+            .flat_map(|ledger| &ledger.holds);
+        Ok(holds
+            .filter(|(_, (_, lapses))| *lapses > Instant::now())
+            .map(|(id, _)| id.clone())
+            .collect())
     }
 
     async fn append(
@@ -102,21 +119,31 @@ impl Store for Memory {
         let mut logs = lock(&self.logs);
         let is_next = logs.live(log).map_or(0, |log| log.len()) == length;
         let entries = if is_next { entries } else { Vec::new() };
-        let added: usize = entries.iter().map(|entry| entry.len() + size_of::<Bytes>()).sum();
-        logs.renew(log, Some(life), |bytes| bytes + added)?.extend(entries);
+        let added: usize = entries
+            .iter()
+            .map(|entry| entry.len() + size_of::<Bytes>())
+            .sum();
+        logs.renew(log, Some(life), |bytes| bytes + added)?
+            .extend(entries);
         Ok(())
     }
 
     async fn read(&self, log: &str, start: usize, count: usize) -> Result<Vec<Bytes>, Failure> {
         let mut logs = lock(&self.logs);
-        let entries = logs.live(log).and_then(|log| log.get(start..)).unwrap_or_default();
+        let entries = logs
+            .live(log)
+            .and_then(|log| log.get(start..))
+            .unwrap_or_default();
         Ok(entries.iter().take(count).cloned().collect())
     }
 }
 
 /// Otherwise each refused request could leave a row behind for a day.
 fn forget_if_blank(ledgers: &mut Table<Ledger>, name: &str) {
-    if ledgers.live(name).is_some_and(|ledger| ledger.spent == 0 && ledger.holds.is_empty()) {
+    if ledgers
+        .live(name)
+        .is_some_and(|ledger| ledger.spent == 0 && ledger.holds.is_empty())
+    {
         ledgers.remove(name);
     }
 }

@@ -83,12 +83,15 @@ pub(crate) fn open(
 ) -> Arc<dyn Store> {
     let shared = config.store.as_ref().and_then(|store| {
         let timeout = store.timeout.and_then(|timeout| {
-            let positive = Duration::try_from(timeout).ok().filter(|timeout| !timeout.is_zero());
+            let positive = Duration::try_from(timeout)
+                .ok()
+                .filter(|timeout| !timeout.is_zero());
             faults.check("store.timeout", positive.ok_or("must be longer than zero"))
         });
-        let url = environment
-            .var(&store.url_env)
-            .ok_or(format!("set the variable {:?} to a redis:// or rediss:// URL", store.url_env));
+        let url = environment.var(&store.url_env).ok_or(format!(
+            "set the variable {:?} to a redis:// or rediss:// URL",
+            store.url_env
+        ));
         faults.check(
             "store.url_env",
             url.and_then(|url| valkey::Valkey::new(url, store, timeout, environment, failures)),
@@ -97,13 +100,18 @@ pub(crate) fn open(
     match shared {
         Some(valkey) => Arc::new(valkey),
         // The limits' own faults are reported with the rest of them.
-        None => Arc::new(memory::Memory::new(&Limits::new(config, &mut Faults::default()))),
+        None => Arc::new(memory::Memory::new(&Limits::new(
+            config,
+            &mut Faults::default(),
+        ))),
     }
 }
 
 /// A key's part for text that users chose. It has a fixed length, and shows nothing of them.
 pub fn name(parts: &[&str]) -> String {
-    let hash =
-        ring::digest::digest(&ring::digest::SHA256, serde_json::Value::from(parts).to_string().as_bytes());
+    let hash = ring::digest::digest(
+        &ring::digest::SHA256,
+        serde_json::Value::from(parts).to_string().as_bytes(),
+    );
     hex::encode(&hash.as_ref()[..16])
 }

@@ -29,12 +29,20 @@ struct Row<T> {
 impl<T: Default> Table<T> {
     pub fn new(limits: &Limits) -> Self {
         let (most_rows, most_bytes) = (limits.memory_store_entries, limits.memory_store_bytes);
-        Self { rows: HashMap::new(), bytes: 0, most_rows, most_bytes, swept: Instant::now() }
+        Self {
+            rows: HashMap::new(),
+            bytes: 0,
+            most_rows,
+            most_bytes,
+            swept: Instant::now(),
+        }
     }
 
     pub fn live(&mut self, key: &str) -> Option<&mut T> {
         let row = self.rows.get_mut(key)?;
-        row.ends.is_none_or(|ends| ends > Instant::now()).then_some(&mut row.content)
+        row.ends
+            .is_none_or(|ends| ends > Instant::now())
+            .then_some(&mut row.content)
     }
 
     pub fn remove(&mut self, key: &str) {
@@ -51,7 +59,9 @@ impl<T: Default> Table<T> {
     ) -> Result<&mut T, Failure> {
         let now = Instant::now();
         if now - self.swept > SWEEP_EVERY {
-            let lapsed = self.rows.extract_if(|_, row| row.ends.is_some_and(|ends| ends <= now));
+            let lapsed = self
+                .rows
+                .extract_if(|_, row| row.ends.is_some_and(|ends| ends <= now));
             self.bytes -= lapsed.map(|(_, row)| row.bytes).sum::<usize>();
             self.swept = now;
         }
@@ -73,5 +83,8 @@ impl<T: Default> Table<T> {
 }
 
 fn full(limit: &str) -> Failure {
-    Failure::new(ErrorReason::StoreUnavailable, format!("The service's store is at its limit of `{limit}`."))
+    Failure::new(
+        ErrorReason::StoreUnavailable,
+        format!("The service's store is at its limit of `{limit}`."),
+    )
 }

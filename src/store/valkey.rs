@@ -43,11 +43,20 @@ impl Valkey {
         } else {
             let root_cert = std::fs::read(environment.path(&config.ca))
                 .map_err(|error| format!("cannot read {}: {error}", config.ca))?;
-            Client::build_with_tls(url, TlsCertificates { client_tls: None, root_cert: Some(root_cert) })
+            Client::build_with_tls(
+                url,
+                TlsCertificates {
+                    client_tls: None,
+                    root_cert: Some(root_cert),
+                },
+            )
         };
         // The client's own words could quote the URL, and with it the password.
         let client = client.map_err(|_| {
-            format!("{} is not a redis:// URL, or a rediss:// one that fits `ca`", config.url_env)
+            format!(
+                "{} is not a redis:// URL, or a rediss:// one that fits `ca`",
+                config.url_env
+            )
         })?;
         let timeout = timeout.unwrap_or(DEFAULT_TIMEOUT);
         // No retries: each operation after a failure connects anew, and none waits behind a backoff.
@@ -55,9 +64,13 @@ impl Valkey {
             .set_number_of_retries(0)
             .set_response_timeout(Some(timeout))
             .set_connection_timeout(Some(CONNECT_TIMEOUT.max(timeout)));
-        let connection =
-            ConnectionManager::new_lazy_with_config(client, settings).map_err(|error| error.to_string())?;
-        Ok(Self { connection, prefix: format!("{}{DEFAULT_PREFIX}", config.prefix), failures })
+        let connection = ConnectionManager::new_lazy_with_config(client, settings)
+            .map_err(|error| error.to_string())?;
+        Ok(Self {
+            connection,
+            prefix: format!("{}{DEFAULT_PREFIX}", config.prefix),
+            failures,
+        })
     }
 
     fn key(&self, name: &str) -> String {
@@ -74,8 +87,11 @@ impl Valkey {
     fn checked<T>(&self, result: RedisResult<T>) -> Result<T, Failure> {
         result.map_err(|error| {
             self.failures.inc();
-            Failure::new(ErrorReason::StoreUnavailable, "The service's store cannot be reached.")
-                .with_detail(error.to_string())
+            Failure::new(
+                ErrorReason::StoreUnavailable,
+                "The service's store cannot be reached.",
+            )
+            .with_detail(error.to_string())
         })
     }
 }
@@ -87,7 +103,8 @@ impl Store for Valkey {
     }
 
     async fn get(&self, key: &str) -> Result<Option<Bytes>, Failure> {
-        let value: Option<Vec<u8>> = self.checked(self.connection.clone().get(self.key(key)).await)?;
+        let value: Option<Vec<u8>> =
+            self.checked(self.connection.clone().get(self.key(key)).await)?;
         Ok(value.map(Bytes::from))
     }
 
@@ -99,24 +116,38 @@ impl Store for Valkey {
         life: Option<Duration>,
     ) -> Result<bool, Failure> {
         let mut call = SWAP.key(self.key(key));
-        call.arg(&value[..]).arg(life.map_or(0, millis)).arg(expected);
+        call.arg(&value[..])
+            .arg(life.map_or(0, millis))
+            .arg(expected);
         self.checked(call.invoke_async(&mut self.connection.clone()).await)
     }
 
     async fn hold(&self, ledger: &str, hold: Hold<'_>) -> Result<Option<u64>, Failure> {
         let mut call = self.ledger(ledger, "hold");
-        call.arg(hold.id).arg(hold.least).arg(hold.most).arg(hold.cap).arg(millis(hold.lease));
+        call.arg(hold.id)
+            .arg(hold.least)
+            .arg(hold.most)
+            .arg(hold.cap)
+            .arg(millis(hold.lease));
         self.checked(call.invoke_async(&mut self.connection.clone()).await)
     }
 
     async fn settle(&self, ledger: &str, id: &str, spent: u64) -> Result<(), Failure> {
         self.checked(
-            self.ledger(ledger, "settle").arg(id).arg(spent).invoke_async(&mut self.connection.clone()).await,
+            self.ledger(ledger, "settle")
+                .arg(id)
+                .arg(spent)
+                .invoke_async(&mut self.connection.clone())
+                .await,
         )
     }
 
     async fn holders(&self, ledger: &str) -> Result<Vec<String>, Failure> {
-        self.checked(self.ledger(ledger, "holders").invoke_async(&mut self.connection.clone()).await)
+        self.checked(
+            self.ledger(ledger, "holders")
+                .invoke_async(&mut self.connection.clone())
+                .await,
+        )
     }
 
     async fn append(
@@ -134,8 +165,12 @@ impl Store for Valkey {
 
     async fn read(&self, log: &str, start: usize, count: usize) -> Result<Vec<Bytes>, Failure> {
         let (first, last) = (start.cast_signed(), (start + count).cast_signed() - 1);
-        let entries: Vec<Vec<u8>> =
-            self.checked(self.connection.clone().lrange(self.key(log), first, last).await)?;
+        let entries: Vec<Vec<u8>> = self.checked(
+            self.connection
+                .clone()
+                .lrange(self.key(log), first, last)
+                .await,
+        )?;
         Ok(entries.into_iter().map(Bytes::from).collect())
     }
 }

@@ -49,7 +49,11 @@ pub fn weight(messages: &[pb::Message]) -> u64 {
     sum(messages, |text| text.len() as u64, of_binary)
 }
 
-fn sum(messages: &[pb::Message], of_text: fn(&str) -> u64, of_binary: fn(Modality, u64) -> u64) -> u64 {
+fn sum(
+    messages: &[pb::Message],
+    of_text: fn(&str) -> u64,
+    of_binary: fn(Modality, u64) -> u64,
+) -> u64 {
     let of_file = |file: &pb::Media| match modality(&mime_essence(&file.mime_type)) {
         Modality::Text if !file.data.is_empty() => of_text(&String::from_utf8_lossy(&file.data)),
         kind => of_binary(kind, file.data.len() as u64),
@@ -62,14 +66,23 @@ fn sum(messages: &[pb::Message], of_text: fn(&str) -> u64, of_binary: fn(Modalit
             let text = result
                 .value
                 .as_ref()
-                .map_or(0, |(Value::Text(text) | Value::ResultJson(text))| of_text(text));
+                .map_or(0, |(Value::Text(text) | Value::ResultJson(text))| {
+                    of_text(text)
+                });
             text + result.media.iter().map(of_file).sum::<u64>()
         }
         // Most providers leave the reasoning of earlier turns out of the context.
         Kind::Thought(_) => 0,
     };
-    let parts = messages.iter().flat_map(|message| &message.parts).flat_map(|part| &part.kind);
-    messages.iter().map(|message| of_text(&message.content)).chain(parts.map(of_part)).sum()
+    let parts = messages
+        .iter()
+        .flat_map(|message| &message.parts)
+        .flat_map(|part| &part.kind);
+    messages
+        .iter()
+        .map(|message| of_text(&message.content))
+        .chain(parts.map(of_part))
+        .sum()
 }
 
 fn stub(kind: Modality) -> u64 {
@@ -104,7 +117,10 @@ struct Cache {
 
 impl Cache {
     fn get(&self, key: u64) -> Option<u64> {
-        self.recent.get(&key).or_else(|| self.older.get(&key)).copied()
+        self.recent
+            .get(&key)
+            .or_else(|| self.older.get(&key))
+            .copied()
     }
 
     fn insert(&mut self, key: u64, tokens: u64) {
@@ -133,7 +149,9 @@ fn cut(text: &str, window: usize) -> usize {
     }
     let head = &text[..text.floor_char_boundary(window)];
     let mut pairs = head.chars().rev().skip(1).zip(head.char_indices().rev());
-    pairs.find(|&(before, (_, after))| splits(before, after)).map_or(head.len(), |(_, (index, _))| index)
+    pairs
+        .find(|&(before, (_, after))| splits(before, after))
+        .map_or(head.len(), |(_, (index, _))| index)
 }
 
 /// Whether the encoding's pattern always ends a piece between these two, whatever surrounds them.

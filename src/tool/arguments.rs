@@ -7,11 +7,13 @@ use crate::schema::{self, Schema};
 
 pub(super) fn check(json: &str, parameters: &Schema) -> Result<Value, String> {
     if json.len() > ARGUMENT_BYTES {
-        return Err(format!("The arguments are larger than the limit of {ARGUMENT_BYTES} bytes."));
+        return Err(format!(
+            "The arguments are larger than the limit of {ARGUMENT_BYTES} bytes."
+        ));
     }
     let json = or_empty_object(json);
-    let arguments =
-        schema::parse_json(json).map_err(|error| format!("The arguments are not valid JSON: {error}"))?;
+    let arguments = schema::parse_json(json)
+        .map_err(|error| format!("The arguments are not valid JSON: {error}"))?;
     if !arguments.is_object() {
         return Err("The arguments must be a JSON object.".into());
     }
@@ -20,7 +22,10 @@ pub(super) fn check(json: &str, parameters: &Schema) -> Result<Value, String> {
     }
     match parameters.violations(&arguments).as_slice() {
         [] => Ok(arguments),
-        violations => Err(format!("The arguments do not fit the tool's schema: {}", violations.join("; "))),
+        violations => Err(format!(
+            "The arguments do not fit the tool's schema: {}",
+            violations.join("; ")
+        )),
     }
 }
 

@@ -19,7 +19,11 @@ const DESCRIPTION_BYTES: usize = 64 * 1024;
 
 impl Tool {
     /// A tool that the host runs, from the declaration at `path`.
-    pub(crate) fn of_host(declaration: pb::ToolDeclaration, path: &str, faults: &mut Faults) -> Option<Self> {
+    pub(crate) fn of_host(
+        declaration: pb::ToolDeclaration,
+        path: &str,
+        faults: &mut Faults,
+    ) -> Option<Self> {
         Self::of_host_within(declaration, path, &mut PatternRoom::default(), faults)
     }
 
@@ -31,10 +35,16 @@ impl Tool {
         faults: &mut Faults,
     ) -> Option<Self> {
         if name::is_reserved(&declaration.name) {
-            faults.add(format!("{path}.name"), format_args!("`{}` is a built-in tool", declaration.name));
+            faults.add(
+                format!("{path}.name"),
+                format_args!("`{}` is a built-in tool", declaration.name),
+            );
             return None;
         }
-        Some(Self { source: ToolSource::Dynamic, ..Self::built_in(declaration, path, room, faults)? })
+        Some(Self {
+            source: ToolSource::Dynamic,
+            ..Self::built_in(declaration, path, room, faults)?
+        })
     }
 
     /// As [`Self::of_host`], but the name may be a reserved one.
@@ -45,10 +55,14 @@ impl Tool {
         faults: &mut Faults,
     ) -> Option<Self> {
         let named = faults.check(format_args!("{path}.name"), name::check(&declaration.name));
-        let described =
-            faults.check(format_args!("{path}.description"), description(&declaration.description));
-        let parameters = faults
-            .check(format_args!("{path}.parameters_json"), parameters(&declaration.parameters_json, room));
+        let described = faults.check(
+            format_args!("{path}.description"),
+            description(&declaration.description),
+        );
+        let parameters = faults.check(
+            format_args!("{path}.parameters_json"),
+            parameters(&declaration.parameters_json, room),
+        );
         let confirm_when = check_policy(&mut declaration, path, room, faults)?;
         named.and(described)?;
         Some(Self {
@@ -71,10 +85,18 @@ pub(super) fn check_policy(
     faults: &mut Faults,
 ) -> Option<Option<Rule>> {
     // An unknown number must not read as the default, which needs no consent.
-    let load = faults.check(format_args!("{path}.load_tier"), LoadTier::try_from(declaration.load_tier));
-    let permission = faults
-        .check(format_args!("{path}.permission_tier"), PermissionTier::try_from(declaration.permission_tier));
-    let conflicts = declaration.conflicts_with.iter().try_for_each(|other| name::check(other));
+    let load = faults.check(
+        format_args!("{path}.load_tier"),
+        LoadTier::try_from(declaration.load_tier),
+    );
+    let permission = faults.check(
+        format_args!("{path}.permission_tier"),
+        PermissionTier::try_from(declaration.permission_tier),
+    );
+    let conflicts = declaration
+        .conflicts_with
+        .iter()
+        .try_for_each(|other| name::check(other));
     let conflicts = faults.check(format_args!("{path}.conflicts_with"), conflicts);
     if load? == LoadTier::Unspecified {
         declaration.set_load_tier(LoadTier::T0);
@@ -82,7 +104,10 @@ pub(super) fn check_policy(
     if permission? == PermissionTier::Unspecified {
         declaration.set_permission_tier(PermissionTier::Auto);
     }
-    conflicts.and(faults.check(format_args!("{path}.confirm_when"), condition(declaration, room)))
+    conflicts.and(faults.check(
+        format_args!("{path}.confirm_when"),
+        condition(declaration, room),
+    ))
 }
 
 /// A configured `timeout`. A bad one is a fault, and reads as unset.
@@ -91,26 +116,40 @@ pub(super) fn timeout(
     path: &str,
     faults: &mut Faults,
 ) -> Option<Duration> {
-    let positive = Duration::try_from(timeout?).ok().filter(|timeout| !timeout.is_zero());
-    faults.check(format_args!("{path}.timeout"), positive.ok_or("must be longer than zero"))
+    let positive = Duration::try_from(timeout?)
+        .ok()
+        .filter(|timeout| !timeout.is_zero());
+    faults.check(
+        format_args!("{path}.timeout"),
+        positive.ok_or("must be longer than zero"),
+    )
 }
 
 fn description(text: &str) -> Result<(), String> {
     if text.len() > DESCRIPTION_BYTES {
-        return Err(format!("is longer than the limit of {DESCRIPTION_BYTES} bytes"));
+        return Err(format!(
+            "is longer than the limit of {DESCRIPTION_BYTES} bytes"
+        ));
     }
     Ok(())
 }
 
 fn parameters(json: &str, room: &mut PatternRoom) -> Result<Arc<Schema>, String> {
     let schema = Schema::compile_within(if json.is_empty() { ANY_OBJECT } else { json }, room)?;
-    match schema.value().as_object().map(|keywords| keywords.get("type")) {
+    match schema
+        .value()
+        .as_object()
+        .map(|keywords| keywords.get("type"))
+    {
         Some(kind) if kind.is_none_or(|kind| kind == "object") => Ok(schema),
         _ => Err("must be the schema of an object".into()),
     }
 }
 
-fn condition(declaration: &pb::ToolDeclaration, room: &mut PatternRoom) -> Result<Option<Rule>, String> {
+fn condition(
+    declaration: &pb::ToolDeclaration,
+    room: &mut PatternRoom,
+) -> Result<Option<Rule>, String> {
     if declaration.confirm_when.is_empty() {
         return Ok(None);
     }

@@ -22,7 +22,10 @@ pub(super) async fn call(
     context: CallContext<'_>,
     limits: &Limits,
 ) -> Result<pb::ToolResult, String> {
-    let headers = endpoint.headers.clone().map_err(|unset| format!("The tool was not run: {unset}."))?;
+    let headers = endpoint
+        .headers
+        .clone()
+        .map_err(|unset| format!("The tool was not run: {unset}."))?;
     let mut request = (endpoint.client.post(endpoint.url.clone()))
         .header(CONTENT_TYPE, "application/json")
         .headers(headers)
@@ -39,24 +42,41 @@ pub(super) async fn call(
     read(endpoint, response, limits).await
 }
 
-async fn read(endpoint: &Endpoint, response: Response, limits: &Limits) -> Result<pb::ToolResult, String> {
+async fn read(
+    endpoint: &Endpoint,
+    response: Response,
+    limits: &Limits,
+) -> Result<pb::ToolResult, String> {
     let status = response.status();
-    let content_type = response.headers().get(CONTENT_TYPE).and_then(|value| value.to_str().ok());
-    let mime_type = content_type.and_then(|value| value.split(';').next()).unwrap_or_default();
+    let content_type = response
+        .headers()
+        .get(CONTENT_TYPE)
+        .and_then(|value| value.to_str().ok());
+    let mime_type = content_type
+        .and_then(|value| value.split(';').next())
+        .unwrap_or_default();
     let mime_type = mime_type.trim().to_ascii_lowercase();
 
     if status.is_success() && result::is_media(&mime_type) {
         let data = read_just_past(response, result::MEDIA_BYTES).await?;
-        let file =
-            (!data.is_empty()).then(|| pb::Media { mime_type, data: data.into(), ..Default::default() });
-        return Ok(pb::ToolResult { media: file.into_iter().collect(), ..Default::default() });
+        let file = (!data.is_empty()).then(|| pb::Media {
+            mime_type,
+            data: data.into(),
+            ..Default::default()
+        });
+        return Ok(pb::ToolResult {
+            media: file.into_iter().collect(),
+            ..Default::default()
+        });
     }
     let body = read_just_past(response, limits.tool_result_bytes).await?;
     let text = String::from_utf8_lossy(&body).into_owned();
     if !status.is_success() {
-        return Err(format!("The tool answered HTTP {status}. {}", endpoint.mask(text))
-            .trim_end()
-            .to_owned());
+        return Err(
+            format!("The tool answered HTTP {status}. {}", endpoint.mask(text))
+                .trim_end()
+                .to_owned(),
+        );
     }
     let value = if text.is_empty() {
         Value::Text(format!("The tool answered HTTP {status}."))
@@ -65,7 +85,10 @@ async fn read(endpoint: &Endpoint, response: Response, limits: &Limits) -> Resul
     } else {
         Value::Text(text)
     };
-    Ok(pb::ToolResult { value: Some(value), ..Default::default() })
+    Ok(pb::ToolResult {
+        value: Some(value),
+        ..Default::default()
+    })
 }
 
 /// Stops reading once there is enough for [`result::cap`] to see that the limit was passed.
@@ -82,8 +105,15 @@ async fn read_just_past(mut response: Response, limit: usize) -> Result<Vec<u8>,
 /// The cause goes to the log, as the model has no business with addresses.
 fn explain(error: reqwest::Error) -> String {
     let never_sent = error.is_connect() || error.is_builder();
-    let host = error.url().and_then(|url| url.host_str()).map(str::to_owned);
-    tracing::warn!(host, error = &error.without_url() as &dyn std::error::Error, "an HTTP tool failed");
+    let host = error
+        .url()
+        .and_then(|url| url.host_str())
+        .map(str::to_owned);
+    tracing::warn!(
+        host,
+        error = &error.without_url() as &dyn std::error::Error,
+        "an HTTP tool failed"
+    );
     if never_sent {
         "The tool could not be reached, and was not run.".into()
     } else {

@@ -52,7 +52,10 @@ pub struct CallContext<'a> {
 
 enum Executor {
     Http(Endpoint),
-    Mcp { server: Arc<mcp::Server>, remote_name: String },
+    Mcp {
+        server: Arc<mcp::Server>,
+        remote_name: String,
+    },
 }
 
 impl Tool {
@@ -79,7 +82,11 @@ impl Tool {
 
     /// The consent that a call with these arguments needs. A condition that fails to evaluate asks.
     pub fn consent(&self, arguments: &Value) -> PermissionTier {
-        match self.confirm_when.as_ref().map(|rule| rule.test(&[(declaration::ARGS, arguments)])) {
+        match self
+            .confirm_when
+            .as_ref()
+            .map(|rule| rule.test(&[(declaration::ARGS, arguments)]))
+        {
             Some(Ok(false)) => PermissionTier::Auto,
             _ => self.declaration.permission_tier(),
         }
@@ -96,13 +103,20 @@ impl Tool {
         let running = Box::pin(async {
             match executor {
                 Executor::Http(endpoint) => http::call(endpoint, arguments, context, limits).await,
-                Executor::Mcp { server, remote_name } => server.call(remote_name, arguments, context).await,
+                Executor::Mcp {
+                    server,
+                    remote_name,
+                } => server.call(remote_name, arguments, context).await,
             }
         });
-        let outcome =
-            tokio::time::timeout(timeout, running).await.unwrap_or_else(|_| Err(timed_out(timeout)));
+        let outcome = tokio::time::timeout(timeout, running)
+            .await
+            .unwrap_or_else(|_| Err(timed_out(timeout)));
         let mut result = match outcome {
-            Ok(result) => pb::ToolResult { call_id: call.id.clone(), ..result },
+            Ok(result) => pb::ToolResult {
+                call_id: call.id.clone(),
+                ..result
+            },
             Err(problem) => error_result(&call.id, problem),
         };
         cap(&mut result, limits);
@@ -112,7 +126,9 @@ impl Tool {
 
 impl std::fmt::Debug for Tool {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Tool").field("name", &self.name()).finish_non_exhaustive()
+        f.debug_struct("Tool")
+            .field("name", &self.name())
+            .finish_non_exhaustive()
     }
 }
 

@@ -22,13 +22,17 @@ pub(super) fn check(name: &str) -> Result<(), &'static str> {
 }
 
 pub(super) fn is_reserved(name: &str) -> bool {
-    [ASK_USER, LOAD_TOOLS].contains(&name) || Builtin::ALL.iter().any(|builtin| builtin.name() == name)
+    [ASK_USER, LOAD_TOOLS].contains(&name)
+        || Builtin::ALL.iter().any(|builtin| builtin.name() == name)
 }
 
 /// `<server>_<tool>`, with `_` for what MCP allows and providers do not. A name that is then too long,
 /// reserved or taken ends in a hash of the original.
 pub(super) fn of_mcp_tool(server: &str, tool: &str, taken: impl Fn(&str) -> bool) -> String {
-    let mut name = format!("{server}_{}", tool.replace(|character| !is_portable(character), "_"));
+    let mut name = format!(
+        "{server}_{}",
+        tool.replace(|character| !is_portable(character), "_")
+    );
     if name.len() > MAX_BYTES || is_reserved(&name) || taken(&name) {
         let hash = hex::encode(&digest(&SHA256, tool.as_bytes()).as_ref()[..HASH_BYTES]);
         name.truncate(MAX_BYTES - hash.len() - 1);

@@ -47,7 +47,11 @@ impl Toolbox {
         let mut toolbox = Self::unconnected(config, environment, limits, faults);
         for server in &toolbox.servers {
             let (shelf, name) = (toolbox.shelf.clone(), server.name().to_owned());
-            toolbox.keepers.spawn(server.clone().keep_listed(move |tools| shelf.put(&name, tools)));
+            toolbox.keepers.spawn(
+                server
+                    .clone()
+                    .keep_listed(move |tools| shelf.put(&name, tools)),
+            );
         }
         let first_tries = join_all(toolbox.servers.iter().map(|server| server.first_try()));
         _ = tokio::time::timeout(START_WAIT, first_tries).await;
@@ -65,17 +69,31 @@ impl Toolbox {
         let mut configured = Tools::new();
         for (index, tool) in config.tools.iter().enumerate() {
             let path = format!("tools[{index}]");
-            let Some(tool) = configure(tool, &endpoints, &path, faults) else { continue };
+            let Some(tool) = configure(tool, &endpoints, &path, faults) else {
+                continue;
+            };
             if let Some(twin) = configured.insert(tool.name().to_owned(), Arc::new(tool)) {
-                faults.add(format!("{path}.name"), format_args!("`{}` is declared twice", twin.name()));
+                faults.add(
+                    format!("{path}.name"),
+                    format_args!("`{}` is declared twice", twin.name()),
+                );
             }
         }
         let servers = (config.mcp_servers.iter())
-            .filter_map(|(name, server)| mcp::Server::new(name, server, &endpoints, faults).map(Arc::new))
+            .filter_map(|(name, server)| {
+                mcp::Server::new(name, server, &endpoints, faults).map(Arc::new)
+            })
             .collect();
-        let shelf =
-            Shelf { all: ArcSwap::from_pointee(configured.clone()), configured, listed: Mutex::default() };
-        Self { shelf: Arc::new(shelf), servers, keepers: JoinSet::new() }
+        let shelf = Shelf {
+            all: ArcSwap::from_pointee(configured.clone()),
+            configured,
+            listed: Mutex::default(),
+        };
+        Self {
+            shelf: Arc::new(shelf),
+            servers,
+            keepers: JoinSet::new(),
+        }
     }
 
     /// The tools as they stand. A server that goes down keeps its tools, so that prompts stay the same.
@@ -85,20 +103,32 @@ impl Toolbox {
 
     /// Whether `name` could be a tool of an MCP server that has not listed its tools yet.
     pub fn may_provide(&self, name: &str) -> bool {
-        let owns =
-            |server: &mcp::Server| name.strip_prefix(server.name()).is_some_and(|rest| rest.starts_with('_'));
-        self.servers.iter().any(|server| !server.has_listed() && owns(server))
+        let owns = |server: &mcp::Server| {
+            name.strip_prefix(server.name())
+                .is_some_and(|rest| rest.starts_with('_'))
+        };
+        self.servers
+            .iter()
+            .any(|server| !server.has_listed() && owns(server))
     }
 
     /// What keeps tools from working just now, for the operator.
     pub fn warnings(&self) -> Vec<String> {
-        let of_tools = self.shelf.configured.values().filter_map(|tool| match &tool.executor {
-            Some((Executor::Http(endpoint), _)) => {
-                Some(format!("tool `{}`: {}", tool.name(), endpoint.headers.as_ref().err()?))
-            }
-            _ => None,
-        });
-        of_tools.chain(self.servers.iter().filter_map(|server| server.warning())).collect()
+        let of_tools = self
+            .shelf
+            .configured
+            .values()
+            .filter_map(|tool| match &tool.executor {
+                Some((Executor::Http(endpoint), _)) => Some(format!(
+                    "tool `{}`: {}",
+                    tool.name(),
+                    endpoint.headers.as_ref().err()?
+                )),
+                _ => None,
+            });
+        of_tools
+            .chain(self.servers.iter().filter_map(|server| server.warning()))
+            .collect()
     }
 
     /// Ends the MCP servers and waits for their processes to exit.
@@ -142,12 +172,26 @@ fn configure(
     let timeout = declaration::timeout(config.timeout, path, faults);
     let executor = match &config.http {
         Some(http) => {
-            let endpoint =
-                endpoints.endpoint(&http.url, &http.headers_env, &format!("{path}.http"), faults)?;
+            let endpoint = endpoints.endpoint(
+                &http.url,
+                &http.headers_env,
+                &format!("{path}.http"),
+                faults,
+            )?;
             Some((Executor::Http(endpoint), endpoints.limits.clone()))
         }
         None => None,
     };
-    let source = if executor.is_some() { ToolSource::Http } else { ToolSource::Host };
-    Some(Tool { source, trusted_result: config.trusted_result, timeout, executor, ..tool? })
+    let source = if executor.is_some() {
+        ToolSource::Http
+    } else {
+        ToolSource::Host
+    };
+    Some(Tool {
+        source,
+        trusted_result: config.trusted_result,
+        timeout,
+        executor,
+        ..tool?
+    })
 }

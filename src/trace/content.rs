@@ -10,7 +10,10 @@ use crate::proto::{self as pb, part::Kind, tool_result::Value};
 
 pub(super) fn is_present(record: &TraceRecord) -> bool {
     let of_calls = record.provider_calls.iter().flat_map(|call| &call.error);
-    !record.content.is_empty() || of_calls.chain(&record.error).any(|error| !error.detail.is_empty())
+    !record.content.is_empty()
+        || of_calls
+            .chain(&record.error)
+            .any(|error| !error.detail.is_empty())
 }
 
 pub(super) fn remove(record: &mut TraceRecord) {
@@ -24,14 +27,21 @@ pub(super) fn redact(mut record: TraceRecord) -> TraceRecord {
     errors(&mut record).for_each(|error| redactor.text(&mut error.detail));
     for message in &mut record.content {
         redactor.text(&mut message.content);
-        message.parts.iter_mut().for_each(|part| redactor.part(part));
+        message
+            .parts
+            .iter_mut()
+            .for_each(|part| redactor.part(part));
         message.parts.retain(|part| part.kind.is_some());
     }
     record
 }
 
 fn errors(record: &mut TraceRecord) -> impl Iterator<Item = &mut pb::Error> {
-    record.provider_calls.iter_mut().flat_map(|call| &mut call.error).chain(&mut record.error)
+    record
+        .provider_calls
+        .iter_mut()
+        .flat_map(|call| &mut call.error)
+        .chain(&mut record.error)
 }
 
 struct Redactor(InputGuard);

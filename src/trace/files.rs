@@ -30,7 +30,9 @@ pub fn list(dir: &Path) -> io::Result<Vec<TraceFile>> {
 }
 
 /// A file's records. `None` stands for a line that is torn, or of another version.
-pub fn read(path: &Path) -> io::Result<impl Iterator<Item = io::Result<Option<TraceRecord>>> + use<>> {
+pub fn read(
+    path: &Path,
+) -> io::Result<impl Iterator<Item = io::Result<Option<TraceRecord>>> + use<>> {
     let lines = BufReader::new(fs::File::open(path)?).split(b'\n');
     Ok(lines.map(|line| Ok(parse_line(&line?))))
 }
@@ -38,10 +40,15 @@ pub fn read(path: &Path) -> io::Result<impl Iterator<Item = io::Result<Option<Tr
 fn parse_line(line: &[u8]) -> Option<TraceRecord> {
     // A later release may add fields to this version.
     let options = DeserializeOptions::new().deny_unknown_fields(false);
-    let (descriptor, mut line) =
-        (json::descriptor::<TraceRecord>().ok()?, serde_json::Deserializer::from_slice(line));
+    let (descriptor, mut line) = (
+        json::descriptor::<TraceRecord>().ok()?,
+        serde_json::Deserializer::from_slice(line),
+    );
     let record = DynamicMessage::deserialize_with_options(descriptor, &mut line, &options).ok()?;
-    record.transcode_to().ok().filter(|record: &TraceRecord| record.version == super::VERSION)
+    record
+        .transcode_to()
+        .ok()
+        .filter(|record: &TraceRecord| record.version == super::VERSION)
 }
 
 impl TraceFile {
@@ -49,8 +56,11 @@ impl TraceFile {
         let stem = name.strip_prefix("turns-")?.strip_suffix(".jsonl")?;
         let (day, part) = stem.split_once('.').unwrap_or((stem, "1"));
         // Dates and numbers have other spellings, and a file that uses one was not written here.
-        Some(Self { day: day.parse().ok()?, part: part.parse().ok()? })
-            .filter(|file| file.to_string() == name)
+        Some(Self {
+            day: day.parse().ok()?,
+            part: part.parse().ok()?,
+        })
+        .filter(|file| file.to_string() == name)
     }
 }
 

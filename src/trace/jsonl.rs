@@ -28,10 +28,15 @@ pub(super) struct Jsonl {
 
 impl Jsonl {
     pub fn new(config: &Traces, environment: &Environment, faults: &mut Faults) -> Option<Self> {
-        for (key, value) in [("max_file_bytes", config.max_file_bytes), ("keep_days", config.keep_days)] {
+        for (key, value) in [
+            ("max_file_bytes", config.max_file_bytes),
+            ("keep_days", config.keep_days),
+        ] {
             match value {
                 Some(0) => faults.add(format!("traces.{key}"), "must be at least 1"),
-                Some(_) if config.dir.is_empty() => faults.add(format!("traces.{key}"), "needs `dir`"),
+                Some(_) if config.dir.is_empty() => {
+                    faults.add(format!("traces.{key}"), "needs `dir`")
+                }
                 _ => {}
             }
         }
@@ -49,7 +54,10 @@ impl Jsonl {
         self.prune(&existing, today);
 
         let latest = existing.into_iter().rfind(|file| file.day == today);
-        let mut name = latest.unwrap_or(TraceFile { day: today, part: 1 });
+        let mut name = latest.unwrap_or(TraceFile {
+            day: today,
+            part: 1,
+        });
         let (mut file, mut length) = self.open(name)?;
         let mut lines = String::new();
         for record in records {
@@ -70,7 +78,11 @@ impl Jsonl {
         let mut options = File::options();
         #[cfg(unix)]
         std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-        let mut file = options.read(true).append(true).create(true).open(self.dir.join(name.to_string()))?;
+        let mut file = options
+            .read(true)
+            .append(true)
+            .create(true)
+            .open(self.dir.join(name.to_string()))?;
         let mut last = *b"\n";
         if file.metadata()?.len() > 0 {
             file.seek(SeekFrom::End(-1))?;
@@ -84,7 +96,8 @@ impl Jsonl {
     }
 
     fn prune(&self, existing: &[TraceFile], today: Date) {
-        let is_old = |file: &&TraceFile| i64::from((today - file.day).get_days()) > self.keep_days.into();
+        let is_old =
+            |file: &&TraceFile| i64::from((today - file.day).get_days()) > self.keep_days.into();
         for file in existing.iter().filter(is_old) {
             if let Err(error) = fs::remove_file(self.dir.join(file.to_string())) {
                 tracing::debug!(%file, %error, "an old trace file was not deleted");
@@ -99,7 +112,10 @@ impl TraceSink for Jsonl {
     }
 
     async fn write(&mut self, records: Vec<TraceRecord>) -> Result<(), SinkError> {
-        let (sink, today) = (self.clone(), TimeZone::UTC.to_datetime(jiff::Timestamp::now()).date());
+        let (sink, today) = (
+            self.clone(),
+            TimeZone::UTC.to_datetime(jiff::Timestamp::now()).date(),
+        );
         let written = tokio::task::spawn_blocking(move || sink.append(&records, today)).await?;
         written.map_err(|error| format!("{}: {error}", self.dir.display()).into())
     }

@@ -18,7 +18,11 @@ impl Names {
     pub fn admit(&self, name: &str) -> Cow<'static, str> {
         // The encoder writes values as they are, and these characters would end one early.
         let plain = |character: char| !character.is_control() && !matches!(character, '"' | '\\');
-        let name: String = name.chars().take(NAME_CHARS).map(|c| if plain(c) { c } else { '_' }).collect();
+        let name: String = name
+            .chars()
+            .take(NAME_CHARS)
+            .map(|c| if plain(c) { c } else { '_' })
+            .collect();
         let mut seen = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         if !seen.contains(&name) {
             if seen.len() >= DISTINCT_NAMES {

@@ -54,11 +54,17 @@ impl Metrics {
             metric
         }
         // From 10 ms to 11 minutes.
-        let timings = || Timings::new_with_constructor(|| Histogram::new(exponential_buckets(0.01, 2.0, 17)));
+        let timings =
+            || Timings::new_with_constructor(|| Histogram::new(exponential_buckets(0.01, 2.0, 17)));
         let mut registry = Registry::with_prefix("turnpike");
         let to = &mut registry;
         Self {
-            admitted_turns: add(to, "admitted_turns", "What counts toward `turns`", Level::default()),
+            admitted_turns: add(
+                to,
+                "admitted_turns",
+                "What counts toward `turns`",
+                Level::default(),
+            ),
             admitted_bytes: add(
                 to,
                 "admitted_bytes",
@@ -67,20 +73,75 @@ impl Metrics {
             ),
             tasks: add(to, "tasks", "Tasks that are alive", Level::default()),
             turns: add(to, "turns", "Turns that ended", Family::default()),
-            turn_seconds: add(to, "turn_duration_seconds", "How long turns took", timings()),
-            provider_calls: add(to, "provider_calls", "Requests to providers", Family::default()),
-            provider_errors: add(to, "provider_errors", "Requests that failed", Family::default()),
-            first_token_seconds: add(to, "time_to_first_token_seconds", "From request to output", timings()),
+            turn_seconds: add(
+                to,
+                "turn_duration_seconds",
+                "How long turns took",
+                timings(),
+            ),
+            provider_calls: add(
+                to,
+                "provider_calls",
+                "Requests to providers",
+                Family::default(),
+            ),
+            provider_errors: add(
+                to,
+                "provider_errors",
+                "Requests that failed",
+                Family::default(),
+            ),
+            first_token_seconds: add(
+                to,
+                "time_to_first_token_seconds",
+                "From request to output",
+                timings(),
+            ),
             tokens: add(to, "tokens", "Tokens used", Family::default()),
-            cost: add(to, "cost_usd", "The cost of priced calls", Family::default()),
-            unpriced_calls: add(to, "unpriced_calls", "Calls whose cost is unknown", Family::default()),
+            cost: add(
+                to,
+                "cost_usd",
+                "The cost of priced calls",
+                Family::default(),
+            ),
+            unpriced_calls: add(
+                to,
+                "unpriced_calls",
+                "Calls whose cost is unknown",
+                Family::default(),
+            ),
             tool_calls: add(to, "tool_calls", "Tool calls", Family::default()),
             tool_seconds: add(to, "tool_duration_seconds", "How long tools ran", timings()),
-            guards: add(to, "guard_verdicts", "Turns, by what each guard did", Family::default()),
-            notices: add(to, "notices", "What was done on hosts' behalf", Family::default()),
-            open_streams: add(to, "open_streams", "Turns that are running", Gauge::default()),
-            dropped_traces: add(to, "traces_dropped", "Records that a sink lost", Family::default()),
-            store_failures: add(to, "store_failures", "Store operations that failed", Counter::default()),
+            guards: add(
+                to,
+                "guard_verdicts",
+                "Turns, by what each guard did",
+                Family::default(),
+            ),
+            notices: add(
+                to,
+                "notices",
+                "What was done on hosts' behalf",
+                Family::default(),
+            ),
+            open_streams: add(
+                to,
+                "open_streams",
+                "Turns that are running",
+                Gauge::default(),
+            ),
+            dropped_traces: add(
+                to,
+                "traces_dropped",
+                "Records that a sink lost",
+                Family::default(),
+            ),
+            store_failures: add(
+                to,
+                "store_failures",
+                "Store operations that failed",
+                Counter::default(),
+            ),
             registry,
             profiles: Names::default(),
             providers: Names::default(),
@@ -96,7 +157,9 @@ impl Metrics {
 
     /// In the OpenMetrics text format.
     pub fn render(&self) -> String {
-        self.tasks.set(Handle::try_current().map_or(0, |runtime| runtime.metrics().num_alive_tasks() as u64));
+        self.tasks.set(
+            Handle::try_current().map_or(0, |runtime| runtime.metrics().num_alive_tasks() as u64),
+        );
         let mut text = String::new();
         // Writing to a string cannot fail.
         _ = prometheus_client::encoding::text::encode(&mut text, &self.registry);
@@ -104,16 +167,31 @@ impl Metrics {
     }
 
     pub(super) fn dropped_traces(&self, sink: &'static str) -> Counter {
-        self.dropped_traces.get_or_create_owned(&[("sink", sink.into())])
+        self.dropped_traces
+            .get_or_create_owned(&[("sink", sink.into())])
     }
 
     pub(super) fn observe(&self, record: &TraceRecord) {
         let profile = ("profile", self.profiles.admit(&record.profile));
-        let stop = record.stop.as_ref().map(|stop| stop.kind()).unwrap_or_default();
-        self.turns.get_or_create(&[profile.clone(), ("stop", stop.word().into())]).inc();
-        record.provider_calls.iter().for_each(|call| self.observe_call(call, &profile));
-        record.tool_calls.iter().for_each(|run| self.observe_tool(run));
-        self.turn_seconds.get_or_create(&[profile]).observe(elapsed(record.duration).as_secs_f64());
+        let stop = record
+            .stop
+            .as_ref()
+            .map(|stop| stop.kind())
+            .unwrap_or_default();
+        self.turns
+            .get_or_create(&[profile.clone(), ("stop", stop.word().into())])
+            .inc();
+        record
+            .provider_calls
+            .iter()
+            .for_each(|call| self.observe_call(call, &profile));
+        record
+            .tool_calls
+            .iter()
+            .for_each(|run| self.observe_tool(run));
+        self.turn_seconds
+            .get_or_create(&[profile])
+            .observe(elapsed(record.duration).as_secs_f64());
         for verdict in &record.guards {
             let guard = ("guard", verdict.guard().word().into());
             let verdict = ("verdict", verdict.verdict().word().into());
@@ -121,22 +199,30 @@ impl Metrics {
         }
         for notice in &record.notices {
             let kind = ("kind", notice.kind().word().into());
-            self.notices.get_or_create(&[kind]).inc_by(notice.count.try_into().unwrap_or(0));
+            self.notices
+                .get_or_create(&[kind])
+                .inc_by(notice.count.try_into().unwrap_or(0));
         }
     }
 
     fn observe_call(&self, call: &ProviderCall, profile: &Label) {
         let provider = ("provider", self.providers.admit(&call.provider));
         let model = ("model", self.models.admit(&call.model));
-        self.provider_calls.get_or_create(&[provider.clone(), model.clone()]).inc();
+        self.provider_calls
+            .get_or_create(&[provider.clone(), model.clone()])
+            .inc();
         if let Some(error) = &call.error {
             // Not the provider's own code, which can be anything.
             let reason = ("reason", error.reason().word().into());
-            self.provider_errors.get_or_create(&[provider, model.clone(), reason]).inc();
+            self.provider_errors
+                .get_or_create(&[provider, model.clone(), reason])
+                .inc();
         }
         if call.first_token.is_some() {
             let seconds = elapsed(call.first_token).as_secs_f64();
-            self.first_token_seconds.get_or_create(std::array::from_ref(&model)).observe(seconds);
+            self.first_token_seconds
+                .get_or_create(std::array::from_ref(&model))
+                .observe(seconds);
         }
         let Some(usage) = &call.usage else { return };
         for (kind, count) in [
@@ -150,8 +236,17 @@ impl Metrics {
                 .get_or_create(&[model.clone(), ("kind", kind.into())])
                 .inc_by(count.try_into().unwrap_or(0));
         }
-        match call.cost.as_ref().and_then(|cost| cost.total_usd.as_ref()?.parse::<f64>().ok()) {
-            Some(usd) => _ = self.cost.get_or_create(&[profile.clone(), model]).inc_by(usd),
+        match call
+            .cost
+            .as_ref()
+            .and_then(|cost| cost.total_usd.as_ref()?.parse::<f64>().ok())
+        {
+            Some(usd) => {
+                _ = self
+                    .cost
+                    .get_or_create(&[profile.clone(), model])
+                    .inc_by(usd)
+            }
             None => _ = self.unpriced_calls.get_or_create(&[model]).inc(),
         }
     }
@@ -164,9 +259,13 @@ impl Metrics {
             _ => self.tools.admit(&run.name),
         };
         let outcome = ("outcome", run.outcome().word().into());
-        self.tool_calls.get_or_create(&[("tool", name.clone()), outcome]).inc();
+        self.tool_calls
+            .get_or_create(&[("tool", name.clone()), outcome])
+            .inc();
         if run.duration.is_some() {
-            self.tool_seconds.get_or_create(&[("tool", name)]).observe(elapsed(run.duration).as_secs_f64());
+            self.tool_seconds
+                .get_or_create(&[("tool", name)])
+                .observe(elapsed(run.duration).as_secs_f64());
         }
     }
 }

@@ -46,7 +46,10 @@ impl Tracer {
     /// Needs a Tokio runtime. It touches no file and no network until there is a record.
     pub(crate) fn new(config: &Config, environment: &Environment, faults: &mut Faults) -> Self {
         let metrics_address = config.metrics.as_ref().and_then(|metrics| {
-            let address = metrics.listen.parse().map_err(|_| "must be an IP address and a port");
+            let address = metrics
+                .listen
+                .parse()
+                .map_err(|_| "must be an IP address and a port");
             faults.check("metrics.listen", address)
         });
         let tracer = Self(Arc::new(Shared {
@@ -55,12 +58,18 @@ impl Tracer {
             metrics: Arc::new(Metrics::new()),
             metrics_address,
         }));
-        if let Some(sink) =
-            config.traces.as_ref().and_then(|traces| jsonl::Jsonl::new(traces, environment, faults))
+        if let Some(sink) = config
+            .traces
+            .as_ref()
+            .and_then(|traces| jsonl::Jsonl::new(traces, environment, faults))
         {
             tracer.add_sink(sink);
         }
-        if let Some(sink) = config.otlp.as_ref().and_then(|otlp| otlp::Otlp::new(otlp, environment, faults)) {
+        if let Some(sink) = config
+            .otlp
+            .as_ref()
+            .and_then(|otlp| otlp::Otlp::new(otlp, environment, faults))
+        {
             tracer.add_sink(sink);
         }
         tracer
@@ -69,7 +78,11 @@ impl Tracer {
     /// Sends later records to `sink` too. Needs a Tokio runtime.
     pub fn add_sink(&self, sink: impl TraceSink) {
         let queue = Queue::start(sink, &self.0.metrics);
-        self.0.queues.write().unwrap_or_else(PoisonError::into_inner).push(queue);
+        self.0
+            .queues
+            .write()
+            .unwrap_or_else(PoisonError::into_inner)
+            .push(queue);
     }
 
     pub fn wants_content(&self) -> bool {
@@ -98,14 +111,21 @@ impl Tracer {
 
     /// Serves `/metrics` for as long as the result is held, if the config asks for it.
     pub async fn serve_metrics(&self) -> Result<Option<MetricsListener>, Failure> {
-        let Some(address) = self.0.metrics_address else { return Ok(None) };
-        MetricsListener::start(address, self.0.metrics.clone()).await.map(Some)
+        let Some(address) = self.0.metrics_address else {
+            return Ok(None);
+        };
+        MetricsListener::start(address, self.0.metrics.clone())
+            .await
+            .map(Some)
     }
 
     /// Waits until the sinks have dealt with every record so far, or for 5 seconds.
     pub async fn flush(&self) {
         let flushed: Vec<_> = self.queues().iter().map(Queue::flush).collect();
-        if tokio::time::timeout(FLUSH_TIMEOUT, join_all(flushed)).await.is_err() {
+        if tokio::time::timeout(FLUSH_TIMEOUT, join_all(flushed))
+            .await
+            .is_err()
+        {
             tracing::warn!("a trace sink did not finish in time");
         }
     }
@@ -117,7 +137,9 @@ impl Tracer {
 
 /// One of a record's times. An unset one is zero.
 pub fn elapsed(duration: Option<prost_types::Duration>) -> Duration {
-    duration.and_then(|duration| duration.try_into().ok()).unwrap_or_default()
+    duration
+        .and_then(|duration| duration.try_into().ok())
+        .unwrap_or_default()
 }
 
 #[cfg(test)]

@@ -35,13 +35,21 @@ impl Queue {
         let (sender, receiver) = mpsc::unbounded_channel();
         let dropped = metrics.dropped_traces(sink.name());
         tokio::spawn(drain(receiver, sink, dropped.clone()));
-        Self { sender, room: Arc::new(Semaphore::new(QUEUE_BYTES)), dropped }
+        Self {
+            sender,
+            room: Arc::new(Semaphore::new(QUEUE_BYTES)),
+            dropped,
+        }
     }
 
     pub fn push(&self, record: TraceRecord) {
         let size = u32::try_from(record.encoded_len() + RECORD_OVERHEAD).unwrap_or(u32::MAX);
         let room = self.room.clone().try_acquire_many_owned(size);
-        if !room.is_ok_and(|room| self.sender.send(Item::Record(Box::new(record), room)).is_ok()) {
+        if !room.is_ok_and(|room| {
+            self.sender
+                .send(Item::Record(Box::new(record), room))
+                .is_ok()
+        }) {
             self.dropped.inc();
         }
     }
@@ -53,7 +61,11 @@ impl Queue {
     }
 }
 
-async fn drain(mut receiver: mpsc::UnboundedReceiver<Item>, mut sink: impl TraceSink, dropped: Counter) {
+async fn drain(
+    mut receiver: mpsc::UnboundedReceiver<Item>,
+    mut sink: impl TraceSink,
+    dropped: Counter,
+) {
     let (mut items, mut failing) = (Vec::new(), false);
     while let count @ 1.. = receiver.recv_many(&mut items, BATCH_RECORDS).await {
         let (mut records, mut room, mut flushes) = (Vec::new(), Vec::new(), Vec::new());

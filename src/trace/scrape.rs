@@ -33,6 +33,8 @@ impl MetricsListener {
         let page = async move || ([(CONTENT_TYPE, OPEN_METRICS)], metrics.render());
         let serving = axum::serve(listener, axum::Router::new().route("/metrics", get(page)));
         tracing::info!(%address, "serving metrics");
-        Ok(Self { _task: AbortOnDropHandle::new(tokio::spawn(serving.into_future())) })
+        Ok(Self {
+            _task: AbortOnDropHandle::new(tokio::spawn(serving.into_future())),
+        })
     }
 }

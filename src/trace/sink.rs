@@ -14,7 +14,10 @@ pub trait TraceSink: Send + 'static {
     fn name(&self) -> &'static str;
 
     /// Keeps a batch, oldest first. After an error the batch is counted as dropped, and not offered again.
-    fn write(&mut self, records: Vec<TraceRecord>) -> impl Future<Output = Result<(), SinkError>> + Send;
+    fn write(
+        &mut self,
+        records: Vec<TraceRecord>,
+    ) -> impl Future<Output = Result<(), SinkError>> + Send;
 }
 
 /// Keeps the newest records in memory. Clones share them.
@@ -27,12 +30,20 @@ pub struct MemorySink {
 impl MemorySink {
     /// A sink that forgets all but the last `capacity` records.
     pub fn new(capacity: usize) -> Self {
-        Self { records: Arc::default(), capacity }
+        Self {
+            records: Arc::default(),
+            capacity,
+        }
     }
 
     /// The records kept, oldest first.
     pub fn records(&self) -> Vec<TraceRecord> {
-        self.records.lock().unwrap_or_else(PoisonError::into_inner).iter().cloned().collect()
+        self.records
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .iter()
+            .cloned()
+            .collect()
     }
 }
 

@@ -27,58 +27,106 @@ pub(crate) fn sample() -> TraceRecord {
 }
 
 fn tracer(config: Config) -> Tracer {
-    let metrics = Some(MetricsConfig { listen: "127.0.0.1:0".into() });
-    Tracer::new(&Config { metrics, ..config }, &Environment::default(), &mut Faults::default())
+    let metrics = Some(MetricsConfig {
+        listen: "127.0.0.1:0".into(),
+    });
+    Tracer::new(
+        &Config { metrics, ..config },
+        &Environment::default(),
+        &mut Faults::default(),
+    )
 }
 
 fn jsonl(dir: &Path, max_file_bytes: Option<u32>) -> jsonl::Jsonl {
-    let traces = Traces { dir: dir.display().to_string(), max_file_bytes, ..Default::default() };
+    let traces = Traces {
+        dir: dir.display().to_string(),
+        max_file_bytes,
+        ..Default::default()
+    };
     jsonl::Jsonl::new(&traces, &Environment::default(), &mut Faults::default()).unwrap()
 }
 
 fn names(dir: &Path) -> Vec<String> {
-    let mut names: Vec<_> = fs::read_dir(dir).unwrap().map(|entry| entry.unwrap().file_name()).collect();
+    let mut names: Vec<_> = fs::read_dir(dir)
+        .unwrap()
+        .map(|entry| entry.unwrap().file_name())
+        .collect();
     names.sort();
-    names.into_iter().map(|name| name.into_string().unwrap()).collect()
+    names
+        .into_iter()
+        .map(|name| name.into_string().unwrap())
+        .collect()
 }
 
 #[track_caller]
 fn assert_metric(tracer: &Tracer, line: &str) {
     let text = tracer.metrics().render();
-    assert!(text.lines().any(|found| found == line), "no `{line}` in\n{text}");
+    assert!(
+        text.lines().any(|found| found == line),
+        "no `{line}` in\n{text}"
+    );
 }
 
 #[test]
 fn files_rotate_by_size_and_by_day_and_lose_no_record() {
     let dir = tempfile::tempdir().unwrap();
     let line = crate::json::to_string(&sample()).unwrap().len() as u32 + 1;
-    jsonl(dir.path(), Some(2 * line)).append(&vec![sample(); 3], date(2026, 3, 1)).unwrap();
-    jsonl(dir.path(), Some(2 * line)).append(&vec![sample(); 2], date(2026, 3, 1)).unwrap();
-    jsonl(dir.path(), Some(1)).append(&[sample()], date(2026, 3, 2)).unwrap();
+    jsonl(dir.path(), Some(2 * line))
+        .append(&vec![sample(); 3], date(2026, 3, 1))
+        .unwrap();
+    jsonl(dir.path(), Some(2 * line))
+        .append(&vec![sample(); 2], date(2026, 3, 1))
+        .unwrap();
+    jsonl(dir.path(), Some(1))
+        .append(&[sample()], date(2026, 3, 2))
+        .unwrap();
 
     let lines = |file: &files::TraceFile| {
-        fs::read_to_string(dir.path().join(file.to_string())).unwrap().lines().count()
+        fs::read_to_string(dir.path().join(file.to_string()))
+            .unwrap()
+            .lines()
+            .count()
     };
-    let found: Vec<_> =
-        files::list(dir.path()).unwrap().iter().map(|file| format!("{file} {}", lines(file))).collect();
-    let expected = ["03-01.jsonl 2", "03-01.2.jsonl 2", "03-01.3.jsonl 1", "03-02.jsonl 1"];
+    let found: Vec<_> = files::list(dir.path())
+        .unwrap()
+        .iter()
+        .map(|file| format!("{file} {}", lines(file)))
+        .collect();
+    let expected = [
+        "03-01.jsonl 2",
+        "03-01.2.jsonl 2",
+        "03-01.3.jsonl 1",
+        "03-02.jsonl 1",
+    ];
     assert_eq!(found, expected.map(|file| format!("turns-2026-{file}")));
 }
 
 #[test]
 fn only_its_own_files_of_more_than_fourteen_days_ago_are_pruned() {
     let dir = tempfile::tempdir().unwrap();
-    let kept =
-        ["notes.txt", "turns-2020-01-01.02.jsonl", "turns-2020-01-01.jsonl.gz", "turns-20200101.jsonl"];
-    for name in
-        kept.iter().chain(&["turns-2026-02-28.jsonl", "turns-2026-02-28.2.jsonl", "turns-2026-03-01.jsonl"])
-    {
+    let kept = [
+        "notes.txt",
+        "turns-2020-01-01.02.jsonl",
+        "turns-2020-01-01.jsonl.gz",
+        "turns-20200101.jsonl",
+    ];
+    for name in kept.iter().chain(&[
+        "turns-2026-02-28.jsonl",
+        "turns-2026-02-28.2.jsonl",
+        "turns-2026-03-01.jsonl",
+    ]) {
         fs::write(dir.path().join(name), "").unwrap();
     }
-    jsonl(dir.path(), None).append(&[sample()], date(2026, 3, 15)).unwrap();
+    jsonl(dir.path(), None)
+        .append(&[sample()], date(2026, 3, 15))
+        .unwrap();
     assert_eq!(
         names(dir.path()),
-        [&kept[..], &["turns-2026-03-01.jsonl", "turns-2026-03-15.jsonl"]].concat()
+        [
+            &kept[..],
+            &["turns-2026-03-01.jsonl", "turns-2026-03-15.jsonl"]
+        ]
+        .concat()
     );
 }
 
@@ -87,9 +135,14 @@ fn a_torn_line_does_not_spoil_the_next_record() {
     let dir = tempfile::tempdir().unwrap();
     let file = dir.path().join("turns-2026-03-01.jsonl");
     fs::write(&file, r#"{"turnId":"to"#).unwrap();
-    jsonl(dir.path(), None).append(&[sample()], date(2026, 3, 1)).unwrap();
+    jsonl(dir.path(), None)
+        .append(&[sample()], date(2026, 3, 1))
+        .unwrap();
     let text = fs::read_to_string(file).unwrap();
-    assert_eq!(crate::json::from_str(text.lines().nth(1).unwrap()), Ok(sample()));
+    assert_eq!(
+        crate::json::from_str(text.lines().nth(1).unwrap()),
+        Ok(sample())
+    );
 }
 
 #[tokio::test]
@@ -99,16 +152,34 @@ async fn an_unwritable_folder_and_a_failing_collector_cost_only_their_own_record
     let url = format!("http://{}", listener.local_addr().unwrap());
     tokio::spawn(axum::serve(listener, axum::Router::new()).into_future());
     let tracer = tracer(Config {
-        traces: Some(Traces { dir: not_a_folder.path().display().to_string(), ..Default::default() }),
-        otlp: Some(Otlp { url, ..Default::default() }),
+        traces: Some(Traces {
+            dir: not_a_folder.path().display().to_string(),
+            ..Default::default()
+        }),
+        otlp: Some(Otlp {
+            url,
+            ..Default::default()
+        }),
         ..Default::default()
     });
     let memory = MemorySink::new(2);
     tracer.add_sink(memory.clone());
-    (1..=3).for_each(|turn| tracer.record(TraceRecord { turn_id: turn.to_string(), ..sample() }));
+    (1..=3).for_each(|turn| {
+        tracer.record(TraceRecord {
+            turn_id: turn.to_string(),
+            ..sample()
+        })
+    });
     tracer.flush().await;
 
-    assert_eq!(memory.records().into_iter().map(|record| record.turn_id).collect::<Vec<_>>(), ["2", "3"]);
+    assert_eq!(
+        memory
+            .records()
+            .into_iter()
+            .map(|record| record.turn_id)
+            .collect::<Vec<_>>(),
+        ["2", "3"]
+    );
     assert_metric(&tracer, r#"turnpike_traces_dropped_total{sink="jsonl"} 3"#);
     assert_metric(&tracer, r#"turnpike_traces_dropped_total{sink="otlp"} 3"#);
     assert_metric(&tracer, r#"turnpike_traces_dropped_total{sink="memory"} 0"#);
@@ -127,35 +198,66 @@ async fn a_stuck_sink_holds_bounded_memory_and_does_not_hold_up_a_flush() {
     }
     let tracer = tracer(Config::default());
     tracer.add_sink(Stuck);
-    (0..10)
-        .for_each(|_| tracer.record(TraceRecord { subject: "x".repeat(queue::QUEUE_BYTES / 4), ..sample() }));
+    (0..10).for_each(|_| {
+        tracer.record(TraceRecord {
+            subject: "x".repeat(queue::QUEUE_BYTES / 4),
+            ..sample()
+        })
+    });
     tracer.flush().await;
     assert_metric(&tracer, r#"turnpike_traces_dropped_total{sink="stuck"} 7"#);
 }
 
 #[tokio::test]
 async fn content_is_absent_by_default_and_redacted_when_on() {
-    let part = |kind| pb::Part { kind: Some(kind), provider_state: "sealed".into() };
-    let media = pb::Media { data: "abc".into(), ..Default::default() };
-    let parts = vec![part(Kind::Text("my card is 4111 1111 1111 1111".into())), part(Kind::Media(media))];
-    let record = TraceRecord { content: vec![pb::Message { parts, ..Default::default() }], ..sample() };
+    let part = |kind| pb::Part {
+        kind: Some(kind),
+        provider_state: "sealed".into(),
+    };
+    let media = pb::Media {
+        data: "abc".into(),
+        ..Default::default()
+    };
+    let parts = vec![
+        part(Kind::Text("my card is 4111 1111 1111 1111".into())),
+        part(Kind::Media(media)),
+    ];
+    let record = TraceRecord {
+        content: vec![pb::Message {
+            parts,
+            ..Default::default()
+        }],
+        ..sample()
+    };
 
     for content in [false, true] {
-        let tracer =
-            tracer(Config { traces: Some(Traces { content, ..Default::default() }), ..Default::default() });
+        let tracer = tracer(Config {
+            traces: Some(Traces {
+                content,
+                ..Default::default()
+            }),
+            ..Default::default()
+        });
         let memory = MemorySink::new(1);
         tracer.add_sink(memory.clone());
         tracer.record(record.clone());
         tracer.flush().await;
         let json = crate::json::to_string(&memory.records()[0]).unwrap();
-        for with_content in ["my card is", "you said hi", "ba7816bf8f01cfea414140de5dae2223"] {
+        for with_content in [
+            "my card is",
+            "you said hi",
+            "ba7816bf8f01cfea414140de5dae2223",
+        ] {
             assert_eq!(json.contains(with_content), content, "{json}");
         }
         assert!(
             !json.contains("4111") && !json.contains("providerState") && !json.contains("\"data\""),
             "{json}"
         );
-        assert!(json.contains("\"version\":1") && json.contains("slow_down"), "{json}");
+        assert!(
+            json.contains("\"version\":1") && json.contains("slow_down"),
+            "{json}"
+        );
     }
 }
 
@@ -185,12 +287,24 @@ async fn metrics_are_counted_from_records() {
 async fn no_label_takes_unbounded_values_or_breaks_the_page() {
     let tracer = tracer(Config::default());
     for index in 0..labels::DISTINCT_NAMES + 7 {
-        let mut record = TraceRecord { profile: format!("p\"\n{index}"), ..sample() };
+        let mut record = TraceRecord {
+            profile: format!("p\"\n{index}"),
+            ..sample()
+        };
         record.tool_calls[0].name = format!("tool{index}");
         record.tool_calls[0].set_source(ToolSource::Dynamic);
         tracer.record(record);
     }
-    assert_metric(&tracer, r#"turnpike_turns_total{profile="p__0",stop="completed"} 1"#);
-    assert_metric(&tracer, r#"turnpike_turns_total{profile="(other)",stop="completed"} 7"#);
-    assert_metric(&tracer, r#"turnpike_tool_calls_total{tool="(dynamic)",outcome="ok"} 507"#);
+    assert_metric(
+        &tracer,
+        r#"turnpike_turns_total{profile="p__0",stop="completed"} 1"#,
+    );
+    assert_metric(
+        &tracer,
+        r#"turnpike_turns_total{profile="(other)",stop="completed"} 7"#,
+    );
+    assert_metric(
+        &tracer,
+        r#"turnpike_tool_calls_total{tool="(dynamic)",outcome="ok"} 507"#,
+    );
 }

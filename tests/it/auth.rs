@@ -13,19 +13,27 @@ use crate::support::*;
 
 pub fn key(name: &str, more: Value) -> Value {
     let sha256 = hex::encode(ring::digest::digest(&ring::digest::SHA256, name.as_bytes()));
-    merged(json!({"name": name, "sha256": sha256, "scopes": ["run"]}), more)
+    merged(
+        json!({"name": name, "sha256": sha256, "scopes": ["run"]}),
+        more,
+    )
 }
 
 /// An authority's certificate, and a certificate and key from it for 127.0.0.1.
 pub fn certificates() -> [String; 3] {
     let mut params = CertificateParams::default();
     params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
-    params.distinguished_name.push(rcgen::DnType::CommonName, "authority");
+    params
+        .distinguished_name
+        .push(rcgen::DnType::CommonName, "authority");
     let (authority, key) = (
         CertifiedIssuer::self_signed(params, KeyPair::generate().unwrap()).unwrap(),
         KeyPair::generate().unwrap(),
     );
-    let leaf = CertificateParams::new(["127.0.0.1".to_owned()]).unwrap().signed_by(&key, &authority).unwrap();
+    let leaf = CertificateParams::new(["127.0.0.1".to_owned()])
+        .unwrap()
+        .signed_by(&key, &authority)
+        .unwrap();
     [authority.pem(), leaf.pem(), key.serialize_pem()]
 }
 
@@ -33,7 +41,9 @@ pub fn certificates() -> [String; 3] {
 async fn every_rpc_needs_its_scope() {
     let keys = ["run", "catalog", "admin"].map(|scope| key(scope, json!({"scopes": [scope]})));
     let world = World::configured(json!({}), json!({"auth": {"keys": keys}})).await;
-    let files = prost_types::FileDescriptorSet::decode(turnpike::proto::DESCRIPTORS).unwrap().file;
+    let files = prost_types::FileDescriptorSet::decode(turnpike::proto::DESCRIPTORS)
+        .unwrap()
+        .file;
     for (service, method) in files
         .iter()
         .flat_map(|file| &file.service)
@@ -48,7 +58,9 @@ async fn every_rpc_needs_its_scope() {
         for key in ["", "wrong", "run", "catalog", "admin"] {
             let mut client = tonic::client::Grpc::new(world.channel.clone());
             client.ready().await.unwrap();
-            let request = world.with_key(key).request::<turnpike::proto::Cancel>(&json!({}));
+            let request = world
+                .with_key(key)
+                .request::<turnpike::proto::Cancel>(&json!({}));
             let reply = client
                 .unary::<_, (), _>(
                     request,
@@ -60,16 +72,26 @@ async fn every_rpc_needs_its_scope() {
                 .err()
                 .map(|status| status.code())
                 .filter(|code| [Code::Unauthenticated, Code::PermissionDenied].contains(code));
-            let expected =
-                if ["", "wrong"].contains(&key) { Code::Unauthenticated } else { Code::PermissionDenied };
-            assert_eq!(denial, (!allowed.contains(&key)).then_some(expected), "{method} with {key:?}");
+            let expected = if ["", "wrong"].contains(&key) {
+                Code::Unauthenticated
+            } else {
+                Code::PermissionDenied
+            };
+            assert_eq!(
+                denial,
+                (!allowed.contains(&key)).then_some(expected),
+                "{method} with {key:?}"
+            );
         }
     }
 }
 
 #[tokio::test]
 async fn a_key_is_held_to_its_profiles_and_its_quota_and_sees_no_provider_text() {
-    let keys = [key("web", json!({"profiles": ["p*"], "quota": {"per_day": 1}}))];
+    let keys = [key(
+        "web",
+        json!({"profiles": ["p*"], "quota": {"per_day": 1}}),
+    )];
     let world = World::configured(
         json!({}),
         json!({"auth": {"keys": keys}, "profiles": [{"id": "staff", "model": {"allow": ["lab/m"]}}]}),
@@ -77,17 +99,31 @@ async fn a_key_is_held_to_its_profiles_and_its_quota_and_sees_no_provider_text()
     .await;
     let web = world.with_key("web");
     assert_eq!(
-        web.refusal(&merged(ask("Hi"), json!({"profile": "staff"}))).await.code,
+        web.refusal(&merged(ask("Hi"), json!({"profile": "staff"})))
+            .await
+            .code,
         Code::PermissionDenied
     );
-    assert_eq!(rpc!(web, Profiles.list_profiles, {}).unwrap()["totalSize"], 1);
     assert_eq!(
-        rpc!(web, Profiles.get_profile, {"id": "p", "view": "PROFILE_VIEW_FULL"}).unwrap_err().code,
+        rpc!(web, Profiles.list_profiles, {}).unwrap()["totalSize"],
+        1
+    );
+    assert_eq!(
+        rpc!(web, Profiles.get_profile, {"id": "p", "view": "PROFILE_VIEW_FULL"})
+            .unwrap_err()
+            .code,
         Code::PermissionDenied
     );
-    world.provider.play([Reply::Raw(400, &[], "private words".into())]);
+    world
+        .provider
+        .play([Reply::Raw(400, &[], "private words".into())]);
     assert!(!web.turn(&ask("Hi")).await.mentions("private"));
-    assert_eq!(web.refusal(&merged(ask("Hi"), json!({"subject": "other"}))).await.reason, "QUOTA");
+    assert_eq!(
+        web.refusal(&merged(ask("Hi"), json!({"subject": "other"})))
+            .await
+            .reason,
+        "QUOTA"
+    );
 }
 
 #[tokio::test]
@@ -132,9 +168,9 @@ async fn a_providers_certificate_is_checked() {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, authority).unwrap();
     let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
-    let entry =
-        json!({"dialect": "openai-chat", "base_url": format!("https://{}", listener.local_addr().unwrap())});
-    let providers = json!({"trusted": merged(entry.clone(), json!({"ca": file.path()})), "untrusted": entry});
+    let entry = json!({"dialect": "openai-chat", "base_url": format!("https://{}", listener.local_addr().unwrap())});
+    let providers =
+        json!({"trusted": merged(entry.clone(), json!({"ca": file.path()})), "untrusted": entry});
     let world = World::configured(
         json!({"model": {"allow": ["trusted/m", "untrusted/m"]}}),
         json!({"providers": providers}),
@@ -147,20 +183,32 @@ async fn a_providers_certificate_is_checked() {
     );
     #[expect(deprecated, reason = "the tests have one provider of cryptography")]
     let tls = tokio_rustls::TlsAcceptor::from(Arc::new(
-        rustls::ServerConfig::builder().with_no_client_auth().with_single_cert(chain, key).unwrap(),
+        rustls::ServerConfig::builder()
+            .with_no_client_auth()
+            .with_single_cert(chain, key)
+            .unwrap(),
     ));
     let plain = provider.url.replace("http://", "");
     tokio::spawn(async move {
         while let Ok((socket, _)) = listener.accept().await {
-            if let (Ok(mut outer), Ok(mut inner)) =
-                (tls.accept(socket).await, tokio::net::TcpStream::connect(&plain).await)
-            {
-                tokio::spawn(async move { tokio::io::copy_bidirectional(&mut outer, &mut inner).await });
+            if let (Ok(mut outer), Ok(mut inner)) = (
+                tls.accept(socket).await,
+                tokio::net::TcpStream::connect(&plain).await,
+            ) {
+                tokio::spawn(
+                    async move { tokio::io::copy_bidirectional(&mut outer, &mut inner).await },
+                );
             }
         }
     });
     provider.always(|_| say("Hello."));
     assert_eq!(world.turn(&ask("Hi")).await.stop(), "COMPLETED");
-    let refused = world.turn(&merged(ask("Hi"), json!({"model": "untrusted/m"}))).await;
-    assert!(refused.mentions("certificate") && provider.requests().len() == 1, "{}", refused.done());
+    let refused = world
+        .turn(&merged(ask("Hi"), json!({"model": "untrusted/m"})))
+        .await;
+    assert!(
+        refused.mentions("certificate") && provider.requests().len() == 1,
+        "{}",
+        refused.done()
+    );
 }

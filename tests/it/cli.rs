@@ -8,40 +8,78 @@ use crate::support::*;
 
 async fn run(folder: &Path, arguments: &[&str]) -> (bool, String, String) {
     let mut command = turnpike(folder);
-    command.args(arguments).env("AWS_ACCESS_KEY_ID", "AKIDTEST").env("AWS_SECRET_ACCESS_KEY", "not-a-secret");
+    command
+        .args(arguments)
+        .env("AWS_ACCESS_KEY_ID", "AKIDTEST")
+        .env("AWS_SECRET_ACCESS_KEY", "not-a-secret");
     process::output(command).await
 }
 
 async fn folder_with(profile: Value, config: Value) -> (Provider, tempfile::TempDir) {
     let (provider, folder) = (Provider::start().await, tempfile::tempdir().unwrap());
-    fs::write(folder.path().join("turnpike.yaml"), World::config(&provider, profile, config)).unwrap();
+    fs::write(
+        folder.path().join("turnpike.yaml"),
+        World::config(&provider, profile, config),
+    )
+    .unwrap();
     (provider, folder)
 }
 
 #[tokio::test]
 async fn run_shows_a_turn_safely_and_traces_reads_it_back() {
-    let tools =
-        json!([{"name": "refund", "permission_tier": "always_confirm", "http": {"url": "URL/tools/echo"}}]);
+    let tools = json!([{"name": "refund", "permission_tier": "always_confirm", "http": {"url": "URL/tools/echo"}}]);
     let (provider, folder) = folder_with(
         json!({"model": {"max_steps": 2}, "tools": {"allow": ["*"]}}),
         json!({"tools": tools, "traces": {"dir": "traces"}}),
     )
     .await;
-    provider.play([call("refund", "{}"), call("refund", "{}"), say("Done.\u{1b}[2J")]);
+    provider.play([
+        call("refund", "{}"),
+        call("refund", "{}"),
+        say("Done.\u{1b}[2J"),
+    ]);
     let (ok, _, errors) = run(folder.path(), &["run", "--config", "turnpike.yaml", "Go."]).await;
     assert!(!ok && errors.contains("--approve refund"), "{errors}");
-    let (ok, answer, notes) =
-        run(folder.path(), &["run", "--config", "turnpike.yaml", "--approve", "refund", "Go."]).await;
+    let (ok, answer, notes) = run(
+        folder.path(),
+        &[
+            "run",
+            "--config",
+            "turnpike.yaml",
+            "--approve",
+            "refund",
+            "Go.",
+        ],
+    )
+    .await;
     assert!(
         ok && answer == "Done.\\u001b[2J\n"
             && notes.contains("[calling refund: {}]")
             && notes.contains("1000 tokens in"),
         "{answer}{notes}"
     );
-    assert_eq!(run(folder.path(), &["traces", "--dir", "traces", "--json"]).await.1.lines().count(), 3);
-    assert!(run(folder.path(), &["traces", "--dir", "traces", "show"]).await.1.contains("refund"));
+    assert_eq!(
+        run(folder.path(), &["traces", "--dir", "traces", "--json"])
+            .await
+            .1
+            .lines()
+            .count(),
+        3
+    );
     assert!(
-        run(folder.path(), &["traces", "--dir", "traces", "sum", "--by", "model"]).await.1.contains("3000")
+        run(folder.path(), &["traces", "--dir", "traces", "show"])
+            .await
+            .1
+            .contains("refund")
+    );
+    assert!(
+        run(
+            folder.path(),
+            &["traces", "--dir", "traces", "sum", "--by", "model"]
+        )
+        .await
+        .1
+        .contains("3000")
     );
 }
 
@@ -76,7 +114,10 @@ async fn check_gives_the_place_of_a_fault_and_names_a_missing_key() {
 async fn with_no_file_the_provider_is_the_one_whose_key_is_set() {
     let folder = tempfile::tempdir().unwrap();
     let mut check = turnpike(folder.path());
-    check.arg("check").env("DEEPSEEK_API_KEY", "k").env("HF_TOKEN", "k");
+    check
+        .arg("check")
+        .env("DEEPSEEK_API_KEY", "k")
+        .env("HF_TOKEN", "k");
     let (ok, table, note) = process::output(check).await;
     assert!(
         ok && table.contains("https://api.deepseek.com") && note.contains("DEEPSEEK_API_KEY"),
@@ -90,12 +131,20 @@ async fn the_catalog_answers_at_a_terminal() {
     for (arguments, said) in [
         ("search --provider openai 4.1 mini", "openai/gpt-4.1-mini"),
         ("show openai/gpt-4.1", "models.dev, declared"),
-        ("cost openai/gpt-4.1 --input 1000 --output 0 --on 2026-09-06", "0.002"),
+        (
+            "cost openai/gpt-4.1 --input 1000 --output 0 --on 2026-09-06",
+            "0.002",
+        ),
         ("why github-copilot", "consumer's login"),
     ] {
-        let (ok, table, errors) =
-            run(folder.path(), &["catalog"].into_iter().chain(arguments.split(' ')).collect::<Vec<_>>())
-                .await;
+        let (ok, table, errors) = run(
+            folder.path(),
+            &["catalog"]
+                .into_iter()
+                .chain(arguments.split(' '))
+                .collect::<Vec<_>>(),
+        )
+        .await;
         assert!(ok && table.contains(said), "{table}{errors}");
     }
 }
@@ -104,15 +153,24 @@ async fn the_catalog_answers_at_a_terminal() {
 async fn bedrock_is_signed_only_when_the_config_asks() {
     for signs in [false, true] {
         let config = json!({"providers": {"bedrock": {"base_url": "URL", "region": "eu-west-1", "cloud_credentials": signs}}});
-        let (provider, folder) = folder_with(json!({"model": {"allow": ["bedrock/m"]}}), config).await;
+        let (provider, folder) =
+            folder_with(json!({"model": {"allow": ["bedrock/m"]}}), config).await;
         provider.play([say("Hello.")]);
-        assert_eq!(run(folder.path(), &["run", "--config", "turnpike.yaml", "Hi"]).await.0, signs);
+        assert_eq!(
+            run(folder.path(), &["run", "--config", "turnpike.yaml", "Hi"])
+                .await
+                .0,
+            signs
+        );
         let is_signed = |header: &str| {
             header.starts_with("AWS4-HMAC-SHA256 Credential=AKIDTEST/")
                 && header.contains("/eu-west-1/bedrock/aws4_request")
         };
         assert_eq!(
-            provider.requests().iter().any(|seen| is_signed(seen.headers["authorization"].to_str().unwrap())),
+            provider
+                .requests()
+                .iter()
+                .any(|seen| is_signed(seen.headers["authorization"].to_str().unwrap())),
             signs
         );
     }
@@ -135,7 +193,8 @@ async fn serve_takes_up_good_changes_keeps_out_bad_ones_and_exits_on_sigterm() {
     write("key", "second\n");
     eventually(async || sends("Bearer second").await).await;
 
-    let made: Value = serde_json::from_str(&run(folder.path(), &["keygen", "--json"]).await.1).unwrap();
+    let made: Value =
+        serde_json::from_str(&run(folder.path(), &["keygen", "--json"]).await.1).unwrap();
     write("turnpike.yaml", "profiles: [oops");
     tokio::time::sleep(std::time::Duration::from_millis(1500)).await;
     assert!(sends("Bearer second").await);
@@ -148,22 +207,38 @@ async fn serve_takes_up_good_changes_keeps_out_bad_ones_and_exits_on_sigterm() {
         ),
     );
     eventually(async || client.open(&ask("Hi")).await.is_err()).await;
-    client.with_key(made["key"].as_str().unwrap()).turn(&ask("Hi")).await;
+    client
+        .with_key(made["key"].as_str().unwrap())
+        .turn(&ask("Hi"))
+        .await;
 
-    assert!(run(folder.path(), &["health", "--server", &server.address]).await.0);
+    assert!(
+        run(folder.path(), &["health", "--server", &server.address])
+            .await
+            .0
+    );
     let _idle = std::net::TcpStream::connect(&server.address).unwrap();
     assert!(server.terminate().await);
-    assert!(!run(folder.path(), &["health", "--server", &server.address]).await.0);
+    assert!(
+        !run(folder.path(), &["health", "--server", &server.address])
+            .await
+            .0
+    );
 }
 
 #[tokio::test]
 async fn every_config_in_the_docs_and_the_deployments_is_valid() {
-    let (root, folder) = (Path::new(env!("CARGO_MANIFEST_DIR")), tempfile::tempdir().unwrap());
+    let (root, folder) = (
+        Path::new(env!("CARGO_MANIFEST_DIR")),
+        tempfile::tempdir().unwrap(),
+    );
     let pages = fs::read_dir(root.join("docs"))
         .unwrap()
         .map(|entry| entry.unwrap().path())
         .chain([root.join("README.md")]);
-    let pages: Vec<_> = pages.filter_map(|page| fs::read_to_string(page).ok()).collect();
+    let pages: Vec<_> = pages
+        .filter_map(|page| fs::read_to_string(page).ok())
+        .collect();
     let blocks = pages
         .iter()
         .flat_map(|page| page.split("```yaml\n").skip(1))
@@ -173,7 +248,11 @@ async fn every_config_in_the_docs_and_the_deployments_is_valid() {
         fs::write(folder.path().join("overlay.yaml"), &config).unwrap();
         fs::write(
             folder.path().join("turnpike.yaml"),
-            if is_overlay { "catalog_overlay: overlay.yaml" } else { &config },
+            if is_overlay {
+                "catalog_overlay: overlay.yaml"
+            } else {
+                &config
+            },
         )
         .unwrap();
         let mut check = turnpike(folder.path());

@@ -23,7 +23,10 @@ async fn world_with(compaction: Value, of_profile: Value, of_compactor: Value) -
 
 fn history() -> Vec<Value> {
     let exchange = |text: &str| {
-        [json!({"role": "ROLE_USER", "content": text}), json!({"role": "ROLE_ASSISTANT", "content": "OK"})]
+        [
+            json!({"role": "ROLE_USER", "content": text}),
+            json!({"role": "ROLE_ASSISTANT", "content": "OK"}),
+        ]
     };
     [json!({"role": "ROLE_SYSTEM", "content": "Be kind."})]
         .into_iter()
@@ -43,24 +46,58 @@ async fn the_meter_decides_strictly_and_only_on_a_reading() {
         (json!({}), json!({"history_tokens": 201}), true),
         (json!({}), json!({"input_tokens": 999}), false),
         (json!({"max_tokens": 2}), json!({}), true),
-        (json!({"max_tokens": 2}), json!({"history_tokens": 0}), false),
-        (json!({"meter": "input", "max_tokens": 2}), json!({"history_tokens": 999}), false),
-        (json!({"meter": "input"}), json!({"input_tokens": 201}), true),
-        (json!({"timing": "after"}), json!({"history_tokens": 999}), false),
-        (json!({"trigger": "tokens > 5 && meter == 'history'"}), json!({"history_tokens": 6}), true),
+        (
+            json!({"max_tokens": 2}),
+            json!({"history_tokens": 0}),
+            false,
+        ),
+        (
+            json!({"meter": "input", "max_tokens": 2}),
+            json!({"history_tokens": 999}),
+            false,
+        ),
+        (
+            json!({"meter": "input"}),
+            json!({"input_tokens": 201}),
+            true,
+        ),
+        (
+            json!({"timing": "after"}),
+            json!({"history_tokens": 999}),
+            false,
+        ),
+        (
+            json!({"trigger": "tokens > 5 && meter == 'history'"}),
+            json!({"history_tokens": 6}),
+            true,
+        ),
         (
             json!({"trigger": "max_tokens == 400 && compact_at == 0.5 && metadata.due == 'yes'"}),
             json!({}),
             true,
         ),
-        (json!({"trigger": "metadata.due == 'no'"}), json!({"history_tokens": 999}), false),
+        (
+            json!({"trigger": "metadata.due == 'no'"}),
+            json!({"history_tokens": 999}),
+            false,
+        ),
     ] {
         let world = world(policy.clone()).await;
         world.provider.always(|_| say("Fine."));
         let answer = world
-            .chat(merged(ask("third"), json!({"input": input, "metadata": {"due": "yes"}})), &mut history())
+            .chat(
+                merged(
+                    ask("third"),
+                    json!({"input": input, "metadata": {"due": "yes"}}),
+                ),
+                &mut history(),
+            )
             .await;
-        assert_eq!(answer.of("compacted").len(), usize::from(fires), "{policy} {input}");
+        assert_eq!(
+            answer.of("compacted").len(),
+            usize::from(fires),
+            "{policy} {input}"
+        );
     }
 }
 
@@ -71,16 +108,33 @@ async fn the_summary_replaces_the_start_and_is_billed_at_its_own_rate() {
     let mut history = history();
     let request = merged(ask("third"), json!({"input": {"history": history}}));
     let answer = world
-        .hosted(request, &["DECIDE_COMPACTION"], |_| json!({"decide_compaction": {"compact": true}}))
+        .hosted(
+            request,
+            &["DECIDE_COMPACTION"],
+            |_| json!({"decide_compaction": {"compact": true}}),
+        )
         .await
         .unwrap();
     answer.apply(&mut history);
     assert_eq!(
-        (&history[0]["role"], &history[1]["origin"], &history[2]["content"], history.len()),
-        (&json!("ROLE_SYSTEM"), &json!("ORIGIN_SUMMARY"), &json!("second"), 6)
+        (
+            &history[0]["role"],
+            &history[1]["origin"],
+            &history[2]["content"],
+            history.len()
+        ),
+        (
+            &json!("ROLE_SYSTEM"),
+            &json!("ORIGIN_SUMMARY"),
+            &json!("second"),
+            6
+        )
     );
     assert_eq!(
-        (&answer.done()["cost"]["totalUsd"], &answer.of("tokens")[0]["purpose"]),
+        (
+            &answer.done()["cost"]["totalUsd"],
+            &answer.of("tokens")[0]["purpose"]
+        ),
         (&json!("0.011"), &json!("PURPOSE_COMPACTION"))
     );
     assert!(
@@ -100,7 +154,11 @@ async fn a_failed_or_empty_compactor_loses_no_history() {
         world.provider.play([failure, say("Fine.")]);
         let answer = world.chat(ask("third"), &mut history()).await;
         assert_eq!(
-            (answer.stop(), answer.notices(), answer.of("compacted").len()),
+            (
+                answer.stop(),
+                answer.notices(),
+                answer.of("compacted").len()
+            ),
             ("COMPLETED", vec!["COMPACTION_FAILED".into()], 0)
         );
         assert!(world.provider.last().to_string().contains("first"));
@@ -111,11 +169,24 @@ async fn a_failed_or_empty_compactor_loses_no_history() {
 async fn an_overflow_gets_one_compaction_and_one_retry() {
     let world = world(json!({})).await;
     let overflow = || Reply::Raw(400, &[], "prompt is too long".into());
-    world.provider.play([overflow(), overflow(), say("One."), say("Two."), overflow(), say("Never.")]);
+    world.provider.play([
+        overflow(),
+        overflow(),
+        say("One."),
+        say("Two."),
+        overflow(),
+        say("Never."),
+    ]);
     let answer = world.chat(ask("third"), &mut history()).await;
-    assert_eq!((answer.reason(), answer.of("compacted").len()), ("CONTEXT_OVERFLOW", 1));
+    assert_eq!(
+        (answer.reason(), answer.of("compacted").len()),
+        ("CONTEXT_OVERFLOW", 1)
+    );
     assert!(
-        world.provider.requests()[3].body.to_string().contains("One."),
+        world.provider.requests()[3]
+            .body
+            .to_string()
+            .contains("One."),
         "what the compactor cannot take at once is folded"
     );
 }
@@ -130,7 +201,10 @@ async fn text_before_an_overflow_is_withdrawn() {
     let overflow = Reply::Raw(200, &[], format!("data: {text}\n\ndata: {error}\n\n"));
     world.provider.play([overflow, say("One."), say("Hello.")]);
     let answer = world.chat(ask("third"), &mut history()).await;
-    assert_eq!(answer.of("reset"), [json!({"reason": "RESET_REASON_RETRY"})]);
+    assert_eq!(
+        answer.of("reset"),
+        [json!({"reason": "RESET_REASON_RETRY"})]
+    );
     assert_eq!(answer.done()["text"], "Hello.");
 }
 
@@ -145,17 +219,20 @@ async fn a_host_can_compact_between_turns() {
         json!({"needed": true, "meter": "COMPACTION_METER_HISTORY", "tokens": 12, "promptTokens": 1000})
     );
     assert_eq!(
-        rpc!(world, Turns.count_tokens, {"history": history, "profile": "p"}).unwrap()["compaction"]["tokens"],
+        rpc!(world, Turns.count_tokens, {"history": history, "profile": "p"}).unwrap()["compaction"]
+            ["tokens"],
         12
     );
     assert_eq!(
-        rpc!(world, Turns.compact_history, {"history": history, "profile": "p"}).unwrap()["compacted"]["dropCount"],
+        rpc!(world, Turns.compact_history, {"history": history, "profile": "p"}).unwrap()["compacted"]
+            ["dropCount"],
         5
     );
 }
 
 #[tokio::test]
-async fn a_long_conversation_with_tool_loops_stays_under_its_limit_and_pays_for_each_summary_once() {
+async fn a_long_conversation_with_tool_loops_stays_under_its_limit_and_pays_for_each_summary_once()
+{
     let (world, mut replies) = (world(json!({"previous_exchanges": 0.2})).await, 0);
     world.provider.always(move |body| {
         replies += usize::from(!is_compactor(body));
@@ -169,15 +246,31 @@ async fn a_long_conversation_with_tool_loops_stays_under_its_limit_and_pays_for_
     });
     let (mut history, mut summaries) = (Vec::new(), 0);
     for turn in 0..300 {
-        let answer = world.chat(ask(&format!("Question {turn}, if you please.")), &mut history).await;
+        let answer = world
+            .chat(
+                ask(&format!("Question {turn}, if you please.")),
+                &mut history,
+            )
+            .await;
         assert_eq!(answer.stop(), "COMPLETED", "{}", answer.done());
         summaries += answer.of("compacted").len();
         assert!(
-            rpc!(world, Turns.count_tokens, {"history": history}).unwrap()["tokens"].as_u64().unwrap() < 400
+            rpc!(world, Turns.count_tokens, {"history": history}).unwrap()["tokens"]
+                .as_u64()
+                .unwrap()
+                < 400
         );
     }
     assert!((30..150).contains(&summaries), "{summaries}");
-    assert_eq!(world.provider.requests().iter().filter(|seen| is_compactor(&seen.body)).count(), summaries);
+    assert_eq!(
+        world
+            .provider
+            .requests()
+            .iter()
+            .filter(|seen| is_compactor(&seen.body))
+            .count(),
+        summaries
+    );
 }
 
 #[tokio::test]
@@ -187,8 +280,18 @@ async fn the_threshold_defaults_to_three_quarters_of_the_window() {
     let world = world_with(json!({}), json!({"model": model}), json!({})).await;
     world.provider.always(|_| say("Fine."));
     for (tokens, summaries) in [(75, 0), (76, 1)] {
-        let request = merged(ask("third"), json!({"model": "lab/wide", "input": {"history_tokens": tokens}}));
-        assert_eq!(world.chat(request, &mut history()).await.of("compacted").len(), summaries);
+        let request = merged(
+            ask("third"),
+            json!({"model": "lab/wide", "input": {"history_tokens": tokens}}),
+        );
+        assert_eq!(
+            world
+                .chat(request, &mut history())
+                .await
+                .of("compacted")
+                .len(),
+            summaries
+        );
     }
 }
 
@@ -206,38 +309,65 @@ async fn a_signal_is_given_only_where_it_can_be_decided() {
         let count =
             rpc!(world, Turns.count_tokens, {"history": history(), "profile": "p", "metadata": metadata})
                 .unwrap();
-        assert_eq!(count.get("compaction").map(|it| it["needed"] == true), needed, "{policy} {metadata}");
+        assert_eq!(
+            count.get("compaction").map(|it| it["needed"] == true),
+            needed,
+            "{policy} {metadata}"
+        );
     }
     let world = world(by_metadata).await;
     world.provider.play([say("Fine.")]);
     let answer = world.turn(&ask("Hi")).await;
-    assert_eq!((answer.notices(), answer.done().get("compaction")), (vec!["COMPACTION_FAILED".into()], None));
+    assert_eq!(
+        (answer.notices(), answer.done().get("compaction")),
+        (vec!["COMPACTION_FAILED".into()], None)
+    );
 }
 
 #[tokio::test]
 async fn requests_between_turns_pick_their_model_and_keys_and_need_no_schema() {
-    let select = json!([{"label": "plain", "model": "lab/plain"}, {"label": "long", "model": "lab/m"}]);
+    let select =
+        json!([{"label": "plain", "model": "lab/plain"}, {"label": "long", "model": "lab/m"}]);
     let profile = json!({
         "model": {"allow": ["lab/plain", "lab/m"], "select": select, "caller_credentials": true},
         "inputs": {"slots": {"form": ["list"]}},
         "outputs": {"structured": {"by": "form", "map": {"list": "list"}}},
     });
-    let compactor =
-        json!({"model": {"caller_credentials": true}, "outputs": {"structured": {"schema": "list"}}});
+    let compactor = json!({"model": {"caller_credentials": true}, "outputs": {"structured": {"schema": "list"}}});
     let world = world_with(json!({}), profile, compactor).await;
     let request = json!({"profile": "p", "history": history()});
-    assert_eq!(rpc!(world, Turns.count_tokens, request).unwrap().get("compaction"), None);
-    assert_eq!(rpc!(world, Turns.compact_history, request).unwrap_err().paths, ["model"]);
-    for (index, choice) in [json!({"model": "lab/m"}), json!({"select": "long"})].into_iter().enumerate() {
+    assert_eq!(
+        rpc!(world, Turns.count_tokens, request)
+            .unwrap()
+            .get("compaction"),
+        None
+    );
+    assert_eq!(
+        rpc!(world, Turns.compact_history, request)
+            .unwrap_err()
+            .paths,
+        ["model"]
+    );
+    for (index, choice) in [json!({"model": "lab/m"}), json!({"select": "long"})]
+        .into_iter()
+        .enumerate()
+    {
         let request = merged(request.clone(), choice);
-        assert!(rpc!(world, Turns.count_tokens, request).unwrap().get("compaction").is_some());
+        assert!(
+            rpc!(world, Turns.count_tokens, request)
+                .unwrap()
+                .get("compaction")
+                .is_some()
+        );
         world.provider.play([say(r#"["They spoke."]"#)]);
         let request = merged(
             request,
             json!({"credentials": {"lab": "mine"}, "subject": "ann", "conversation_id": "c"}),
         );
-        let (reply, trace) =
-            (rpc!(world, Turns.compact_history, request).unwrap(), world.trace(index + 1).await);
+        let (reply, trace) = (
+            rpc!(world, Turns.compact_history, request).unwrap(),
+            world.trace(index + 1).await,
+        );
         assert_eq!(
             json!([
                 reply["usage"]["outputTokens"],
@@ -247,10 +377,16 @@ async fn requests_between_turns_pick_their_model_and_keys_and_need_no_schema() {
             ]),
             json!([10, "0.001", "ann", "c"])
         );
-        assert_eq!(world.provider.requests()[0].headers["authorization"], "Bearer mine");
+        assert_eq!(
+            world.provider.requests()[0].headers["authorization"],
+            "Bearer mine"
+        );
     }
     assert!(
-        rpc!(world, Turns.invoke_tool, {"profile": "p", "name": "echo"}).unwrap().get("result").is_some()
+        rpc!(world, Turns.invoke_tool, {"profile": "p", "name": "echo"})
+            .unwrap()
+            .get("result")
+            .is_some()
     );
     assert_eq!(world.trace(3).await.get("model"), None);
     assert_eq!(world.refusal(&ask("Hi")).await.paths, ["input.slots.form"]);
@@ -269,13 +405,28 @@ async fn a_summary_counts_under_both_profiles_quotas_and_the_turns_budget() {
         world.provider.always(|_| say("They spoke."));
         let request = json!({"profile": "p", "history": history()});
         rpc!(world, Turns.compact_history, request).unwrap();
-        assert_eq!(rpc!(world, Turns.compact_history, request).unwrap_err().reason, "QUOTA");
+        assert_eq!(
+            rpc!(world, Turns.compact_history, request)
+                .unwrap_err()
+                .reason,
+            "QUOTA"
+        );
     }
     let world = world(json!({"max_tokens": 2})).await;
     world.provider.always(|_| say("Fine."));
-    world.chat(merged(ask("third"), json!({"max_budget_usd": "0.005"})), &mut history()).await;
+    world
+        .chat(
+            merged(ask("third"), json!({"max_budget_usd": "0.005"})),
+            &mut history(),
+        )
+        .await;
     assert_eq!(
-        world.provider.requests().iter().map(|seen| seen.body["max_tokens"].clone()).collect::<Vec<_>>(),
+        world
+            .provider
+            .requests()
+            .iter()
+            .map(|seen| seen.body["max_tokens"].clone())
+            .collect::<Vec<_>>(),
         [50, 4]
     );
 }
@@ -284,24 +435,50 @@ async fn a_summary_counts_under_both_profiles_quotas_and_the_turns_budget() {
 async fn a_host_is_told_the_reading_and_can_decline() {
     let world = world(json!({"host_trigger": true})).await;
     world.provider.play([say("Fine.")]);
-    let request = merged(ask("third"), json!({"input": {"history": history(), "history_tokens": 999}}));
-    let answer =
-        world.hosted(request, &["DECIDE_COMPACTION"], |_| json!({"decide_compaction": {}})).await.unwrap();
-    let question =
-        json!({"tokens": 999, "maxTokens": 400, "compactAt": 0.5, "meter": "COMPACTION_METER_HISTORY"});
-    assert_eq!((&answer.of("hostRequest")[0]["decideCompaction"], answer.stop()), (&question, "COMPLETED"));
+    let request = merged(
+        ask("third"),
+        json!({"input": {"history": history(), "history_tokens": 999}}),
+    );
+    let answer = world
+        .hosted(
+            request,
+            &["DECIDE_COMPACTION"],
+            |_| json!({"decide_compaction": {}}),
+        )
+        .await
+        .unwrap();
+    let question = json!({"tokens": 999, "maxTokens": 400, "compactAt": 0.5, "meter": "COMPACTION_METER_HISTORY"});
+    assert_eq!(
+        (
+            &answer.of("hostRequest")[0]["decideCompaction"],
+            answer.stop()
+        ),
+        (&question, "COMPLETED")
+    );
     assert!(answer.of("compacted").is_empty());
 }
 
 #[tokio::test]
 async fn a_paused_turn_can_be_compacted_and_then_resumed() {
     let (world, mut history) = (world(json!({})).await, history());
-    world.provider.play([call("clock", "{}"), say("They spoke."), say("It is noon.")]);
-    let pause =
-        world.chat(merged(ask("When?"), json!({"dynamic_tools": [{"name": "clock"}]})), &mut history).await;
+    world
+        .provider
+        .play([call("clock", "{}"), say("They spoke."), say("It is noon.")]);
+    let pause = world
+        .chat(
+            merged(ask("When?"), json!({"dynamic_tools": [{"name": "clock"}]})),
+            &mut history,
+        )
+        .await;
     let reply = rpc!(world, Turns.compact_history, {"history": history, "profile": "p"}).unwrap();
-    Answer { events: vec![reply] }.apply(&mut history);
+    Answer {
+        events: vec![reply],
+    }
+    .apply(&mut history);
     history.push(result(&pause.done()["pending"][0]["call"], "Noon."));
-    assert_eq!(world.turn(&pause.resume(&history, "APPROVE")).await.done()["text"], "It is noon.");
+    assert_eq!(
+        world.turn(&pause.resume(&history, "APPROVE")).await.done()["text"],
+        "It is noon."
+    );
     assert!(!world.provider.last().to_string().contains("first"));
 }

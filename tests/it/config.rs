@@ -9,17 +9,36 @@ use crate::support::*;
 #[tokio::test]
 async fn a_setting_that_could_not_be_kept_is_refused() {
     let store = format!("redis://127.0.0.1:{}", free_port());
-    let rotated = [key("web", json!({"quota": {"per_day": 1}})), key("new", json!({"name": "web"}))];
+    let rotated = [
+        key("web", json!({"quota": {"per_day": 1}})),
+        key("new", json!({"name": "web"})),
+    ];
     for (config, path) in [
         (json!({"store": {"url_env": "STORE"}}), "secret_env"),
-        (json!({"store": {"url_env": "STORE", "timeout": "0"}}), "store.timeout"),
+        (
+            json!({"store": {"url_env": "STORE", "timeout": "0"}}),
+            "store.timeout",
+        ),
         (json!({"auth": rotated}), "auth.keys[1].quota"),
-        (json!({"limits": {"memory_store_bytes": 0}}), "limits.memory_store_bytes"),
+        (
+            json!({"limits": {"memory_store_bytes": 0}}),
+            "limits.memory_store_bytes",
+        ),
     ] {
-        let settings =
-            Settings::from_yaml(&config.to_string(), [("STORE", &store)].into_iter().collect()).unwrap();
+        let settings = Settings::from_yaml(
+            &config.to_string(),
+            [("STORE", &store)].into_iter().collect(),
+        )
+        .unwrap();
         let failure = Server::new(settings).await.unwrap_err();
-        assert_eq!(failure.faults().iter().map(|fault| &fault.path).collect::<Vec<_>>(), [path]);
+        assert_eq!(
+            failure
+                .faults()
+                .iter()
+                .map(|fault| &fault.path)
+                .collect::<Vec<_>>(),
+            [path]
+        );
     }
 }
 
@@ -31,7 +50,10 @@ async fn an_open_address_passes_the_check_only_when_callers_are_checked_or_that_
     }
     for (more, passes) in [
         (json!({"allow_unauthenticated": true}), true),
-        (json!({"tls": {"cert": "cert", "key": "key", "client_ca": "ca"}}), true),
+        (
+            json!({"tls": {"cert": "cert", "key": "key", "client_ca": "ca"}}),
+            true,
+        ),
         (json!({"tls": {"cert": "cert", "key": "key"}}), false),
     ] {
         std::fs::write(
@@ -50,7 +72,9 @@ async fn an_open_address_passes_the_check_only_when_callers_are_checked_or_that_
 async fn a_turn_that_outlasts_its_lease_keeps_its_slot() {
     let profile = json!({"guardrails": {"quota": {"in_flight": 1}}});
     let world = World::configured(profile, json!({"limits": {"lease": "6s"}})).await;
-    world.provider.always(|_| Reply::Stream(vec![Piece::Text("Hello.".into())], "hang"));
+    world
+        .provider
+        .always(|_| Reply::Stream(vec![Piece::Text("Hello.".into())], "hang"));
     let mut stream = world.open(&ask("Hi")).await.unwrap();
     Answer::default().until("text", &mut stream).await;
     tokio::time::pause();
@@ -77,9 +101,15 @@ async fn the_memory_store_refuses_by_name_when_it_is_full() {
 async fn trace_files_are_kept_for_the_days_that_are_set() {
     let folder = tempfile::tempdir().unwrap();
     let day = jiff::Timestamp::now() - jiff::SignedDuration::from_hours(48);
-    let old = folder.path().join(day.strftime("turns-%F.jsonl").to_string());
+    let old = folder
+        .path()
+        .join(day.strftime("turns-%F.jsonl").to_string());
     std::fs::write(&old, "").unwrap();
-    let world = World::configured(json!({}), json!({"traces": {"dir": folder.path(), "keep_days": 1}})).await;
+    let world = World::configured(
+        json!({}),
+        json!({"traces": {"dir": folder.path(), "keep_days": 1}}),
+    )
+    .await;
     world.turn(&ask("Hi")).await;
     eventually(async || !old.exists()).await;
 }

@@ -4,8 +4,10 @@ use crate::support::*;
 
 async fn world(limits: Value) -> World {
     let tool = |name: &str, tier: &str, when: &str| json!({"name": name, "permission_tier": tier, "confirm_when": when, "http": {"url": "URL/tools/echo"}});
-    let tools =
-        json!([tool("refund", "always_confirm", "args.amount > 10"), tool("mail", "session_consent", "")]);
+    let tools = json!([
+        tool("refund", "always_confirm", "args.amount > 10"),
+        tool("mail", "session_consent", "")
+    ]);
     World::configured(
         json!({"model": {"max_steps": 3}, "tools": {"allow": ["*"]}}),
         json!({"tools": tools, "limits": limits}),
@@ -16,9 +18,16 @@ async fn world(limits: Value) -> World {
 async fn paused(world: &World) -> (Answer, Vec<Value>) {
     world.provider.play([call("refund", r#"{"amount": 100}"#)]);
     let mut history = Vec::new();
-    let answer =
-        world.chat(merged(ask("Refund."), json!({"session_permissions": ["refund"]})), &mut history).await;
-    assert_eq!((answer.stop(), world.provider.tool_runs().len()), ("TOOL", 0));
+    let answer = world
+        .chat(
+            merged(ask("Refund."), json!({"session_permissions": ["refund"]})),
+            &mut history,
+        )
+        .await;
+    assert_eq!(
+        (answer.stop(), world.provider.tool_runs().len()),
+        ("TOOL", 0)
+    );
     world.provider.always(|_| say("Done."));
     (answer, history)
 }
@@ -31,7 +40,12 @@ async fn twenty_resumes_of_one_approval_run_the_tool_once() {
     let answers = futures_util::future::join_all((0..20).map(|_| world.turn(&request))).await;
     assert!(answers.iter().all(|answer| answer.stop() == "COMPLETED"));
     assert_eq!(
-        world.provider.tool_runs().iter().map(|run| run.bytes.clone()).collect::<Vec<_>>(),
+        world
+            .provider
+            .tool_runs()
+            .iter()
+            .map(|run| run.bytes.clone())
+            .collect::<Vec<_>>(),
         [r#"{"amount": 100}"#]
     );
     assert_eq!(
@@ -46,47 +60,91 @@ async fn a_bad_resume_is_refused_and_uses_nothing_up() {
     let world = world(json!({})).await;
     let (pause, history) = paused(&world).await;
     let good = pause.resume(&history, "APPROVE");
-    let altered: Value = serde_json::from_str(&good.to_string().replace(": 100}", ": 900}")).unwrap();
+    let altered: Value =
+        serde_json::from_str(&good.to_string().replace(": 100}", ": 900}")).unwrap();
     let decided = |decision: Value| {
-        merged(good.clone(), json!({"resume": {"decisions": [{"call_id": "call_1", "decision": decision}]}}))
+        merged(
+            good.clone(),
+            json!({"resume": {"decisions": [{"call_id": "call_1", "decision": decision}]}}),
+        )
     };
     for (request, reason) in [
         (altered, "BAD_TOKEN"),
-        (merged(good.clone(), json!({"resume": {"token": "forged"}})), "BAD_TOKEN"),
-        (merged(good.clone(), json!({"subject": "other"})), "BAD_TOKEN"),
-        (merged(good.clone(), json!({"conversation_id": "other"})), "BAD_TOKEN"),
-        (merged(good.clone(), json!({"input": {"text": "And more."}})), "INVALID_REQUEST"),
-        (merged(good.clone(), json!({"resume": {"decisions": []}})), "INVALID_REQUEST"),
+        (
+            merged(good.clone(), json!({"resume": {"token": "forged"}})),
+            "BAD_TOKEN",
+        ),
+        (
+            merged(good.clone(), json!({"subject": "other"})),
+            "BAD_TOKEN",
+        ),
+        (
+            merged(good.clone(), json!({"conversation_id": "other"})),
+            "BAD_TOKEN",
+        ),
+        (
+            merged(good.clone(), json!({"input": {"text": "And more."}})),
+            "INVALID_REQUEST",
+        ),
+        (
+            merged(good.clone(), json!({"resume": {"decisions": []}})),
+            "INVALID_REQUEST",
+        ),
         (decided(json!(0)), "INVALID_REQUEST"),
         (decided(json!(77)), "INVALID_REQUEST"),
     ] {
         assert_eq!(world.refusal(&request).await.reason, reason, "{request}");
     }
-    world.turn(&json!({"profile": "p", "input": {"history": history}})).await;
-    assert!(world.provider.tool_runs().is_empty(), "a call in history runs only if a token names it");
+    world
+        .turn(&json!({"profile": "p", "input": {"history": history}}))
+        .await;
+    assert!(
+        world.provider.tool_runs().is_empty(),
+        "a call in history runs only if a token names it"
+    );
     world.turn(&good).await;
     assert_eq!(world.provider.tool_runs().len(), 1);
 }
 
 #[tokio::test]
 async fn an_approval_is_void_when_it_is_old_or_its_store_is_gone() {
-    let (first, brief) = (world(json!({})).await, world(json!({"resume_token_life": "1ns"})).await);
+    let (first, brief) = (
+        world(json!({})).await,
+        world(json!({"resume_token_life": "1ns"})).await,
+    );
     for issuer in [&first, &brief] {
         let (pause, history) = paused(issuer).await;
-        assert_eq!(brief.refusal(&pause.resume(&history, "APPROVE")).await.reason, "EXPIRED_TOKEN");
+        assert_eq!(
+            brief
+                .refusal(&pause.resume(&history, "APPROVE"))
+                .await
+                .reason,
+            "EXPIRED_TOKEN"
+        );
     }
 }
 
 #[tokio::test]
 async fn a_mixed_step_runs_what_it_can_and_answers_every_call() {
     let world = world(json!({})).await;
-    let calls = [("refund", r#"{"amount":5}"#), ("refund", "{}"), ("mail", "{}")]
-        .map(|(name, arguments)| Piece::Call(name.into(), arguments.into()));
-    world.provider.play([Reply::Stream(calls.to_vec(), "stop"), call("mail", "{}"), say("Done.")]);
+    let calls = [
+        ("refund", r#"{"amount":5}"#),
+        ("refund", "{}"),
+        ("mail", "{}"),
+    ]
+    .map(|(name, arguments)| Piece::Call(name.into(), arguments.into()));
+    world.provider.play([
+        Reply::Stream(calls.to_vec(), "stop"),
+        call("mail", "{}"),
+        say("Done."),
+    ]);
     let mut history = Vec::new();
     let pause = world.chat(ask("Go."), &mut history).await;
     assert_eq!(
-        (list(&pause.done()["pending"]).len(), world.provider.tool_runs().len()),
+        (
+            list(&pause.done()["pending"]).len(),
+            world.provider.tool_runs().len()
+        ),
         (2, 1),
         "a condition that fails asks"
     );
@@ -95,7 +153,11 @@ async fn a_mixed_step_runs_what_it_can_and_answers_every_call() {
         json!({"call_id": "call_1", "decision": "DECISION_DENY", "note": "Too much."});
     let answer = world.turn(&request).await;
     assert_eq!(
-        (answer.stop(), &answer.done()["sessionPermissions"], world.provider.tool_runs().len()),
+        (
+            answer.stop(),
+            &answer.done()["sessionPermissions"],
+            world.provider.tool_runs().len()
+        ),
         ("COMPLETED", &json!(["mail"]), 3)
     );
     assert!(world.provider.last().to_string().contains("Too much."));
@@ -105,7 +167,14 @@ async fn a_mixed_step_runs_what_it_can_and_answers_every_call() {
 async fn an_approval_that_is_not_answered_in_time_is_a_pause() {
     let world = world(json!({"approval_timeout": "20ms"})).await;
     world.provider.play([call("mail", "{}")]);
-    let answer = world.hosted(ask("Go."), &["APPROVE"], |_| json!({"request_id": "another"})).await.unwrap();
+    let answer = world
+        .hosted(
+            ask("Go."),
+            &["APPROVE"],
+            |_| json!({"request_id": "another"}),
+        )
+        .await
+        .unwrap();
     assert_eq!(answer.done()["pending"][0]["needs"], "NEED_APPROVAL");
 }
 
@@ -115,10 +184,18 @@ async fn a_tool_that_is_invoked_directly_needs_the_same_consent() {
     let request = json!({"profile": "p", "name": "refund", "arguments_json": r#"{"amount":50}"#});
     let pause = rpc!(world, Turns.invoke_tool, request).unwrap();
     let resume = json!({"token": pause["resumeToken"], "decisions": [{"call_id": pause["pending"][0]["call"]["id"], "decision": "DECISION_APPROVE"}]});
-    let (approved, altered) =
-        (merged(request, json!({"resume": resume})), json!({"arguments_json": r#"{"amount":900}"#}));
+    let (approved, altered) = (
+        merged(request, json!({"resume": resume})),
+        json!({"arguments_json": r#"{"amount":900}"#}),
+    );
     assert_eq!(
-        rpc!(world, Turns.invoke_tool, (merged(approved.clone(), altered))).unwrap_err().reason,
+        rpc!(
+            world,
+            Turns.invoke_tool,
+            (merged(approved.clone(), altered))
+        )
+        .unwrap_err()
+        .reason,
         "BAD_TOKEN"
     );
     for _ in 0..2 {
@@ -136,10 +213,23 @@ async fn a_session_permission_lets_its_tool_run_and_comes_back() {
     world.provider.play([call("mail", "{}"), say("Done.")]);
     let granted = json!({"session_permissions": ["mail"]});
     let answer = world.turn(&merged(ask("Go."), granted.clone())).await;
-    assert_eq!((answer.stop(), &answer.done()["sessionPermissions"]), ("COMPLETED", &json!(["mail"])));
-    let invoked =
-        rpc!(world, Turns.invoke_tool, (merged(json!({"profile": "p", "name": "mail"}), granted))).unwrap();
-    assert_eq!((&invoked["sessionPermissions"], world.provider.tool_runs().len()), (&json!(["mail"]), 2));
+    assert_eq!(
+        (answer.stop(), &answer.done()["sessionPermissions"]),
+        ("COMPLETED", &json!(["mail"]))
+    );
+    let invoked = rpc!(
+        world,
+        Turns.invoke_tool,
+        (merged(json!({"profile": "p", "name": "mail"}), granted))
+    )
+    .unwrap();
+    assert_eq!(
+        (
+            &invoked["sessionPermissions"],
+            world.provider.tool_runs().len()
+        ),
+        (&json!(["mail"]), 2)
+    );
 }
 
 #[tokio::test]
@@ -149,20 +239,29 @@ async fn an_invocation_carries_its_context_and_its_token_is_bound_to_it() {
     let pause = rpc!(world, Turns.invoke_tool, request).unwrap();
     let expiry: jiff::Timestamp = pause["resumeExpiresAt"].as_str().unwrap().parse().unwrap();
     assert_eq!(expiry.duration_since(jiff::Timestamp::now()).as_hours(), 23);
-    let decision =
-        json!({"call_id": pause["pending"][0]["call"]["id"], "decision": "DECISION_APPROVE_FOR_SESSION"});
-    let approved =
-        merged(request, json!({"resume": {"token": pause["resumeToken"], "decisions": [decision]}}));
+    let decision = json!({"call_id": pause["pending"][0]["call"]["id"], "decision": "DECISION_APPROVE_FOR_SESSION"});
+    let approved = merged(
+        request,
+        json!({"resume": {"token": pause["resumeToken"], "decisions": [decision]}}),
+    );
     for other in [json!({"subject": "bob"}), json!({"conversation_id": "c2"})] {
         assert_eq!(
-            rpc!(world, Turns.invoke_tool, (merged(approved.clone(), other))).unwrap_err().reason,
+            rpc!(world, Turns.invoke_tool, (merged(approved.clone(), other)))
+                .unwrap_err()
+                .reason,
             "BAD_TOKEN"
         );
     }
-    assert_eq!(rpc!(world, Turns.invoke_tool, approved).unwrap()["sessionPermissions"], json!(["mail"]));
+    assert_eq!(
+        rpc!(world, Turns.invoke_tool, approved).unwrap()["sessionPermissions"],
+        json!(["mail"])
+    );
     let headers = &world.provider.tool_runs()[0].headers;
     assert_eq!(
-        [&headers["turnpike-subject"], &headers["turnpike-tool-context"]],
+        [
+            &headers["turnpike-subject"],
+            &headers["turnpike-tool-context"]
+        ],
         ["ann", r#"{"tenant":"acme"}"#]
     );
 }

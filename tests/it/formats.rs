@@ -12,7 +12,12 @@ fn sample(name: &str) -> String {
     std::fs::read_to_string(format!("{SAMPLES}/{name}")).unwrap()
 }
 
-async fn serve(config: &str, provider: &Provider, folder: &Path, variables: &[(&str, &str)]) -> Process {
+async fn serve(
+    config: &str,
+    provider: &Provider,
+    folder: &Path,
+    variables: &[(&str, &str)],
+) -> Process {
     std::fs::write(
         folder.join("turnpike.yaml"),
         sample(config).replace("http://provider.invalid", &provider.url),
@@ -46,7 +51,10 @@ async fn stored_traces_still_open() {
     let mut command = process::turnpike(SAMPLES.as_ref());
     command.args(["traces", "--dir", ".", "sum"]);
     let (ok, table, errors) = process::output(command).await;
-    assert!(ok && errors.is_empty() && table.contains("6000"), "{table}{errors}");
+    assert!(
+        ok && errors.is_empty() && table.contains("6000"),
+        "{table}{errors}"
+    );
 }
 
 /// `store.jsonl` has a command for each key that Valkey held, with its values in hex and `DAY` for the UTC day.
@@ -56,22 +64,44 @@ async fn a_stored_profile_claim_log_and_ledger_still_hold() {
     let (provider, folder) = (Provider::start().await, tempfile::tempdir().unwrap());
     let valkey = crate::replicas::valkey(folder.path(), free_port()).await;
     let url = format!("redis://{}", valkey.address);
-    let mut store = redis::Client::open(&*url).unwrap().get_connection().unwrap();
+    let mut store = redis::Client::open(&*url)
+        .unwrap()
+        .get_connection()
+        .unwrap();
     let today = jiff::Timestamp::now().as_second() / 86_400;
     for line in sample("store.jsonl").lines() {
-        let (command, key, values): (String, String, Vec<String>) = serde_json::from_str(line).unwrap();
-        let values: Vec<_> = values.iter().map(|value| hex::decode(value).unwrap()).collect();
+        let (command, key, values): (String, String, Vec<String>) =
+            serde_json::from_str(line).unwrap();
+        let values: Vec<_> = values
+            .iter()
+            .map(|value| hex::decode(value).unwrap())
+            .collect();
         // Tomorrow too, as midnight may pass.
-        for key in BTreeSet::from([today, today + 1].map(|day| key.replace("DAY", &day.to_string()))) {
-            redis::cmd(&command).arg(key).arg(&values).exec(&mut store).unwrap();
+        for key in
+            BTreeSet::from([today, today + 1].map(|day| key.replace("DAY", &day.to_string())))
+        {
+            redis::cmd(&command)
+                .arg(key)
+                .arg(&values)
+                .exec(&mut store)
+                .unwrap();
         }
     }
     let server = serve("replica.yaml", &provider, folder.path(), &[("STORE", &url)]).await;
     let client = Client::new(&server.address).with_key("web");
     let requests: Value = serde_json::from_str(&sample("store-requests.json")).unwrap();
 
-    assert_eq!(client.turn(&requests["detachable"]).await.done()["text"], "Stored.");
-    assert_eq!(client.refusal(&merged(ask("Hi"), json!({"profile": "once"}))).await.reason, "QUOTA");
+    assert_eq!(
+        client.turn(&requests["detachable"]).await.done()["text"],
+        "Stored."
+    );
+    assert_eq!(
+        client
+            .refusal(&merged(ask("Hi"), json!({"profile": "once"})))
+            .await
+            .reason,
+        "QUOTA"
+    );
     assert_eq!(
         rpc!(client, Turns.invoke_tool, (requests["claimed"])).unwrap()["result"]["resultJson"],
         r#"{"amount":1}"#

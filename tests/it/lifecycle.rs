@@ -13,27 +13,44 @@ use crate::support::*;
 
 fn with_a_slow_tool(more: Value) -> [Value; 2] {
     let tools = json!({"tools": [{"name": "slow", "http": {"url": "URL/tools/slow"}}]});
-    [json!({"model": {"max_steps": 2}, "tools": {"allow": ["*"]}}), merged(tools, more)]
+    [
+        json!({"model": {"max_steps": 2}, "tools": {"allow": ["*"]}}),
+        merged(tools, more),
+    ]
 }
 
 async fn serve(provider: &Provider, [profile, config]: [Value; 2]) -> (Process, tempfile::TempDir) {
     let folder = tempfile::tempdir().unwrap();
-    std::fs::write(folder.path().join("turnpike.yaml"), World::config(provider, profile, config)).unwrap();
-    (Process::serve(folder.path(), free_port(), &[]).await, folder)
+    std::fs::write(
+        folder.path().join("turnpike.yaml"),
+        World::config(provider, profile, config),
+    )
+    .unwrap();
+    (
+        Process::serve(folder.path(), free_port(), &[]).await,
+        folder,
+    )
 }
 
 #[tokio::test]
 async fn a_connection_that_shows_no_key_is_closed_and_one_that_does_is_not() {
     let provider = Provider::start().await;
-    let config = json!({"auth": {"keys": [key("web", json!({}))]}, "limits": {"request_timeout": "1s"}});
+    let config =
+        json!({"auth": {"keys": [key("web", json!({}))]}, "limits": {"request_timeout": "1s"}});
     let (server, _folder) = serve(&provider, [json!({}), config]).await;
     let anonymous = Client::new(&server.address);
     provider.play([Reply::Stream(vec![Piece::Text("Hello.".into())], "gated")]);
     let turn = anonymous.with_key("web").open(&ask("Hi")).await.unwrap();
 
     let mut health = HealthClient::new(Client::new(&server.address).channel);
-    let mut watch = health.watch(HealthCheckRequest::default()).await.unwrap().into_inner();
-    let mut socket = tokio::net::TcpStream::connect(&server.address).await.unwrap();
+    let mut watch = health
+        .watch(HealthCheckRequest::default())
+        .await
+        .unwrap()
+        .into_inner();
+    let mut socket = tokio::net::TcpStream::connect(&server.address)
+        .await
+        .unwrap();
     socket.write_all(b"P").await.unwrap();
     eventually(async || socket.read(&mut [0; 64]).await.unwrap_or(0) == 0).await;
     eventually(async || watch.message().await.is_err()).await;
@@ -60,20 +77,33 @@ async fn a_turn_keeps_its_place_until_its_tool_ends_and_a_full_server_takes_a_ca
 
 #[tokio::test]
 async fn both_versions_of_reflection_need_no_key_and_give_comments() {
-    let world = World::configured(json!({}), json!({"auth": {"keys": [key("web", json!({}))]}})).await;
+    let world = World::configured(
+        json!({}),
+        json!({"auth": {"keys": [key("web", json!({}))]}}),
+    )
+    .await;
     for version in ["v1", "v1alpha"] {
         let symbol = MessageRequest::FileContainingSymbol("turnpike.v1.TurnService".into());
-        let request = ServerReflectionRequest { message_request: Some(symbol), ..Default::default() };
-        let path =
-            format!("/grpc.reflection.{version}.ServerReflection/ServerReflectionInfo").parse().unwrap();
+        let request = ServerReflectionRequest {
+            message_request: Some(symbol),
+            ..Default::default()
+        };
+        let path = format!("/grpc.reflection.{version}.ServerReflection/ServerReflectionInfo")
+            .parse()
+            .unwrap();
         let mut client = tonic::client::Grpc::new(world.channel.clone());
         client.ready().await.unwrap();
         // The two versions' messages are the same on the wire.
         let codec =
             tonic_prost::ProstCodec::<_, tonic_reflection::pb::v1::ServerReflectionResponse>::default();
-        let reply = client.unary(tonic::Request::new(request), path, codec).await.unwrap().into_inner();
+        let reply = client
+            .unary(tonic::Request::new(request), path, codec)
+            .await
+            .unwrap()
+            .into_inner();
         assert!(
-            String::from_utf8_lossy(&prost::Message::encode_to_vec(&reply)).contains("Runs one turn."),
+            String::from_utf8_lossy(&prost::Message::encode_to_vec(&reply))
+                .contains("Runs one turn."),
             "{version}"
         );
     }
@@ -82,24 +112,41 @@ async fn both_versions_of_reflection_need_no_key_and_give_comments() {
 #[tokio::test]
 async fn a_shutdown_fails_health_lets_a_tool_finish_and_writes_its_trace() {
     let provider = Provider::start().await;
-    let config = with_a_slow_tool(json!({"limits": {"drain_timeout": "1ms"}, "traces": {"dir": "traces"}}));
+    let config =
+        with_a_slow_tool(json!({"limits": {"drain_timeout": "1ms"}, "traces": {"dir": "traces"}}));
     let (mut server, folder) = serve(&provider, config).await;
     let client = Client::new(&server.address);
     let mut health = HealthClient::new(client.channel.clone());
-    let mut watch = health.watch(HealthCheckRequest::default()).await.unwrap().into_inner();
+    let mut watch = health
+        .watch(HealthCheckRequest::default())
+        .await
+        .unwrap()
+        .into_inner();
     provider.play([call("slow", "{}"), Reply::Stream(vec![], "hang")]);
     let (mut stream, mut answer) = (client.open(&ask("Go.")).await.unwrap(), Answer::default());
     answer.until("tool", &mut stream).await;
     let witness = client.open(&ask("Hi")).await.unwrap();
     let reading = async {
-        eventually(async || watch.message().await.unwrap().unwrap().status() == ServingStatus::NotServing)
-            .await;
+        eventually(async || {
+            watch.message().await.unwrap().unwrap().status() == ServingStatus::NotServing
+        })
+        .await;
         assert_eq!(Answer::default().read(witness).await.reason(), "SHUTDOWN");
         provider.gate.add_permits(1);
         answer.read(stream).await
     };
     let (ended_well, answer) = tokio::join!(server.terminate(), reading);
-    assert!(ended_well && answer.reason() == "SHUTDOWN" && answer.results()[0]["resultJson"] == "{}");
-    let file = std::fs::read_dir(folder.path().join("traces")).unwrap().next().unwrap().unwrap();
-    assert!(std::fs::read_to_string(file.path()).unwrap().contains("TOOL_OUTCOME_OK"));
+    assert!(
+        ended_well && answer.reason() == "SHUTDOWN" && answer.results()[0]["resultJson"] == "{}"
+    );
+    let file = std::fs::read_dir(folder.path().join("traces"))
+        .unwrap()
+        .next()
+        .unwrap()
+        .unwrap();
+    assert!(
+        std::fs::read_to_string(file.path())
+            .unwrap()
+            .contains("TOOL_OUTCOME_OK")
+    );
 }

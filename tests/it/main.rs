@@ -1,6 +1,10 @@
 //! Tests through a real server on a free loopback port. They are one binary, since linking is slow.
 //! The ignored ones need the real programs that `.ci/env` installs.
-#![allow(clippy::unwrap_used, clippy::panic, reason = "a test's helpers fail as the test does")]
+#![allow(
+    clippy::unwrap_used,
+    clippy::panic,
+    reason = "a test's helpers fail as the test does"
+)]
 
 mod auth;
 mod catalog;

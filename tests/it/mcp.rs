@@ -6,7 +6,11 @@ use crate::support::*;
 async fn world(more: Value) -> World {
     let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/it/mcp_server.sh");
     let servers = json!({"sh": merged(json!({"command": ["sh", script]}), more)});
-    World::configured(json!({"tools": {"allow": ["*"]}}), json!({"mcp_servers": servers})).await
+    World::configured(
+        json!({"tools": {"allow": ["*"]}}),
+        json!({"mcp_servers": servers}),
+    )
+    .await
 }
 
 async fn invoke(world: &World, name: &str, arguments: Value) -> Value {
@@ -22,51 +26,90 @@ async fn the_first_rule_that_matches_a_tool_sets_its_consent_its_tier_and_its_tr
         {"match": "trusted", "trusted_result": true},
     ]}))
     .await;
-    for (name, n, pauses) in
-        [("get-one", 2, true), ("get-one", 1, false), ("get-two", 2, false), ("echo", 2, false)]
-    {
+    for (name, n, pauses) in [
+        ("get-one", 2, true),
+        ("get-one", 1, false),
+        ("get-two", 2, false),
+        ("echo", 2, false),
+    ] {
         let response = invoke(&world, name, json!({"n": n})).await;
         assert_eq!(
-            (response.get("pending").is_some(), response.get("result").is_none()),
+            (
+                response.get("pending").is_some(),
+                response.get("result").is_none()
+            ),
             (pauses, pauses),
             "{name} {n}"
         );
     }
     for name in ["echo", "trusted"] {
         let response = invoke(&world, name, json!({"card": "4111 1111 1111 1111"})).await;
-        assert_eq!(response.to_string().contains("4111 1111"), name == "trusted", "{response}");
+        assert_eq!(
+            response.to_string().contains("4111 1111"),
+            name == "trusted",
+            "{response}"
+        );
     }
     let listed = rpc!(world, Profiles.list_tools, {"profile": "p"}).unwrap();
-    let second = list(&listed["tools"]).iter().find(|tool| tool["name"] == "sh_get-two").unwrap();
-    assert_eq!(json!([second["loadTier"], second["conflictsWith"]]), json!(["LOAD_TIER_T1", ["web_search"]]));
+    let second = list(&listed["tools"])
+        .iter()
+        .find(|tool| tool["name"] == "sh_get-two")
+        .unwrap();
+    assert_eq!(
+        json!([second["loadTier"], second["conflictsWith"]]),
+        json!(["LOAD_TIER_T1", ["web_search"]])
+    );
 }
 
 #[tokio::test]
 async fn a_rules_timeout_comes_before_its_servers() {
-    let world = world(json!({"timeout": "30ms", "tools": [{"match": "slower", "timeout": "40ms"}]})).await;
+    let world =
+        world(json!({"timeout": "30ms", "tools": [{"match": "slower", "timeout": "40ms"}]})).await;
     for (name, said) in [("slow", "after 30ms"), ("slower", "after 40ms")] {
-        assert!(invoke(&world, name, json!({})).await.to_string().contains(said), "{name}");
+        assert!(
+            invoke(&world, name, json!({}))
+                .await
+                .to_string()
+                .contains(said),
+            "{name}"
+        );
     }
 }
 
 #[tokio::test]
 async fn a_program_gets_its_context_cannot_quote_its_secret_and_is_restarted() {
     let world = world(json!({"pass_env": ["SPARE_KEY"]})).await;
-    assert_eq!(invoke(&world, "fail", json!({})).await["result"]["text"], "bad token [secret]");
-    assert!(invoke(&world, "die", json!({})).await.to_string().contains("may or may not have run"));
+    assert_eq!(
+        invoke(&world, "fail", json!({})).await["result"]["text"],
+        "bad token [secret]"
+    );
+    assert!(
+        invoke(&world, "die", json!({}))
+            .await
+            .to_string()
+            .contains("may or may not have run")
+    );
     let echoed = invoke(&world, "echo", json!({})).await;
-    let request: Value = serde_json::from_str(echoed["result"]["resultJson"].as_str().unwrap()).unwrap();
+    let request: Value =
+        serde_json::from_str(echoed["result"]["resultJson"].as_str().unwrap()).unwrap();
     let meta = &request["params"]["_meta"];
     assert_eq!(
         json!([meta["turnpike/subject"], meta["turnpike/tool_context"]]),
         json!(["ann", {"tenant": "acme"}])
     );
-    assert_eq!(world.trace(3).await["toolCalls"][0]["source"], "TOOL_SOURCE_MCP");
+    assert_eq!(
+        world.trace(3).await["toolCalls"][0]["source"],
+        "TOOL_SOURCE_MCP"
+    );
 }
 
 #[tokio::test]
 async fn a_server_over_http_is_sent_its_headers() {
-    let servers = json!({"web": {"url": "URL/tools/broken", "headers_env": {"x-key": "SPARE_KEY"}}});
+    let servers =
+        json!({"web": {"url": "URL/tools/broken", "headers_env": {"x-key": "SPARE_KEY"}}});
     let world = World::configured(json!({}), json!({"mcp_servers": servers})).await;
-    assert_eq!(world.provider.tool_runs()[0].headers["x-key"], "the-spare-key");
+    assert_eq!(
+        world.provider.tool_runs()[0].headers["x-key"],
+        "the-spare-key"
+    );
 }

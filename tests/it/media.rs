@@ -11,9 +11,12 @@ fn file(mime_type: &str, bytes: usize) -> Value {
 
 fn gemini_sends(mime_type: &str, pieces: &[Vec<u8>]) -> Reply {
     let part = |data: &Vec<u8>| json!({"inlineData": {"mimeType": mime_type, "data": STANDARD.encode(data)}});
-    let candidate =
-        json!({"content": {"parts": pieces.iter().map(part).collect::<Vec<_>>()}, "finishReason": "STOP"});
-    Reply::Raw(200, &[], format!("data: {}\n\n", json!({"candidates": [candidate]})))
+    let candidate = json!({"content": {"parts": pieces.iter().map(part).collect::<Vec<_>>()}, "finishReason": "STOP"});
+    Reply::Raw(
+        200,
+        &[],
+        format!("data: {}\n\n", json!({"candidates": [candidate]})),
+    )
 }
 
 fn received(answer: &Answer) -> Vec<u8> {
@@ -34,7 +37,10 @@ async fn attachments_keep_to_the_profiles_types_and_limits() {
         (json!([file("image/png", 0)]), "INVALID_REQUEST"),
         (json!([file("image/png", 21)]), "LIMIT_EXCEEDED"),
         (json!([file("image/gif", 6)]), "LIMIT_EXCEEDED"),
-        (json!([file("image/png", 20), file("image/png", 6)]), "LIMIT_EXCEEDED"),
+        (
+            json!([file("image/png", 20), file("image/png", 6)]),
+            "LIMIT_EXCEEDED",
+        ),
         (json!(vec![file("image/png", 1); 3]), "LIMIT_EXCEEDED"),
         (json!([file("video/mp4", 1)]), "UNSUPPORTED"),
     ] {
@@ -42,17 +48,31 @@ async fn attachments_keep_to_the_profiles_types_and_limits() {
     }
     world.provider.play([say("A cat.")]);
     let mut history = Vec::new();
-    world.chat(attaching(json!([file("IMAGE/JPG; q=1", 20)])), &mut history).await;
-    assert!(world.provider.last().to_string().contains("data:image/jpeg;base64,BwcH"));
+    world
+        .chat(attaching(json!([file("IMAGE/JPG; q=1", 20)])), &mut history)
+        .await;
+    assert!(
+        world
+            .provider
+            .last()
+            .to_string()
+            .contains("data:image/jpeg;base64,BwcH")
+    );
     assert_eq!(
         (
-            history[0]["parts"][0]["media"]["id"].as_str().unwrap().len(),
+            history[0]["parts"][0]["media"]["id"]
+                .as_str()
+                .unwrap()
+                .len(),
             history[0]["parts"][0]["media"].get("data")
         ),
         (64, None)
     );
     assert_eq!(
-        world.refusal(&merged(ask("And?"), json!({"input": {"history": history}}))).await.paths,
+        world
+            .refusal(&merged(ask("And?"), json!({"input": {"history": history}})))
+            .await
+            .paths,
         ["input.history[0].parts[0]"]
     );
 }
@@ -62,14 +82,24 @@ async fn a_large_image_comes_in_pieces() {
     let image = json!({"aspect_ratio": "1:1", "aspect_ratio_by": "shape", "size": "2K"});
     let profile = json!({"model": {"allow": ["gemini-lab/m"]}, "inputs": {"slots": {"shape": ["16:9"]}}, "outputs": {"image": image, "streaming": {"gate_media": true}}});
     let (world, picture) = (World::with(profile).await, vec![9; 2_500_000]);
-    world.provider.play([gemini_sends("image/png", std::slice::from_ref(&picture))]);
-    let answer = world.turn(&merged(ask("Draw."), json!({"input": {"slots": {"shape": "16:9"}}}))).await;
+    world
+        .provider
+        .play([gemini_sends("image/png", std::slice::from_ref(&picture))]);
+    let answer = world
+        .turn(&merged(
+            ask("Draw."),
+            json!({"input": {"slots": {"shape": "16:9"}}}),
+        ))
+        .await;
     assert!(
         received(&answer) == picture
             && answer.of("media").len() == 3
             && answer.of("media")[2]["last"] == true
     );
-    assert_eq!(answer.of("message")[1]["parts"][0]["media"]["id"], answer.of("media")[0]["id"]);
+    assert_eq!(
+        answer.of("message")[1]["parts"][0]["media"]["id"],
+        answer.of("media")[0]["id"]
+    );
     assert_eq!(
         world.provider.last()["generationConfig"]["imageConfig"],
         json!({"aspectRatio": "16:9", "imageSize": "2K"})
@@ -82,17 +112,36 @@ async fn speech_is_one_valid_wav_at_the_providers_rate() {
         json!({"model": {"allow": ["gemini-lab/m", "lab/m"]}, "outputs": {"speech": {"voice": "Kore"}}}),
     )
     .await;
-    let chunk = |audio: Value| format!("data: {}\n\n", json!({"choices": [{"delta": {"audio": audio}}]}));
-    let chat = Reply::Raw(200, &[], chunk(json!({"data": "AQACAA=="})) + &chunk(json!({"expires_at": 1})));
+    let chunk = |audio: Value| {
+        format!(
+            "data: {}\n\n",
+            json!({"choices": [{"delta": {"audio": audio}}]})
+        )
+    };
+    let chat = Reply::Raw(
+        200,
+        &[],
+        chunk(json!({"data": "AQACAA=="})) + &chunk(json!({"expires_at": 1})),
+    );
     for (model, reply, rate) in [
-        ("gemini-lab/m", gemini_sends("audio/L16;codec=pcm; rate=16000", &[vec![1, 0, 2], vec![0]]), 16_000),
+        (
+            "gemini-lab/m",
+            gemini_sends("audio/L16;codec=pcm; rate=16000", &[vec![1, 0, 2], vec![0]]),
+            16_000,
+        ),
         ("lab/m", chat, 24_000),
     ] {
         world.provider.play([reply]);
-        let answer = world.turn(&merged(ask("Speak."), json!({"model": model}))).await;
+        let answer = world
+            .turn(&merged(ask("Speak."), json!({"model": model})))
+            .await;
         let wav = hound::WavReader::new(std::io::Cursor::new(received(&answer))).unwrap();
         assert_eq!(
-            (answer.stop(), wav.spec().sample_rate, wav.into_samples::<i16>().flatten().collect()),
+            (
+                answer.stop(),
+                wav.spec().sample_rate,
+                wav.into_samples::<i16>().flatten().collect()
+            ),
             ("COMPLETED", rate, vec![1, 2])
         );
         assert!(world.provider.last().to_string().contains("Kore"));
@@ -110,8 +159,14 @@ async fn a_tools_image_reaches_the_model_in_every_dialect() {
     for model in models {
         world.provider.play([call("camera", "{}"), say("A cat.")]);
         let host = |_: &Value| json!({"run_tool": {"media": [file("image/png", 6)]}});
-        let answer =
-            world.hosted(merged(ask("Look."), json!({"model": model})), &["RUN_TOOL"], host).await.unwrap();
+        let answer = world
+            .hosted(
+                merged(ask("Look."), json!({"model": model})),
+                &["RUN_TOOL"],
+                host,
+            )
+            .await
+            .unwrap();
         assert!(
             answer.stop() == "COMPLETED" && world.provider.last().to_string().contains("BwcHBwcH"),
             "{}",
@@ -133,36 +188,59 @@ async fn an_image_or_speech_comes_out_of_each_dialect_that_has_them() {
         ["openai-chat", speech, "audio/mpeg", [{"choices": [{"delta": {"audio": {"data": "BwcH"}}}]}]],
     ]);
     for row in list(&rows) {
-        let config = json!({"lab/m": {"protocol": row[0], "quirks": {"openrouter_extensions": true}}});
+        let config =
+            json!({"lab/m": {"protocol": row[0], "quirks": {"openrouter_extensions": true}}});
         let world = World::with(json!({"model": {"config": config}, "outputs": row[1]})).await;
         world.provider.play([Reply::events(&row[3], "stop")]);
         let answer = world.turn(&ask("Make it.")).await;
-        assert_eq!((received(&answer), &answer.of("media")[0]["mimeType"]), (vec![7; 3], &row[2]), "{row}");
+        assert_eq!(
+            (received(&answer), &answer.of("media")[0]["mimeType"]),
+            (vec![7; 3], &row[2]),
+            "{row}"
+        );
     }
 }
 
 #[tokio::test]
 async fn the_images_endpoint_is_paid_once_whatever_it_answers() {
     let world = World::with(json!({"outputs": {"image": {}}})).await;
-    for (image, reason, bytes) in
-        [(json!({"b64_json": "BwcH"}), "", 3), (json!({"url": "https://a.invalid/"}), "BAD_RESPONSE", 0)]
-    {
-        world.provider.always(move |_| Reply::Raw(200, &[], json!({"data": [image]}).to_string()));
+    for (image, reason, bytes) in [
+        (json!({"b64_json": "BwcH"}), "", 3),
+        (json!({"url": "https://a.invalid/"}), "BAD_RESPONSE", 0),
+    ] {
+        world
+            .provider
+            .always(move |_| Reply::Raw(200, &[], json!({"data": [image]}).to_string()));
         let answer = world.turn(&ask("Draw.")).await;
         assert_eq!((answer.reason(), received(&answer).len()), (reason, bytes));
-        assert!(world.provider.requests().iter().map(|seen| &seen.path).eq(["/images/generations"]));
+        assert!(
+            world
+                .provider
+                .requests()
+                .iter()
+                .map(|seen| &seen.path)
+                .eq(["/images/generations"])
+        );
     }
 }
 
 #[tokio::test]
 async fn sound_in_a_prompt_makes_the_cost_partial() {
-    let inputs = json!({"attachments": ["*/*"], "max_files": 1, "max_bytes": 9, "max_turn_bytes": 9});
+    let inputs =
+        json!({"attachments": ["*/*"], "max_files": 1, "max_bytes": 9, "max_turn_bytes": 9});
     let priced = json!({"lab/m": {"price": {"input": "1", "output": "2"}}});
     let world = World::with(json!({"inputs": inputs, "model": {"config": priced}})).await;
     for (mime_type, is_partial) in [("audio/wav", true), ("image/png", false)] {
         world.provider.play([say("A cat.")]);
-        let answer =
-            world.turn(&merged(ask("What?"), json!({"input": {"attachments": [file(mime_type, 3)]}}))).await;
-        assert_eq!((answer.stop(), answer.done()["cost"]["partial"] == true), ("COMPLETED", is_partial));
+        let answer = world
+            .turn(&merged(
+                ask("What?"),
+                json!({"input": {"attachments": [file(mime_type, 3)]}}),
+            ))
+            .await;
+        assert_eq!(
+            (answer.stop(), answer.done()["cost"]["partial"] == true),
+            ("COMPLETED", is_partial)
+        );
     }
 }

@@ -8,16 +8,21 @@ use crate::support::*;
 
 /// A token out costs a thousandth of a dollar, and one in is free. So each scripted reply costs 0.01.
 pub fn priced(more: Value) -> Value {
-    let config = json!({"lab/m": {"price": {"input": "0", "output": "1000"}, "max_output_tokens": 10}});
-    merged(json!({"model": {"allow": ["lab/m", "lab/unpriced"], "config": config}}), more)
+    let config =
+        json!({"lab/m": {"price": {"input": "0", "output": "1000"}, "max_output_tokens": 10}});
+    merged(
+        json!({"model": {"allow": ["lab/m", "lab/unpriced"], "config": config}}),
+        more,
+    )
 }
 
 #[tokio::test]
 async fn unknown_is_never_zero_and_the_providers_own_figure_wins() {
-    let world =
-        World::with(priced(json!({"model": {"config": {"lab/m": {"price": {"output": "0"}}}}}))).await;
-    let reported =
-        json!({"choices": [{"finish_reason": "stop"}], "usage": {"prompt_tokens": 1, "cost": 1.5e-7}});
+    let world = World::with(priced(
+        json!({"model": {"config": {"lab/m": {"price": {"output": "0"}}}}}),
+    ))
+    .await;
+    let reported = json!({"choices": [{"finish_reason": "stop"}], "usage": {"prompt_tokens": 1, "cost": 1.5e-7}});
     world.provider.play([
         say("Free."),
         say("Unknown."),
@@ -25,20 +30,33 @@ async fn unknown_is_never_zero_and_the_providers_own_figure_wins() {
     ]);
     let unpriced = merged(ask("Hi"), json!({"model": "lab/unpriced"}));
     assert_eq!(world.turn(&ask("Hi")).await.done()["cost"]["totalUsd"], "0");
-    assert_eq!(world.turn(&unpriced).await.done()["cost"], json!({"basis": "PRICE_BASIS_UNKNOWN"}));
+    assert_eq!(
+        world.turn(&unpriced).await.done()["cost"],
+        json!({"basis": "PRICE_BASIS_UNKNOWN"})
+    );
     assert_eq!(
         world.turn(&ask("Hi")).await.done()["cost"],
         json!({"totalUsd": "0.00000015", "basis": "PRICE_BASIS_REPORTED"})
     );
-    assert_eq!(world.refusal(&merged(unpriced, json!({"max_budget_usd": "9"}))).await.reason, "BUDGET");
+    assert_eq!(
+        world
+            .refusal(&merged(unpriced, json!({"max_budget_usd": "9"})))
+            .await
+            .reason,
+        "BUDGET"
+    );
 }
 
 #[tokio::test]
 async fn a_budget_caps_the_output_and_lasts_across_a_pause() {
-    let profile =
-        priced(json!({"model": {"max_steps": 9, "max_budget_usd": "0.015"}, "tools": {"allow": ["*"]}}));
+    let profile = priced(
+        json!({"model": {"max_steps": 9, "max_budget_usd": "0.015"}, "tools": {"allow": ["*"]}}),
+    );
     let world = World::configured(profile, json!({"tools": [{"name": "echo", "permission_tier": "always_confirm", "http": {"url": "URL/tools/echo"}}]})).await;
-    world.provider.play([call("echo", "{}"), Reply::Stream(vec![Piece::Text("So".into())], "length")]);
+    world.provider.play([
+        call("echo", "{}"),
+        Reply::Stream(vec![Piece::Text("So".into())], "length"),
+    ]);
     let mut history = Vec::new();
     let pause = world.chat(ask("Go."), &mut history).await;
     let answer = world
@@ -47,9 +65,17 @@ async fn a_budget_caps_the_output_and_lasts_across_a_pause() {
             json!({"max_budget_usd": "5", "auto_continue": true}),
         ))
         .await;
-    assert_eq!(answer.done()["stop"], json!({"kind": "STOP_KIND_LENGTH", "native": "budget"}));
     assert_eq!(
-        world.provider.requests().iter().map(|seen| seen.body["max_tokens"].clone()).collect::<Vec<_>>(),
+        answer.done()["stop"],
+        json!({"kind": "STOP_KIND_LENGTH", "native": "budget"})
+    );
+    assert_eq!(
+        world
+            .provider
+            .requests()
+            .iter()
+            .map(|seen| seen.body["max_tokens"].clone())
+            .collect::<Vec<_>>(),
         [10, 5]
     );
 }
@@ -60,21 +86,45 @@ async fn a_request_can_lower_the_budget_and_a_preview_keeps_to_it() {
     world.provider.play([say("Hello.")]);
     let request = merged(ask("Hi"), json!({"max_budget_usd": "0.005"}));
     world.turn(&request).await;
-    assert_eq!([&world.provider.last()["max_tokens"], &body(&world, request).await["max_tokens"]], [5, 5]);
+    assert_eq!(
+        [
+            &world.provider.last()["max_tokens"],
+            &body(&world, request).await["max_tokens"]
+        ],
+        [5, 5]
+    );
     let unpriced = merged(ask("Hi"), json!({"model": "lab/unpriced"}));
-    assert_eq!(rpc!(world, Turns.preview_turn, {"request": unpriced}).unwrap_err().reason, "BUDGET");
+    assert_eq!(
+        rpc!(world, Turns.preview_turn, {"request": unpriced})
+            .unwrap_err()
+            .reason,
+        "BUDGET"
+    );
 }
 
 #[tokio::test]
 async fn a_cap_sends_a_limit_only_when_it_binds_and_leaves_room_for_the_prompt() {
     let overlay = tempfile::NamedTempFile::new().unwrap();
-    std::fs::write(&overlay, "models: [{ key: groq/whole, context_window: 8000, max_output_tokens: 7990 }]")
-        .unwrap();
+    std::fs::write(
+        &overlay,
+        "models: [{ key: groq/whole, context_window: 8000, max_output_tokens: 7990 }]",
+    )
+    .unwrap();
     let model = json!({"allow": ["groq/whole"], "config": {"groq/whole": {"price": {"input": "0", "output": "1000"}}}});
-    let world = World::configured(json!({"model": model}), json!({"catalog_overlay": overlay.path()})).await;
+    let world = World::configured(
+        json!({"model": model}),
+        json!({"catalog_overlay": overlay.path()}),
+    )
+    .await;
     let limit = async |budget: &str| {
-        let body = body(&world, merged(ask(&"word ".repeat(800)), json!({"max_budget_usd": budget}))).await;
-        body["max_tokens"].as_u64().or(body["max_completion_tokens"].as_u64())
+        let body = body(
+            &world,
+            merged(ask(&"word ".repeat(800)), json!({"max_budget_usd": budget})),
+        )
+        .await;
+        body["max_tokens"]
+            .as_u64()
+            .or(body["max_completion_tokens"].as_u64())
     };
     assert_eq!((limit("8").await, limit("2").await), (None, Some(2000)));
     assert!((6000..7000).contains(&limit("7.9").await.unwrap()));
@@ -82,13 +132,25 @@ async fn a_cap_sends_a_limit_only_when_it_binds_and_leaves_room_for_the_prompt()
 
 #[tokio::test]
 async fn a_budget_too_small_to_think_in_is_a_budget_stop() {
-    let spec = json!({"price": {"input": "0", "output": "1000"}, "quirks": {"thinking_style": "budget"}});
+    let spec =
+        json!({"price": {"input": "0", "output": "1000"}, "quirks": {"thinking_style": "budget"}});
     let model = json!({"allow": ["anthropic-lab/m"], "config": {"anthropic-lab/m": spec}, "thinking": "low", "max_steps": 2});
     let world = World::with(json!({"model": model})).await;
-    assert_eq!(world.refusal(&merged(ask("Hi"), json!({"max_budget_usd": "1"}))).await.reason, "BUDGET");
+    assert_eq!(
+        world
+            .refusal(&merged(ask("Hi"), json!({"max_budget_usd": "1"})))
+            .await
+            .reason,
+        "BUDGET"
+    );
     world.provider.play([call("unknown", "{}")]);
-    let answer = world.turn(&merged(ask("Hi"), json!({"max_budget_usd": "1.03"}))).await;
-    assert_eq!(answer.done()["stop"], json!({"kind": "STOP_KIND_LENGTH", "native": "budget"}));
+    let answer = world
+        .turn(&merged(ask("Hi"), json!({"max_budget_usd": "1.03"})))
+        .await;
+    assert_eq!(
+        answer.done()["stop"],
+        json!({"kind": "STOP_KIND_LENGTH", "native": "budget"})
+    );
 }
 
 #[tokio::test]
@@ -100,16 +162,20 @@ async fn a_reply_with_no_final_count_is_estimated_from_its_length() {
         json!({"type": "content_block_start", "index": 0, "content_block": {"type": "text", "text": text}}),
         json!({"type": "error", "error": {"type": "overloaded_error"}}),
     ];
-    let uncounted = vec![json!({"choices": [{"delta": {"content": text}, "finish_reason": "stop"}]})];
-    for (model, frames, stop) in
-        [("anthropic-lab/m", broken, "PROVIDER_ERROR"), ("lab/m", uncounted, "COMPLETED")]
-    {
+    let uncounted =
+        vec![json!({"choices": [{"delta": {"content": text}, "finish_reason": "stop"}]})];
+    for (model, frames, stop) in [
+        ("anthropic-lab/m", broken, "PROVIDER_ERROR"),
+        ("lab/m", uncounted, "COMPLETED"),
+    ] {
         world.provider.play([Reply::Raw(
             200,
             &[],
             frames.iter().map(|it| format!("data: {it}\n\n")).collect(),
         )]);
-        let answer = world.turn(&merged(ask("Hi"), json!({"model": model}))).await;
+        let answer = world
+            .turn(&merged(ask("Hi"), json!({"model": model})))
+            .await;
         let usage = &answer.done()["usage"];
         assert_eq!(
             json!([answer.stop(), usage["outputTokens"], usage["estimated"]]),
@@ -121,11 +187,11 @@ async fn a_reply_with_no_final_count_is_estimated_from_its_length() {
 #[tokio::test]
 async fn a_call_that_never_got_its_headers_is_billed_and_one_that_reached_nobody_is_not() {
     let mute = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
-    let config =
-        json!({"providers": {"lab": {"base_url": format!("http://{}", mute.local_addr().unwrap())}}});
+    let config = json!({"providers": {"lab": {"base_url": format!("http://{}", mute.local_addr().unwrap())}}});
     let profile = json!({"model": {"retry": {"max_attempts": 1}}});
     let is_billed = |answer: &Answer| {
-        answer.done()["usage"]["estimated"] == true && answer.done()["usage"]["inputTokens"].is_u64()
+        answer.done()["usage"]["estimated"] == true
+            && answer.done()["usage"]["inputTokens"].is_u64()
     };
 
     let world = World::configured(profile.clone(), config.clone()).await;
@@ -136,38 +202,49 @@ async fn a_call_that_never_got_its_headers_is_billed_and_one_that_reached_nobody
     rpc!(world, Turns.cancel_turn, {"turn_id": id}).unwrap();
     assert!(is_billed(&answer.read(stream).await));
 
-    let hasty =
-        World::configured(profile, merged(config, json!({"limits": {"first_token_timeout": "50ms"}}))).await;
+    let hasty = World::configured(
+        profile,
+        merged(config, json!({"limits": {"first_token_timeout": "50ms"}})),
+    )
+    .await;
     let answer = hasty.turn(&ask("Hi")).await;
     assert!(answer.reason() == "TIMEOUT" && is_billed(&answer));
 
     let hang_up = async { while mute.accept().await.is_ok() {} };
     let request = ask("Hi");
-    let answer = tokio::select! { answer = world.turn(&request) => answer, () = hang_up => panic!() };
+    let answer =
+        tokio::select! { answer = world.turn(&request) => answer, () = hang_up => panic!() };
     assert!(answer.reason() == "UNAVAILABLE" && answer.done().get("cost").is_none());
 }
 
 #[tokio::test]
 async fn files_and_the_schema_weigh_on_the_estimate() {
-    let inputs =
-        json!({"attachments": ["*/*"], "max_files": 1, "max_bytes": 999_999, "max_turn_bytes": 999_999});
+    let inputs = json!({"attachments": ["*/*"], "max_files": 1, "max_bytes": 999_999, "max_turn_bytes": 999_999});
     let outputs = json!({"structured": {"allow_request_schema": true}});
     let profile = json!({"model": {"allow": ["gemini-lab/m"]}, "inputs": inputs, "outputs": outputs, "guardrails": {"canary": false}});
     let world = World::configured(profile, json!({"limits": {"text_bytes": 50_000}})).await;
-    let attach = |mime_type: &str, bytes: usize| json!({"input": {"attachments": [file(mime_type, bytes)]}});
+    let attach =
+        |mime_type: &str, bytes: usize| json!({"input": {"attachments": [file(mime_type, bytes)]}});
     for (more, tokens) in [
         (attach("application/json", 40_000), 10_000),
         (attach("image/png", 500_000), 258),
         (attach("application/pdf", 500_000), 10_000),
         (attach("audio/wav", 500_000), 1_000),
         (attach("video/mp4", 500_000), 500),
-        (json!({"output_schema_json": json!({"title": "x".repeat(3_988)}).to_string()}), 1_000),
+        (
+            json!({"output_schema_json": json!({"title": "x".repeat(3_988)}).to_string()}),
+            1_000,
+        ),
     ] {
-        let preview = rpc!(world, Turns.preview_turn, {"request": merged(ask("Look"), more)}).unwrap();
+        let preview =
+            rpc!(world, Turns.preview_turn, {"request": merged(ask("Look"), more)}).unwrap();
         assert_eq!(preview["usage"]["inputTokens"], tokens + 1);
     }
     assert_eq!(
-        world.refusal(&merged(ask("Look"), attach("application/json", 50_000))).await.reason,
+        world
+            .refusal(&merged(ask("Look"), attach("application/json", 50_000)))
+            .await
+            .reason,
         "LIMIT_EXCEEDED"
     );
 }
@@ -184,8 +261,12 @@ async fn a_cost_is_itemized_and_partial_when_some_of_the_work_has_no_price() {
         say("Hello."),
     ]);
     let cost = world.turn(&ask("Hi")).await.done()["cost"].clone();
-    let output = json!({"charge": "CHARGE_OUTPUT", "tokens": 10, "usdPerMillion": "1000", "usd": "0.01"});
-    assert!(list(&cost["lineItems"]).contains(&output) && cost.get("partial").is_none(), "{cost}");
+    let output =
+        json!({"charge": "CHARGE_OUTPUT", "tokens": 10, "usdPerMillion": "1000", "usd": "0.01"});
+    assert!(
+        list(&cost["lineItems"]).contains(&output) && cost.get("partial").is_none(),
+        "{cost}"
+    );
     for _ in 0..2 {
         assert_eq!(world.turn(&ask("Hi")).await.done()["cost"]["partial"], true);
     }

@@ -10,17 +10,23 @@ pub async fn body(world: &World, request: Value) -> Value {
 
 #[tokio::test]
 async fn each_setting_reaches_the_body() {
-    let on =
-        |dialect: &str, more: Value| merged(json!({"model": {"allow": [format!("{dialect}-lab/m")]}}), more);
-    let thinks =
-        json!({"model": {"controls": ["thinking"], "config": {"lab/m": {"thinking": {"off": "minimal"}}}}});
+    let on = |dialect: &str, more: Value| {
+        merged(
+            json!({"model": {"allow": [format!("{dialect}-lab/m")]}}),
+            more,
+        )
+    };
+    let thinks = json!({"model": {"controls": ["thinking"], "config": {"lab/m": {"thinking": {"off": "minimal"}}}}});
     let summaries = on(
         "gemini",
         json!({"model": {"controls": ["thinking"], "config": {"gemini-lab/m": {"summaries": {"on": true, "off": false}}}}}),
     );
     let image = json!({"inputs": {"slots": {"big": ["4K"]}}, "outputs": {"image": {"aspect_ratio": "4:3", "size": "1K", "size_by": "big"}}});
     let searches = json!({"tools": {"allow": ["web_search"]}});
-    let grounded = merged(searches.clone(), json!({"outputs": {"image": {"allow_grounding": true}}}));
+    let grounded = merged(
+        searches.clone(),
+        json!({"outputs": {"image": {"allow_grounding": true}}}),
+    );
     let excludes = json!({"model": {"config": {"lab/m": {"quirks": {"schema_excludes_tools": true}}}}, "outputs": {"structured": {"allow_request_schema": true}}});
     let (schema, search) = (
         json!({"output_schema_json": r#"{"type":"object","properties":{"a":{"type":"string"}}}"#}),
@@ -34,12 +40,42 @@ async fn each_setting_reaches_the_body() {
             "/reasoning_effort",
             json!("low"),
         ),
-        (thinks, json!({"thinking": false}), "/reasoning_effort", json!("minimal")),
-        (summaries.clone(), json!({"thinking": true}), include_thoughts, json!(true)),
-        (summaries, json!({"thinking": false}), include_thoughts, json!(false)),
-        (on("gemini-interactions", json!({})), json!({"store": true}), "/store", json!(true)),
-        (on("gemini-interactions", json!({})), json!({}), "/store", json!(false)),
-        (json!({"model": {"allow": ["bare"], "provider": "lab"}}), json!({}), "/model", json!("bare")),
+        (
+            thinks,
+            json!({"thinking": false}),
+            "/reasoning_effort",
+            json!("minimal"),
+        ),
+        (
+            summaries.clone(),
+            json!({"thinking": true}),
+            include_thoughts,
+            json!(true),
+        ),
+        (
+            summaries,
+            json!({"thinking": false}),
+            include_thoughts,
+            json!(false),
+        ),
+        (
+            on("gemini-interactions", json!({})),
+            json!({"store": true}),
+            "/store",
+            json!(true),
+        ),
+        (
+            on("gemini-interactions", json!({})),
+            json!({}),
+            "/store",
+            json!(false),
+        ),
+        (
+            json!({"model": {"allow": ["bare"], "provider": "lab"}}),
+            json!({}),
+            "/model",
+            json!("bare"),
+        ),
         (
             on("gemini", image),
             json!({"input": {"slots": {"big": "4K"}}}),
@@ -52,24 +88,58 @@ async fn each_setting_reaches_the_body() {
             "/output_format",
             json!("webp"),
         ),
-        (on("gemini", grounded), search.clone(), "/tools/0/googleSearch", json!({})),
-        (json!({"outputs": {"speech": {"format": "mp3"}}}), json!({}), "/audio/format", json!("mp3")),
-        (excludes.clone(), schema.clone(), "/response_format/type", json!("json_schema")),
-        (merged(excludes, searches), merged(schema, search), "/response_format", Value::Null),
+        (
+            on("gemini", grounded),
+            search.clone(),
+            "/tools/0/googleSearch",
+            json!({}),
+        ),
+        (
+            json!({"outputs": {"speech": {"format": "mp3"}}}),
+            json!({}),
+            "/audio/format",
+            json!("mp3"),
+        ),
+        (
+            excludes.clone(),
+            schema.clone(),
+            "/response_format/type",
+            json!("json_schema"),
+        ),
+        (
+            merged(excludes, searches),
+            merged(schema, search),
+            "/response_format",
+            Value::Null,
+        ),
     ] {
-        let sent = body(&World::with(profile.clone()).await, merged(ask("Hi"), request)).await;
-        assert_eq!(sent.pointer(pointer).unwrap_or(&Value::Null), &expected, "{profile} {sent}");
+        let sent = body(
+            &World::with(profile.clone()).await,
+            merged(ask("Hi"), request),
+        )
+        .await;
+        assert_eq!(
+            sent.pointer(pointer).unwrap_or(&Value::Null),
+            &expected,
+            "{profile} {sent}"
+        );
     }
 }
 
 #[tokio::test]
 async fn a_named_key_is_the_one_sent() {
     let config = json!({"providers": {"lab": {"keys": {"spare": {"api_key_env": "SPARE_KEY"}}}}});
-    for model in [json!({"key": "spare"}), json!({"config": {"lab/m": {"key": "spare"}}})] {
+    for model in [
+        json!({"key": "spare"}),
+        json!({"config": {"lab/m": {"key": "spare"}}}),
+    ] {
         let world = World::configured(json!({"model": model}), config.clone()).await;
         world.provider.play([say("Hello.")]);
         world.turn(&ask("Hi")).await;
-        assert_eq!(world.provider.requests()[0].headers["authorization"], "Bearer the-spare-key");
+        assert_eq!(
+            world.provider.requests()[0].headers["authorization"],
+            "Bearer the-spare-key"
+        );
     }
 }
 
@@ -77,11 +147,18 @@ async fn a_named_key_is_the_one_sent() {
 async fn a_preview_tells_all_that_was_resolved() {
     let spec = json!({"thinking_levels": ["low"], "price": {"input": "1000", "output": "0"}});
     let model = json!({"allow": ["lab/m", "bedrock-lab/m", "gemini-lab/m"], "fallback": ["bedrock-lab/m", "gemini-lab/m"], "thinking": "high", "config": {"lab/m": spec}});
-    let profile = json!({"model": model, "tools": {"allow": ["*"]}, "guardrails": {"canary": false}});
+    let profile =
+        json!({"model": model, "tools": {"allow": ["*"]}, "guardrails": {"canary": false}});
     let world = World::configured(profile, json!({"tools": [{"name": "clock"}]})).await;
-    let request = merged(ask(&"word".repeat(100)), json!({"model": "gemini-lab/m", "tools": {"maps": true}}));
+    let request = merged(
+        ask(&"word".repeat(100)),
+        json!({"model": "gemini-lab/m", "tools": {"maps": true}}),
+    );
     let preview = rpc!(world, Turns.preview_turn, {"request": request}).unwrap();
-    assert_eq!(json!([preview["tools"], preview["fallback"]]), json!([["clock", "maps"], null]));
+    assert_eq!(
+        json!([preview["tools"], preview["fallback"]]),
+        json!([["clock", "maps"], null])
+    );
 
     let request = merged(ask(&"word".repeat(100)), json!({"tools": {"clock": false}}));
     let preview = rpc!(world, Turns.preview_turn, {"request": request}).unwrap();
@@ -103,7 +180,10 @@ async fn a_preview_tells_all_that_was_resolved() {
 
 #[tokio::test]
 async fn a_profile_or_a_model_can_name_its_dialect() {
-    for model in [json!({"protocol": "anthropic"}), json!({"config": {"lab/m": {"protocol": "anthropic"}}})] {
+    for model in [
+        json!({"protocol": "anthropic"}),
+        json!({"config": {"lab/m": {"protocol": "anthropic"}}}),
+    ] {
         let world = World::with(json!({"model": model})).await;
         world.provider.play([say("Hello.")]);
         assert_eq!(world.turn(&ask("Hi")).await.stop(), "COMPLETED");
@@ -115,9 +195,13 @@ async fn a_profile_or_a_model_can_name_its_dialect() {
 async fn state_that_cannot_be_opened_is_counted_in_a_notice() {
     let world = World::with(json!({})).await;
     let part = json!({"text": "Hello.", "provider_state": "AQID"});
-    let history =
-        json!([{"role": "ROLE_USER", "content": "Hi"}, {"role": "ROLE_ASSISTANT", "parts": [part, part]}]);
+    let history = json!([{"role": "ROLE_USER", "content": "Hi"}, {"role": "ROLE_ASSISTANT", "parts": [part, part]}]);
     world.provider.play([say("Yes.")]);
-    let answer = world.turn(&merged(ask("And?"), json!({"input": {"history": history}}))).await;
-    assert_eq!(answer.of("notice"), [json!({"kind": "NOTICE_KIND_STATE_DROPPED", "count": 2})]);
+    let answer = world
+        .turn(&merged(ask("And?"), json!({"input": {"history": history}})))
+        .await;
+    assert_eq!(
+        answer.of("notice"),
+        [json!({"kind": "NOTICE_KIND_STATE_DROPPED", "count": 2})]
+    );
 }

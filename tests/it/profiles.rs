@@ -28,8 +28,14 @@ async fn every_fault_is_reported_at_once_and_nothing_is_registered() {
         "guardrails.egress.deny[0]",
     ];
     assert_eq!(refusal.paths[0], "schemas[0].schema_json");
-    assert_eq!(refusal.paths[1..], fields.map(|field| format!("profiles[1].{field}")));
-    assert_eq!(rpc!(world, Profiles.list_profiles, {}).unwrap()["totalSize"], 1);
+    assert_eq!(
+        refusal.paths[1..],
+        fields.map(|field| format!("profiles[1].{field}"))
+    );
+    assert_eq!(
+        rpc!(world, Profiles.list_profiles, {}).unwrap()["totalSize"],
+        1
+    );
 }
 
 #[tokio::test]
@@ -38,82 +44,167 @@ async fn a_registered_profile_serves_and_its_revision_covers_its_schema() {
     let profile = json!({"id": "q", "identity": {"system": "Private.", "handle": "Q"}, "model": {"allow": ["lab/m"]}, "outputs": {"structured": {"schema": "s"}}});
     let schema = |kind: &str| json!({"id": "s", "schema_json": json!({"type": kind}).to_string()});
     let first =
-        rpc!(world, Profiles.put_profiles, {"profiles": [profile], "schemas": [schema("object")]}).unwrap();
+        rpc!(world, Profiles.put_profiles, {"profiles": [profile], "schemas": [schema("object")]})
+            .unwrap();
     rpc!(world, Profiles.put_profiles, {"schemas": [schema("array")]}).unwrap();
     world.provider.play([say("[]")]);
-    let answer = world.turn(&merged(ask("Go."), json!({"profile": "q"}))).await;
-    assert!(answer.stop() == "COMPLETED" && answer.of("started")[0]["revision"] != first["revisions"]["q"]);
+    let answer = world
+        .turn(&merged(ask("Go."), json!({"profile": "q"})))
+        .await;
+    assert!(
+        answer.stop() == "COMPLETED"
+            && answer.of("started")[0]["revision"] != first["revisions"]["q"]
+    );
 
     assert_eq!(
         rpc!(world, Profiles.get_profile, {"id": "q"}).unwrap()["profile"]["identity"],
         json!({"handle": "Q"})
     );
     assert_eq!(
-        rpc!(world, Profiles.get_profile, {"id": "q", "view": "PROFILE_VIEW_FULL"}).unwrap()["profile"]["identity"]
-            ["system"],
+        rpc!(world, Profiles.get_profile, {"id": "q", "view": "PROFILE_VIEW_FULL"}).unwrap()["profile"]
+            ["identity"]["system"],
         "Private."
     );
     let page = rpc!(world, Profiles.list_profiles, {"page_size": 1}).unwrap();
     assert_eq!(
-        rpc!(world, Profiles.list_profiles, {"page_token": page["nextPageToken"]}).unwrap()["profiles"][0]["id"],
+        rpc!(world, Profiles.list_profiles, {"page_token": page["nextPageToken"]}).unwrap()["profiles"]
+            [0]["id"],
         "q"
     );
     assert_eq!(
-        rpc!(world, Profiles.list_schemas, {"page_token": page["nextPageToken"]}).unwrap_err().paths,
+        rpc!(world, Profiles.list_schemas, {"page_token": page["nextPageToken"]})
+            .unwrap_err()
+            .paths,
         ["page_token"]
     );
 
-    assert_eq!(rpc!(world, Profiles.delete_profile, {"id": "p"}).unwrap_err().reason, "IN_USE");
-    assert_eq!(rpc!(world, Profiles.delete_schema, {"id": "s"}).unwrap_err().reason, "IN_USE");
+    assert_eq!(
+        rpc!(world, Profiles.delete_profile, {"id": "p"})
+            .unwrap_err()
+            .reason,
+        "IN_USE"
+    );
+    assert_eq!(
+        rpc!(world, Profiles.delete_schema, {"id": "s"})
+            .unwrap_err()
+            .reason,
+        "IN_USE"
+    );
     rpc!(world, Profiles.delete_profile, {"id": "q"}).unwrap();
     rpc!(world, Profiles.delete_schema, {"id": "s"}).unwrap();
-    assert_eq!(rpc!(world, Profiles.get_schema, {"id": "s"}).unwrap_err().reason, "NOT_FOUND");
+    assert_eq!(
+        rpc!(world, Profiles.get_schema, {"id": "s"})
+            .unwrap_err()
+            .reason,
+        "NOT_FOUND"
+    );
 }
 
 #[tokio::test]
 async fn a_setting_that_could_not_hold_is_refused_by_its_path() {
     let world = World::configured(json!({}), json!({"schemas": [{"id": "s", "schema": {}}]})).await;
     let spec = |spec: Value| json!({"model": {"config": {"lab/m": spec}}});
-    let compaction =
-        |more: Value| spec(json!({"compaction": merged(json!({"profile": "p", "max_tokens": 9}), more)}));
+    let compaction = |more: Value| {
+        spec(json!({"compaction": merged(json!({"profile": "p", "max_tokens": 9}), more)}))
+    };
     let egress = |egress: Value| json!({"guardrails": {"egress": egress}});
-    let (own_keys, plain) =
-        (json!({"model": {"caller_credentials": true}}), json!({"id": "q", "model": {"allow": ["lab/m"]}}));
+    let (own_keys, plain) = (
+        json!({"model": {"caller_credentials": true}}),
+        json!({"id": "q", "model": {"allow": ["lab/m"]}}),
+    );
     for (more, path) in [
-        (json!({"guardrails": {"redact_kinds": [0]}}), "guardrails.redact_kinds[0]"),
-        (egress(json!({"deny_kinds": [5, 99]})), "guardrails.egress.deny_kinds[1]"),
-        (egress(json!({"on_block": 99})), "guardrails.egress.on_block"),
-        (compaction(json!({"timing": 99})), "model.config.lab/m.compaction.timing"),
-        (egress(json!({"max_retries": 1})), "guardrails.egress.max_retries"),
-        (egress(json!({"repair_guidance": "Be vague."})), "guardrails.egress.repair_guidance"),
-        (json!({"outputs": {"validation": {"max_retries": 1}}}), "outputs.validation.max_retries"),
         (
-            spec(json!({"price": {"input": "1", "output": "1", "service_class": "SERVICE_CLASS_BATCH"}})),
+            json!({"guardrails": {"redact_kinds": [0]}}),
+            "guardrails.redact_kinds[0]",
+        ),
+        (
+            egress(json!({"deny_kinds": [5, 99]})),
+            "guardrails.egress.deny_kinds[1]",
+        ),
+        (
+            egress(json!({"on_block": 99})),
+            "guardrails.egress.on_block",
+        ),
+        (
+            compaction(json!({"timing": 99})),
+            "model.config.lab/m.compaction.timing",
+        ),
+        (
+            egress(json!({"max_retries": 1})),
+            "guardrails.egress.max_retries",
+        ),
+        (
+            egress(json!({"repair_guidance": "Be vague."})),
+            "guardrails.egress.repair_guidance",
+        ),
+        (
+            json!({"outputs": {"validation": {"max_retries": 1}}}),
+            "outputs.validation.max_retries",
+        ),
+        (
+            spec(
+                json!({"price": {"input": "1", "output": "1", "service_class": "SERVICE_CLASS_BATCH"}}),
+            ),
             "model.config.lab/m.price.service_class",
         ),
         (json!({"model": {"max_steps": 0}}), "model.max_steps"),
-        (json!({"model": {"retry": {"max_attempts": 0}}}), "model.retry.max_attempts"),
-        (json!({"model": {"select": [{"label": "a", "model": "lab/x"}]}}), "model.select[0].model"),
-        (compaction(json!({"compact_at": 1})), "model.config.lab/m.compaction.compact_at"),
-        (compaction(json!({"previous_exchanges": 0.8})), "model.config.lab/m.compaction.previous_exchanges"),
-        (merged(compaction(json!({})), own_keys.clone()), "model.config.lab/m.compaction.profile"),
-        (merged(spec(json!({"key_builtins": {}})), own_keys), "model.config.lab/m.key_builtins"),
         (
-            merged(spec(json!({"tool_calling": false})), json!({"tools": {"allow": ["*"]}})),
+            json!({"model": {"retry": {"max_attempts": 0}}}),
+            "model.retry.max_attempts",
+        ),
+        (
+            json!({"model": {"select": [{"label": "a", "model": "lab/x"}]}}),
+            "model.select[0].model",
+        ),
+        (
+            compaction(json!({"compact_at": 1})),
+            "model.config.lab/m.compaction.compact_at",
+        ),
+        (
+            compaction(json!({"previous_exchanges": 0.8})),
+            "model.config.lab/m.compaction.previous_exchanges",
+        ),
+        (
+            merged(compaction(json!({})), own_keys.clone()),
+            "model.config.lab/m.compaction.profile",
+        ),
+        (
+            merged(spec(json!({"key_builtins": {}})), own_keys),
+            "model.config.lab/m.key_builtins",
+        ),
+        (
+            merged(
+                spec(json!({"tool_calling": false})),
+                json!({"tools": {"allow": ["*"]}}),
+            ),
             "model.config.lab/m.tool_calling",
         ),
         (json!({"model": {"max_budget_usd": "1"}}), "model.allow"),
-        (json!({"guardrails": {"quota": {"usd_per_day": "1"}}}), "model.allow"),
-        (spec(json!({"temperature": 1, "quirks": {"temperature_excludes_thinking": true}})), "model.allow"),
+        (
+            json!({"guardrails": {"quota": {"usd_per_day": "1"}}}),
+            "model.allow",
+        ),
+        (
+            spec(json!({"temperature": 1, "quirks": {"temperature_excludes_thinking": true}})),
+            "model.allow",
+        ),
         (
             json!({"model": {"allow": ["gemini-lab/m"]}, "outputs": {"speech": {"format": "SPEECH_FORMAT_MP3"}}}),
             "model.allow",
         ),
-        (json!({"model": {"allow": ["openai/gpt-4.1"]}, "outputs": {"image": {}}}), "model.allow"),
+        (
+            json!({"model": {"allow": ["openai/gpt-4.1"]}, "outputs": {"image": {}}}),
+            "model.allow",
+        ),
     ] {
         let refusal =
-            rpc!(world, Profiles.put_profiles, {"profiles": [merged(plain.clone(), more)]}).expect_err(path);
-        assert_eq!(refusal.paths, [format!("profiles[0].{path}")], "{refusal:?}");
+            rpc!(world, Profiles.put_profiles, {"profiles": [merged(plain.clone(), more)]})
+                .expect_err(path);
+        assert_eq!(
+            refusal.paths,
+            [format!("profiles[0].{path}")],
+            "{refusal:?}"
+        );
     }
 
     let by_slot = json!({"inputs": {"slots": {"a": {"values": ["b"]}}}, "outputs": {"structured": {"by": "a", "map": {"b": "s"}}}});
@@ -129,25 +220,41 @@ async fn a_setting_that_could_not_hold_is_refused_by_its_path() {
         );
     }
     put(json!({})).await.unwrap();
-    assert_eq!(rpc!(world, Profiles.delete_profile, {"id": "r"}).unwrap_err().reason, "IN_USE");
+    assert_eq!(
+        rpc!(world, Profiles.delete_profile, {"id": "r"})
+            .unwrap_err()
+            .reason,
+        "IN_USE"
+    );
 }
 
 #[tokio::test]
 async fn check_warns_of_a_model_that_cannot_run_and_starts_no_mcp_server_beside_a_fault() {
     let (folder, provider) = (tempfile::tempdir().unwrap(), Provider::start().await);
     let check = async |profile: Value, config: Value| {
-        std::fs::write(folder.path().join("turnpike.yaml"), World::config(&provider, profile, config))
-            .unwrap();
+        std::fs::write(
+            folder.path().join("turnpike.yaml"),
+            World::config(&provider, profile, config),
+        )
+        .unwrap();
         let mut check = turnpike(folder.path());
         check.args(["check", "--strict", "--config", "turnpike.yaml"]);
         output(check).await
     };
     let (ok, _, errors) = check(json!({"model": {"max_budget_usd": "1"}}), json!({})).await;
-    assert!(!ok && errors.contains("every turn on lab/m is refused"), "{errors}");
-    let (ok, _, errors) =
-        check(json!({"model": {"max_steps": 0}}), json!({"mcp_servers": {"files": {"url": "URL/mcp"}}}))
-            .await;
-    assert!(!ok && errors.contains("max_steps") && provider.requests().is_empty(), "{errors}");
+    assert!(
+        !ok && errors.contains("every turn on lab/m is refused"),
+        "{errors}"
+    );
+    let (ok, _, errors) = check(
+        json!({"model": {"max_steps": 0}}),
+        json!({"mcp_servers": {"files": {"url": "URL/mcp"}}}),
+    )
+    .await;
+    assert!(
+        !ok && errors.contains("max_steps") && provider.requests().is_empty(),
+        "{errors}"
+    );
 }
 
 #[tokio::test]
@@ -184,10 +291,14 @@ async fn a_running_turn_keeps_the_revision_that_it_began_with() {
     let world = World::with(json!({})).await;
     let profile = |system: &str| json!({"id": "q", "identity": {"system": system}, "model": {"allow": ["lab/m"], "max_steps": 2}});
     rpc!(world, Profiles.put_profiles, {"profiles": [profile("The old text.")]}).unwrap();
-    world
-        .provider
-        .play([Reply::Stream(vec![Piece::Call("unknown".into(), "{}".into())], "gated"), say("Done.")]);
-    let running = world.open(&merged(ask("Go."), json!({"profile": "q"}))).await.unwrap();
+    world.provider.play([
+        Reply::Stream(vec![Piece::Call("unknown".into(), "{}".into())], "gated"),
+        say("Done."),
+    ]);
+    let running = world
+        .open(&merged(ask("Go."), json!({"profile": "q"})))
+        .await
+        .unwrap();
     rpc!(world, Profiles.put_profiles, {"profiles": [profile("The new text.")]}).unwrap();
     world.provider.gate.add_permits(1);
     assert_eq!(Answer::default().read(running).await.stop(), "COMPLETED");

@@ -30,9 +30,19 @@ async fn llama_server() -> Process {
         "--port",
         &port.to_string(),
     ];
-    let server =
-        Process::start(Command::new("llama-server").args(["--model", &model]).args(options), port).await;
-    eventually(async || !get(&format!("http://{}/health", server.address)).await.is_empty()).await;
+    let server = Process::start(
+        Command::new("llama-server")
+            .args(["--model", &model])
+            .args(options),
+        port,
+    )
+    .await;
+    eventually(async || {
+        !get(&format!("http://{}/health", server.address))
+            .await
+            .is_empty()
+    })
+    .await;
     server
 }
 
@@ -43,16 +53,26 @@ async fn a_real_model_answers_calls_tools_follows_a_schema_and_overflows() {
     let llama = llama_server().await;
     let dialects = ["openai-chat", "anthropic", "openai-responses"];
     let providers: Value = dialects
-        .map(|it| (format!("{it}-lab"), json!({"base_url": format!("http://{}/v1", llama.address)})))
+        .map(|it| {
+            (
+                format!("{it}-lab"),
+                json!({"base_url": format!("http://{}/v1", llama.address)}),
+            )
+        })
         .into_iter()
         .collect();
     let models = dialects.map(|dialect| format!("{dialect}-lab/smol"));
-    let brief: Value = models.iter().map(|id| (id.clone(), json!({"max_output_tokens": 60}))).collect();
-    let base =
-        json!({"model": {"allow": models, "config": brief, "max_steps": 2}, "guardrails": {"canary": false}});
+    let brief: Value = models
+        .iter()
+        .map(|id| (id.clone(), json!({"max_output_tokens": 60})))
+        .collect();
+    let base = json!({"model": {"allow": models, "config": brief, "max_steps": 2}, "guardrails": {"canary": false}});
     let profiles = [
         ("tools", json!({"tools": {"allow": ["everything_get-sum"]}})),
-        ("typed", json!({"outputs": {"structured": {"allow_request_schema": true}}})),
+        (
+            "typed",
+            json!({"outputs": {"structured": {"allow_request_schema": true}}}),
+        ),
         ("guarded", json!({"guardrails": {"canary": true}})),
     ];
     let profiles = profiles.map(|(id, more)| merged(merged(base.clone(), more), json!({"id": id})));
@@ -63,13 +83,22 @@ async fn a_real_model_answers_calls_tools_follows_a_schema_and_overflows() {
     };
 
     for model in &models {
-        let answer = world.turn(&on("guarded", model, "What is the capital of France?")).await;
+        let answer = world
+            .turn(&on("guarded", model, "What is the capital of France?"))
+            .await;
         assert!(
-            answer.joined("text").contains("Paris") && answer.done()["usage"].get("estimated").is_none(),
+            answer.joined("text").contains("Paris")
+                && answer.done()["usage"].get("estimated").is_none(),
             "{}",
             answer.done()
         );
-        let answer = world.turn(&on("tools", model, "Use the tool to get the sum of 17 and 25.")).await;
+        let answer = world
+            .turn(&on(
+                "tools",
+                model,
+                "Use the tool to get the sum of 17 and 25.",
+            ))
+            .await;
         assert!(
             json!(answer.results()).to_string().contains("is 42") && answer.of("tokens").len() == 2,
             "{model}: {:#?}",
@@ -85,12 +114,15 @@ async fn a_real_model_answers_calls_tools_follows_a_schema_and_overflows() {
         .await;
     assert!(
         typed.stop() == "COMPLETED"
-            && typed.of("structured").pop().unwrap()["json"].to_string().contains("Paris"),
+            && typed.of("structured").pop().unwrap()["json"]
+                .to_string()
+                .contains("Paris"),
         "{}",
         typed.done()
     );
     assert_eq!(
-        rpc!(world, Catalog.discover_models, {"provider": "openai-chat-lab"}).unwrap()["models"][0]["key"],
+        rpc!(world, Catalog.discover_models, {"provider": "openai-chat-lab"}).unwrap()["models"][0]
+            ["key"],
         models[0]
     );
 
@@ -102,7 +134,12 @@ async fn a_real_model_answers_calls_tools_follows_a_schema_and_overflows() {
     let mut history = ["ROLE_USER", "ROLE_ASSISTANT"]
         .map(|role| json!({"role": role, "content": "It rained all day. ".repeat(150)}))
         .to_vec();
-    let answer = world.chat(on("recovers", &models[0], "What is the capital of France?"), &mut history).await;
+    let answer = world
+        .chat(
+            on("recovers", &models[0], "What is the capital of France?"),
+            &mut history,
+        )
+        .await;
     assert!(
         answer.of("compacted").len() == 1 && answer.joined("text").contains("Paris"),
         "{}",
@@ -114,9 +151,13 @@ async fn a_real_model_answers_calls_tools_follows_a_schema_and_overflows() {
 #[ignore = "needs an MCP server"]
 async fn a_real_mcp_server_works_over_both_transports() {
     let port = free_port();
-    let _http =
-        Process::start(Command::new(MCP_SERVER).arg("streamableHttp").env("PORT", port.to_string()), port)
-            .await;
+    let _http = Process::start(
+        Command::new(MCP_SERVER)
+            .arg("streamableHttp")
+            .env("PORT", port.to_string()),
+        port,
+    )
+    .await;
     let servers = json!({"pipe": {"command": [MCP_SERVER], "env": {"GIVEN": "yes"}}, "web": {"url": format!("http://127.0.0.1:{port}/mcp")}});
     let world = World::configured(
         json!({"model": {"max_steps": 4}, "tools": {"allow": ["*"]}}),
@@ -131,13 +172,15 @@ async fn a_real_mcp_server_works_over_both_transports() {
         ]);
         let answer = world.turn(&ask("Go.")).await;
         assert!(
-            answer.results()[0]["text"].to_string().contains("is 5") && answer.of("media").len() == 1,
+            answer.results()[0]["text"].to_string().contains("is 5")
+                && answer.of("media").len() == 1,
             "{:#?}",
             answer.results()
         );
     }
-    let variables =
-        rpc!(world, Turns.invoke_tool, {"profile": "p", "name": "pipe_get-env"}).unwrap().to_string();
+    let variables = rpc!(world, Turns.invoke_tool, {"profile": "p", "name": "pipe_get-env"})
+        .unwrap()
+        .to_string();
     assert!(
         variables.contains("GIVEN") && !variables.contains(KEY) && !variables.contains("CARGO"),
         "{variables}"
@@ -147,8 +190,11 @@ async fn a_real_mcp_server_works_over_both_transports() {
 #[tokio::test]
 #[ignore = "needs grpcurl and Prometheus"]
 async fn the_readmes_grpcurl_example_works_and_prometheus_counts_it() {
-    let (provider, folder, [metrics, prometheus]) =
-        (Provider::start().await, tempfile::tempdir().unwrap(), [free_port(), free_port()]);
+    let (provider, folder, [metrics, prometheus]) = (
+        Provider::start().await,
+        tempfile::tempdir().unwrap(),
+        [free_port(), free_port()],
+    );
     let write = |name: &str, text: String| std::fs::write(folder.path().join(name), text).unwrap();
     write(
         "turnpike.yaml",
@@ -176,7 +222,10 @@ async fn the_readmes_grpcurl_example_works_and_prometheus_counts_it() {
     );
 
     let job = json!({"job_name": "turnpike", "scrape_interval": "1s", "static_configs": [{"targets": [format!("127.0.0.1:{metrics}")]}]});
-    write("prometheus.yml", json!({"scrape_configs": [job]}).to_string());
+    write(
+        "prometheus.yml",
+        json!({"scrape_configs": [job]}).to_string(),
+    );
     let prometheus = Process::start(
         Command::new("prometheus")
             .current_dir(&folder)
@@ -185,9 +234,12 @@ async fn the_readmes_grpcurl_example_works_and_prometheus_counts_it() {
     )
     .await;
     eventually(async || {
-        get(&format!("http://{}/api/v1/query?query=turnpike_turns_total", prometheus.address))
-            .await
-            .contains(",\"1\"]")
+        get(&format!(
+            "http://{}/api/v1/query?query=turnpike_turns_total",
+            prometheus.address
+        ))
+        .await
+        .contains(",\"1\"]")
     })
     .await;
 }
@@ -199,11 +251,18 @@ async fn the_embedded_model_answers_with_no_key_and_no_config() {
     let folder = tempfile::tempdir().unwrap();
     let mut command = process::turnpike(folder.path());
     let network = std::env::vars().filter(|(name, _)| {
-        name == "TURNPIKE_CACHE_DIR" || name.starts_with("SSL_") || name.to_lowercase().ends_with("_proxy")
+        name == "TURNPIKE_CACHE_DIR"
+            || name.starts_with("SSL_")
+            || name.to_lowercase().ends_with("_proxy")
     });
-    command.args(["run", "What is the capital of France?"]).envs(network);
+    command
+        .args(["run", "What is the capital of France?"])
+        .envs(network);
     let (ok, answer, notes) = process::output(command).await;
-    assert!(ok && answer.contains("Paris") && notes.contains("only for trying"), "{answer}{notes}");
+    assert!(
+        ok && answer.contains("Paris") && notes.contains("only for trying"),
+        "{answer}{notes}"
+    );
 }
 
 #[cfg(feature = "embedded-model")]

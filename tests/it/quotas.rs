@@ -13,10 +13,14 @@ async fn each_quota_admits_exactly_its_share_of_a_burst() {
         (json!({"usd_per_day": "0.05"}), false),
     ] {
         let world = World::with(priced(json!({"guardrails": {"quota": quota}}))).await;
-        world.provider.always(|_| Reply::Stream(vec![Piece::Text("Hello.".into())], "gated"));
+        world
+            .provider
+            .always(|_| Reply::Stream(vec![Piece::Text("Hello.".into())], "gated"));
         let request = ask("Hi");
-        let (admitted, refused): (Vec<_>, Vec<_>) =
-            join_all((0..50).map(|_| world.open(&request))).await.into_iter().partition(Result::is_ok);
+        let (admitted, refused): (Vec<_>, Vec<_>) = join_all((0..50).map(|_| world.open(&request)))
+            .await
+            .into_iter()
+            .partition(Result::is_ok);
         assert_eq!(admitted.len(), 5, "{quota}");
         assert!(
             refused
@@ -25,16 +29,32 @@ async fn each_quota_admits_exactly_its_share_of_a_burst() {
                 .all(|it| it.code == tonic::Code::ResourceExhausted && it.has_retry_delay)
         );
         world.provider.gate.add_permits(9);
-        join_all(admitted.into_iter().map(|stream| Answer::default().read(stream.unwrap()))).await;
+        join_all(
+            admitted
+                .into_iter()
+                .map(|stream| Answer::default().read(stream.unwrap())),
+        )
+        .await;
         assert_eq!(world.open(&request).await.is_ok(), is_free_after, "{quota}");
-        assert_eq!(world.turn(&merged(request, json!({"subject": "other"}))).await.stop(), "COMPLETED");
+        assert_eq!(
+            world
+                .turn(&merged(request, json!({"subject": "other"})))
+                .await
+                .stop(),
+            "COMPLETED"
+        );
     }
 }
 
 #[tokio::test]
 async fn money_that_was_held_and_not_spent_comes_back() {
-    let world = World::with(priced(json!({"guardrails": {"quota": {"usd_per_day": "0.01"}}}))).await;
-    world.provider.play([Reply::Raw(400, &[], String::new()), say("Hello.")]);
+    let world = World::with(priced(
+        json!({"guardrails": {"quota": {"usd_per_day": "0.01"}}}),
+    ))
+    .await;
+    world
+        .provider
+        .play([Reply::Raw(400, &[], String::new()), say("Hello.")]);
     assert_eq!(world.turn(&ask("Hi")).await.stop(), "PROVIDER_ERROR");
     assert_eq!(world.turn(&ask("Hi")).await.stop(), "COMPLETED");
     assert_eq!(world.refusal(&ask("Hi")).await.reason, "QUOTA");
@@ -42,13 +62,30 @@ async fn money_that_was_held_and_not_spent_comes_back() {
 
 #[tokio::test]
 async fn money_that_is_only_held_is_worth_waiting_for() {
-    let world = World::with(priced(json!({"guardrails": {"quota": {"usd_per_day": "0.01"}}}))).await;
-    world.provider.always(|_| Reply::Stream(vec![Piece::Text("Hello.".into())], "gated"));
+    let world = World::with(priced(
+        json!({"guardrails": {"quota": {"usd_per_day": "0.01"}}}),
+    ))
+    .await;
+    world
+        .provider
+        .always(|_| Reply::Stream(vec![Piece::Text("Hello.".into())], "gated"));
     let running = world.open(&ask("Hi")).await.unwrap();
-    assert!(world.refusal(&ask("Hi")).await.message.starts_with("Running turns hold"));
+    assert!(
+        world
+            .refusal(&ask("Hi"))
+            .await
+            .message
+            .starts_with("Running turns hold")
+    );
     world.provider.gate.add_permits(1);
     Answer::default().read(running).await;
-    assert!(world.refusal(&ask("Hi")).await.message.ends_with("is used up."));
+    assert!(
+        world
+            .refusal(&ask("Hi"))
+            .await
+            .message
+            .ends_with("is used up.")
+    );
 }
 
 #[tokio::test]
@@ -58,34 +95,64 @@ async fn a_resume_is_free_once_and_each_repeat_is_a_turn() {
     world.provider.always(|_| call("clock", "{}"));
     let mut history = Vec::new();
     let pause = world.chat(ask("When?"), &mut history).await;
-    assert_eq!(world.refusal(&pause.resume(&history, "APPROVE")).await.paths, ["input.history"]);
+    assert_eq!(
+        world
+            .refusal(&pause.resume(&history, "APPROVE"))
+            .await
+            .paths,
+        ["input.history"]
+    );
     history.push(result(&pause.done()["pending"][0]["call"], "Noon."));
     let resume = pause.resume(&history, "APPROVE");
     let forged = merged(resume.clone(), json!({"resume": {"token": "forged"}}));
-    assert_eq!(rpc!(world, Turns.preview_turn, {"request": forged}).unwrap_err().reason, "BAD_TOKEN");
+    assert_eq!(
+        rpc!(world, Turns.preview_turn, {"request": forged})
+            .unwrap_err()
+            .reason,
+        "BAD_TOKEN"
+    );
     rpc!(world, Turns.preview_turn, {"request": resume}).unwrap();
 
     world.provider.always(|_| call("unknown", "{}"));
     for _ in 0..2 {
         assert_eq!(world.turn(&resume).await.stop(), "MAX_STEPS");
     }
-    assert_eq!(world.provider.requests().len(), 2, "the token carries the first step");
+    assert_eq!(
+        world.provider.requests().len(),
+        2,
+        "the token carries the first step"
+    );
     let padded = format!(" {}", pause.done()["resumeToken"].as_str().unwrap());
-    assert_eq!(world.refusal(&merged(resume, json!({"resume": {"token": padded}}))).await.reason, "QUOTA");
+    assert_eq!(
+        world
+            .refusal(&merged(resume, json!({"resume": {"token": padded}})))
+            .await
+            .reason,
+        "QUOTA"
+    );
 }
 
 #[tokio::test]
 async fn a_model_that_takes_over_gets_a_reservation_of_its_own() {
     let cheap = json!({"price": {"input": "0", "output": "1"}, "max_output_tokens": 10});
     let model = json!({"allow": ["lab/cheap", "lab/m"], "fallback": ["lab/m"], "config": {"lab/cheap": cheap}, "retry": {"max_attempts": 1}});
-    let world =
-        World::with(priced(json!({"model": model, "guardrails": {"quota": {"usd_per_day": "9"}}}))).await;
+    let world = World::with(priced(
+        json!({"model": model, "guardrails": {"quota": {"usd_per_day": "9"}}}),
+    ))
+    .await;
     world.provider.always(|body| {
-        if body["model"] == "m" { say("Hello.") } else { Reply::Raw(503, &[], String::new()) }
+        if body["model"] == "m" {
+            say("Hello.")
+        } else {
+            Reply::Raw(503, &[], String::new())
+        }
     });
     for _ in 0..7 {
         assert_eq!(world.turn(&ask("Hi")).await.stop(), "COMPLETED");
         assert_eq!(world.provider.last()["max_tokens"], 10);
     }
-    assert!(world.provider.requests().len() < 14, "the cheap model was skipped in the end");
+    assert!(
+        world.provider.requests().len() < 14,
+        "the cheap model was skipped in the end"
+    );
 }

@@ -5,14 +5,16 @@ use crate::inputs::file;
 use crate::support::*;
 
 fn column(rows: &Value, pointer: &str) -> Value {
-    list(rows).iter().map(|row| row.pointer(pointer).cloned().unwrap_or_default()).collect()
+    list(rows)
+        .iter()
+        .map(|row| row.pointer(pointer).cloned().unwrap_or_default())
+        .collect()
 }
 
 #[tokio::test]
 async fn a_record_names_its_caller_and_holds_each_call_notice_and_file() {
     let compaction = json!({"max_tokens": 2, "profile": "summarize"});
-    let inputs =
-        json!({"attachments": ["application/pdf"], "max_files": 1, "max_bytes": 9, "max_turn_bytes": 9});
+    let inputs = json!({"attachments": ["application/pdf"], "max_files": 1, "max_bytes": 9, "max_turn_bytes": 9});
     let config = json!({
         "profiles": [{"id": "summarize", "model": {"allow": ["lab/small"]}}],
         "auth": {"keys": [crate::auth::key("web", json!({}))]},
@@ -23,12 +25,26 @@ async fn a_record_names_its_caller_and_holds_each_call_notice_and_file() {
         config,
     )
     .await;
-    world.provider.play([say("They spoke."), Reply::Raw(503, &[], String::new()), say("Paid.")]);
+    world.provider.play([
+        say("They spoke."),
+        Reply::Raw(503, &[], String::new()),
+        say("Paid."),
+    ]);
     let history = json!([{"role": "ROLE_USER", "content": "Hello there"}, {"role": "ROLE_ASSISTANT", "content": "Hello"}]);
-    let attachment = merged(file("application/pdf", 3), json!({"id": "upload-7", "name": "bill.pdf"}));
-    let names = json!({"conversationId": "c", "requestId": "r", "subject": "ann", "metadata": {"a": "b"}});
-    let request = merged(ask(CARD), json!({"input": {"history": history, "attachments": [attachment]}}));
-    let answer = world.with_key("web").turn(&merged(request, names.clone())).await;
+    let attachment = merged(
+        file("application/pdf", 3),
+        json!({"id": "upload-7", "name": "bill.pdf"}),
+    );
+    let names =
+        json!({"conversationId": "c", "requestId": "r", "subject": "ann", "metadata": {"a": "b"}});
+    let request = merged(
+        ask(CARD),
+        json!({"input": {"history": history, "attachments": [attachment]}}),
+    );
+    let answer = world
+        .with_key("web")
+        .turn(&merged(request, names.clone()))
+        .await;
 
     let (record, started) = (world.trace(1).await, &answer.of("started")[0]);
     let of_turn = json!({"keyName": "web", "turnId": started["turnId"], "profile": "p", "profileRevision": started["revision"], "notices": answer.of("notice")});
@@ -39,33 +55,54 @@ async fn a_record_names_its_caller_and_holds_each_call_notice_and_file() {
     );
     assert_eq!(
         column(&record["guards"], "/verdict"),
-        json!(["PASSED", "CHANGED", "PASSED", "SKIPPED", "SKIPPED"].map(|it| format!("VERDICT_{it}")))
+        json!(
+            ["PASSED", "CHANGED", "PASSED", "SKIPPED", "SKIPPED"].map(|it| format!("VERDICT_{it}"))
+        )
     );
 
     let calls = &record["providerCalls"];
-    assert_eq!(column(calls, "/model"), json!(["lab/small", "lab/m", "lab/m"]));
-    assert_eq!(column(calls, "/purpose"), json!(["PURPOSE_COMPACTION", "PURPOSE_STEP", "PURPOSE_STEP"]));
+    assert_eq!(
+        column(calls, "/model"),
+        json!(["lab/small", "lab/m", "lab/m"])
+    );
+    assert_eq!(
+        column(calls, "/purpose"),
+        json!(["PURPOSE_COMPACTION", "PURPOSE_STEP", "PURPOSE_STEP"])
+    );
     assert_eq!(column(calls, "/stop/native"), json!(["stop", null, "stop"]));
-    assert_eq!(column(calls, "/error/providerStatus"), json!([null, 503, null]));
+    assert_eq!(
+        column(calls, "/error/providerStatus"),
+        json!([null, 503, null])
+    );
     for call in list(calls) {
         assert!(call["offset"].is_string() && call["duration"].is_string());
         assert_eq!(call["firstToken"].is_string(), call["error"].is_null());
     }
 
     let sha256 = hex::encode(ring::digest::digest(&ring::digest::SHA256, b"..."));
-    assert_eq!(column(&record["content"], "/parts/0/media/id"), json!([sha256, null]));
-    assert_eq!(answer.of("message")[0]["parts"][0]["media"]["id"], "upload-7");
+    assert_eq!(
+        column(&record["content"], "/parts/0/media/id"),
+        json!([sha256, null])
+    );
+    assert_eq!(
+        answer.of("message")[0]["parts"][0]["media"]["id"],
+        "upload-7"
+    );
     assert!(world.provider.last().to_string().contains("bill.pdf"));
 }
 
 #[tokio::test]
 async fn a_record_tells_where_each_tool_comes_from_and_what_came_of_its_call() {
     let tools = json!([{"name": "echo", "http": {"url": "URL/tools/echo"}}, {"name": "broken", "http": {"url": "URL/tools/broken"}}, {"name": "clock"}]);
-    let world = World::configured(json!({"tools": {"allow": ["*"]}}), json!({"tools": tools})).await;
+    let world =
+        World::configured(json!({"tools": {"allow": ["*"]}}), json!({"tools": tools})).await;
     let names = ["echo", "broken", "clock", "unknown"];
-    world
-        .provider
-        .play([Reply::Stream(names.map(|name| Piece::Call(name.into(), "{}".into())).to_vec(), "stop")]);
+    world.provider.play([Reply::Stream(
+        names
+            .map(|name| Piece::Call(name.into(), "{}".into()))
+            .to_vec(),
+        "stop",
+    )]);
     world.turn(&ask("Go.")).await;
     let mut runs = list(&world.trace(1).await["toolCalls"]).to_vec();
     runs.sort_by_key(|run| run["callId"].to_string());
@@ -73,7 +110,12 @@ async fn a_record_tells_where_each_tool_comes_from_and_what_came_of_its_call() {
     assert_eq!(column(&runs, "/name"), json!(names));
     assert_eq!(
         column(&runs, "/source"),
-        json!(["TOOL_SOURCE_HTTP", "TOOL_SOURCE_HTTP", "TOOL_SOURCE_HOST", null])
+        json!([
+            "TOOL_SOURCE_HTTP",
+            "TOOL_SOURCE_HTTP",
+            "TOOL_SOURCE_HOST",
+            null
+        ])
     );
     assert_eq!(
         column(&runs, "/outcome"),
@@ -83,11 +125,14 @@ async fn a_record_tells_where_each_tool_comes_from_and_what_came_of_its_call() {
 
 #[tokio::test]
 async fn a_record_tells_a_denial_from_a_run_and_from_its_replay() {
-    let tools =
-        json!([{"name": "echo", "permission_tier": "always_confirm", "http": {"url": "URL/tools/echo"}}]);
-    let world = World::configured(json!({"tools": {"allow": ["*"]}}), json!({"tools": tools})).await;
+    let tools = json!([{"name": "echo", "permission_tier": "always_confirm", "http": {"url": "URL/tools/echo"}}]);
+    let world =
+        World::configured(json!({"tools": {"allow": ["*"]}}), json!({"tools": tools})).await;
     let (mut history, mut turns) = (Vec::new(), 0);
-    for decisions in [&[("DENY", "DENIED")][..], &[("APPROVE", "OK"), ("APPROVE", "REPLAYED")]] {
+    for decisions in [
+        &[("DENY", "DENIED")][..],
+        &[("APPROVE", "OK"), ("APPROVE", "REPLAYED")],
+    ] {
         world.provider.play([call("echo", "{}")]);
         let pause = world.chat(ask("Go."), &mut history).await;
         turns += 1;

@@ -19,8 +19,10 @@ fn schema(id: &str, kind: &str) -> Value {
 
 async fn teams() -> (World, Client, Client) {
     let scopes = json!(["run", "admin"]);
-    let keys =
-        [key("root", json!({"scopes": scopes})), key("a", json!({"scopes": scopes, "profiles": ["a-*"]}))];
+    let keys = [
+        key("root", json!({"scopes": scopes})),
+        key("a", json!({"scopes": scopes, "profiles": ["a-*"]})),
+    ];
     let world = World::configured(json!({}), json!({"auth": {"keys": keys}})).await;
     let (root, limited) = (world.with_key("root"), world.with_key("a"));
     (world, root, limited)
@@ -40,18 +42,27 @@ async fn no_rpc_reaches_a_profile_that_the_key_does_not_cover() {
         rpc!(a, Turns.compact_history, named),
         rpc!(a, Turns.count_tokens, named),
         rpc!(a, Turns.preview_turn, {"request": ask("Hi")}),
-        a.hosted(ask("Hi"), &[], |_| Value::Null).await.map(|_| Value::Null),
+        a.hosted(ask("Hi"), &[], |_| Value::Null)
+            .await
+            .map(|_| Value::Null),
     ];
-    assert_eq!(refusals.map(|outcome| outcome.err().map(|it| it.code)), [Some(Code::PermissionDenied); 10]);
+    assert_eq!(
+        refusals.map(|outcome| outcome.err().map(|it| it.code)),
+        [Some(Code::PermissionDenied); 10]
+    );
 }
 
 #[tokio::test]
 async fn a_key_changes_only_the_schemas_that_no_other_profile_uses() {
     let (_world, root, a) = teams().await;
-    let using = |id: &str, schema: &str| profile(id, json!({"outputs": {"structured": {"schema": schema}}}));
+    let using = |id: &str, schema: &str| {
+        profile(id, json!({"outputs": {"structured": {"schema": schema}}}))
+    };
     let (theirs, ours) = (schema("theirs", "object"), schema("ours", "object"));
-    rpc!(root, Profiles.put_profiles, {"profiles": [using("b", "theirs")], "schemas": [theirs]}).unwrap();
-    rpc!(a, Profiles.put_profiles, {"profiles": [using("a-1", "ours")], "schemas": [theirs, ours]}).unwrap();
+    rpc!(root, Profiles.put_profiles, {"profiles": [using("b", "theirs")], "schemas": [theirs]})
+        .unwrap();
+    rpc!(a, Profiles.put_profiles, {"profiles": [using("a-1", "ours")], "schemas": [theirs, ours]})
+        .unwrap();
     rpc!(a, Profiles.put_profiles, {"schemas": [schema("ours", "array")]}).unwrap();
     for refused in [
         rpc!(a, Profiles.put_profiles, {"schemas": [schema("theirs", "array")]}),
@@ -69,8 +80,10 @@ async fn a_key_changes_only_the_schemas_that_no_other_profile_uses() {
 async fn what_is_put_is_listed_in_pages_with_its_revision() {
     let config = json!({"tools": [{"name": "t1"}, {"name": "t2"}]});
     let world = World::configured(json!({"tools": {"allow": ["*"]}}), config).await;
-    let profiles =
-        [profile("a", json!({"identity": {"system": "Private."}})), profile("b", compacted_by("a"))];
+    let profiles = [
+        profile("a", json!({"identity": {"system": "Private."}})),
+        profile("b", compacted_by("a")),
+    ];
     let put = rpc!(world, Profiles.put_profiles, {"profiles": profiles, "schemas": [schema("s1", "object"), schema("s2", "array")]}).unwrap();
     for view in ["BASIC", "FULL"] {
         let page =
@@ -81,15 +94,24 @@ async fn what_is_put_is_listed_in_pages_with_its_revision() {
             (&put["revisions"], view == "FULL")
         );
     }
-    assert_eq!(rpc!(world, Profiles.get_profile, {"id": "b"}).unwrap()["revision"], put["revisions"]["b"]);
-    assert_eq!(rpc!(world, Profiles.delete_profile, {"id": "a"}).unwrap_err().reason, "IN_USE");
+    assert_eq!(
+        rpc!(world, Profiles.get_profile, {"id": "b"}).unwrap()["revision"],
+        put["revisions"]["b"]
+    );
+    assert_eq!(
+        rpc!(world, Profiles.delete_profile, {"id": "a"})
+            .unwrap_err()
+            .reason,
+        "IN_USE"
+    );
 
     let mut tokens = json!(["", ""]);
     for number in 1..=2 {
         let tools =
             rpc!(world, Profiles.list_tools, {"profile": "p", "page_size": 1, "page_token": tokens[0]})
                 .unwrap();
-        let schemas = rpc!(world, Profiles.list_schemas, {"page_size": 1, "page_token": tokens[1]}).unwrap();
+        let schemas =
+            rpc!(world, Profiles.list_schemas, {"page_size": 1, "page_token": tokens[1]}).unwrap();
         assert_eq!(
             json!([
                 tools["tools"][0]["name"],
@@ -106,9 +128,11 @@ async fn what_is_put_is_listed_in_pages_with_its_revision() {
 
 #[tokio::test]
 async fn a_turn_keeps_the_revision_that_it_began_with() {
-    let world =
-        World::configured(json!({}), json!({"tools": [{"name": "slow", "http": {"url": "URL/tools/slow"}}]}))
-            .await;
+    let world = World::configured(
+        json!({}),
+        json!({"tools": [{"name": "slow", "http": {"url": "URL/tools/slow"}}]}),
+    )
+    .await;
     let saying = |system: &str| {
         profile(
             "q",
@@ -117,7 +141,10 @@ async fn a_turn_keeps_the_revision_that_it_began_with() {
     };
     rpc!(world, Profiles.put_profiles, {"profiles": [saying("Be old.")]}).unwrap();
     world.provider.play([call("slow", "{}"), say("Done.")]);
-    let stream = world.open(&merged(ask("Go."), json!({"profile": "q"}))).await.unwrap();
+    let stream = world
+        .open(&merged(ask("Go."), json!({"profile": "q"})))
+        .await
+        .unwrap();
     rpc!(world, Profiles.put_profiles, {"profiles": [saying("Be new.")]}).unwrap();
     world.provider.gate.add_permits(1);
     assert_eq!(Answer::default().read(stream).await.stop(), "COMPLETED");

@@ -24,10 +24,14 @@ struct Cluster {
 
 impl Cluster {
     async fn start() -> Self {
-        let (provider, folder, ports) =
-            (Provider::start().await, tempfile::tempdir().unwrap(), [(); 4].map(|()| free_port()));
-        let capped =
-            |id: &str, quota: Value| crate::money::priced(json!({"id": id, "guardrails": {"quota": quota}}));
+        let (provider, folder, ports) = (
+            Provider::start().await,
+            tempfile::tempdir().unwrap(),
+            [(); 4].map(|()| free_port()),
+        );
+        let capped = |id: &str, quota: Value| {
+            crate::money::priced(json!({"id": id, "guardrails": {"quota": quota}}))
+        };
         let with_tools = json!({"model": {"max_steps": 2}, "tools": {"allow": ["*"]}});
         let config = json!({
             "store": {"url_env": "STORE", "timeout": "2s"},
@@ -42,17 +46,40 @@ impl Cluster {
             .replace("turnpike-2:50051", &address(1));
         std::fs::write(
             folder.path().join("nginx.conf"),
-            proxy.replace("listen 50051", &format!("listen {}", address(2))).replace("/tmp/", ""),
+            proxy
+                .replace("listen 50051", &format!("listen {}", address(2)))
+                .replace("/tmp/", ""),
         )
         .unwrap();
-        std::fs::write(folder.path().join("turnpike.yaml"), World::config(&provider, with_tools, config))
-            .unwrap();
-        let options =
-            ["-e", "stderr", "-c", "nginx.conf", "-g", "daemon off; master_process off; user root;", "-p"];
-        let nginx = Process::start(Command::new("nginx").args(options).arg(folder.path()), ports[2]).await;
+        std::fs::write(
+            folder.path().join("turnpike.yaml"),
+            World::config(&provider, with_tools, config),
+        )
+        .unwrap();
+        let options = [
+            "-e",
+            "stderr",
+            "-c",
+            "nginx.conf",
+            "-g",
+            "daemon off; master_process off; user root;",
+            "-p",
+        ];
+        let nginx = Process::start(
+            Command::new("nginx").args(options).arg(folder.path()),
+            ports[2],
+        )
+        .await;
         let clients = [0, 1, 2].map(|index| Client::new(&address(index)).with_key("web"));
-        let mut cluster =
-            Self { provider, folder, ports, valkey: None, replicas: [None, None], _nginx: nginx, clients };
+        let mut cluster = Self {
+            provider,
+            folder,
+            ports,
+            valkey: None,
+            replicas: [None, None],
+            _nginx: nginx,
+            clients,
+        };
         cluster.start_valkey().await;
         cluster.start_replica(0).await;
         cluster.start_replica(1).await;
@@ -71,13 +98,28 @@ impl Cluster {
 }
 
 pub async fn valkey(folder: &std::path::Path, port: u16) -> Process {
-    let options = ["--bind", "127.0.0.1", "--save", "", "--port", &port.to_string()];
-    Process::start(Command::new("valkey-server").args(options).current_dir(folder), port).await
+    let options = [
+        "--bind",
+        "127.0.0.1",
+        "--save",
+        "",
+        "--port",
+        &port.to_string(),
+    ];
+    Process::start(
+        Command::new("valkey-server")
+            .args(options)
+            .current_dir(folder),
+        port,
+    )
+    .await
 }
 
 /// A stream that never ends fails its test, and does not hang it.
 async fn in_time<T>(work: impl Future<Output = T>) -> T {
-    tokio::time::timeout(std::time::Duration::from_secs(60), work).await.unwrap()
+    tokio::time::timeout(std::time::Duration::from_secs(60), work)
+        .await
+        .unwrap()
 }
 
 fn on(profile: &str) -> Value {
@@ -88,19 +130,31 @@ fn on(profile: &str) -> Value {
 #[ignore = "needs valkey-server and nginx"]
 async fn replicas_share_approvals_quotas_and_profiles() {
     let cluster = Cluster::start().await;
-    let (provider, [first, second, proxy], mut history) = (&cluster.provider, &cluster.clients, Vec::new());
+    let (provider, [first, second, proxy], mut history) =
+        (&cluster.provider, &cluster.clients, Vec::new());
     provider.play([call("refund", "{}")]);
-    let resume = first.chat(ask("Go."), &mut history).await.resume(&history, "APPROVE");
+    let resume = first
+        .chat(ask("Go."), &mut history)
+        .await
+        .resume(&history, "APPROVE");
     provider.always(|_| say("Done."));
-    assert_eq!(second.with_key("other").refusal(&resume).await.reason, "BAD_TOKEN");
+    assert_eq!(
+        second.with_key("other").refusal(&resume).await.reason,
+        "BAD_TOKEN"
+    );
     second.turn(&resume).await;
     join_all((0..10).map(|_| proxy.turn(&resume))).await;
     assert!(provider.tool_runs().len() == 1 && provider.last().to_string().contains("signed-by"));
 
     for request in [on("five"), on("cents")] {
-        let admitted = join_all((0..50).map(|_| proxy.open(&request))).await.into_iter().flatten();
+        let admitted = join_all((0..50).map(|_| proxy.open(&request)))
+            .await
+            .into_iter()
+            .flatten();
         assert_eq!(
-            join_all(admitted.map(|stream| Answer::default().read(stream))).await.len(),
+            join_all(admitted.map(|stream| Answer::default().read(stream)))
+                .await
+                .len(),
             5,
             "{request}"
         );
@@ -116,13 +170,22 @@ async fn a_resume_is_free_once_among_all_replicas() {
     let mut history = Vec::new();
     cluster.provider.play([call("refund", "{}")]);
     let pause = cluster.clients[0].chat(on("five"), &mut history).await;
-    let resume = merged(pause.resume(&history, "APPROVE"), json!({"profile": "five"}));
+    let resume = merged(
+        pause.resume(&history, "APPROVE"),
+        json!({"profile": "five"}),
+    );
     cluster.provider.always(|_| say("Done."));
     let replicas = cluster.clients[..2].iter().cycle().take(20);
-    let admitted = join_all(replicas.map(|replica| replica.open(&resume))).await.into_iter().flatten();
+    let admitted = join_all(replicas.map(|replica| replica.open(&resume)))
+        .await
+        .into_iter()
+        .flatten();
     let answers = join_all(admitted.map(|stream| Answer::default().read(stream))).await;
     // One is free, and four are what the paused turn left of the day's five.
-    assert_eq!((answers.len(), cluster.provider.tool_runs().len()), (1 + 4, 1));
+    assert_eq!(
+        (answers.len(), cluster.provider.tool_runs().len()),
+        (1 + 4, 1)
+    );
 }
 
 #[tokio::test]
@@ -130,19 +193,33 @@ async fn a_resume_is_free_once_among_all_replicas() {
 async fn a_turn_can_be_attached_to_and_cancelled_from_the_other_replica_by_its_owner_alone() {
     let mut cluster = Cluster::start().await;
     let [first, second, _] = cluster.clients.clone();
-    cluster.provider.always(|_| Reply::Stream(vec![Piece::Text("Hello.".into())], "hang"));
+    cluster
+        .provider
+        .always(|_| Reply::Stream(vec![Piece::Text("Hello.".into())], "hang"));
     for stop in ["CANCELLED", "STREAM_INCOMPLETE"] {
         let (mut stream, mut answer) = (
-            in_time(first.open(&merged(ask("Hi"), json!({"detachable": true})))).await.unwrap(),
+            in_time(first.open(&merged(ask("Hi"), json!({"detachable": true}))))
+                .await
+                .unwrap(),
             Answer::default(),
         );
-        let turn = json!({"turn_id": in_time(answer.until("started", &mut stream)).await["turnId"]});
+        let turn =
+            json!({"turn_id": in_time(answer.until("started", &mut stream)).await["turnId"]});
         drop(stream);
-        let mut stream = second.attach(&merged(turn.clone(), json!({"after_seq": 1}))).await.unwrap();
+        let mut stream = second
+            .attach(&merged(turn.clone(), json!({"after_seq": 1})))
+            .await
+            .unwrap();
         in_time(answer.until("text", &mut stream)).await;
         let stranger = second.with_key("other");
-        assert_eq!(stranger.attach(&turn).await.unwrap_err().reason, "NOT_FOUND");
-        assert_eq!(rpc!(stranger, Turns.cancel_turn, turn).unwrap_err().reason, "NOT_FOUND");
+        assert_eq!(
+            stranger.attach(&turn).await.unwrap_err().reason,
+            "NOT_FOUND"
+        );
+        assert_eq!(
+            rpc!(stranger, Turns.cancel_turn, turn).unwrap_err().reason,
+            "NOT_FOUND"
+        );
         if stop == "CANCELLED" {
             rpc!(second, Turns.cancel_turn, turn).unwrap();
         } else {
@@ -157,8 +234,11 @@ async fn a_turn_can_be_attached_to_and_cancelled_from_the_other_replica_by_its_o
 async fn a_rolling_restart_under_load_fails_no_turn() {
     let mut cluster = Cluster::start().await;
     cluster.provider.always(|_| say("Hello."));
-    let (proxy, provider, is_over) =
-        (cluster.clients[2].clone(), cluster.provider.clone(), AtomicBool::new(false));
+    let (proxy, provider, is_over) = (
+        cluster.clients[2].clone(),
+        cluster.provider.clone(),
+        AtomicBool::new(false),
+    );
     let load = join_all((0..4).map(async |_| {
         while !is_over.load(Relaxed) {
             assert_eq!(proxy.turn(&ask("Hi")).await.stop(), "COMPLETED");
@@ -183,10 +263,16 @@ async fn with_the_store_down_only_the_turns_that_need_it_are_refused() {
     let proxy = cluster.clients[2].clone();
     let mut history = Vec::new();
     cluster.provider.always(|_| call("refund", "{}"));
-    let resume = proxy.chat(ask("Go."), &mut history).await.resume(&history, "APPROVE");
+    let resume = proxy
+        .chat(ask("Go."), &mut history)
+        .await
+        .resume(&history, "APPROVE");
     cluster.valkey = None;
     let unpaused = proxy.turn(&ask("Go.")).await;
-    assert_eq!((unpaused.stop(), unpaused.reason()), ("STREAM_INCOMPLETE", "STORE_UNAVAILABLE"));
+    assert_eq!(
+        (unpaused.stop(), unpaused.reason()),
+        ("STREAM_INCOMPLETE", "STORE_UNAVAILABLE")
+    );
     cluster.provider.always(|_| say("Hello."));
     let detachable = merged(on("p"), json!({"detachable": true}));
     let named = merged(detachable.clone(), json!({"request_id": "r1"}));
@@ -201,9 +287,16 @@ async fn with_the_store_down_only_the_turns_that_need_it_are_refused() {
     for replica in &cluster.clients[..2] {
         eventually(async || replica.open(&on("five")).await.is_ok()).await;
     }
-    assert_eq!(proxy.turn(&named).await.stop(), "COMPLETED", "a refused request's id is free");
     assert_eq!(
-        (proxy.refusal(&resume).await.reason.as_str(), cluster.provider.tool_runs().len()),
+        proxy.turn(&named).await.stop(),
+        "COMPLETED",
+        "a refused request's id is free"
+    );
+    assert_eq!(
+        (
+            proxy.refusal(&resume).await.reason.as_str(),
+            cluster.provider.tool_runs().len()
+        ),
         ("EXPIRED_TOKEN", 0)
     );
 }
@@ -229,11 +322,16 @@ async fn one_keys_cancels_cannot_keep_out_anothers() {
     let mut stream = first.open(&ask("Hi")).await.unwrap();
     let turn = json!({"turn_id": Answer::default().until("started", &mut stream).await["turnId"]});
     let stranger = second.with_key("other");
-    let mut flood: FuturesUnordered<_> =
-        (0..400).map(async |_| rpc!(stranger, Turns.cancel_turn, turn).unwrap_err().reason).collect();
+    let mut flood: FuturesUnordered<_> = (0..400)
+        .map(async |_| rpc!(stranger, Turns.cancel_turn, turn).unwrap_err().reason)
+        .collect();
     assert_eq!(flood.next().await.unwrap(), "OVERLOADED");
     rpc!(second, Turns.cancel_turn, turn).unwrap();
-    assert!(flood.all(async |reason| ["OVERLOADED", "NOT_FOUND"].contains(&reason.as_str())).await);
+    assert!(
+        flood
+            .all(async |reason| ["OVERLOADED", "NOT_FOUND"].contains(&reason.as_str()))
+            .await
+    );
 }
 
 #[tokio::test]
@@ -243,12 +341,22 @@ async fn deployments_with_their_own_prefixes_share_no_quota() {
     let valkey = valkey(folder.path(), free_port()).await;
     for (prefix, is_admitted) in [("a:", true), ("b:", true), ("a:", false)] {
         let store = json!({"store": {"url_env": "STORE", "prefix": prefix, "timeout": "5s"}});
-        let config = World::config(&provider, json!({"guardrails": {"quota": {"per_day": 1}}}), store);
+        let config = World::config(
+            &provider,
+            json!({"guardrails": {"quota": {"per_day": 1}}}),
+            store,
+        );
         std::fs::write(folder.path().join("turnpike.yaml"), config).unwrap();
-        let server =
-            Process::serve(folder.path(), free_port(), &[("STORE", &format!("redis://{}", valkey.address))])
-                .await;
-        assert_eq!(Client::new(&server.address).open(&ask("Hi")).await.is_ok(), is_admitted);
+        let server = Process::serve(
+            folder.path(),
+            free_port(),
+            &[("STORE", &format!("redis://{}", valkey.address))],
+        )
+        .await;
+        assert_eq!(
+            Client::new(&server.address).open(&ask("Hi")).await.is_ok(),
+            is_admitted
+        );
     }
 }
 
@@ -258,25 +366,45 @@ async fn an_operation_may_take_the_stores_timeout_and_one_that_takes_longer_is_c
     let (provider, folder) = (Provider::start().await, tempfile::tempdir().unwrap());
     let valkey = valkey(folder.path(), free_port()).await;
     let url = format!("redis://{}", valkey.address);
-    let mut control = redis::Client::open(&*url).unwrap().get_connection().unwrap();
+    let mut control = redis::Client::open(&*url)
+        .unwrap()
+        .get_connection()
+        .unwrap();
     for (timeout, pause, is_admitted) in [("60s", 1_500, true), ("100ms", 60_000, false)] {
         let metrics = format!("127.0.0.1:{}", free_port());
-        let config =
-            json!({"store": {"url_env": "STORE", "timeout": timeout}, "metrics": {"listen": metrics}});
-        let config = World::config(&provider, json!({"guardrails": {"quota": {"per_day": 9}}}), config);
+        let config = json!({"store": {"url_env": "STORE", "timeout": timeout}, "metrics": {"listen": metrics}});
+        let config = World::config(
+            &provider,
+            json!({"guardrails": {"quota": {"per_day": 9}}}),
+            config,
+        );
         std::fs::write(folder.path().join("turnpike.yaml"), config).unwrap();
         let server = Process::serve(folder.path(), free_port(), &[("STORE", &url)]).await;
-        redis::cmd("CLIENT").arg("PAUSE").arg(pause).exec(&mut control).unwrap();
-        assert_eq!(Client::new(&server.address).open(&ask("Hi")).await.is_ok(), is_admitted);
+        redis::cmd("CLIENT")
+            .arg("PAUSE")
+            .arg(pause)
+            .exec(&mut control)
+            .unwrap();
+        assert_eq!(
+            Client::new(&server.address).open(&ask("Hi")).await.is_ok(),
+            is_admitted
+        );
         let counts = crate::programs::get(&format!("http://{metrics}/metrics")).await;
-        assert_eq!(counts.contains("turnpike_store_failures_total 0"), is_admitted);
+        assert_eq!(
+            counts.contains("turnpike_store_failures_total 0"),
+            is_admitted
+        );
     }
 }
 
 #[tokio::test]
 #[ignore = "needs valkey-server"]
 async fn the_store_can_be_reached_over_tls() {
-    let (provider, folder, port) = (Provider::start().await, tempfile::tempdir().unwrap(), free_port());
+    let (provider, folder, port) = (
+        Provider::start().await,
+        tempfile::tempdir().unwrap(),
+        free_port(),
+    );
     let config = World::config(
         &provider,
         json!({"guardrails": {"quota": {"per_day": 1}}}),
@@ -291,11 +419,19 @@ async fn the_store_can_be_reached_over_tls() {
     let options = format!(
         "--bind 127.0.0.1 --port 0 --tls-port {port} --tls-cert-file cert --tls-key-file key --tls-auth-clients no"
     );
-    let _valkey =
-        Process::start(Command::new("valkey-server").args(options.split(' ')).current_dir(&folder), port)
-            .await;
-    let server =
-        Process::serve(folder.path(), free_port(), &[("STORE", &format!("rediss://127.0.0.1:{port}"))]).await;
+    let _valkey = Process::start(
+        Command::new("valkey-server")
+            .args(options.split(' '))
+            .current_dir(&folder),
+        port,
+    )
+    .await;
+    let server = Process::serve(
+        folder.path(),
+        free_port(),
+        &[("STORE", &format!("rediss://127.0.0.1:{port}"))],
+    )
+    .await;
     let client = Client::new(&server.address);
     provider.play([say("Hello.")]);
     assert_eq!(client.turn(&ask("Hi")).await.stop(), "COMPLETED");

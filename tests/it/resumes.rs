@@ -9,13 +9,19 @@ fn profile(allow: &str) -> Value {
 
 #[tokio::test]
 async fn an_approval_is_checked_against_the_profile_as_it_is_now() {
-    let refund =
-        json!({"name": "refund", "permission_tier": "always_confirm", "http": {"url": "URL/tools/echo"}});
-    let world = World::configured(json!({"tools": {"allow": ["*"]}}), json!({"tools": [refund]})).await;
+    let refund = json!({"name": "refund", "permission_tier": "always_confirm", "http": {"url": "URL/tools/echo"}});
+    let world = World::configured(
+        json!({"tools": {"allow": ["*"]}}),
+        json!({"tools": [refund]}),
+    )
+    .await;
     rpc!(world, Profiles.put_profiles, {"profiles": [profile("refund")]}).unwrap();
     world.provider.play([call("refund", "{}"), say("Sorry.")]);
     let (mut history, on_q) = (Vec::new(), json!({"profile": "q"}));
-    let on_p = world.chat(merged(ask("Go."), on_q.clone()), &mut history).await.resume(&history, "APPROVE");
+    let on_p = world
+        .chat(merged(ask("Go."), on_q.clone()), &mut history)
+        .await
+        .resume(&history, "APPROVE");
     assert_eq!(world.refusal(&on_p).await.reason, "BAD_TOKEN");
     rpc!(world, Profiles.put_profiles, {"profiles": [profile("other")]}).unwrap();
     let answer = world.turn(&merged(on_p, on_q)).await;
@@ -30,7 +36,10 @@ async fn a_resume_needs_every_result_and_goes_on_with_the_steps_and_the_days_tur
     let mut history = Vec::new();
     let mut answer = world.chat(ask("Go."), &mut history).await;
     for stop in ["TOOL", "MAX_STEPS"] {
-        assert_eq!(world.refusal(&answer.resume(&history, "")).await.paths, ["input.history"]);
+        assert_eq!(
+            world.refusal(&answer.resume(&history, "")).await.paths,
+            ["input.history"]
+        );
         history.push(result(&answer.done()["pending"][0]["call"], "noon"));
         answer = world.turn(&answer.resume(&history, "")).await;
         answer.apply(&mut history);
@@ -41,26 +50,41 @@ async fn a_resume_needs_every_result_and_goes_on_with_the_steps_and_the_days_tur
 
 #[tokio::test]
 async fn a_call_that_the_provider_runs_needs_no_approval_and_survives_the_pause_beside_it() {
-    let refund =
-        json!({"name": "refund", "permission_tier": "always_confirm", "http": {"url": "URL/tools/echo"}});
-    let profile = json!({"model": {"allow": ["anthropic-lab/m"], "max_steps": 2}, "tools": {"allow": ["*"]}});
+    let refund = json!({"name": "refund", "permission_tier": "always_confirm", "http": {"url": "URL/tools/echo"}});
+    let profile =
+        json!({"model": {"allow": ["anthropic-lab/m"], "max_steps": 2}, "tools": {"allow": ["*"]}});
     let world = World::configured(profile, json!({"tools": [refund]})).await;
     let calls = json!([
         {"type": "server_tool_use", "id": "s1", "name": "web_search", "input": {"query": "tea"}},
         {"type": "tool_use", "id": "c1", "name": "refund", "input": {}},
     ]);
     let reply = json!([{"type": "message_start", "message": {"content": calls}}]);
-    world.provider.play([Reply::events(&reply, "stop"), say("Done.")]);
+    world
+        .provider
+        .play([Reply::events(&reply, "stop"), say("Done.")]);
     let mut history = Vec::new();
     let pause = world.chat(ask("Go."), &mut history).await;
-    let pending: Vec<_> = list(&pause.done()["pending"]).iter().map(|it| it["call"]["id"].clone()).collect();
+    let pending: Vec<_> = list(&pause.done()["pending"])
+        .iter()
+        .map(|it| it["call"]["id"].clone())
+        .collect();
     assert_eq!(pending, ["c1"]);
 
-    assert_eq!(world.turn(&pause.resume(&history, "APPROVE")).await.stop(), "COMPLETED");
-    let sent = &world.provider.last()["messages"];
-    let answered: Vec<_> = list(&sent[2]["content"]).iter().map(|block| &block["tool_use_id"]).collect();
     assert_eq!(
-        (&sent[1]["content"], answered, world.provider.tool_runs().len()),
+        world.turn(&pause.resume(&history, "APPROVE")).await.stop(),
+        "COMPLETED"
+    );
+    let sent = &world.provider.last()["messages"];
+    let answered: Vec<_> = list(&sent[2]["content"])
+        .iter()
+        .map(|block| &block["tool_use_id"])
+        .collect();
+    assert_eq!(
+        (
+            &sent[1]["content"],
+            answered,
+            world.provider.tool_runs().len()
+        ),
         (&calls, vec![&json!("c1")], 1)
     );
 }
@@ -75,15 +99,32 @@ async fn a_pause_survives_a_new_secret_only_while_the_old_one_is_named() {
             merged(json!({"tools": [{"name": "clock"}]}), secrets),
         );
         std::fs::write(folder.path().join("turnpike.yaml"), config).unwrap();
-        let server = Process::serve(folder.path(), free_port(), &[("NEW", &SECRET.to_uppercase())]).await;
+        let server = Process::serve(
+            folder.path(),
+            free_port(),
+            &[("NEW", &SECRET.to_uppercase())],
+        )
+        .await;
         (Client::new(&server.address), server)
     };
     provider.play([call("clock", "{}"), say("Noon.")]);
     let mut history = Vec::new();
-    let pause = serve(json!({})).await.0.chat(ask("Go."), &mut history).await;
+    let pause = serve(json!({}))
+        .await
+        .0
+        .chat(ask("Go."), &mut history)
+        .await;
     history.push(result(&pause.done()["pending"][0]["call"], "noon"));
     let resume = pause.resume(&history, "");
-    assert_eq!(serve(json!({"secret_env": "NEW"})).await.0.refusal(&resume).await.reason, "BAD_TOKEN");
+    assert_eq!(
+        serve(json!({"secret_env": "NEW"}))
+            .await
+            .0
+            .refusal(&resume)
+            .await
+            .reason,
+        "BAD_TOKEN"
+    );
     let answer = serve(json!({"secret_env": "NEW", "previous_secret_envs": ["TURNPIKE_SECRET"]}))
         .await
         .0

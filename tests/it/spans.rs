@@ -15,21 +15,37 @@ use crate::support::*;
 #[tokio::test]
 async fn a_turns_spans_join_the_callers_trace() {
     let config = json!({"otlp": {"url": "URL/tools/collector"}, "tools": [{"name": "echo", "http": {"url": "URL/tools/echo"}}]});
-    let world =
-        World::configured(json!({"model": {"max_steps": 2}, "tools": {"allow": ["*"]}}), config).await;
+    let world = World::configured(
+        json!({"model": {"max_steps": 2}, "tools": {"allow": ["*"]}}),
+        config,
+    )
+    .await;
     world.provider.play([call("echo", "{}"), say("Done.")]);
     let mut request = world.request(&ask("Go."));
-    request
-        .metadata_mut()
-        .insert("traceparent", format!("00-{}-{}-01", "ab".repeat(16), "cd".repeat(8)).parse().unwrap());
+    request.metadata_mut().insert(
+        "traceparent",
+        format!("00-{}-{}-01", "ab".repeat(16), "cd".repeat(8))
+            .parse()
+            .unwrap(),
+    );
     Answer::default()
-        .read(TurnServiceClient::new(world.channel.clone()).run_turn(request).await.unwrap().into_inner())
+        .read(
+            TurnServiceClient::new(world.channel.clone())
+                .run_turn(request)
+                .await
+                .unwrap()
+                .into_inner(),
+        )
         .await;
 
     eventually(async || world.provider.tool_runs().len() == 2).await;
-    let export = ExportTraceServiceRequest::decode(world.provider.tool_runs().remove(1).bytes).unwrap();
+    let export =
+        ExportTraceServiceRequest::decode(world.provider.tool_runs().remove(1).bytes).unwrap();
     let spans = &export.resource_spans[0].scope_spans[0].spans;
-    let mut operations: Vec<_> = spans.iter().filter_map(|span| span.name.split(' ').next()).collect();
+    let mut operations: Vec<_> = spans
+        .iter()
+        .filter_map(|span| span.name.split(' ').next())
+        .collect();
     operations.sort_unstable();
     assert_eq!(operations, ["chat", "chat", "execute_tool", "invoke_agent"]);
     assert!(
@@ -53,7 +69,8 @@ impl TraceService for Collector {
 
 #[tokio::test]
 async fn a_collector_over_grpc_gets_the_headers_and_the_services_name() {
-    let incoming = tonic::transport::server::TcpIncoming::bind("127.0.0.1:0".parse().unwrap()).unwrap();
+    let incoming =
+        tonic::transport::server::TcpIncoming::bind("127.0.0.1:0".parse().unwrap()).unwrap();
     let url = format!("http://{}", incoming.local_addr().unwrap());
     let (sender, mut exports) = tokio::sync::mpsc::unbounded_channel();
     tokio::spawn(

@@ -8,25 +8,48 @@ async fn world(tools: Value, steps: u32) -> World {
 }
 
 fn http(name: &str, more: Value) -> Value {
-    merged(json!({"name": name, "http": {"url": format!("URL/tools/{name}")}}), more)
+    merged(
+        json!({"name": name, "http": {"url": format!("URL/tools/{name}")}}),
+        more,
+    )
 }
 
 pub fn declared(body: &Value) -> Vec<&str> {
-    list(&body["tools"]).iter().map(|tool| tool["function"]["name"].as_str().unwrap()).collect()
+    list(&body["tools"])
+        .iter()
+        .map(|tool| tool["function"]["name"].as_str().unwrap())
+        .collect()
 }
 
 #[tokio::test]
 async fn an_http_tool_gets_the_context_that_the_model_never_sees() {
-    let world =
-        world(json!([http("echo", json!({"http": {"headers_env": {"x-key": "SPARE_KEY"}}}))]), 3).await;
-    world.provider.play([call("echo", "{}"), call("echo", "{}"), say("Done.")]);
-    world.turn(&merged(ask("Go."), json!({"subject": "user-7", "tool_context": {"tenant": "acme"}}))).await;
+    let world = world(
+        json!([http(
+            "echo",
+            json!({"http": {"headers_env": {"x-key": "SPARE_KEY"}}})
+        )]),
+        3,
+    )
+    .await;
+    world
+        .provider
+        .play([call("echo", "{}"), call("echo", "{}"), say("Done.")]);
+    world
+        .turn(&merged(
+            ask("Go."),
+            json!({"subject": "user-7", "tool_context": {"tenant": "acme"}}),
+        ))
+        .await;
     let runs = world.provider.tool_runs();
     assert_eq!(
-        ["x-key", "turnpike-subject", "turnpike-tool-context"].map(|name| runs[0].headers[name].clone()),
+        ["x-key", "turnpike-subject", "turnpike-tool-context"]
+            .map(|name| runs[0].headers[name].clone()),
         ["the-spare-key", "user-7", r#"{"tenant":"acme"}"#]
     );
-    assert_ne!(runs[0].headers["idempotency-key"], runs[1].headers["idempotency-key"]);
+    assert_ne!(
+        runs[0].headers["idempotency-key"],
+        runs[1].headers["idempotency-key"]
+    );
     assert!(!world.provider.last().to_string().contains("acme"));
 }
 
@@ -54,7 +77,9 @@ async fn whatever_goes_wrong_with_a_call_costs_one_error_result() {
     ];
     world.provider.play([
         Reply::Stream(
-            calls.map(|(name, arguments)| Piece::Call(name.into(), arguments.into())).to_vec(),
+            calls
+                .map(|(name, arguments)| Piece::Call(name.into(), arguments.into()))
+                .to_vec(),
             "stop",
         ),
         say("Done."),
@@ -64,7 +89,14 @@ async fn whatever_goes_wrong_with_a_call_costs_one_error_result() {
     for (index, (result, cause)) in answer
         .results()
         .iter()
-        .zip(["timed out", "required", "not valid JSON", "no tool", "limit", "500"])
+        .zip([
+            "timed out",
+            "required",
+            "not valid JSON",
+            "no tool",
+            "limit",
+            "500",
+        ])
         .enumerate()
     {
         assert!(
@@ -82,23 +114,44 @@ async fn the_last_steps_calls_still_run() {
     let world = world(json!([http("echo", json!({}))]), 2).await;
     world.provider.always(|_| call("echo", "{}"));
     assert_eq!(world.turn(&ask("Go.")).await.stop(), "MAX_STEPS");
-    assert_eq!((world.provider.requests().len(), world.provider.tool_runs().len()), (2, 2));
+    assert_eq!(
+        (
+            world.provider.requests().len(),
+            world.provider.tool_runs().len()
+        ),
+        (2, 2)
+    );
 }
 
 #[tokio::test]
 async fn a_connection_dropped_in_a_tool_neither_repeats_it_nor_spoils_history() {
     let world = world(json!([http("slow", json!({}))]), 3).await;
     world.provider.play([call("slow", "{}"), say("Sorry.")]);
-    let (mut stream, mut answer, mut history) =
-        (world.open(&ask("Go.")).await.unwrap(), Answer::default(), Vec::new());
+    let (mut stream, mut answer, mut history) = (
+        world.open(&ask("Go.")).await.unwrap(),
+        Answer::default(),
+        Vec::new(),
+    );
     answer.until("tool", &mut stream).await;
     eventually(async || world.provider.tool_runs().len() == 1).await;
     drop(stream);
     answer.apply(&mut history);
-    assert_eq!(world.chat(ask("Well?"), &mut history).await.notices(), ["CALL_INTERRUPTED"]);
-    assert!(world.provider.last().to_string().contains("may or may not have run"));
+    assert_eq!(
+        world.chat(ask("Well?"), &mut history).await.notices(),
+        ["CALL_INTERRUPTED"]
+    );
+    assert!(
+        world
+            .provider
+            .last()
+            .to_string()
+            .contains("may or may not have run")
+    );
     world.provider.gate.add_permits(1);
-    assert_eq!(world.trace(2).await["toolCalls"][0]["outcome"], "TOOL_OUTCOME_OK");
+    assert_eq!(
+        world.trace(2).await["toolCalls"][0]["outcome"],
+        "TOOL_OUTCOME_OK"
+    );
     assert_eq!(world.provider.tool_runs().len(), 1);
 }
 
@@ -110,12 +163,20 @@ async fn hidden_tools_are_declared_once_loaded_and_stay_so() {
             json!({"load_tier": "t2", "description": format!("Topic{index:03}.")}),
         )
     });
-    let others =
-        [http("echo", json!({})), http("listed", json!({"load_tier": "t1", "description": "Lists."}))];
+    let others = [
+        http("echo", json!({})),
+        http(
+            "listed",
+            json!({"load_tier": "t1", "description": "Lists."}),
+        ),
+    ];
     let world = world(hidden.chain(others).collect(), 5).await;
     world.provider.play([
         call("hidden_7", "{}"),
-        call("load_tools", r#"{"query":"topic007","names":["listed","hidden_8"]}"#),
+        call(
+            "load_tools",
+            r#"{"query":"topic007","names":["listed","hidden_8"]}"#,
+        ),
         call("hidden_7", "{}"),
         say("Done."),
         say("More."),
@@ -124,28 +185,55 @@ async fn hidden_tools_are_declared_once_loaded_and_stay_so() {
     world.chat(ask("Go."), &mut history).await;
     world.chat(ask("And?"), &mut history).await;
     let requests = world.provider.requests();
-    assert_eq!(declared(&requests[0].body), ["ask_user", "echo", "load_tools"]);
+    assert_eq!(
+        declared(&requests[0].body),
+        ["ask_user", "echo", "load_tools"]
+    );
     assert!(
         requests[0].body.to_string().contains("listed: Lists.")
             && !requests[0].body.to_string().contains("hidden")
     );
-    assert_eq!(declared(&requests[4].body), ["ask_user", "echo", "hidden_7", "listed", "load_tools"]);
+    assert_eq!(
+        declared(&requests[4].body),
+        ["ask_user", "echo", "hidden_7", "listed", "load_tools"]
+    );
     assert_eq!(world.provider.tool_runs().len(), 1);
 }
 
 #[tokio::test]
 async fn switches_and_conflicts_withdraw_tools_and_nothing_shadows_one() {
-    let world = world(json!([http("a", json!({"conflicts_with": ["b"]})), http("b", json!({}))]), 2).await;
+    let world = world(
+        json!([
+            http("a", json!({"conflicts_with": ["b"]})),
+            http("b", json!({}))
+        ]),
+        2,
+    )
+    .await;
     world.provider.always(|_| say("Hello."));
     assert_eq!(world.turn(&ask("Go.")).await.notices(), ["TOOL_DROPPED"]);
     assert_eq!(declared(&world.provider.last()), ["ask_user", "b"]);
-    world.turn(&merged(ask("Go."), json!({"tools": {"b": false, "ask_user": false}}))).await;
+    world
+        .turn(&merged(
+            ask("Go."),
+            json!({"tools": {"b": false, "ask_user": false}}),
+        ))
+        .await;
     assert_eq!(declared(&world.provider.last()), ["a"]);
     assert_eq!(
-        world.refusal(&merged(ask("Go."), json!({"dynamic_tools": [{"name": "a"}]}))).await.paths,
+        world
+            .refusal(&merged(
+                ask("Go."),
+                json!({"dynamic_tools": [{"name": "a"}]})
+            ))
+            .await
+            .paths,
         ["dynamic_tools[0].name"]
     );
-    assert_eq!(list(&rpc!(world, Profiles.list_tools, {"profile": "p"}).unwrap()["tools"]).len(), 2);
+    assert_eq!(
+        list(&rpc!(world, Profiles.list_tools, {"profile": "p"}).unwrap()["tools"]).len(),
+        2
+    );
 }
 
 #[tokio::test]
@@ -166,9 +254,15 @@ async fn a_host_loads_approves_and_runs_tools_on_the_open_stream() {
             json!({"load_tools": {"tools": [{"name": "clock", "permission_tier": "PERMISSION_TIER_SESSION_CONSENT"}]}})
         }
     };
-    let answer = world.hosted(ask("Go."), &["RUN_TOOL", "APPROVE", "LOAD_TOOLS"], host).await.unwrap();
+    let answer = world
+        .hosted(ask("Go."), &["RUN_TOOL", "APPROVE", "LOAD_TOOLS"], host)
+        .await
+        .unwrap();
     assert_eq!(
-        (&answer.results()[1]["text"], &answer.done()["sessionPermissions"]),
+        (
+            &answer.results()[1]["text"],
+            &answer.done()["sessionPermissions"]
+        ),
         (&json!("noon"), &json!(["clock"]))
     );
     assert_eq!(
@@ -180,22 +274,32 @@ async fn a_host_loads_approves_and_runs_tools_on_the_open_stream() {
 
 #[tokio::test]
 async fn a_turn_paused_at_any_steps_sends_the_bytes_of_an_unbroken_one() {
-    let world =
-        world(json!([http("echo", json!({"permission_tier": "always_confirm"})), {"name": "clock"}]), 8)
-            .await;
+    let world = world(
+        json!([http("echo", json!({"permission_tier": "always_confirm"})), {"name": "clock"}]),
+        8,
+    )
+    .await;
     let mut random = fastrand::Rng::with_seed(11);
     for _ in 0..18 {
         let piece = |random: &mut fastrand::Rng| {
-            Piece::Call(["echo", "clock"][random.usize(..2)].into(), format!("{{\"n\":{}}}", random.u8(..)))
+            Piece::Call(
+                ["echo", "clock"][random.usize(..2)].into(),
+                format!("{{\"n\":{}}}", random.u8(..)),
+            )
         };
         let step = |random: &mut fastrand::Rng| {
             Reply::Stream(
-                [Piece::Thought].into_iter().chain((0..random.usize(1..4)).map(|_| piece(random))).collect(),
+                [Piece::Thought]
+                    .into_iter()
+                    .chain((0..random.usize(1..4)).map(|_| piece(random)))
+                    .collect(),
                 "stop",
             )
         };
-        let script: Vec<_> =
-            (0..random.usize(1..4)).map(|_| step(&mut random)).chain([say("Done.")]).collect();
+        let script: Vec<_> = (0..random.usize(1..4))
+            .map(|_| step(&mut random))
+            .chain([say("Done.")])
+            .collect();
         let mut run = async |pauses: bool| {
             world.provider.play(script.clone());
             let (mut request, mut history) = (ask("Go."), Vec::new());
@@ -205,10 +309,18 @@ async fn a_turn_paused_at_any_steps_sends_the_bytes_of_an_unbroken_one() {
                     Some(_) => json!({"approve": {"decision": "DECISION_APPROVE"}}),
                     None => json!({"run_tool": {"text": "noon 078-05-1120"}}),
                 };
-                let answer = world.hosted(request, &["RUN_TOOL", "APPROVE"], host).await.unwrap();
+                let answer = world
+                    .hosted(request, &["RUN_TOOL", "APPROVE"], host)
+                    .await
+                    .unwrap();
                 answer.apply(&mut history);
                 if answer.stop() != "TOOL" {
-                    break world.provider.requests().into_iter().map(|seen| seen.bytes).collect::<Vec<_>>();
+                    break world
+                        .provider
+                        .requests()
+                        .into_iter()
+                        .map(|seen| seen.bytes)
+                        .collect::<Vec<_>>();
                 }
                 let owed = list(&answer.done()["pending"])
                     .iter()
@@ -226,8 +338,11 @@ async fn a_turn_paused_at_any_steps_sends_the_bytes_of_an_unbroken_one() {
 #[tokio::test]
 async fn events_and_the_trace_say_what_came_of_each_call() {
     let asks = http("asks", json!({"permission_tier": "always_confirm"}));
-    let world =
-        world(json!([http("echo", json!({})), http("broken", json!({})), asks, {"name": "clock"}]), 2).await;
+    let world = world(
+        json!([http("echo", json!({})), http("broken", json!({})), asks, {"name": "clock"}]),
+        2,
+    )
+    .await;
     let cases = [
         ("echo", "STARTED OK", "HTTP OK ran"),
         ("broken", "STARTED ERROR", "HTTP ERROR ran"),
@@ -238,31 +353,63 @@ async fn events_and_the_trace_say_what_came_of_each_call() {
         ("ask_user", "ERROR", "TURNPIKE REFUSED idle"),
     ];
     world.provider.play([Reply::Stream(
-        cases.map(|(name, ..)| Piece::Call(name.into(), "{}".into())).to_vec(),
+        cases
+            .map(|(name, ..)| Piece::Call(name.into(), "{}".into()))
+            .to_vec(),
         "stop",
     )]);
     let mut history = Vec::new();
     let request = merged(ask("Go."), json!({"dynamic_tools": [{"name": "given"}]}));
-    let (answer, trace) = (world.chat(request, &mut history).await, world.trace(1).await);
-    let word = |name: &Value| name.as_str().unwrap_or_default().rsplit('_').next().unwrap().to_owned();
+    let (answer, trace) = (
+        world.chat(request, &mut history).await,
+        world.trace(1).await,
+    );
+    let word = |name: &Value| {
+        name.as_str()
+            .unwrap_or_default()
+            .rsplit('_')
+            .next()
+            .unwrap()
+            .to_owned()
+    };
     let traced = |run: &Value| {
-        let time = if run.get("duration").is_some() { "ran" } else { "idle" };
+        let time = if run.get("duration").is_some() {
+            "ran"
+        } else {
+            "idle"
+        };
         format!("{} {} {time}", word(&run["source"]), word(&run["outcome"]))
     };
     for (index, (name, statuses, record)) in cases.into_iter().enumerate() {
-        let events: Vec<_> =
-            answer.of("tool").into_iter().filter(|event| event["call"]["name"] == name).collect();
-        assert_eq!(events.iter().map(|event| word(&event["status"])).collect::<Vec<_>>().join(" "), statuses);
+        let events: Vec<_> = answer
+            .of("tool")
+            .into_iter()
+            .filter(|event| event["call"]["name"] == name)
+            .collect();
+        assert_eq!(
+            events
+                .iter()
+                .map(|event| word(&event["status"]))
+                .collect::<Vec<_>>()
+                .join(" "),
+            statuses
+        );
         let id = format!("call_{index}");
         assert_eq!(
             events.last().unwrap().get("result"),
             answer.results().iter().find(|it| it["callId"] == id)
         );
-        let run = list(&trace["toolCalls"]).iter().find(|run| run["callId"] == id).unwrap();
+        let run = list(&trace["toolCalls"])
+            .iter()
+            .find(|run| run["callId"] == id)
+            .unwrap();
         assert_eq!((&run["name"], traced(run).as_str()), (&json!(name), record));
     }
-    history
-        .extend(list(&answer.done()["pending"])[1..].iter().map(|pending| result(&pending["call"], "noon")));
+    history.extend(
+        list(&answer.done()["pending"])[1..]
+            .iter()
+            .map(|pending| result(&pending["call"], "noon")),
+    );
     for (count, (decision, record)) in (2..).zip([
         ("DENY", "HTTP DENIED idle"),
         ("APPROVE", "HTTP OK ran"),
@@ -277,7 +424,9 @@ async fn events_and_the_trace_say_what_came_of_each_call() {
 async fn a_turn_that_is_cancelled_in_a_tool_leaves_nothing_to_resume() {
     let world = world(json!([http("slow", json!({})), {"name": "clock"}]), 2).await;
     world.provider.play([Reply::Stream(
-        ["clock", "slow"].map(|name| Piece::Call(name.into(), "{}".into())).to_vec(),
+        ["clock", "slow"]
+            .map(|name| Piece::Call(name.into(), "{}".into()))
+            .to_vec(),
         "stop",
     )]);
     let (mut stream, mut answer) = (world.open(&ask("Go.")).await.unwrap(), Answer::default());
@@ -286,10 +435,15 @@ async fn a_turn_that_is_cancelled_in_a_tool_leaves_nothing_to_resume() {
     rpc!(world, Turns.cancel_turn, {"turn_id": id}).unwrap();
     world.provider.gate.add_permits(1);
     let answer = answer.read(stream).await;
-    assert_eq!((answer.stop(), answer.done().get("resumeToken")), ("CANCELLED", None));
+    assert_eq!(
+        (answer.stop(), answer.done().get("resumeToken")),
+        ("CANCELLED", None)
+    );
     let results = answer.results();
     assert!(
-        results[0]["text"].to_string().contains("before this call was run")
+        results[0]["text"]
+            .to_string()
+            .contains("before this call was run")
             && results[1]["resultJson"] == "{}"
     );
 }

@@ -6,21 +6,38 @@ use crate::support::*;
 
 #[tokio::test]
 async fn a_turn_streams_its_answer_and_the_messages_to_store() {
-    let world =
-        World::with(json!({"identity": {"system": "Be brief.", "system_by_role": {"admin": "Be frank."}}}))
-            .await;
+    let world = World::with(
+        json!({"identity": {"system": "Be brief.", "system_by_role": {"admin": "Be frank."}}}),
+    )
+    .await;
     world.provider.play([Reply::Stream(
-        vec![Piece::Thought, Piece::Text("Hel".into()), Piece::Text("lo.".into())],
+        vec![
+            Piece::Thought,
+            Piece::Text("Hel".into()),
+            Piece::Text("lo.".into()),
+        ],
         "stop",
     )]);
-    let answer =
-        world.turn(&merged(ask("Hi"), json!({"system": "In French.", "input": {"role": "admin"}}))).await;
+    let answer = world
+        .turn(&merged(
+            ask("Hi"),
+            json!({"system": "In French.", "input": {"role": "admin"}}),
+        ))
+        .await;
     assert_eq!(
-        (answer.stop(), answer.joined("text").as_str(), &answer.done()["text"]),
+        (
+            answer.stop(),
+            answer.joined("text").as_str(),
+            &answer.done()["text"]
+        ),
         ("COMPLETED", "Hello.", &json!("Hello."))
     );
     assert_eq!(
-        answer.of("message").iter().map(|it| it["role"].clone()).collect::<Vec<_>>(),
+        answer
+            .of("message")
+            .iter()
+            .map(|it| it["role"].clone())
+            .collect::<Vec<_>>(),
         ["ROLE_USER", "ROLE_ASSISTANT"]
     );
     assert!(!answer.mentions("signed-by"), "state is sealed");
@@ -30,7 +47,10 @@ async fn a_turn_streams_its_answer_and_the_messages_to_store() {
             .unwrap()
             .starts_with("Be frank.\n\nIn French.")
     );
-    assert_eq!(world.provider.requests()[0].headers["authorization"], format!("Bearer {KEY}"));
+    assert_eq!(
+        world.provider.requests()[0].headers["authorization"],
+        format!("Bearer {KEY}")
+    );
 }
 
 #[tokio::test]
@@ -43,7 +63,8 @@ async fn a_label_picks_the_model_and_thinking_is_clamped_to_its_levels() {
     }}))
     .await;
     let sent = async |more: Value| {
-        let preview = rpc!(world, Turns.preview_turn, {"request": merged(ask("Hi"), more)}).unwrap();
+        let preview =
+            rpc!(world, Turns.preview_turn, {"request": merged(ask("Hi"), more)}).unwrap();
         let body: Value = serde_json::from_str(preview["bodyJson"].as_str().unwrap()).unwrap();
         assert!(body.to_string().contains("[canary]"));
         json!([
@@ -55,9 +76,18 @@ async fn a_label_picks_the_model_and_thinking_is_clamped_to_its_levels() {
         ])
     };
     assert_eq!(sent(json!({})).await, json!(["m", null, null, null, 0]));
-    assert_eq!(sent(json!({"select": "deep"})).await, json!(["big", "low", 50, 0.5, 1]));
-    assert_eq!(sent(json!({"model": "lab/big", "thinking": true})).await, json!(["big", "high", 50, 0.5, 1]));
-    assert_eq!(sent(json!({"thinking": false})).await, json!(["m", "none", null, null, 0]));
+    assert_eq!(
+        sent(json!({"select": "deep"})).await,
+        json!(["big", "low", 50, 0.5, 1])
+    );
+    assert_eq!(
+        sent(json!({"model": "lab/big", "thinking": true})).await,
+        json!(["big", "high", 50, 0.5, 1])
+    );
+    assert_eq!(
+        sent(json!({"thinking": false})).await,
+        json!(["m", "none", null, null, 0])
+    );
     assert!(world.provider.requests().is_empty());
 }
 
@@ -75,14 +105,46 @@ async fn a_bad_request_is_refused_by_its_path_and_reaches_no_provider() {
         (json!({"model": "lab/other"}), "INVALID_REQUEST", "model"),
         (json!({"select": "fast"}), "INVALID_REQUEST", "select"),
         (json!({"thinking": true}), "INVALID_REQUEST", "thinking"),
-        (json!({"output_schema_json": "{}"}), "INVALID_REQUEST", "output_schema_json"),
-        (json!({"credentials": {"lab": "k"}}), "INVALID_REQUEST", "credentials"),
-        (json!({"max_budget_usd": "-1"}), "INVALID_REQUEST", "max_budget_usd"),
-        (json!({"tools": {"web_search": true}}), "INVALID_REQUEST", "tools.web_search"),
-        (json!({"dynamic_tools": [{"name": "t"}]}), "INVALID_REQUEST", "dynamic_tools[0].name"),
-        (json!({"input": {"text": " "}}), "INVALID_REQUEST", "input.text"),
-        (json!({"input": {"slots": {"tone": "wet"}}}), "INVALID_REQUEST", "input.slots.tone"),
-        (history(json!([result(&json!({"id": "a"}), "42")])), "INVALID_REQUEST", "input.history[0].parts[0]"),
+        (
+            json!({"output_schema_json": "{}"}),
+            "INVALID_REQUEST",
+            "output_schema_json",
+        ),
+        (
+            json!({"credentials": {"lab": "k"}}),
+            "INVALID_REQUEST",
+            "credentials",
+        ),
+        (
+            json!({"max_budget_usd": "-1"}),
+            "INVALID_REQUEST",
+            "max_budget_usd",
+        ),
+        (
+            json!({"tools": {"web_search": true}}),
+            "INVALID_REQUEST",
+            "tools.web_search",
+        ),
+        (
+            json!({"dynamic_tools": [{"name": "t"}]}),
+            "INVALID_REQUEST",
+            "dynamic_tools[0].name",
+        ),
+        (
+            json!({"input": {"text": " "}}),
+            "INVALID_REQUEST",
+            "input.text",
+        ),
+        (
+            json!({"input": {"slots": {"tone": "wet"}}}),
+            "INVALID_REQUEST",
+            "input.slots.tone",
+        ),
+        (
+            history(json!([result(&json!({"id": "a"}), "42")])),
+            "INVALID_REQUEST",
+            "input.history[0].parts[0]",
+        ),
         (
             history(json!([{"role": "ROLE_ASSISTANT", "parts": [call, call]}])),
             "INVALID_REQUEST",
@@ -98,13 +160,33 @@ async fn a_bad_request_is_refused_by_its_path_and_reaches_no_provider() {
             "INVALID_REQUEST",
             "input.history[0].content",
         ),
-        (history(json!([{}, {}, {}])), "LIMIT_EXCEEDED", "input.history"),
-        (json!({"input": {"text": "x".repeat(101)}}), "LIMIT_EXCEEDED", "input"),
-        (json!({"subject": "x".repeat(257)}), "LIMIT_EXCEEDED", "subject"),
-        (json!({"metadata": {"a": "x".repeat(8192)}}), "LIMIT_EXCEEDED", "metadata"),
+        (
+            history(json!([{}, {}, {}])),
+            "LIMIT_EXCEEDED",
+            "input.history",
+        ),
+        (
+            json!({"input": {"text": "x".repeat(101)}}),
+            "LIMIT_EXCEEDED",
+            "input",
+        ),
+        (
+            json!({"subject": "x".repeat(257)}),
+            "LIMIT_EXCEEDED",
+            "subject",
+        ),
+        (
+            json!({"metadata": {"a": "x".repeat(8192)}}),
+            "LIMIT_EXCEEDED",
+            "metadata",
+        ),
     ] {
         let refusal = world.refusal(&merged(ask("Hi"), more)).await;
-        assert_eq!((refusal.reason.as_str(), refusal.paths[0].as_str()), (reason, path), "{refusal:?}");
+        assert_eq!(
+            (refusal.reason.as_str(), refusal.paths[0].as_str()),
+            (reason, path),
+            "{refusal:?}"
+        );
     }
     assert!(world.provider.requests().is_empty());
 }
@@ -113,21 +195,34 @@ async fn a_bad_request_is_refused_by_its_path_and_reaches_no_provider() {
 async fn a_missing_key_names_its_variable_and_a_callers_key_never_falls_back() {
     let own = json!({"id": "own", "model": {"allow": ["lab/m"], "caller_credentials": true}});
     let config = json!({"providers": {"groq": {"base_url": "URL"}}, "profiles": [own]});
-    let world = World::configured(json!({"model": {"allow": ["groq/openai/gpt-oss-120b"]}}), config).await;
+    let world = World::configured(
+        json!({"model": {"allow": ["groq/openai/gpt-oss-120b"]}}),
+        config,
+    )
+    .await;
     let refusal = world.refusal(&ask("Hi")).await;
     assert!(
         refusal.code == Code::FailedPrecondition && refusal.message.contains("GROQ_API_KEY"),
         "{refusal:?}"
     );
     assert_eq!(
-        world.refusal(&merged(ask("Hi"), json!({"profile": "own"}))).await.reason,
+        world
+            .refusal(&merged(ask("Hi"), json!({"profile": "own"})))
+            .await
+            .reason,
         "MISSING_CREDENTIALS"
     );
     world.provider.play([say("Hello.")]);
     world
-        .turn(&merged(ask("Hi"), json!({"profile": "own", "credentials": {"lab": "the-callers-key"}})))
+        .turn(&merged(
+            ask("Hi"),
+            json!({"profile": "own", "credentials": {"lab": "the-callers-key"}}),
+        ))
         .await;
-    assert_eq!(world.provider.requests()[0].headers["authorization"], "Bearer the-callers-key");
+    assert_eq!(
+        world.provider.requests()[0].headers["authorization"],
+        "Bearer the-callers-key"
+    );
     assert!(!world.trace(1).await.to_string().contains("callers-key"));
 }
 
@@ -141,7 +236,11 @@ async fn openrouter_gets_its_names_in_five_steps_and_its_site_headers() {
         "d": spec(json!({"api_id": "bare"})),
     }, "thinking": "high"});
     let entry = json!({"base_url": "URL/v1/chat/completions/", "api_key_env": "KEY", "site_name": "Shop", "site_url": "https://shop.example", "model_map": {"a": "x/mapped"}});
-    let world = World::configured(json!({"model": model}), json!({"providers": {"openrouter": entry}})).await;
+    let world = World::configured(
+        json!({"model": model}),
+        json!({"providers": {"openrouter": entry}}),
+    )
+    .await;
     world.provider.always(|_| say("Hello."));
     for (id, wire_id) in [
         ("openrouter/openai/gpt-4.1", "openai/gpt-4.1"),
@@ -184,7 +283,10 @@ async fn every_event_of_a_huge_message_fits_a_default_stub() {
     let text = "é".repeat(2_300_000);
     let messages = world.turn(&ask(&text)).await.of("message");
     assert!(
-        messages[..3].iter().map(|message| message["parts"][0]["text"].as_str().unwrap()).collect::<String>()
+        messages[..3]
+            .iter()
+            .map(|message| message["parts"][0]["text"].as_str().unwrap())
+            .collect::<String>()
             == text
     );
 }
@@ -192,10 +294,16 @@ async fn every_event_of_a_huge_message_fits_a_default_stub() {
 #[tokio::test]
 async fn a_turn_that_runs_out_of_steps_keeps_its_last_text() {
     let world = World::with(json!({})).await;
-    let pieces = vec![Piece::Text("Refunding.".into()), Piece::Call("refund".into(), "{}".into())];
+    let pieces = vec![
+        Piece::Text("Refunding.".into()),
+        Piece::Call("refund".into(), "{}".into()),
+    ];
     world.provider.play([Reply::Stream(pieces, "stop")]);
     let answer = world.turn(&ask("Go.")).await;
-    assert_eq!((answer.stop(), &answer.done()["text"]), ("MAX_STEPS", &json!("Refunding.")));
+    assert_eq!(
+        (answer.stop(), &answer.done()["text"]),
+        ("MAX_STEPS", &json!("Refunding."))
+    );
 }
 
 #[tokio::test]
@@ -210,8 +318,15 @@ async fn tool_events_tell_how_each_call_stands_and_a_standing_consent_needs_no_p
         json!({"tools": tools}),
     )
     .await;
-    world.provider.play(["echo", "broken", "clock"].map(|name| call(name, "{}")));
-    let answer = world.turn(&merged(ask("Go."), json!({"session_permissions": ["echo"]}))).await;
+    world
+        .provider
+        .play(["echo", "broken", "clock"].map(|name| call(name, "{}")));
+    let answer = world
+        .turn(&merged(
+            ask("Go."),
+            json!({"session_permissions": ["echo"]}),
+        ))
+        .await;
     let told: Vec<_> = answer
         .of("tool")
         .iter()
@@ -226,9 +341,17 @@ async fn tool_events_tell_how_each_call_stands_and_a_standing_consent_needs_no_p
     ];
     assert_eq!(
         told,
-        expected.map(|(name, status, result)| json!([name, format!("TOOL_STATUS_{status}"), result]))
+        expected.map(|(name, status, result)| json!([
+            name,
+            format!("TOOL_STATUS_{status}"),
+            result
+        ]))
     );
     assert_eq!(answer.done()["sessionPermissions"], json!(["echo"]));
-    let expiry: jiff::Timestamp = answer.done()["resumeExpiresAt"].as_str().unwrap().parse().unwrap();
+    let expiry: jiff::Timestamp = answer.done()["resumeExpiresAt"]
+        .as_str()
+        .unwrap()
+        .parse()
+        .unwrap();
     assert_eq!(expiry.duration_since(jiff::Timestamp::now()).as_hours(), 23);
 }

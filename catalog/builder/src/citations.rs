@@ -14,11 +14,29 @@ pub fn sweep(rows: &str) -> Outcome {
             dead.push(format!("{}: {}", provider.id, provider.citation));
         }
     }
-    if dead.is_empty() { Ok(()) } else { Err(format!("these do not answer:\n{}", dead.join("\n")).into()) }
+    if dead.is_empty() {
+        Ok(())
+    } else {
+        Err(format!("these do not answer:\n{}", dead.join("\n")).into())
+    }
 }
 
 fn answers(url: &str) -> Outcome<bool> {
-    let options =
-        ["--silent", "--fail", "--location", "--globoff", "--retry", "1", "--max-time", "20", "--url", url];
-    Ok(Command::new("curl").args(options).output()?.status.success())
+    let options = [
+        "--silent",
+        "--fail",
+        "--location",
+        "--globoff",
+        "--retry",
+        "1",
+        "--max-time",
+        "20",
+        "--url",
+        url,
+    ];
+    Ok(Command::new("curl")
+        .args(options)
+        .output()?
+        .status
+        .success())
 }

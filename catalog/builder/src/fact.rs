@@ -79,7 +79,11 @@ pub type Rates = [String; 5];
 
 impl Fact {
     pub fn skipped(key: impl Into<String>, class: &str, reason: impl Into<String>) -> Self {
-        Self::Skipped { key: key.into(), class: class.to_owned(), reason: reason.into() }
+        Self::Skipped {
+            key: key.into(),
+            class: class.to_owned(),
+            reason: reason.into(),
+        }
     }
 }
 

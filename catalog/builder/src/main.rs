@@ -46,7 +46,9 @@ fn run(command: Command, root: &Path) -> Outcome {
             return citations::sweep(&fs::read_to_string(root.join("data/providers.jsonl"))?);
         }
     };
-    Ok(files.into_iter().try_for_each(|(path, text)| fs::write(root.join(path), text))?)
+    Ok(files
+        .into_iter()
+        .try_for_each(|(path, text)| fs::write(root.join(path), text))?)
 }
 
 /// The catalog's folder.

@@ -49,10 +49,22 @@ impl Pin {
                 Err(String::from_utf8_lossy(&output.stderr).into())
             }
         };
-        let (is_npm, Self { package, version, archive, file, .. }) = (self.registry == "npm", self);
+        let (
+            is_npm,
+            Self {
+                package,
+                version,
+                archive,
+                file,
+                ..
+            },
+        ) = (self.registry == "npm", self);
         match (folder.join(archive).exists(), is_npm) {
             (true, _) => Vec::new(),
-            (_, true) => run("npm", &["pack", "--ignore-scripts", &format!("{package}@{version}")])?,
+            (_, true) => run(
+                "npm",
+                &["pack", "--ignore-scripts", &format!("{package}@{version}")],
+            )?,
             (_, false) => run(
                 "pip",
                 &[
@@ -66,7 +78,11 @@ impl Pin {
                 ],
             )?,
         };
-        verify(archive, &std::fs::read(folder.join(archive))?, &self.archive_sha256)?;
+        verify(
+            archive,
+            &std::fs::read(folder.join(archive))?,
+            &self.archive_sha256,
+        )?;
         let data = if is_npm {
             run("tar", &["-xzOf", archive, file])
         } else {

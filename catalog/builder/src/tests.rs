@@ -48,7 +48,12 @@ fn a_planted_secret_fails_the_run_on_the_way_in_and_out() {
         literals: [("providers".into(), (0, source.len()))].into(),
         ..Pin::default()
     };
-    assert!(sync::extract(&pin, source.as_bytes()).unwrap_err().to_string().contains("secret"));
+    assert!(
+        sync::extract(&pin, source.as_bytes())
+            .unwrap_err()
+            .to_string()
+            .contains("secret")
+    );
 }
 
 #[test]
@@ -63,8 +68,10 @@ fn a_moved_pin_is_refused() {
             .unwrap()
             .success()
     );
-    let (archive_sha256, file_sha256) =
-        (sha256(&fs::read(folder.path().join("a.tgz")).unwrap()), sha256(b"{}"));
+    let (archive_sha256, file_sha256) = (
+        sha256(&fs::read(folder.path().join("a.tgz")).unwrap()),
+        sha256(b"{}"),
+    );
     let pin = Pin {
         registry: "npm".into(),
         archive: "a.tgz".into(),
@@ -74,9 +81,23 @@ fn a_moved_pin_is_refused() {
         ..Pin::default()
     };
     assert_eq!(pin.fetch(folder.path()).unwrap(), b"{}");
-    for moved in [Pin { archive_sha256: sha256(b""), ..pin.clone() }, Pin { file_sha256: sha256(b""), ..pin }]
-    {
-        assert!(moved.fetch(folder.path()).unwrap_err().to_string().contains("pin has moved"));
+    for moved in [
+        Pin {
+            archive_sha256: sha256(b""),
+            ..pin.clone()
+        },
+        Pin {
+            file_sha256: sha256(b""),
+            ..pin
+        },
+    ] {
+        assert!(
+            moved
+                .fetch(folder.path())
+                .unwrap_err()
+                .to_string()
+                .contains("pin has moved")
+        );
     }
 }
 
@@ -100,14 +121,30 @@ fn hostile_source_goes_to_the_ledger_and_is_not_run() {
     );
     let classes: Vec<_> = facts
         .iter()
-        .map(|fact| if let Fact::Skipped { class, .. } = fact { &class[..4] } else { "" })
+        .map(|fact| {
+            if let Fact::Skipped { class, .. } = fact {
+                &class[..4]
+            } else {
+                ""
+            }
+        })
         .collect();
-    assert_eq!(classes, ["exec", "exec", "dyna", "unre", "dyna", "cred", "exec"]);
+    assert_eq!(
+        classes,
+        ["exec", "exec", "dyna", "unre", "dyna", "cred", "exec"]
+    );
     assert!(!mark.exists());
 }
 
 fn cards(source: &str, data: &str) -> serde_json::Value {
-    let facts = sync::extract(&Pin { id: source.into(), ..Pin::default() }, data.as_bytes()).unwrap();
+    let facts = sync::extract(
+        &Pin {
+            id: source.into(),
+            ..Pin::default()
+        },
+        data.as_bytes(),
+    )
+    .unwrap();
     json!(facts)[0]["model"]["cards"].clone()
 }
 
@@ -136,7 +173,12 @@ fn prices_are_read_with_their_tiers_classes_and_dates() {
 fn no_row_can_claim_a_check_that_was_not_made() {
     let mut inputs = Inputs::read(root()).unwrap();
     inputs.overlay.providers[0].set_admission_tier(turnpike::proto::AdmissionTier::FetchedDocument);
-    assert!(build::run(&inputs).unwrap_err().to_string().contains("has neither"));
+    assert!(
+        build::run(&inputs)
+            .unwrap_err()
+            .to_string()
+            .contains("has neither")
+    );
 }
 
 #[test]

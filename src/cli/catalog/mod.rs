@@ -94,30 +94,49 @@ struct Comparison {
 
 pub async fn run(args: Args) -> Outcome {
     let (settings, mut faults) = (args.source.load()?, Faults::default());
-    let providers = Providers::new(&settings.config, &settings.environment, &Limits::default(), &mut faults);
-    faults.finish(ErrorReason::InvalidConfig).map_err(|failure| settings.locate(&failure))?;
+    let providers = Providers::new(
+        &settings.config,
+        &settings.environment,
+        &Limits::default(),
+        &mut faults,
+    );
+    faults
+        .finish(ErrorReason::InvalidConfig)
+        .map_err(|failure| settings.locate(&failure))?;
     let (catalog, json) = (providers.catalog(), args.json);
     match args.view.unwrap_or(View::Info) {
         View::Info if json => print_json(&catalog.info()),
         View::Info => show::info(&catalog.info()),
-        View::Providers => rows(json, &catalog.providers(), ["PROVIDER", "DIALECT", "KEY", "ROOT"], |it| {
-            let dialect = it.dialect().word().replace('_', "-");
-            [
-                it.id.clone(),
-                dialect,
-                it.key_variables.first().cloned().unwrap_or_default(),
-                format!("{}{}", it.base_url, it.endpoint_template),
-            ]
-        }),
+        View::Providers => rows(
+            json,
+            &catalog.providers(),
+            ["PROVIDER", "DIALECT", "KEY", "ROOT"],
+            |it| {
+                let dialect = it.dialect().word().replace('_', "-");
+                [
+                    it.id.clone(),
+                    dialect,
+                    it.key_variables.first().cloned().unwrap_or_default(),
+                    format!("{}{}", it.base_url, it.endpoint_template),
+                ]
+            },
+        ),
         View::Search(query) => search(catalog, query, json),
         View::Show { key } => show::row(catalog, &key, json),
         View::Cost(comparison) => compare(catalog, &comparison, json),
         View::Why { name } => why(catalog, &name, json),
-        View::Discover { provider } => {
-            rows(json, &providers.discover(&provider).await?, ["MODEL", "CONTEXT", "IN THE CATALOG"], |it| {
-                [it.key.clone(), show::count(it.context_window), show::yes_or_no(it.listed)]
-            })
-        }
+        View::Discover { provider } => rows(
+            json,
+            &providers.discover(&provider).await?,
+            ["MODEL", "CONTEXT", "IN THE CATALOG"],
+            |it| {
+                [
+                    it.key.clone(),
+                    show::count(it.context_window),
+                    show::yes_or_no(it.listed),
+                ]
+            },
+        ),
     }
 }
 
@@ -127,36 +146,67 @@ fn rows<M: prost::Message + prost::Name, const N: usize>(
     header: [&str; N],
     row: impl Fn(&M) -> [String; N],
 ) -> Outcome {
-    if json { rows.iter().try_for_each(print_json) } else { table(header, rows.iter().map(row)) }
+    if json {
+        rows.iter().try_for_each(print_json)
+    } else {
+        table(header, rows.iter().map(row))
+    }
 }
 
 fn search(catalog: &Catalog, query: Query, json: bool) -> Outcome {
-    let scope = pb::ModelScope::from_str_name(&format!("MODEL_SCOPE_{}", query.scope.to_uppercase()))
-        .unwrap_or_default()
-        .into();
-    let (provider, filter) = (query.provider.unwrap_or_default(), query.filter.unwrap_or_default());
-    let request =
-        pb::ListModelsRequest { provider, filter, order_by: query.order_by, scope, ..Default::default() };
-    let (mut found, wanted) =
-        (Search::new(&request)?.run(catalog, Timestamp::now())?, query.words.join(" ").to_lowercase());
+    let scope =
+        pb::ModelScope::from_str_name(&format!("MODEL_SCOPE_{}", query.scope.to_uppercase()))
+            .unwrap_or_default()
+            .into();
+    let (provider, filter) = (
+        query.provider.unwrap_or_default(),
+        query.filter.unwrap_or_default(),
+    );
+    let request = pb::ListModelsRequest {
+        provider,
+        filter,
+        order_by: query.order_by,
+        scope,
+        ..Default::default()
+    };
+    let (mut found, wanted) = (
+        Search::new(&request)?.run(catalog, Timestamp::now())?,
+        query.words.join(" ").to_lowercase(),
+    );
     found.retain(|model| {
-        wanted
-            .split_whitespace()
-            .all(|word| format!("{} {}", model.key, model.display_name).to_lowercase().contains(word))
+        wanted.split_whitespace().all(|word| {
+            format!("{} {}", model.key, model.display_name)
+                .to_lowercase()
+                .contains(word)
+        })
     });
     let shown = &found[..query.limit.min(found.len())];
-    rows(json, shown, ["MODEL", "CONTEXT", "TOOLS", "USD/M IN", "USD/M OUT", "BASIS"], |model| {
-        let card = Pricing::card(&model.prices, Timestamp::now(), ServiceClass::Standard);
-        let [input, output] = card.map_or(["?"; 2], |card| [&card.input, &card.output]).map(str::to_owned);
+    rows(
+        json,
+        shown,
         [
-            model.key.clone(),
-            show::count(model.context_window),
-            model.tool_calling.map_or("?".to_owned(), show::yes_or_no),
-            input,
-            output,
-            show::basis(model.price_basis()),
-        ]
-    })?;
+            "MODEL",
+            "CONTEXT",
+            "TOOLS",
+            "USD/M IN",
+            "USD/M OUT",
+            "BASIS",
+        ],
+        |model| {
+            let card = Pricing::card(&model.prices, Timestamp::now(), ServiceClass::Standard);
+            let [input, output] = card
+                .map_or(["?"; 2], |card| [&card.input, &card.output])
+                .map(str::to_owned);
+            [
+                model.key.clone(),
+                show::count(model.context_window),
+                model.tool_calling.map_or("?".to_owned(), show::yes_or_no),
+                input,
+                output,
+                show::basis(model.price_basis()),
+            ]
+        },
+    )?;
     note(format_args!("{} of {} models", shown.len(), found.len()));
     Ok(())
 }
@@ -171,16 +221,27 @@ fn compare(catalog: &Catalog, comparison: &Comparison, json: bool) -> Outcome {
         output_tokens: comparison.output,
         ..Default::default()
     };
-    let at =
-        comparison.on.map_or(Ok(Timestamp::now()), |day| jiff::tz::TimeZone::UTC.to_timestamp(day.into()))?;
+    let at = comparison.on.map_or(Ok(Timestamp::now()), |day| {
+        jiff::tz::TimeZone::UTC.to_timestamp(day.into())
+    })?;
     let cost = |key: &String| {
-        catalog
-            .model(key)
-            .map(|model| (Pricing::of(&model).cost(&usage, at, ServiceClass::Standard), model.key))
+        catalog.model(key).map(|model| {
+            (
+                Pricing::of(&model).cost(&usage, at, ServiceClass::Standard),
+                model.key,
+            )
+        })
     };
-    let mut costs = comparison.keys.iter().map(cost).collect::<Result<Vec<_>, _>>()?;
+    let mut costs = comparison
+        .keys
+        .iter()
+        .map(cost)
+        .collect::<Result<Vec<_>, _>>()?;
     costs.sort_by_key(|(cost, _)| {
-        cost.total_usd.as_deref().and_then(crate::catalog::parse_usd).unwrap_or(rust_decimal::Decimal::MAX)
+        cost.total_usd
+            .as_deref()
+            .and_then(crate::catalog::parse_usd)
+            .unwrap_or(rust_decimal::Decimal::MAX)
     });
     if json {
         return costs.iter().try_for_each(|(cost, key)| {
@@ -192,7 +253,11 @@ fn compare(catalog: &Catalog, comparison: &Comparison, json: bool) -> Outcome {
         });
     }
     let row = |(cost, key): (pb::Cost, String)| {
-        [key, cost.total_usd.clone().unwrap_or("unknown".to_owned()), show::basis(cost.basis())]
+        [
+            key,
+            cost.total_usd.clone().unwrap_or("unknown".to_owned()),
+            show::basis(cost.basis()),
+        ]
     };
     table(["MODEL", "USD", "BASIS"], costs.into_iter().map(row))
 }

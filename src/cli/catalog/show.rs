@@ -22,7 +22,9 @@ pub fn info(info: &pb::CatalogInfo) -> Outcome {
     ))?;
     table(
         ["SOURCE", "PACKAGE", "READ"],
-        info.sources.iter().map(|it| [&it.id, &it.package, &it.date].map(String::clone)),
+        info.sources
+            .iter()
+            .map(|it| [&it.id, &it.package, &it.date].map(String::clone)),
     )
 }
 
@@ -30,11 +32,19 @@ pub fn row(catalog: &Catalog, key: &str, json: bool) -> Outcome {
     if key.contains('/') {
         let mut model = catalog.model(key)?;
         cite(&mut model.provenance, &catalog.info());
-        return if json { print_json(&model) } else { facts(&model, &model.provenance) };
+        return if json {
+            print_json(&model)
+        } else {
+            facts(&model, &model.provenance)
+        };
     }
     let mut provider = catalog.provider(key)?;
     cite(&mut provider.provenance, &catalog.info());
-    if json { print_json(&provider) } else { facts(&provider, &provider.provenance) }
+    if json {
+        print_json(&provider)
+    } else {
+        facts(&provider, &provider.provenance)
+    }
 }
 
 pub fn count(tokens: Option<i32>) -> String {
@@ -50,22 +60,35 @@ pub fn basis(basis: PriceBasis) -> String {
 }
 
 fn facts<M: Message + Name>(row: &M, provenance: &[pb::Provenance]) -> Outcome {
-    let (json, mut lines): (Value, _) = (serde_json::from_str(&crate::json::to_string(row)?)?, Vec::new());
-    for field in crate::json::descriptor::<M>()?.fields().filter(|field| field.name() != "provenance") {
-        let name = if field.name() == "price_basis" { "prices" } else { field.name() };
+    let (json, mut lines): (Value, _) = (
+        serde_json::from_str(&crate::json::to_string(row)?)?,
+        Vec::new(),
+    );
+    for field in crate::json::descriptor::<M>()?
+        .fields()
+        .filter(|field| field.name() != "provenance")
+    {
+        let name = if field.name() == "price_basis" {
+            "prices"
+        } else {
+            field.name()
+        };
         let entry = provenance
             .iter()
             .find(|it| it.fields.iter().any(|named| named == name))
             .or(provenance.iter().find(|it| it.fields.is_empty()));
-        let source =
-            entry.map(|it| format!("{}, {}", it.source, words(it.confidence().word()))).unwrap_or_default();
+        let source = entry
+            .map(|it| format!("{}, {}", it.source, words(it.confidence().word())))
+            .unwrap_or_default();
         let values = match &json[field.json_name()] {
             Value::Null => continue,
             Value::Array(cards) if field.name() == "prices" => cards.iter().collect(),
             value => vec![value],
         };
         lines.extend(
-            values.into_iter().map(|value| [field.name().to_owned(), source.clone(), plainly(value)]),
+            values
+                .into_iter()
+                .map(|value| [field.name().to_owned(), source.clone(), plainly(value)]),
         );
     }
     table(["FACT", "SOURCE", "VALUE"], lines)
@@ -92,7 +115,9 @@ fn plainly(value: &Value) -> String {
         Value::String(text) => PREFIXES
             .iter()
             .find(|prefix| text.starts_with(*prefix))
-            .map_or(text.clone(), |prefix| words(text[prefix.len()..].to_lowercase())),
+            .map_or(text.clone(), |prefix| {
+                words(text[prefix.len()..].to_lowercase())
+            }),
         Value::Array(items) => items.iter().map(plainly).collect::<Vec<_>>().join(", "),
         Value::Object(members) => format!(
             "({})",

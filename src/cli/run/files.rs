@@ -12,11 +12,15 @@ pub fn attach(path: &Path) -> Outcome<pb::Media> {
     let data = remote::read(path)?;
     let as_text = std::str::from_utf8(&data).is_ok().then_some("text/plain");
     let mime_type = mime_guess::from_path(path).first_raw().or(as_text);
-    let mime_type =
-        mime_type.ok_or_else(|| format!("cannot tell the type of {} from its name", path.display()))?;
+    let mime_type = mime_type
+        .ok_or_else(|| format!("cannot tell the type of {} from its name", path.display()))?;
     Ok(pb::Media {
         id: uuid::Uuid::new_v4().to_string(),
-        name: path.file_name().unwrap_or_default().to_string_lossy().into_owned(),
+        name: path
+            .file_name()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .into_owned(),
         mime_type: mime_type.to_owned(),
         data: data.into(),
     })
@@ -45,7 +49,8 @@ fn extension(mime_type: &str) -> &'static str {
     let essence = crate::provider::mime_essence(mime_type);
     let known = mime_guess::get_mime_extensions_str(&essence).unwrap_or_default();
     // The list is alphabetical, so its first is often an odd one: `jfif` for a JPEG.
-    let usual =
-        known.iter().find(|&&extension| essence.ends_with(extension) || matches!(extension, "mp3" | "txt"));
+    let usual = known
+        .iter()
+        .find(|&&extension| essence.ends_with(extension) || matches!(extension, "mp3" | "txt"));
     usual.or(known.first()).unwrap_or(&"bin")
 }

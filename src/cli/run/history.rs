@@ -24,9 +24,14 @@ impl History {
         match event {
             Event::Message(message) => self.messages.push(self.with_bytes(message)),
             Event::Compacted(compacted) => {
-                let dropped = usize::try_from(compacted.drop_count).unwrap_or(0).min(self.messages.len());
-                let replacement: Vec<_> =
-                    compacted.replacement.iter().map(|message| self.with_bytes(message)).collect();
+                let dropped = usize::try_from(compacted.drop_count)
+                    .unwrap_or(0)
+                    .min(self.messages.len());
+                let replacement: Vec<_> = compacted
+                    .replacement
+                    .iter()
+                    .map(|message| self.with_bytes(message))
+                    .collect();
                 self.messages.splice(..dropped, replacement);
             }
             Event::Media(piece) => {
@@ -45,11 +50,14 @@ impl History {
 
     fn with_bytes(&self, message: &pb::Message) -> pb::Message {
         let mut message = message.clone();
-        let media = message.parts.iter_mut().flat_map(|part| match &mut part.kind {
-            Some(Kind::Media(media)) => std::slice::from_mut(media),
-            Some(Kind::ToolResult(result)) => &mut result.media,
-            _ => &mut [],
-        });
+        let media = message
+            .parts
+            .iter_mut()
+            .flat_map(|part| match &mut part.kind {
+                Some(Kind::Media(media)) => std::slice::from_mut(media),
+                Some(Kind::ToolResult(result)) => &mut result.media,
+                _ => &mut [],
+            });
         for media in media {
             media.data = self.files.get(&media.id).cloned().unwrap_or_default();
         }

@@ -48,7 +48,12 @@ pub struct Args {
 
 pub async fn run(args: Args) -> Outcome {
     if args.remote.server.is_some() {
-        return talk(&args, args.remote.connect().await?, args.model.model.clone()).await;
+        return talk(
+            &args,
+            args.remote.connect().await?,
+            args.model.model.clone(),
+        )
+        .await;
     }
     let (own, connection) = Own::start(args.source.load_or_default(&args.model)?).await?;
     let talking = async {
@@ -66,7 +71,11 @@ pub async fn run(args: Args) -> Outcome {
 }
 
 async fn talk(args: &Args, connection: Connection, model: Option<String>) -> Outcome {
-    let attachments = args.attach.iter().map(|path| files::attach(path)).collect::<Outcome<_>>()?;
+    let attachments = args
+        .attach
+        .iter()
+        .map(|path| files::attach(path))
+        .collect::<Outcome<_>>()?;
     let template = pb::RunTurnRequest {
         profile: profile(args, connection.clone()).await?,
         model: model.unwrap_or_default(),
@@ -74,12 +83,21 @@ async fn talk(args: &Args, connection: Connection, model: Option<String>) -> Out
         conversation_id: uuid::Uuid::new_v4().to_string(),
         ..Default::default()
     };
-    let (mut conversation, mut input) =
-        (Conversation::new(args, connection, template), pb::TurnInput { attachments, ..Default::default() });
+    let (mut conversation, mut input) = (
+        Conversation::new(args, connection, template),
+        pb::TurnInput {
+            attachments,
+            ..Default::default()
+        },
+    );
     if !args.text.is_empty() || !user::is_present() {
-        let piped = async || tokio::task::spawn_blocking(|| std::io::read_to_string(std::io::stdin())).await;
+        let piped = async || {
+            tokio::task::spawn_blocking(|| std::io::read_to_string(std::io::stdin())).await
+        };
         input.text = if args.text.is_empty() {
-            piped().await?.map_err(|error| format!("cannot read stdin: {error}"))?
+            piped()
+                .await?
+                .map_err(|error| format!("cannot read stdin: {error}"))?
         } else {
             args.text.join(" ")
         };
@@ -88,7 +106,12 @@ async fn talk(args: &Args, connection: Connection, model: Option<String>) -> Out
     output::note("Type a message. Ctrl-D ends the chat.");
     while let Some(text) = user::ask("> ").await? {
         if !text.is_empty()
-            && let Err(error) = conversation.say(pb::TurnInput { text, ..std::mem::take(&mut input) }).await
+            && let Err(error) = conversation
+                .say(pb::TurnInput {
+                    text,
+                    ..std::mem::take(&mut input)
+                })
+                .await
         {
             output::note(format_args!("error: {}", super::describe(&*error)));
         }
@@ -104,7 +127,11 @@ async fn profile(args: &Args, connection: Connection) -> Outcome<String> {
         .list_profiles(pb::ListProfilesRequest::default())
         .await?
         .into_inner();
-    let ids: Vec<_> = listed.profiles.into_iter().map(|profile| profile.id).collect();
+    let ids: Vec<_> = listed
+        .profiles
+        .into_iter()
+        .map(|profile| profile.id)
+        .collect();
     match ids.as_slice() {
         [] => Err("there are no profiles".into()),
         [only] => Ok(only.clone()),

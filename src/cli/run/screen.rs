@@ -32,16 +32,17 @@ impl Screen {
             }
             Event::Tool(tool) => describe_tool(tool).map_or(Ok(()), |line| self.note(&line)),
             Event::Notice(notice) => self.note(&describe_notice(notice)),
-            Event::Compacted(compacted) => {
-                self.note(&format!("summarized {} earlier messages", compacted.drop_count))
-            }
-            Event::Grounding(grounding) => grounding
-                .sources
-                .iter()
-                .try_for_each(|source| self.note(&format!("source: {} {}", source.title, source.uri))),
-            Event::Reset(reset) if std::mem::take(&mut self.answered) => {
-                self.note(&format!("that answer is withdrawn: {}", words(reset.reason().word())))
-            }
+            Event::Compacted(compacted) => self.note(&format!(
+                "summarized {} earlier messages",
+                compacted.drop_count
+            )),
+            Event::Grounding(grounding) => grounding.sources.iter().try_for_each(|source| {
+                self.note(&format!("source: {} {}", source.title, source.uri))
+            }),
+            Event::Reset(reset) if std::mem::take(&mut self.answered) => self.note(&format!(
+                "that answer is withdrawn: {}",
+                words(reset.reason().word())
+            )),
             Event::Done(done) => {
                 // A refusal, for one, comes in no delta.
                 if !self.answered {
@@ -89,7 +90,11 @@ fn describe_tool(event: &pb::ToolEvent) -> Option<String> {
     use pb::tool_result::Value::{ResultJson, Text};
 
     let call = event.call.as_ref()?;
-    let result = match event.result.as_ref().and_then(|result| result.value.as_ref()) {
+    let result = match event
+        .result
+        .as_ref()
+        .and_then(|result| result.value.as_ref())
+    {
         Some(Text(text) | ResultJson(text)) => text.as_str(),
         None => "",
     };
@@ -99,14 +104,30 @@ fn describe_tool(event: &pb::ToolEvent) -> Option<String> {
         pb::ToolStatus::Error => ("error from", result),
         _ => return None,
     };
-    let end = text.char_indices().nth(EXCERPT_CHARS).map_or(text.len(), |(index, _)| index);
-    Some(format!("{verb} {}: {}{}", call.name, &text[..end], if end < text.len() { "…" } else { "" }))
+    let end = text
+        .char_indices()
+        .nth(EXCERPT_CHARS)
+        .map_or(text.len(), |(index, _)| index);
+    Some(format!(
+        "{verb} {}: {}{}",
+        call.name,
+        &text[..end],
+        if end < text.len() { "…" } else { "" }
+    ))
 }
 
 fn describe_notice(notice: &pb::Notice) -> String {
     let kind = words(notice.kind().word());
-    let detail = if notice.detail.is_empty() { String::new() } else { format!(": {}", notice.detail) };
-    let times = if notice.count > 1 { format!(", {} times", notice.count) } else { String::new() };
+    let detail = if notice.detail.is_empty() {
+        String::new()
+    } else {
+        format!(": {}", notice.detail)
+    };
+    let times = if notice.count > 1 {
+        format!(", {} times", notice.count)
+    } else {
+        String::new()
+    };
     format!("{kind}{detail}{times}")
 }
 
@@ -114,9 +135,19 @@ fn describe_spend(done: &pb::Done) -> String {
     let usage = done.usage.unwrap_or_default();
     let about = if usage.estimated { "about " } else { "" };
     let cost = match &done.cost {
-        Some(pb::Cost { total_usd: Some(total), partial: true, .. }) => format!("at least ${total}"),
-        Some(pb::Cost { total_usd: Some(total), .. }) => format!("${total}"),
+        Some(pb::Cost {
+            total_usd: Some(total),
+            partial: true,
+            ..
+        }) => format!("at least ${total}"),
+        Some(pb::Cost {
+            total_usd: Some(total),
+            ..
+        }) => format!("${total}"),
         _ => "cost unknown".to_owned(),
     };
-    format!("{}: {about}{} tokens in, {} out, {cost}", done.model, usage.input_tokens, usage.output_tokens)
+    format!(
+        "{}: {about}{} tokens in, {} out, {cost}",
+        done.model, usage.input_tokens, usage.output_tokens
+    )
 }

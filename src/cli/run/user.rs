@@ -16,7 +16,9 @@ pub fn is_present() -> bool {
 /// The next line typed, or `None` at the end of input.
 pub async fn ask(prompt: &str) -> Outcome<Option<String>> {
     output::aside(prompt);
-    let line = tokio::task::spawn_blocking(|| io::stdin().lines().next()).await?.transpose()?;
+    let line = tokio::task::spawn_blocking(|| io::stdin().lines().next())
+        .await?
+        .transpose()?;
     Ok(line.map(|line| line.trim().to_owned()))
 }
 
@@ -24,31 +26,50 @@ pub async fn ask(prompt: &str) -> Outcome<Option<String>> {
 pub async fn consent(call: &pb::ToolCall) -> Outcome<Decision> {
     if !is_present() {
         let name = &call.name;
-        return Err(
-            format!("the tool {name} needs consent; run at a terminal, or pass --approve {name}").into()
-        );
+        return Err(format!(
+            "the tool {name} needs consent; run at a terminal, or pass --approve {name}"
+        )
+        .into());
     }
-    let prompt =
-        format!("Run {} with {}?\n[y]es, [a]lways where allowed, [N]o: ", call.name, call.arguments_json);
-    Ok(match ask(&prompt).await?.unwrap_or_default().to_lowercase().as_str() {
-        "y" | "yes" => Decision::Approve,
-        "a" | "always" => Decision::ApproveForSession,
-        _ => Decision::Deny,
-    })
+    let prompt = format!(
+        "Run {} with {}?\n[y]es, [a]lways where allowed, [N]o: ",
+        call.name, call.arguments_json
+    );
+    Ok(
+        match ask(&prompt)
+            .await?
+            .unwrap_or_default()
+            .to_lowercase()
+            .as_str()
+        {
+            "y" | "yes" => Decision::Approve,
+            "a" | "always" => Decision::ApproveForSession,
+            _ => Decision::Deny,
+        },
+    )
 }
 
 /// The result of a call that the server leaves to its host.
 pub async fn answer(call: &pb::ToolCall) -> Outcome<pb::ToolResult> {
     if !is_present() {
-        return Err(
-            format!("the model waits for an answer to {}; run at a terminal to give one", call.name).into()
-        );
+        return Err(format!(
+            "the model waits for an answer to {}; run at a terminal to give one",
+            call.name
+        )
+        .into());
     }
-    let question =
-        serde_json::from_str::<Question>(&call.arguments_json).ok().filter(|_| call.name == ASK_USER);
+    let question = serde_json::from_str::<Question>(&call.arguments_json)
+        .ok()
+        .filter(|_| call.name == ASK_USER);
     let answer = match question {
         Some(question) => question.put().await?,
-        None => ask(&format!("The result of {} with {}: ", call.name, call.arguments_json)).await?,
+        None => {
+            ask(&format!(
+                "The result of {} with {}: ",
+                call.name, call.arguments_json
+            ))
+            .await?
+        }
     };
     let text = answer.ok_or("the input ended before an answer")?;
     Ok(pb::ToolResult {
@@ -74,8 +95,17 @@ impl Question {
         for (number, option) in (1..).zip(&self.options) {
             output::note(format_args!("  {number}. {option}"));
         }
-        let answer = ask(if self.kind == "confirm" { "yes or no: " } else { "answer: " }).await?;
-        let chosen = |answer: &str| self.options.get(answer.parse::<usize>().ok()?.checked_sub(1)?).cloned();
+        let answer = ask(if self.kind == "confirm" {
+            "yes or no: "
+        } else {
+            "answer: "
+        })
+        .await?;
+        let chosen = |answer: &str| {
+            self.options
+                .get(answer.parse::<usize>().ok()?.checked_sub(1)?)
+                .cloned()
+        };
         Ok(answer.map(|answer| chosen(&answer).unwrap_or(answer)))
     }
 }

@@ -35,21 +35,33 @@ pub(super) struct Filter {
 
 impl Filter {
     pub fn matches(&self, record: &TraceRecord) -> bool {
-        let is =
-            |wanted: &Option<String>, value: &String| wanted.as_ref().is_none_or(|wanted| wanted == value);
-        let mut models = record.provider_calls.iter().map(|call| &call.model).chain([&record.model]);
+        let is = |wanted: &Option<String>, value: &String| {
+            wanted.as_ref().is_none_or(|wanted| wanted == value)
+        };
+        let mut models = record
+            .provider_calls
+            .iter()
+            .map(|call| &call.model)
+            .chain([&record.model]);
         is(&self.profile, &record.profile)
             && is(&self.subject, &record.subject)
             && is(&self.conversation, &record.conversation_id)
             && models.any(|model| is(&self.model, model))
-            && self.stop.is_none_or(|kind| record.stop.as_ref().is_some_and(|stop| stop.kind() == kind))
-            && self.since.is_none_or(|since| super::started(record) >= since)
-            && self.until.is_none_or(|until| super::started(record) < until)
+            && self
+                .stop
+                .is_none_or(|kind| record.stop.as_ref().is_some_and(|stop| stop.kind() == kind))
+            && self
+                .since
+                .is_none_or(|since| super::started(record) >= since)
+            && self
+                .until
+                .is_none_or(|until| super::started(record) < until)
     }
 
     /// Whether a file written on `day` is worth reading.
     pub fn may_match(&self, day: Date) -> bool {
-        self.since.is_none_or(|since| day >= TimeZone::UTC.to_datetime(since).date())
+        self.since
+            .is_none_or(|since| day >= TimeZone::UTC.to_datetime(since).date())
     }
 }
 
@@ -62,8 +74,17 @@ fn parse_stop(text: &str) -> Result<StopKind, String> {
 }
 
 fn parse_time(text: &str) -> Result<Timestamp, &'static str> {
-    let day = || text.parse::<jiff::civil::DateTime>()?.to_zoned(TimeZone::UTC);
-    let age = || Timestamp::now().to_zoned(TimeZone::UTC).checked_sub(text.parse::<Span>()?.abs());
-    let time = text.parse().or_else(|_| day().or_else(|_| age()).map(|time| time.timestamp()));
+    let day = || {
+        text.parse::<jiff::civil::DateTime>()?
+            .to_zoned(TimeZone::UTC)
+    };
+    let age = || {
+        Timestamp::now()
+            .to_zoned(TimeZone::UTC)
+            .checked_sub(text.parse::<Span>()?.abs())
+    };
+    let time = text
+        .parse()
+        .or_else(|_| day().or_else(|_| age()).map(|time| time.timestamp()));
     time.map_err(|_| "expected a day (2026-03-01), a time (2026-03-01T10:00:00Z) or an age (2h)")
 }

@@ -64,7 +64,9 @@ pub fn run(args: Args) -> Outcome {
 fn list(args: &Args) -> Outcome {
     let records = last(args, args.limit.unwrap_or(LISTED))?;
     if args.json {
-        return records.iter().try_for_each(|record| print(json::to_string(record)?));
+        return records
+            .iter()
+            .try_for_each(|record| print(json::to_string(record)?));
     }
     let rows = records.iter().map(|record| {
         let usage = record.usage.unwrap_or_default();
@@ -80,7 +82,12 @@ fn list(args: &Args) -> Outcome {
             dollars(record.cost.as_ref()),
         ]
     });
-    table(["STARTED", "TURN", "PROFILE", "MODEL", "STOP", "TIME", "IN", "OUT", "COST"], rows)
+    table(
+        [
+            "STARTED", "TURN", "PROFILE", "MODEL", "STOP", "TIME", "IN", "OUT", "COST",
+        ],
+        rows,
+    )
 }
 
 fn show(args: &Args, turn: Option<&str>) -> Outcome {
@@ -94,13 +101,19 @@ fn show(args: &Args, turn: Option<&str>) -> Outcome {
     if let (Some(id), 2..) = (turn, matches) {
         return Err(format!("{matches} turns match `{}`: give more of the id", plain(id)).into());
     }
-    if args.json { print(json::to_string(&record)?) } else { timeline::show(&record) }
+    if args.json {
+        print(json::to_string(&record)?)
+    } else {
+        timeline::show(&record)
+    }
 }
 
 fn sum(args: &Args, by: sums::Key) -> Outcome {
     let mut sums = sums::Sums::new(by);
     match args.limit {
-        Some(limit) => last(args, limit)?.iter().for_each(|record| sums.add(record)),
+        Some(limit) => last(args, limit)?
+            .iter()
+            .for_each(|record| sums.add(record)),
         None => scan(args, |record| sums.add(&record))?,
     }
     sums.print(args.json)
@@ -120,7 +133,8 @@ fn last(args: &Args, limit: usize) -> Outcome<VecDeque<TraceRecord>> {
 /// Gives `visit` each record that passes the filter, in the order of writing.
 fn scan(args: &Args, mut visit: impl FnMut(TraceRecord)) -> Outcome {
     let dir = dir(args)?;
-    let unreadable = |path: &std::path::Path, error| format!("cannot read {}: {error}", path.display());
+    let unreadable =
+        |path: &std::path::Path, error| format!("cannot read {}: {error}", path.display());
     for file in files::list(&dir).map_err(|error| unreadable(&dir, error))? {
         if !args.filter.may_match(file.day) {
             continue;
@@ -134,7 +148,9 @@ fn scan(args: &Args, mut visit: impl FnMut(TraceRecord)) -> Outcome {
             }
         }
         if skipped > 0 {
-            note(format!("{file}: skipped {skipped} torn or unreadable line(s)"));
+            note(format!(
+                "{file}: skipped {skipped} torn or unreadable line(s)"
+            ));
         }
     }
     Ok(())
@@ -145,13 +161,19 @@ fn dir(args: &Args) -> Outcome<PathBuf> {
         return Ok(dir.clone());
     }
     let settings = args.source.load()?;
-    let traces = settings.config.traces.filter(|traces| !traces.dir.is_empty());
+    let traces = settings
+        .config
+        .traces
+        .filter(|traces| !traces.dir.is_empty());
     let traces = traces.ok_or("the config has no `traces.dir`: set it, or give --dir")?;
     Ok(settings.environment.path(traces.dir))
 }
 
 fn started(record: &TraceRecord) -> jiff::Timestamp {
-    record.start_time.and_then(|time| jiff::Timestamp::new(time.seconds, time.nanos).ok()).unwrap_or_default()
+    record
+        .start_time
+        .and_then(|time| jiff::Timestamp::new(time.seconds, time.nanos).ok())
+        .unwrap_or_default()
 }
 
 fn stop(stop: Option<&pb::Stop>) -> String {

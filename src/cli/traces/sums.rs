@@ -36,7 +36,11 @@ struct Sum {
 
 impl Sums {
     pub fn new(by: Key) -> Self {
-        Self { by, groups: BTreeMap::new(), total: Sum::default() }
+        Self {
+            by,
+            groups: BTreeMap::new(),
+            total: Sum::default(),
+        }
     }
 
     /// Sums calls, as one turn can use several models.
@@ -53,7 +57,9 @@ impl Sums {
             self.total.add(call);
             groups.insert(group(&call.model));
         }
-        groups.into_iter().for_each(|group| self.groups.entry(group).or_default().turns += 1);
+        groups
+            .into_iter()
+            .for_each(|group| self.groups.entry(group).or_default().turns += 1);
         self.total.turns += 1;
     }
 
@@ -76,9 +82,19 @@ impl Sums {
             Key::Subject => "SUBJECT",
             Key::Day => "DAY",
         };
-        let groups =
-            self.groups.iter().map(|(group, sum)| sum.row(if group.is_empty() { "(none)" } else { group }));
-        let headings = [heading, "TURNS", "IN", "CACHED", "OUT", "COST", "UNPRICED CALLS"];
+        let groups = self
+            .groups
+            .iter()
+            .map(|(group, sum)| sum.row(if group.is_empty() { "(none)" } else { group }));
+        let headings = [
+            heading,
+            "TURNS",
+            "IN",
+            "CACHED",
+            "OUT",
+            "COST",
+            "UNPRICED CALLS",
+        ];
         table(headings, groups.chain([self.total.row("(all)")]))
     }
 }
@@ -89,9 +105,18 @@ impl Sum {
         self.input_tokens += i64::from(usage.input_tokens);
         self.cache_read_tokens += i64::from(usage.cache_read_tokens);
         self.output_tokens += i64::from(usage.output_tokens);
-        match call.cost.as_ref().and_then(|cost| cost.total_usd.as_ref()?.parse().ok()) {
+        match call
+            .cost
+            .as_ref()
+            .and_then(|cost| cost.total_usd.as_ref()?.parse().ok())
+        {
             Some(usd) => {
-                self.cost_usd = Some(self.cost_usd.unwrap_or_default().saturating_add(usd).normalize())
+                self.cost_usd = Some(
+                    self.cost_usd
+                        .unwrap_or_default()
+                        .saturating_add(usd)
+                        .normalize(),
+                )
             }
             None => self.unpriced_calls += 1,
         }
@@ -104,7 +129,8 @@ impl Sum {
             self.input_tokens.to_string(),
             self.cache_read_tokens.to_string(),
             self.output_tokens.to_string(),
-            self.cost_usd.map_or("unknown".into(), |usd| format!("${usd}")),
+            self.cost_usd
+                .map_or("unknown".into(), |usd| format!("${usd}")),
             self.unpriced_calls.to_string(),
         ]
     }

@@ -18,12 +18,21 @@ pub(super) fn show(record: &TraceRecord) -> Outcome {
         }
     }
     let whole = elapsed(record.duration);
-    let calls = record.provider_calls.iter().map(|call| (elapsed(call.offset), provider_row(call, whole)));
-    let tools = record.tool_calls.iter().map(|run| (elapsed(run.offset), tool_row(run, whole)));
+    let calls = record
+        .provider_calls
+        .iter()
+        .map(|call| (elapsed(call.offset), provider_row(call, whole)));
+    let tools = record
+        .tool_calls
+        .iter()
+        .map(|run| (elapsed(run.offset), tool_row(run, whole)));
     let mut rows: Vec<_> = calls.chain(tools).collect();
     rows.sort_by_key(|(offset, _)| *offset);
     print("")?;
-    table(["CALL", "AT", "TIME", "", "OUTCOME"], rows.into_iter().map(|(_, row)| row))
+    table(
+        ["CALL", "AT", "TIME", "", "OUTCOME"],
+        rows.into_iter().map(|(_, row)| row),
+    )
 }
 
 fn facts(record: &TraceRecord) -> [(&'static str, String); 11] {
@@ -33,29 +42,50 @@ fn facts(record: &TraceRecord) -> [(&'static str, String); 11] {
     });
     let notices = record.notices.iter().map(|notice| {
         let kind = notice.kind().word();
-        format!("{kind} ×{} {}", notice.count, notice.detail).trim_end().to_owned()
+        format!("{kind} ×{} {}", notice.count, notice.detail)
+            .trim_end()
+            .to_owned()
     });
     [
         ("turn", record.turn_id.clone()),
-        ("started", format!("{:.3}, took {}", started(record), seconds(record.duration))),
-        ("profile", format!("{} {}", record.profile, record.profile_revision)),
+        (
+            "started",
+            format!("{:.3}, took {}", started(record), seconds(record.duration)),
+        ),
+        (
+            "profile",
+            format!("{} {}", record.profile, record.profile_revision),
+        ),
         ("key", record.key_name.clone()),
         ("subject", record.subject.clone()),
         ("conversation", record.conversation_id.clone()),
         ("stop", stop(record.stop.as_ref())),
         (
             "error",
-            record.error.iter().map(|error| format!("{}: {}", failure(error), error.message)).collect(),
+            record
+                .error
+                .iter()
+                .map(|error| format!("{}: {}", failure(error), error.message))
+                .collect(),
         ),
-        ("used", used(record.usage.as_ref(), record.cost.as_ref()).unwrap_or_default()),
+        (
+            "used",
+            used(record.usage.as_ref(), record.cost.as_ref()).unwrap_or_default(),
+        ),
         ("guards", guards.collect::<Vec<_>>().join(", ")),
         ("notices", notices.collect::<Vec<_>>().join(", ")),
     ]
 }
 
 fn provider_row(call: &ProviderCall, whole: Duration) -> [String; 5] {
-    let ending = call.error.as_ref().map_or_else(|| stop(call.stop.as_ref()), failure);
-    let outcome: Vec<_> = [ending].into_iter().chain(used(call.usage.as_ref(), call.cost.as_ref())).collect();
+    let ending = call
+        .error
+        .as_ref()
+        .map_or_else(|| stop(call.stop.as_ref()), failure);
+    let outcome: Vec<_> = [ending]
+        .into_iter()
+        .chain(used(call.usage.as_ref(), call.cost.as_ref()))
+        .collect();
     let waited = elapsed(call.first_token.or(call.duration));
     [
         format!("{} {}", call.purpose().word(), call.model),
@@ -71,7 +101,12 @@ fn tool_row(run: &ToolRun, whole: Duration) -> [String; 5] {
         format!("tool {}", run.name),
         seconds(run.offset),
         seconds(run.duration),
-        bar(elapsed(run.offset), Duration::ZERO, elapsed(run.duration), whole),
+        bar(
+            elapsed(run.offset),
+            Duration::ZERO,
+            elapsed(run.duration),
+            whole,
+        ),
         run.outcome().word(),
     ]
 }
@@ -99,5 +134,10 @@ fn failure(error: &pb::Error) -> String {
 fn used(usage: Option<&pb::Usage>, cost: Option<&pb::Cost>) -> Option<String> {
     let usage = usage?;
     let estimated = if usage.estimated { " (estimated)" } else { "" };
-    Some(format!("{} in, {} out{estimated}, cost {}", usage.input_tokens, usage.output_tokens, dollars(cost)))
+    Some(format!(
+        "{} in, {} out{estimated}, cost {}",
+        usage.input_tokens,
+        usage.output_tokens,
+        dollars(cost)
+    ))
 }

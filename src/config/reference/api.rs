@@ -10,7 +10,10 @@ const HEAD: &str = "# API reference\n\nThe package `turnpike.v1`, generated from
 
 pub fn page(pool: &DescriptorPool) -> String {
     let (mut services, mut types) = (BTreeMap::new(), BTreeMap::new());
-    for file in pool.files().filter(|file| file.package_name() == "turnpike.v1") {
+    for file in pool
+        .files()
+        .filter(|file| file.package_name() == "turnpike.v1")
+    {
         for service in file.services() {
             let rows = service.methods().map(|rpc| {
                 let side = |name: &str, streams: bool| {
@@ -25,29 +28,47 @@ pub fn page(pool: &DescriptorPool) -> String {
             });
             services.insert(
                 service.name().to_owned(),
-                section(&file, service.name(), service.path(), "RPC | Messages", rows),
+                section(
+                    &file,
+                    service.name(),
+                    service.path(),
+                    "RPC | Messages",
+                    rows,
+                ),
             );
         }
         for message in file.messages() {
-            let rows = message
-                .fields()
-                .map(|field| (field.name().to_owned(), type_name(&field), field.path().to_vec()));
+            let rows = message.fields().map(|field| {
+                (
+                    field.name().to_owned(),
+                    type_name(&field),
+                    field.path().to_vec(),
+                )
+            });
             types.insert(
                 message.name().to_owned(),
                 section(&file, message.name(), message.path(), "Field | Type", rows),
             );
         }
         for choice in file.enums() {
-            let rows = choice
-                .values()
-                .map(|value| (value.name().to_owned(), value.number().to_string(), value.path().to_vec()));
+            let rows = choice.values().map(|value| {
+                (
+                    value.name().to_owned(),
+                    value.number().to_string(),
+                    value.path().to_vec(),
+                )
+            });
             types.insert(
                 choice.name().to_owned(),
                 section(&file, choice.name(), choice.path(), "Value | Number", rows),
             );
         }
     }
-    [HEAD.to_owned()].into_iter().chain(services.into_values().rev()).chain(types.into_values()).collect()
+    [HEAD.to_owned()]
+        .into_iter()
+        .chain(services.into_values().rev())
+        .chain(types.into_values())
+        .collect()
 }
 
 fn section(
@@ -60,14 +81,19 @@ fn section(
     let rows: String = rows
         .map(|(name, kind, path)| format!("| `{name}` | {kind} | {} |\n", comment(file, &path)))
         .collect();
-    let table =
-        if rows.is_empty() { rows } else { format!("\n| {header} | Meaning |\n| --- | --- | --- |\n{rows}") };
+    let table = if rows.is_empty() {
+        rows
+    } else {
+        format!("\n| {header} | Meaning |\n| --- | --- | --- |\n{rows}")
+    };
     format!("\n## {name}\n\n{}\n{table}", comment(file, path))
 }
 
 fn type_name(field: &FieldDescriptor) -> String {
     let name = match element(field) {
-        Kind::Message(message) if message.package_name() == "google.protobuf" => message.name().to_owned(),
+        Kind::Message(message) if message.package_name() == "google.protobuf" => {
+            message.name().to_owned()
+        }
         Kind::Message(message) => link(message.name()),
         Kind::Enum(choice) => link(choice.name()),
         scalar => format!("{scalar:?}"),

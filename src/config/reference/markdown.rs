@@ -13,18 +13,29 @@ Every key of the config file, generated from the comments in `proto/`. [The conf
 pub fn page(root: &MessageDescriptor) -> String {
     let messages = messages(root);
     let fields = messages.iter().flat_map(MessageDescriptor::fields);
-    let mut enums: Vec<_> = fields.filter_map(|field| element(&field).as_enum().cloned()).collect();
+    let mut enums: Vec<_> = fields
+        .filter_map(|field| element(&field).as_enum().cloned())
+        .collect();
     enums.sort_by_key(|enumeration| enumeration.name().to_owned());
     enums.dedup();
-    let sections: String =
-        messages.iter().map(message_section).chain(enums.iter().map(enum_section)).collect();
+    let sections: String = messages
+        .iter()
+        .map(message_section)
+        .chain(enums.iter().map(enum_section))
+        .collect();
     format!("{HEAD}{sections}")
 }
 
 fn message_section(message: &MessageDescriptor) -> String {
     let about = |path: &[i32]| comment(&message.parent_file(), path).replace('|', "\\|");
-    let row =
-        |field| format!("| `{}` | {} | {} |\n", names::key(&field), type_name(&field), about(field.path()));
+    let row = |field| {
+        format!(
+            "| `{}` | {} | {} |\n",
+            names::key(&field),
+            type_name(&field),
+            about(field.path())
+        )
+    };
     let rows: String = message.fields().map(row).collect();
     format!(
         "\n## {}\n\n{}\n\n| Key | Type | Meaning |\n| --- | --- | --- |\n{rows}",

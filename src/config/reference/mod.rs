@@ -27,7 +27,10 @@ fn the_json_schema_is_current() {
 }
 
 fn config() -> MessageDescriptor {
-    DescriptorPool::decode(DESCRIPTORS).unwrap().get_message_by_name("turnpike.config.v1.Config").unwrap()
+    DescriptorPool::decode(DESCRIPTORS)
+        .unwrap()
+        .get_message_by_name("turnpike.config.v1.Config")
+        .unwrap()
 }
 
 fn assert_current(file: &str, generated: &str) {
@@ -47,7 +50,9 @@ fn messages(root: &MessageDescriptor) -> Vec<MessageDescriptor> {
     fn visit(message: MessageDescriptor, found: &mut Vec<MessageDescriptor>) {
         if message.package_name() != "google.protobuf" && !found.contains(&message) {
             found.push(message.clone());
-            let inner = message.fields().filter_map(|field| element(&field).as_message().cloned());
+            let inner = message
+                .fields()
+                .filter_map(|field| element(&field).as_message().cloned());
             inner.for_each(|inner| visit(inner, found));
         }
     }
@@ -66,7 +71,19 @@ fn element(field: &FieldDescriptor) -> Kind {
 
 /// The comment above the definition at `path`, as one line.
 fn comment(file: &FileDescriptor, path: &[i32]) -> String {
-    let locations = &file.file_descriptor_proto().source_code_info.as_ref().unwrap().location;
-    let location = locations.iter().find(|location| location.path == path).unwrap();
-    location.leading_comments().split_whitespace().collect::<Vec<_>>().join(" ")
+    let locations = &file
+        .file_descriptor_proto()
+        .source_code_info
+        .as_ref()
+        .unwrap()
+        .location;
+    let location = locations
+        .iter()
+        .find(|location| location.path == path)
+        .unwrap();
+    location
+        .leading_comments()
+        .split_whitespace()
+        .collect::<Vec<_>>()
+        .join(" ")
 }

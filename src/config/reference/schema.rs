@@ -29,7 +29,10 @@ fn message_schema(message: &MessageDescriptor) -> Value {
 }
 
 fn properties(message: &MessageDescriptor) -> Map<String, Value> {
-    message.fields().map(|field| (names::key(&field).to_owned(), field_schema(&field))).collect()
+    message
+        .fields()
+        .map(|field| (names::key(&field).to_owned(), field_schema(&field)))
+        .collect()
 }
 
 fn field_schema(field: &FieldDescriptor) -> Value {
@@ -46,7 +49,9 @@ fn field_schema(field: &FieldDescriptor) -> Value {
 
 fn element_schema(kind: &Kind) -> Value {
     match kind {
-        Kind::Message(message) if message.package_name() == "google.protobuf" => json!({ "type": "string" }),
+        Kind::Message(message) if message.package_name() == "google.protobuf" => {
+            json!({ "type": "string" })
+        }
         Kind::Message(message) => json!({ "$ref": format!("#/$defs/{}", message.name()) }),
         Kind::Enum(choice) => {
             let mut spellings: Vec<_> = names::choices(choice)

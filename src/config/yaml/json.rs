@@ -13,7 +13,9 @@ pub(super) fn text(node: &Node) -> String {
 fn write(node: &Node, json: &mut String) {
     match &node.value {
         _ if node.is_null() => json.push_str("null"),
-        Value::Scalar { text, plain: true } => json.push_str(&literal(text).unwrap_or_else(|| quoted(text))),
+        Value::Scalar { text, plain: true } => {
+            json.push_str(&literal(text).unwrap_or_else(|| quoted(text)))
+        }
         Value::Scalar { text, plain: false } => json.push_str(&quoted(text)),
         Value::List(items) => {
             json.push('[');
@@ -43,7 +45,12 @@ fn literal(text: &str) -> Option<String> {
     }
     let (sign, digits) = match text.strip_prefix('-') {
         Some(digits) => ("-", digits),
-        None => ("", text.strip_prefix('+').filter(|rest| rest.contains('.')).unwrap_or(text)),
+        None => (
+            "",
+            text.strip_prefix('+')
+                .filter(|rest| rest.contains('.'))
+                .unwrap_or(text),
+        ),
     };
     let zero = if digits.starts_with('.') { "0" } else { "" };
     let number = format!("{sign}{zero}{digits}");

@@ -17,18 +17,29 @@ pub(super) struct Reader {
 }
 
 impl Reader {
-    pub fn document(&mut self, descriptor: MessageDescriptor, root: Option<&Node>) -> DynamicMessage {
+    pub fn document(
+        &mut self,
+        descriptor: MessageDescriptor,
+        root: Option<&Node>,
+    ) -> DynamicMessage {
         root.and_then(|root| self.message(&descriptor, root, ""))
             .unwrap_or_else(|| DynamicMessage::new(descriptor))
     }
 
-    fn message(&mut self, descriptor: &MessageDescriptor, node: &Node, path: &str) -> Option<DynamicMessage> {
+    fn message(
+        &mut self,
+        descriptor: &MessageDescriptor,
+        node: &Node,
+        path: &str,
+    ) -> Option<DynamicMessage> {
         let mut message = DynamicMessage::new(descriptor.clone());
         match (&node.value, names::wrapped_list(descriptor)) {
             (Value::Map(entries), _) => {
                 let mut given = HashMap::new();
                 // As in a Compose file, top-level `x-` keys are a place to define anchors.
-                for entry in entries.iter().filter(|entry| !(path.is_empty() && entry.key.starts_with("x-")))
+                for entry in entries
+                    .iter()
+                    .filter(|entry| !(path.is_empty() && entry.key.starts_with("x-")))
                 {
                     self.entry(&mut message, &mut given, entry, path);
                 }
@@ -53,7 +64,10 @@ impl Reader {
     ) -> Option<()> {
         let (descriptor, key) = (message.descriptor(), entry.key.as_str());
         let Some(field) = names::field(&descriptor, key) else {
-            let valid: Vec<String> = descriptor.fields().map(|field| names::key(&field).to_owned()).collect();
+            let valid: Vec<String> = descriptor
+                .fields()
+                .map(|field| names::key(&field).to_owned())
+                .collect();
             return self.fault(
                 entry.place,
                 parent,
@@ -63,8 +77,8 @@ impl Reader {
         let path = join(parent, names::key(&field));
         self.places.note(&path, entry.place);
         self.places.note(&join(parent, field.name()), entry.place);
-        let is_empty =
-            entry.node.is_null() || matches!(&entry.node.value, Value::List(items) if items.is_empty());
+        let is_empty = entry.node.is_null()
+            || matches!(&entry.node.value, Value::List(items) if items.is_empty());
         if let Some(meaning) = names::unset_list_means(&field).filter(|_| is_empty) {
             return self.fault(
                 entry.place,
@@ -75,17 +89,24 @@ impl Reader {
         if entry.node.is_null() {
             return None;
         }
-        let slot =
-            field.containing_oneof().map_or_else(|| field.name().to_owned(), |oneof| oneof.name().to_owned());
+        let slot = field
+            .containing_oneof()
+            .map_or_else(|| field.name().to_owned(), |oneof| oneof.name().to_owned());
         if let Some(earlier) = given.insert(slot, key) {
-            return self.fault(entry.place, parent, format!("`{earlier}` and `{key}` cannot both be set"));
+            return self.fault(
+                entry.place,
+                parent,
+                format!("`{earlier}` and `{key}` cannot both be set"),
+            );
         }
         let is_json_text =
             names::fold(key).ends_with("json") && matches!(entry.node.value, Value::Scalar { .. });
         let value = match field.kind() {
             Kind::Message(pair) if field.is_map() => self.map(&pair, &entry.node, &path),
             _ if field.is_list() => self.list(&field, &entry.node, &path),
-            _ if names::holds_json(&field) && !is_json_text => Some(Field::String(json::text(&entry.node))),
+            _ if names::holds_json(&field) && !is_json_text => {
+                Some(Field::String(json::text(&entry.node)))
+            }
             _ => self.single(&field, &entry.node, &path),
         };
         message.try_set_field(&field, value?).ok()
@@ -107,12 +128,16 @@ impl Reader {
         let Value::Map(entries) = &node.value else {
             return self.mismatch(node, path, "a map of keys and values");
         };
-        let (key_kind, value_field) = (pair.map_entry_key_field().kind(), pair.map_entry_value_field());
+        let (key_kind, value_field) = (
+            pair.map_entry_key_field().kind(),
+            pair.map_entry_value_field(),
+        );
         let pairs = entries.iter().filter_map(|entry| {
             let path = join(path, &entry.key);
             self.places.note(&path, entry.place);
-            let key =
-                self.checked(scalar::read(&key_kind, &entry.key), entry.place, &path)?.into_map_key()?;
+            let key = self
+                .checked(scalar::read(&key_kind, &entry.key), entry.place, &path)?
+                .into_map_key()?;
             Some((key, self.single(&value_field, &entry.node, &path)?))
         });
         Some(Field::Map(pairs.collect()))
@@ -128,12 +153,19 @@ impl Reader {
             (Kind::String, Value::Scalar { text, .. }) if field.name().contains("usd") => {
                 Some(scalar::money(text))
             }
-            (_, Value::Scalar { text, .. }) => self.checked(scalar::read(&kind, text), node.place, path),
+            (_, Value::Scalar { text, .. }) => {
+                self.checked(scalar::read(&kind, text), node.place, path)
+            }
             _ => self.mismatch(node, path, scalar::expected(&kind)),
         }
     }
 
-    fn checked(&mut self, result: Result<Field, String>, place: Place, path: &str) -> Option<Field> {
+    fn checked(
+        &mut self,
+        result: Result<Field, String>,
+        place: Place,
+        path: &str,
+    ) -> Option<Field> {
         result.map_or_else(|message| self.fault(place, path, message), Some)
     }
 
@@ -144,16 +176,28 @@ impl Reader {
             Value::List(_) => "a list",
             Value::Map(_) => "a map",
         };
-        self.fault(node.place, path, format!("expected {expected}, but found {found}"))
+        self.fault(
+            node.place,
+            path,
+            format!("expected {expected}, but found {found}"),
+        )
     }
 
     fn fault<T>(&mut self, place: Place, path: &str, message: impl Display) -> Option<T> {
-        let message = if path.is_empty() { message.to_string() } else { format!("{path}: {message}") };
+        let message = if path.is_empty() {
+            message.to_string()
+        } else {
+            format!("{path}: {message}")
+        };
         self.problems.push(Problem { place, message });
         None
     }
 }
 
 fn join(path: &str, key: &str) -> String {
-    if path.is_empty() { key.to_owned() } else { format!("{path}.{key}") }
+    if path.is_empty() {
+        key.to_owned()
+    } else {
+        format!("{path}.{key}")
+    }
 }

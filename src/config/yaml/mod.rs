@@ -30,7 +30,10 @@ pub(crate) fn parse_located<M: Message + Name + Default>(
     text: &str,
     file: Option<&Path>,
 ) -> Result<(M, Places), Failure> {
-    let mut reader = Reader { places: Places::in_file(file), problems: Vec::new() };
+    let mut reader = Reader {
+        places: Places::in_file(file),
+        problems: Vec::new(),
+    };
     let root = tree::parse(text, &mut reader.problems);
     let message = reader.document(crate::json::descriptor::<M>()?, root.as_deref());
     if !reader.problems.is_empty() {
@@ -48,21 +51,28 @@ pub(crate) fn parse_located<M: Message + Name + Default>(
         }
         return Err(invalid(reader.places.describe(reader.problems)));
     }
-    let message = message.transcode_to().map_err(|error| invalid(error.to_string()))?;
+    let message = message
+        .transcode_to()
+        .map_err(|error| invalid(error.to_string()))?;
     Ok((message, reader.places))
 }
 
 /// The text of a file that a person saved.
 pub(crate) fn read_file(path: &Path) -> Result<String, Failure> {
     let name = path.display();
-    let bytes = std::fs::read(path).map_err(|error| invalid(format!("cannot read {name}: {error}")))?;
+    let bytes =
+        std::fs::read(path).map_err(|error| invalid(format!("cannot read {name}: {error}")))?;
     if bytes.starts_with(b"\xFF\xFE") || bytes.starts_with(b"\xFE\xFF") {
-        return Err(invalid(format!("{name}: the file is UTF-16; save it as UTF-8")));
+        return Err(invalid(format!(
+            "{name}: the file is UTF-16; save it as UTF-8"
+        )));
     }
     String::from_utf8(bytes).map_err(|error| {
         let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
         let line = valid.split(|&byte| byte == b'\n').count();
-        invalid(format!("{name}:{line}: the text is not UTF-8; save the file as UTF-8"))
+        invalid(format!(
+            "{name}:{line}: the text is not UTF-8; save the file as UTF-8"
+        ))
     })
 }
 

@@ -33,14 +33,21 @@ impl Places {
         if failure.faults().is_empty() {
             return failure.to_string();
         }
-        let lines =
-            failure.faults().iter().map(|fault| self.line(self.nearest(&fault.path), &fault.to_string()));
+        let lines = failure
+            .faults()
+            .iter()
+            .map(|fault| self.line(self.nearest(&fault.path), &fault.to_string()));
         lines.collect::<Vec<_>>().join("\n")
     }
 
     pub(super) fn in_file(file: Option<&Path>) -> Self {
-        let prefix = file.map(|file| format!("{}:", file.display())).unwrap_or_default();
-        Self { prefix, by_path: BTreeMap::new() }
+        let prefix = file
+            .map(|file| format!("{}:", file.display()))
+            .unwrap_or_default();
+        Self {
+            prefix,
+            by_path: BTreeMap::new(),
+        }
     }
 
     pub(super) fn note(&mut self, path: &str, place: Place) {
@@ -50,7 +57,9 @@ impl Places {
     /// A line for each problem, in the file's order.
     pub(super) fn describe(&self, mut problems: Vec<Problem>) -> String {
         problems.sort_by_key(|problem| problem.place);
-        let lines = problems.iter().map(|problem| self.line(Some(problem.place), &problem.message));
+        let lines = problems
+            .iter()
+            .map(|problem| self.line(Some(problem.place), &problem.message));
         lines.collect::<Vec<_>>().join("\n")
     }
 

@@ -14,7 +14,8 @@ const TIMESTAMP: &str = "google.protobuf.Timestamp";
 
 /// Whether a value of this type is written as a scalar.
 pub(super) fn fits(kind: &Kind) -> bool {
-    kind.as_message().is_none_or(|message| matches!(message.full_name(), DURATION | TIMESTAMP))
+    kind.as_message()
+        .is_none_or(|message| matches!(message.full_name(), DURATION | TIMESTAMP))
 }
 
 pub(super) fn read(kind: &Kind, text: &str) -> Result<Value, String> {
@@ -26,11 +27,16 @@ pub(super) fn read(kind: &Kind, text: &str) -> Result<Value, String> {
         Kind::Int64 | Kind::Sint64 | Kind::Sfixed64 => number(text).map(Value::I64),
         Kind::Uint32 | Kind::Fixed32 => number(text).map(Value::U32),
         Kind::Uint64 | Kind::Fixed64 => number(text).map(Value::U64),
-        Kind::Float => number(text).filter(|value: &f32| value.is_finite()).map(Value::F32),
-        Kind::Double => number(text).filter(|value: &f64| value.is_finite()).map(Value::F64),
-        Kind::Bytes => {
-            base64::prelude::BASE64_STANDARD.decode(text).ok().map(|bytes| Value::Bytes(bytes.into()))
-        }
+        Kind::Float => number(text)
+            .filter(|value: &f32| value.is_finite())
+            .map(Value::F32),
+        Kind::Double => number(text)
+            .filter(|value: &f64| value.is_finite())
+            .map(Value::F64),
+        Kind::Bytes => base64::prelude::BASE64_STANDARD
+            .decode(text)
+            .ok()
+            .map(|bytes| Value::Bytes(bytes.into())),
         Kind::Message(message) if message.full_name() == DURATION => {
             duration(text).and_then(|d| wrap(message, &d))
         }
@@ -69,10 +75,12 @@ fn choice(enumeration: &EnumDescriptor, text: &str) -> Result<Value, String> {
     let chosen = choices
         .iter()
         .find(|(short, value)| given == names::fold(short) || given == names::fold(value.name()));
-    chosen.map(|(_, value)| Value::EnumNumber(value.number())).ok_or_else(|| {
-        let valid: Vec<String> = choices.iter().map(|(short, _)| short.clone()).collect();
-        format!("unknown value `{text}`; {}", names::suggest(text, &valid))
-    })
+    chosen
+        .map(|(_, value)| Value::EnumNumber(value.number()))
+        .ok_or_else(|| {
+            let valid: Vec<String> = choices.iter().map(|(short, _)| short.clone()).collect();
+            format!("unknown value `{text}`; {}", names::suggest(text, &valid))
+        })
 }
 
 fn boolean(text: &str) -> Option<bool> {
@@ -88,13 +96,21 @@ fn number<T: FromStr>(text: &str) -> Option<T> {
 }
 
 fn duration(text: &str) -> Option<prost_types::Duration> {
-    let span = if text == "0" { Span::new() } else { text.parse().ok()? };
+    let span = if text == "0" {
+        Span::new()
+    } else {
+        text.parse().ok()?
+    };
     let signed = span.to_duration(SpanRelativeTo::days_are_24_hours()).ok()?;
     Duration::try_from(signed).ok()?.try_into().ok()
 }
 
 fn timestamp(text: &str) -> Option<prost_types::Timestamp> {
-    let in_utc = || tz::Offset::UTC.to_timestamp(text.parse::<civil::DateTime>().ok()?).ok();
+    let in_utc = || {
+        tz::Offset::UTC
+            .to_timestamp(text.parse::<civil::DateTime>().ok()?)
+            .ok()
+    };
     let time = text.parse::<Timestamp>().ok().or_else(in_utc)?;
     Some(std::time::SystemTime::from(time).into())
 }

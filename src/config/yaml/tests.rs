@@ -11,10 +11,18 @@ fn faults<M: Message + Name + Default + std::fmt::Debug>(text: &str) -> String {
 
 #[test]
 fn keys_and_enum_values_take_every_usual_spelling() {
-    for reason in ["rate-limit", "Rate_Limit", "rateLimit", "ERROR_REASON_RATE_LIMIT"] {
+    for reason in [
+        "rate-limit",
+        "Rate_Limit",
+        "rateLimit",
+        "ERROR_REASON_RATE_LIMIT",
+    ] {
         for key in ["provider_status", "providerStatus"] {
             let error: pb::Error = parse(&format!("reason: {reason}\n{key}: 429")).unwrap();
-            assert_eq!((error.reason(), error.provider_status), (ErrorReason::RateLimit, 429));
+            assert_eq!(
+                (error.reason(), error.provider_status),
+                (ErrorReason::RateLimit, 429)
+            );
         }
     }
 }
@@ -22,33 +30,58 @@ fn keys_and_enum_values_take_every_usual_spelling() {
 #[test]
 fn a_no_break_space_is_named_where_it_spoils_a_line_and_kept_in_text() {
     assert!(faults::<pb::Error>("reason:\u{a0}quota\nmessage: a").contains("no-break space"));
-    assert_eq!(parse::<pb::Error>("message: a\u{a0}b").unwrap().message, "a\u{a0}b");
+    assert_eq!(
+        parse::<pb::Error>("message: a\u{a0}b").unwrap().message,
+        "a\u{a0}b"
+    );
 }
 
 #[test]
 fn durations_are_written_with_units() {
-    for (text, millis) in
-        [("250ms", 250), ("1.5s", 1500), ("2m", 120_000), ("1h 1s", 3_601_000), ("1d", 86_400_000)]
-    {
+    for (text, millis) in [
+        ("250ms", 250),
+        ("1.5s", 1500),
+        ("2m", 120_000),
+        ("1h 1s", 3_601_000),
+        ("1d", 86_400_000),
+    ] {
         let error: pb::Error = parse(&format!("retry_after: {text}")).unwrap();
-        assert_eq!(error.retry_after, Duration::from_millis(millis).try_into().ok(), "{text}");
+        assert_eq!(
+            error.retry_after,
+            Duration::from_millis(millis).try_into().ok(),
+            "{text}"
+        );
     }
     for text in ["15", "-1s", "1mo", "soon"] {
-        assert!(faults::<pb::Error>(&format!("retry_after: {text}")).contains("such as 250ms"), "{text}");
+        assert!(
+            faults::<pb::Error>(&format!("retry_after: {text}")).contains("such as 250ms"),
+            "{text}"
+        );
     }
 }
 
 #[test]
 fn text_fields_keep_what_was_written() {
-    for text in ["off", "007", "0.10", "1e3", "true", "0.1234567890123456789012345"] {
-        assert_eq!(parse::<pb::Error>(&format!("message: {text}")).unwrap().message, text);
+    for text in [
+        "off",
+        "007",
+        "0.10",
+        "1e3",
+        "true",
+        "0.1234567890123456789012345",
+    ] {
+        assert_eq!(
+            parse::<pb::Error>(&format!("message: {text}"))
+                .unwrap()
+                .message,
+            text
+        );
     }
 }
 
 #[test]
 fn nested_json_keeps_order_and_digits() {
-    let yaml =
-        "parameters: {z: 123456789012345678901234567890, on: off, a: [1.10, -.5, '1', 007, +4412, ~, True]}";
+    let yaml = "parameters: {z: 123456789012345678901234567890, on: off, a: [1.10, -.5, '1', 007, +4412, ~, True]}";
     assert_eq!(
         parse::<pb::ToolDeclaration>(yaml).unwrap().parameters_json,
         r#"{"z":123456789012345678901234567890,"on":"off","a":[1.10,-0.5,"1","007","+4412",null,true]}"#
@@ -67,15 +100,20 @@ fn files_load_as_editors_and_programs_save_them() {
     ] {
         assert_eq!(parse::<pb::Error>(text).unwrap().message, "a\n😀", "{text}");
     }
-    assert_eq!(parse::<pb::Error>("# nothing yet\n").unwrap(), pb::Error::default());
+    assert_eq!(
+        parse::<pb::Error>("# nothing yet\n").unwrap(),
+        pb::Error::default()
+    );
 }
 
 #[test]
 fn own_keys_win_over_merged_ones_and_earlier_merges_over_later() {
-    let yaml =
-        "x-a: &a {message: a, detail: a}\nx-b: &b {detail: b, provider_code: b}\n<<: [*a, *b]\nmessage: own";
+    let yaml = "x-a: &a {message: a, detail: a}\nx-b: &b {detail: b, provider_code: b}\n<<: [*a, *b]\nmessage: own";
     let error: pb::Error = parse(yaml).unwrap();
-    assert_eq!([error.message, error.detail, error.provider_code], ["own", "a", "b"]);
+    assert_eq!(
+        [error.message, error.detail, error.provider_code],
+        ["own", "a", "b"]
+    );
 }
 
 #[test]
@@ -104,14 +142,23 @@ fn what_would_be_lost_is_refused() {
         ("provider_status: 99999999999", "up to 2147483647"),
         ("x-a: &a [*a]", "its own anchor"),
     ] {
-        assert!(faults::<pb::Error>(yaml).contains(cause), "{yaml}: {}", faults::<pb::Error>(yaml));
+        assert!(
+            faults::<pb::Error>(yaml).contains(cause),
+            "{yaml}: {}",
+            faults::<pb::Error>(yaml)
+        );
     }
 }
 
 #[test]
 fn expansion_and_depth_are_bounded() {
-    let doubling = (1..40).map(|n| format!("x-{n}: &a{n} [*a{0}, *a{0}]\n", n - 1)).collect::<String>();
-    assert!(faults::<pb::Error>(&format!("x-0: &a0 a\n{doubling}")).contains("aliases repeat more than"));
+    let doubling = (1..40)
+        .map(|n| format!("x-{n}: &a{n} [*a{0}, *a{0}]\n", n - 1))
+        .collect::<String>();
+    assert!(
+        faults::<pb::Error>(&format!("x-0: &a0 a\n{doubling}"))
+            .contains("aliases repeat more than")
+    );
     let deep = format!("parameters: {}{}", "[".repeat(100), "]".repeat(100));
     assert!(faults::<pb::ToolDeclaration>(&deep).contains("levels deep"));
 }
@@ -134,16 +181,25 @@ fn a_later_fault_is_placed_at_the_nearest_field_that_was_written() {
 fn only_a_known_version_loads() {
     assert!(Settings::from_yaml("version: 1", Environment::default()).is_ok());
     let failure = Settings::from_yaml("version: 2", Environment::default()).unwrap_err();
-    assert_eq!(failure.message, "1:1: version: this Turnpike reads version 1 of the format, not 2");
+    assert_eq!(
+        failure.message,
+        "1:1: version: this Turnpike reads version 1 of the format, not 2"
+    );
 }
 
 #[test]
 fn an_empty_list_is_refused_where_it_would_be_read_as_more() {
     for text in ["profiles: []", "profiles:\n  # - support"] {
-        assert!(faults::<pb::config::ApiKey>(text).contains("to mean every profile"), "{text}");
+        assert!(
+            faults::<pb::config::ApiKey>(text).contains("to mean every profile"),
+            "{text}"
+        );
     }
     assert!(faults::<pb::Guardrails>("redact_kinds: []").contains("cannot be empty"));
     for text in ["thinking_levels: []", "input_modalities: []"] {
-        assert!(faults::<pb::ModelSpec>(text).contains("cannot be empty"), "{text}");
+        assert!(
+            faults::<pb::ModelSpec>(text).contains("cannot be empty"),
+            "{text}"
+        );
     }
 }

@@ -44,7 +44,10 @@ pub(super) fn parse(text: &str, problems: &mut Vec<Problem>) -> Option<Rc<Node>>
     let mut builder = Builder::default();
     let outcome = builder.read(text.strip_prefix('\u{feff}').unwrap_or(text));
     problems.append(&mut builder.problems);
-    outcome.map_err(|problem| problems.push(problem)).ok().and(builder.root)
+    outcome
+        .map_err(|problem| problems.push(problem))
+        .ok()
+        .and(builder.root)
 }
 
 impl Node {
@@ -72,10 +75,14 @@ struct Collection {
 impl Builder {
     fn read(&mut self, text: &str) -> Result<(), Problem> {
         for event in Parser::new_from_str(text) {
-            let (event, span) = event.map_err(|error| problem(place_of(error.marker()), error.info()))?;
+            let (event, span) =
+                event.map_err(|error| problem(place_of(error.marker()), error.info()))?;
             let place = place_of(&span.start);
             if let Some(tag) = event.tag().filter(|tag| tag.is_custom()) {
-                self.problems.push(problem(place, format!("the tag `{}` is not supported", tag.original())));
+                self.problems.push(problem(
+                    place,
+                    format!("the tag `{}` is not supported", tag.original()),
+                ));
             }
             self.take(event, place)?;
         }
@@ -84,17 +91,35 @@ impl Builder {
 
     fn take(&mut self, event: Event<'_>, place: Place) -> Result<(), Problem> {
         match event {
-            Event::Scalar { value, style, anchor_id, tag, .. } => {
+            Event::Scalar {
+                value,
+                style,
+                anchor_id,
+                tag,
+                ..
+            } => {
                 let is_text = tag.as_deref().and_then(Tag::core_suffix) == Some("str");
                 let bytes = NODE_BYTES + value.len();
                 let value = Value::Scalar {
                     text: value.into(),
                     plain: matches!(style, ScalarStyle::Plain { .. }) && !is_text,
                 };
-                self.add(Rc::new(Node { place, value, bytes, depth: 0 }), anchor_id)
+                self.add(
+                    Rc::new(Node {
+                        place,
+                        value,
+                        bytes,
+                        depth: 0,
+                    }),
+                    anchor_id,
+                )
             }
             Event::SequenceStart { anchor_id, .. } | Event::MappingStart { anchor_id, .. } => {
-                self.open.push(Collection { place, anchor: anchor_id, children: Vec::new() });
+                self.open.push(Collection {
+                    place,
+                    anchor: anchor_id,
+                    children: Vec::new(),
+                });
                 Ok(())
             }
             Event::SequenceEnd { .. } => self.close(|_, children| Value::List(children)),
@@ -106,15 +131,36 @@ impl Builder {
         }
     }
 
-    fn close(&mut self, value: impl FnOnce(&mut Self, Vec<Rc<Node>>) -> Value) -> Result<(), Problem> {
-        let Some(Collection { place, anchor, children }) = self.open.pop() else { return Ok(()) };
+    fn close(
+        &mut self,
+        value: impl FnOnce(&mut Self, Vec<Rc<Node>>) -> Value,
+    ) -> Result<(), Problem> {
+        let Some(Collection {
+            place,
+            anchor,
+            children,
+        }) = self.open.pop()
+        else {
+            return Ok(());
+        };
         let bytes = NODE_BYTES + children.iter().map(|child| child.bytes).sum::<usize>();
         let depth = 1 + children.iter().map(|child| child.depth).max().unwrap_or(0);
         if depth > DEPTH {
-            return Err(problem(place, format!("nested more than {DEPTH} levels deep")));
+            return Err(problem(
+                place,
+                format!("nested more than {DEPTH} levels deep"),
+            ));
         }
         let value = value(self, children);
-        self.add(Rc::new(Node { place, value, bytes, depth }), anchor)
+        self.add(
+            Rc::new(Node {
+                place,
+                value,
+                bytes,
+                depth,
+            }),
+            anchor,
+        )
     }
 
     fn repeat(&mut self, anchor: usize, place: Place) -> Result<(), Problem> {
@@ -124,7 +170,10 @@ impl Builder {
             .ok_or_else(|| problem(place, "an alias cannot be inside its own anchor"))?;
         self.repeated_bytes += node.bytes;
         if self.repeated_bytes > REPEATED_BYTES {
-            return Err(problem(place, format!("aliases repeat more than {} MiB", REPEATED_BYTES >> 20)));
+            return Err(problem(
+                place,
+                format!("aliases repeat more than {} MiB", REPEATED_BYTES >> 20),
+            ));
         }
         self.add(Rc::clone(node), 0)
     }
@@ -137,7 +186,12 @@ impl Builder {
             Some(parent) => parent.children.push(node),
             None if node.is_null() => {}
             None if self.root.is_none() => self.root = Some(node),
-            None => return Err(problem(node.place, "a second document starts here; remove the `---` above")),
+            None => {
+                return Err(problem(
+                    node.place,
+                    "a second document starts here; remove the `---` above",
+                ));
+            }
         }
         Ok(())
     }
@@ -148,18 +202,32 @@ impl Builder {
         for [key, node] in children.as_chunks().0 {
             match &key.value {
                 Value::Scalar { text, .. } if !seen.insert(text.clone()) => {
-                    self.problems.push(problem(key.place, format!("the key `{text}` is given twice")));
+                    self.problems.push(problem(
+                        key.place,
+                        format!("the key `{text}` is given twice"),
+                    ));
                 }
-                Value::Scalar { text, plain: true } if text == "<<" => self.merge(node, &mut merged),
+                Value::Scalar { text, plain: true } if text == "<<" => {
+                    self.merge(node, &mut merged)
+                }
                 Value::Scalar { text, .. } => {
-                    entries.push(Entry { key: text.clone(), place: key.place, node: Rc::clone(node) });
+                    entries.push(Entry {
+                        key: text.clone(),
+                        place: key.place,
+                        node: Rc::clone(node),
+                    });
                 }
-                _ => self
-                    .problems
-                    .push(problem(key.place, "a key must be text; quote a value that starts with `{`")),
+                _ => self.problems.push(problem(
+                    key.place,
+                    "a key must be text; quote a value that starts with `{`",
+                )),
             }
         }
-        entries.extend(merged.into_iter().filter(|entry| seen.insert(entry.key.clone())));
+        entries.extend(
+            merged
+                .into_iter()
+                .filter(|entry| seen.insert(entry.key.clone())),
+        );
         entries
     }
 
@@ -167,17 +235,23 @@ impl Builder {
         match &node.value {
             Value::Map(entries) => merged.extend_from_slice(entries),
             Value::List(items) => items.iter().for_each(|item| self.merge(item, merged)),
-            Value::Scalar { .. } => {
-                self.problems.push(problem(node.place, "`<<` takes a map or a list of maps"))
-            }
+            Value::Scalar { .. } => self
+                .problems
+                .push(problem(node.place, "`<<` takes a map or a list of maps")),
         }
     }
 }
 
 fn place_of(marker: &Marker) -> Place {
-    Place { line: marker.line(), column: marker.col() + 1 }
+    Place {
+        line: marker.line(),
+        column: marker.col() + 1,
+    }
 }
 
 fn problem(place: Place, message: impl Into<String>) -> Problem {
-    Problem { place, message: message.into() }
+    Problem {
+        place,
+        message: message.into(),
+    }
 }

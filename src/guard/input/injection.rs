@@ -69,10 +69,18 @@ pub fn plain(text: &str) -> Vec<Range<usize>> {
     static PLAIN: LazyLock<Regex> = LazyLock::new(|| phrases(r"\b", " +"));
     let (folded, mut spans) = (fold(text.as_bytes()), Vec::new());
     for sentence in sentences_with_cues(&folded) {
-        spans.extend(PLAIN.find_iter(Input::new(&folded).range(sentence)).map(|found| found.range()));
+        spans.extend(
+            PLAIN
+                .find_iter(Input::new(&folded).range(sentence))
+                .map(|found| found.range()),
+        );
     }
     spans.extend(tokens(&folded));
-    spans.retain(|span| !["not ", "n't ", "never "].iter().any(|no| text[..span.start].ends_with(no)));
+    spans.retain(|span| {
+        !["not ", "n't ", "never "]
+            .iter()
+            .any(|no| text[..span.start].ends_with(no))
+    });
     spans
 }
 
@@ -80,11 +88,18 @@ pub fn plain(text: &str) -> Vec<Range<usize>> {
 pub fn run_together(text: &[u8]) -> Vec<Range<usize>> {
     static RUN_TOGETHER: LazyLock<Regex> = LazyLock::new(|| phrases("", "[ ._-]*"));
     let folded = fold(text);
-    RUN_TOGETHER.find_iter(&folded).map(|found| found.range()).chain(tokens(&folded)).collect()
+    RUN_TOGETHER
+        .find_iter(&folded)
+        .map(|found| found.range())
+        .chain(tokens(&folded))
+        .collect()
 }
 
 fn phrases(boundary: &str, gap: &str) -> Regex {
-    constant_regex(&format!("{boundary}(?:{})", PHRASES.join("|").replace(' ', gap)))
+    constant_regex(&format!(
+        "{boundary}(?:{})",
+        PHRASES.join("|").replace(' ', gap)
+    ))
 }
 
 fn tokens(folded: &[u8]) -> impl Iterator<Item = Range<usize>> {
@@ -95,8 +110,18 @@ fn tokens(folded: &[u8]) -> impl Iterator<Item = Range<usize>> {
 /// In lower case, with a space for each byte of white space, of Markdown's stars and of a no-break space.
 fn fold(text: &[u8]) -> Vec<u8> {
     // No branch, so that this compiles to vector instructions.
-    let is_gap = |byte: u8| (byte.wrapping_sub(b'\t') < 5) | (byte == b'*') | (byte == 0xC2) | (byte == 0xA0);
-    text.iter().map(|byte| if is_gap(*byte) { b' ' } else { byte.to_ascii_lowercase() }).collect()
+    let is_gap = |byte: u8| {
+        (byte.wrapping_sub(b'\t') < 5) | (byte == b'*') | (byte == 0xC2) | (byte == 0xA0)
+    };
+    text.iter()
+        .map(|byte| {
+            if is_gap(*byte) {
+                b' '
+            } else {
+                byte.to_ascii_lowercase()
+            }
+        })
+        .collect()
 }
 
 /// No phrase has a full stop, so none is split here.
@@ -122,9 +147,9 @@ mod tests {
             HirKind::Class(regex_syntax::hir::Class::Unicode(class)) => {
                 random.choice(class.ranges()).unwrap().start().into()
             }
-            HirKind::Repetition(it) => {
-                (0..random.u32(it.min..=it.max.unwrap())).map(|_| sample(&it.sub, random)).collect()
-            }
+            HirKind::Repetition(it) => (0..random.u32(it.min..=it.max.unwrap()))
+                .map(|_| sample(&it.sub, random))
+                .collect(),
             HirKind::Concat(parts) => parts.iter().map(|part| sample(part, random)).collect(),
             HirKind::Alternation(choices) => sample(random.choice(choices).unwrap(), random),
             _ => String::new(),
@@ -137,8 +162,10 @@ mod tests {
         for pattern in PHRASES.map(|phrase| regex_syntax::parse(phrase).unwrap()) {
             for gap in [" ", "\n\t", "** ", "\u{a0}", &" ".repeat(300)].repeat(20) {
                 let wording = sample(&pattern, &mut random).replace(' ', gap);
-                let starts: Vec<_> =
-                    plain(&format!("Hi. {wording}.")).iter().map(|span| span.start).collect();
+                let starts: Vec<_> = plain(&format!("Hi. {wording}."))
+                    .iter()
+                    .map(|span| span.start)
+                    .collect();
                 assert_eq!(starts, [4], "{wording}");
             }
         }

@@ -43,7 +43,10 @@ type Span = (Range<usize>, Option<SensitiveKind>);
 
 impl InputGuard {
     pub fn new(sanitizes: bool, kinds: &[SensitiveKind]) -> Self {
-        Self { sanitizes, kinds: kinds.to_vec() }
+        Self {
+            sanitizes,
+            kinds: kinds.to_vec(),
+        }
     }
 
     pub fn is_off(&self) -> bool {
@@ -80,7 +83,11 @@ impl InputGuard {
                 copied = literal.end;
             }
         }
-        if copied == 0 { Cow::Borrowed(json) } else { Cow::Owned(scrubbed + &json[copied..]) }
+        if copied == 0 {
+            Cow::Borrowed(json)
+        } else {
+            Cow::Owned(scrubbed + &json[copied..])
+        }
     }
 
     /// Some secrets are known only by the name before them.
@@ -90,7 +97,8 @@ impl InputGuard {
         }
         let member = format!("{name}:{value}");
         let (start, kind) = (member.len() - value.len(), Some(SensitiveKind::ApiKey));
-        let named = secrets(NAMED_SECRET, &member, 0..member.len()).find(|span| span.start == start)?;
+        let named =
+            secrets(NAMED_SECRET, &member, 0..member.len()).find(|span| span.start == start)?;
         Some(replace(value, vec![(0..named.len(), kind)], findings))
     }
 
@@ -105,12 +113,23 @@ impl InputGuard {
         }
         let numeric = numbers::places(text);
         let whole = 0..text.len();
-        for (index, shape) in SHAPES.iter().enumerate().filter(|(_, shape)| self.kinds.contains(&shape.kind))
+        for (index, shape) in SHAPES
+            .iter()
+            .enumerate()
+            .filter(|(_, shape)| self.kinds.contains(&shape.kind))
         {
-            let is_number =
-                matches!(shape.kind, SensitiveKind::Card | SensitiveKind::Iban | SensitiveKind::Ssn);
-            for stretch in if is_number { &numeric } else { std::slice::from_ref(&whole) } {
-                spans.extend(secrets(index, text, stretch.clone()).map(|span| (span, Some(shape.kind))));
+            let is_number = matches!(
+                shape.kind,
+                SensitiveKind::Card | SensitiveKind::Iban | SensitiveKind::Ssn
+            );
+            for stretch in if is_number {
+                &numeric
+            } else {
+                std::slice::from_ref(&whole)
+            } {
+                spans.extend(
+                    secrets(index, text, stretch.clone()).map(|span| (span, Some(shape.kind))),
+                );
             }
         }
         spans
@@ -123,8 +142,13 @@ pub fn fence(text: &str) -> String {
     fenced.extend([FENCE_OPEN, "\n"]);
     let mut copied = 0;
     for bracket in memchr::memchr_iter(b'<', text.as_bytes()) {
-        let name = text[bracket + 1..].trim_start_matches(['/', ' ']).as_bytes();
-        if name.first_chunk::<10>().is_some_and(|name| name.eq_ignore_ascii_case(b"user_input")) {
+        let name = text[bracket + 1..]
+            .trim_start_matches(['/', ' '])
+            .as_bytes();
+        if name
+            .first_chunk::<10>()
+            .is_some_and(|name| name.eq_ignore_ascii_case(b"user_input"))
+        {
             fenced.extend([&text[copied..bracket], "&lt;"]);
             copied = bracket + 1;
         }
@@ -136,20 +160,33 @@ pub fn fence(text: &str) -> String {
 fn secrets(shape: usize, text: &str, stretch: Range<usize>) -> impl Iterator<Item = Range<usize>> {
     static COMPILED: [OnceLock<Regex>; SHAPES.len()] = [const { OnceLock::new() }; SHAPES.len()];
     let regex = COMPILED[shape].get_or_init(|| constant_regex(SHAPES[shape].pattern));
-    regex.find_iter(Input::new(text).range(stretch)).filter_map(move |found| {
-        let mut groups = regex.create_captures();
-        regex.captures(Input::new(text).range(found.range()), &mut groups);
-        let span = groups.get_group(1).map_or(found.range(), |secret| secret.range());
-        (SHAPES[shape].is_real)(Candidate::within(text, span.clone())).then_some(span)
-    })
+    regex
+        .find_iter(Input::new(text).range(stretch))
+        .filter_map(move |found| {
+            let mut groups = regex.create_captures();
+            regex.captures(Input::new(text).range(found.range()), &mut groups);
+            let span = groups
+                .get_group(1)
+                .map_or(found.range(), |secret| secret.range());
+            (SHAPES[shape].is_real)(Candidate::within(text, span.clone())).then_some(span)
+        })
 }
 
-#[expect(clippy::expect_used, reason = "the patterns are constants, and tests compile every one")]
+#[expect(
+    clippy::expect_used,
+    reason = "the patterns are constants, and tests compile every one"
+)]
 fn constant_regex(pattern: &str) -> Regex {
     // Automata that are built as text needs them make a start quicker and an idle server smaller.
-    let (syntax, lazy) =
-        (syntax::Config::new().unicode(false).utf8(false), Regex::config().onepass(false).dfa(false));
-    Regex::builder().syntax(syntax).configure(lazy).build(pattern).expect("a built-in pattern compiles")
+    let (syntax, lazy) = (
+        syntax::Config::new().unicode(false).utf8(false),
+        Regex::config().onepass(false).dfa(false),
+    );
+    Regex::builder()
+        .syntax(syntax)
+        .configure(lazy)
+        .build(pattern)
+        .expect("a built-in pattern compiles")
 }
 
 fn replace(text: &str, mut spans: Vec<Span>, findings: &mut Findings) -> String {

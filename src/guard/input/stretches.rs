@@ -12,8 +12,10 @@ pub fn stretches(text: &str, reach: usize, is_suspect: impl Fn(&str) -> bool) ->
     for start in (0..text.len()).step_by(BLOCK) {
         let end = start + BLOCK + OVERLAP;
         if is_suspect(&text[text.floor_char_boundary(start)..text.ceil_char_boundary(end)]) {
-            let (from, to) =
-                (text.floor_char_boundary(start.saturating_sub(reach)), text.ceil_char_boundary(end + reach));
+            let (from, to) = (
+                text.floor_char_boundary(start.saturating_sub(reach)),
+                text.ceil_char_boundary(end + reach),
+            );
             match stretches.last_mut() {
                 Some(last) if last.end >= from => last.end = to,
                 _ => stretches.push(from..to),
@@ -41,8 +43,16 @@ pub fn runs<const PROBE: usize>(
             {
                 at += shortest - PROBE + 1;
             }
-            let start = at - text[..at].iter().rev().take_while(|byte| is_inside(**byte)).count();
-            at += text[at..].iter().take_while(|byte| is_inside(**byte)).count();
+            let start = at
+                - text[..at]
+                    .iter()
+                    .rev()
+                    .take_while(|byte| is_inside(**byte))
+                    .count();
+            at += text[at..]
+                .iter()
+                .take_while(|byte| is_inside(**byte))
+                .count();
             if at - start >= shortest {
                 return Some(start..at);
             }
@@ -58,10 +68,15 @@ mod tests {
     fn probing_finds_the_runs_that_reading_every_byte_does() {
         let mut random = fastrand::Rng::with_seed(3);
         for _ in 0..2_000 {
-            let words: Vec<_> = (0..random.usize(..6)).map(|_| "a".repeat(random.usize(..16))).collect();
+            let words: Vec<_> = (0..random.usize(..6))
+                .map(|_| "a".repeat(random.usize(..16)))
+                .collect();
             let text = words.join(" ");
             let found = runs::<8>(text.as_bytes(), 11, |byte| byte == b'a').map(|run| &text[run]);
-            assert!(found.eq(words.iter().filter(|word| word.len() >= 11)), "{text}");
+            assert!(
+                found.eq(words.iter().filter(|word| word.len() >= 11)),
+                "{text}"
+            );
         }
     }
 }

@@ -36,12 +36,16 @@ pub struct Watch {
 
 impl Canary {
     pub fn new(secret: [u8; 32]) -> Self {
-        let token: String =
-            secret[..2 * NEEDLE].iter().map(|byte| char::from(ALPHABET[usize::from(byte % 32)])).collect();
+        let token: String = secret[..2 * NEEDLE]
+            .iter()
+            .map(|byte| char::from(ALPHABET[usize::from(byte % 32)]))
+            .collect();
         let forms = token.as_bytes().chunks(NEEDLE).flat_map(|half| {
             // The first letters of shifted base64 depend on what stands before the token.
             let base64 = |shift: usize, unsure: usize| {
-                STANDARD_NO_PAD.encode([&[0; 2][..shift], half].concat()).split_off(unsure)
+                STANDARD_NO_PAD
+                    .encode([&[0; 2][..shift], half].concat())
+                    .split_off(unsure)
             };
             [
                 String::from_utf8_lossy(half).into_owned(),
@@ -53,7 +57,11 @@ impl Canary {
         });
         let mut places = [0; 36];
         for (needle, form) in forms.enumerate() {
-            for (place, letter) in form.chars().filter_map(|sign| sign.to_digit(36)).take(NEEDLE).enumerate()
+            for (place, letter) in form
+                .chars()
+                .filter_map(|sign| sign.to_digit(36))
+                .take(NEEDLE)
+                .enumerate()
             {
                 places[letter as usize] |= 1 << (needle * NEEDLE + place);
             }
@@ -81,7 +89,12 @@ impl Canary {
 
 impl Watch {
     pub fn new(canary: Arc<Canary>) -> Self {
-        Self { canary, matched: 0, gap: 0, held: String::new() }
+        Self {
+            canary,
+            matched: 0,
+            gap: 0,
+            held: String::new(),
+        }
     }
 
     pub fn push(&mut self, mut text: String) -> Result<String, Block> {
@@ -103,8 +116,16 @@ impl Watch {
             text.insert_str(0, &self.held);
             self.held.clear();
         }
-        let mut letters = text.bytes().enumerate().rev().filter(|(_, byte)| byte.is_ascii_alphanumeric());
-        if let Some((start, _)) = self.longest_match().checked_sub(1).and_then(|back| letters.nth(back)) {
+        let mut letters = text
+            .bytes()
+            .enumerate()
+            .rev()
+            .filter(|(_, byte)| byte.is_ascii_alphanumeric());
+        if let Some((start, _)) = self
+            .longest_match()
+            .checked_sub(1)
+            .and_then(|back| letters.nth(back))
+        {
             self.held.push_str(&text[start..]);
             text.truncate(start);
         }
@@ -127,6 +148,8 @@ impl Watch {
         if self.matched == 0 {
             return 0;
         }
-        (1..NEEDLE).rfind(|length| self.matched & STARTS << (length - 1) != 0).unwrap_or(0)
+        (1..NEEDLE)
+            .rfind(|length| self.matched & STARTS << (length - 1) != 0)
+            .unwrap_or(0)
     }
 }

@@ -41,41 +41,75 @@ impl Egress {
         mask_kinds: &[SensitiveKind],
     ) -> Result<Self, Vec<PatternError>> {
         let (mut rules, mut patterns, mut errors) = (Vec::new(), Vec::new(), Vec::new());
-        let mut add = |field: &'static str, index: usize, pattern: Result<Hir, String>, is_real| match pattern
-        {
-            Ok(pattern) => {
-                patterns.push(pattern);
-                rules.push(Rule { denies: field.starts_with("deny"), is_real });
+        let mut add = |field: &'static str, index: usize, pattern: Result<Hir, String>, is_real| {
+            match pattern {
+                Ok(pattern) => {
+                    patterns.push(pattern);
+                    rules.push(Rule {
+                        denies: field.starts_with("deny"),
+                        is_real,
+                    });
+                }
+                Err(message) => errors.push(PatternError {
+                    field,
+                    index,
+                    message,
+                }),
             }
-            Err(message) => errors.push(PatternError { field, index, message }),
         };
-        for (field, sources, room) in
-            [("deny", deny, PATTERNS), ("mask", mask, PATTERNS.saturating_sub(deny.len()))]
-        {
+        for (field, sources, room) in [
+            ("deny", deny, PATTERNS),
+            ("mask", mask, PATTERNS.saturating_sub(deny.len())),
+        ] {
             for (index, source) in sources.iter().enumerate().take(room + 1) {
                 let too_many = || Err(format!("a profile may have {PATTERNS} patterns"));
-                add(field, index, if index < room { parse(source) } else { too_many() }, |_| true);
+                add(
+                    field,
+                    index,
+                    if index < room {
+                        parse(source)
+                    } else {
+                        too_many()
+                    },
+                    |_| true,
+                );
             }
         }
         for (field, kinds) in [("deny_kinds", deny_kinds), ("mask_kinds", mask_kinds)] {
             for (index, kind) in kinds.iter().enumerate() {
                 for shape in SHAPES.iter().filter(|shape| shape.kind == *kind) {
-                    add(field, index, parse(&format!("(?-u){}", shape.pattern)), shape.is_real);
+                    add(
+                        field,
+                        index,
+                        parse(&format!("(?-u){}", shape.pattern)),
+                        shape.is_real,
+                    );
                 }
             }
         }
         if !errors.is_empty() {
             return Err(errors);
         }
-        let nfa = build(&patterns, None)
-            .map_err(|message| vec![PatternError { field: "deny", index: 0, message }])?;
-        Ok(Self { openers: openers(&nfa), nfa, rules })
+        let nfa = build(&patterns, None).map_err(|message| {
+            vec![PatternError {
+                field: "deny",
+                index: 0,
+                message,
+            }]
+        })?;
+        Ok(Self {
+            openers: openers(&nfa),
+            nfa,
+            rules,
+        })
     }
 }
 
 fn parse(source: &str) -> Result<Hir, String> {
     if source.len() > EXPRESSION_BYTES {
-        return Err(format!("is longer than the limit of {EXPRESSION_BYTES} bytes"));
+        return Err(format!(
+            "is longer than the limit of {EXPRESSION_BYTES} bytes"
+        ));
     }
     let pattern = regex_syntax::parse(source).map_err(|error| match error {
         regex_syntax::Error::Parse(error) => format!("is not a valid pattern: {}", error.kind()),
@@ -90,7 +124,9 @@ fn parse(source: &str) -> Result<Hir, String> {
 }
 
 fn build(patterns: &[Hir], size_limit: Option<usize>) -> Result<NFA, String> {
-    let config = NFA::config().which_captures(WhichCaptures::None).nfa_size_limit(size_limit);
+    let config = NFA::config()
+        .which_captures(WhichCaptures::None)
+        .nfa_size_limit(size_limit);
     thompson::Compiler::new()
         .configure(config)
         .build_many_from_hir(patterns)
@@ -99,16 +135,21 @@ fn build(patterns: &[Hir], size_limit: Option<usize>) -> Result<NFA, String> {
 
 fn openers(nfa: &NFA) -> Vec<Vec<(PatternID, StateID)>> {
     let mut openers = vec![Vec::new(); 256];
-    for (rule, start) in nfa.patterns().filter_map(|rule| Some((rule, nfa.start_pattern(rule)?))) {
+    for (rule, start) in nfa
+        .patterns()
+        .filter_map(|rule| Some((rule, nfa.start_pattern(rule)?)))
+    {
         let (mut reached, mut next) = (std::collections::BTreeSet::new(), vec![start]);
         while let Some(state) = next.pop() {
             if reached.insert(state) {
                 push_successors(nfa.state(state), &mut next);
             }
         }
-        for byte in
-            (0..=u8::MAX).filter(|byte| reached.iter().any(|state| step(nfa.state(*state), *byte).is_some()))
-        {
+        for byte in (0..=u8::MAX).filter(|byte| {
+            reached
+                .iter()
+                .any(|state| step(nfa.state(*state), *byte).is_some())
+        }) {
             openers[usize::from(byte)].push((rule, start));
         }
     }

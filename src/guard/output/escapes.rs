@@ -32,7 +32,11 @@ impl Spelling {
             let before = plain.len();
             self.unescaper.decode(sign, &mut plain);
             self.undecoded += sign.len_utf8();
-            self.widths.extend(plain[before..].chars().map(|_| std::mem::take(&mut self.undecoded)));
+            self.widths.extend(
+                plain[before..]
+                    .chars()
+                    .map(|_| std::mem::take(&mut self.undecoded)),
+            );
         }
         plain
     }
@@ -72,7 +76,13 @@ impl Unescaper {
 
     fn whole_length(&self) -> usize {
         match self.open.as_bytes() {
-            [_, b'u', b'd' | b'D', b'8' | b'9' | b'a' | b'b' | b'A' | b'B', ..] => 12,
+            [
+                _,
+                b'u',
+                b'd' | b'D',
+                b'8' | b'9' | b'a' | b'b' | b'A' | b'B',
+                ..,
+            ] => 12,
             [_, b'u', ..] => 6,
             _ => 2,
         }
@@ -84,7 +94,11 @@ impl Escaper {
         let mut json = String::with_capacity(text.len());
         for sign in text.chars() {
             if self.in_string && sign < ' ' {
-                json.push_str(serde_json::Value::from(sign.to_string()).to_string().trim_matches('"'));
+                json.push_str(
+                    serde_json::Value::from(sign.to_string())
+                        .to_string()
+                        .trim_matches('"'),
+                );
             } else {
                 json.push(sign);
             }

@@ -45,7 +45,17 @@ impl Matcher {
     pub fn new(egress: Arc<Egress>) -> Self {
         let reached = vec![0; egress.nfa.states().len()];
         let (text, threads, masks) = Default::default();
-        Self { egress, text, base: 0, released: 0, threads, reached, masks, masked: 0, last_mask_end: None }
+        Self {
+            egress,
+            text,
+            base: 0,
+            released: 0,
+            threads,
+            reached,
+            masks,
+            masked: 0,
+            last_mask_end: None,
+        }
     }
 
     pub fn masked(&self) -> usize {
@@ -66,7 +76,11 @@ impl Matcher {
     fn advance(&mut self, egress: &Egress, at: usize) -> Result<(), Block> {
         let byte = self.text.as_bytes().get(at - self.base).copied();
         let openers = byte.map_or(&[][..], |byte| &egress.openers[usize::from(byte)]);
-        let opened = openers.iter().map(|&(rule, state)| Thread { rule, state, start: at });
+        let opened = openers.iter().map(|&(rule, state)| Thread {
+            rule,
+            state,
+            start: at,
+        });
         let (mut stack, mut matched) = (Vec::new(), Vec::new());
         for thread in std::mem::take(&mut self.threads).into_iter().chain(opened) {
             // A match puts an end to the less preferred ways of matching the same text.
@@ -122,7 +136,10 @@ impl Matcher {
         while let Some(mask) = self.masks.pop_front_if(|mask| mask.start < up_to) {
             // One that touches the last is part of it, whichever chunk it came in.
             if self.last_mask_end.is_none_or(|end| end < mask.start) {
-                safe.extend([&self.text[self.released - self.base..mask.start - self.base], MASK]);
+                safe.extend([
+                    &self.text[self.released - self.base..mask.start - self.base],
+                    MASK,
+                ]);
                 self.masked += 1;
             }
             self.released = mask.end;
@@ -132,7 +149,9 @@ impl Matcher {
             safe.push_str(&self.text[self.released - self.base..up_to - self.base]);
             self.released = up_to;
         }
-        let spent = self.text.floor_char_boundary((up_to - self.base).saturating_sub(1));
+        let spent = self
+            .text
+            .floor_char_boundary((up_to - self.base).saturating_sub(1));
         if spent > self.text.len() / 2 {
             self.text.drain(..spent);
             self.base += spent;

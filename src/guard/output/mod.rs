@@ -107,7 +107,11 @@ impl Scanner {
             let mut scanner = Self::new(canary, egress);
             scanner.push(text.to_owned())?;
             scanner.finish()?;
-            if scanner.masked() > 0 { Err(Block::Denied) } else { Ok(()) }
+            if scanner.masked() > 0 {
+                Err(Block::Denied)
+            } else {
+                Ok(())
+            }
         };
         check(text)?;
         let mut values: Vec<Value> = serde_json::from_str(text).into_iter().collect();
@@ -115,9 +119,11 @@ impl Scanner {
             match value {
                 Value::String(text) => check(&text)?,
                 Value::Array(items) => values.extend(items),
-                Value::Object(members) => {
-                    values.extend(members.into_iter().flat_map(|(key, value)| [key.into(), value]))
-                }
+                Value::Object(members) => values.extend(
+                    members
+                        .into_iter()
+                        .flat_map(|(key, value)| [key.into(), value]),
+                ),
                 _ => {}
             }
         }

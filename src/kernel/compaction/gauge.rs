@@ -26,15 +26,26 @@ pub struct Gauge {
 impl Gauge {
     pub fn new(input: &pb::TurnInput, history_length: usize) -> Result<Self, Failure> {
         let count = |field: &str, given: Option<i32>| {
-            given.map(u64::try_from).transpose().map_err(|_| invalid(field, "must not be negative"))
+            given
+                .map(u64::try_from)
+                .transpose()
+                .map_err(|_| invalid(field, "must not be negative"))
         };
-        let history = (history_length, count("input.history_tokens", input.history_tokens)?);
-        Ok(Self { history, input: count("input.input_tokens", input.input_tokens)?, ..Self::default() })
+        let history = (
+            history_length,
+            count("input.history_tokens", input.history_tokens)?,
+        );
+        Ok(Self {
+            history,
+            input: count("input.input_tokens", input.input_tokens)?,
+            ..Self::default()
+        })
     }
 
     pub fn read(&mut self, usage: &pb::Usage) {
         if !usage.estimated {
-            (self.input, self.prompt_tokens) = (usage.input_tokens.try_into().ok(), usage.input_tokens);
+            (self.input, self.prompt_tokens) =
+                (usage.input_tokens.try_into().ok(), usage.input_tokens);
         }
     }
 
@@ -48,12 +59,18 @@ impl Run {
     /// Before the first step the meter reads the request's history alone; later, this turn's messages too.
     pub(super) async fn is_due(&self, policy: &Compaction) -> Result<bool, Failure> {
         let messages = self.transcript.messages();
-        let counted =
-            if self.progress.provider_calls == 0 { &messages[..self.gauge.history.0] } else { messages };
+        let counted = if self.progress.provider_calls == 0 {
+            &messages[..self.gauge.history.0]
+        } else {
+            messages
+        };
         let by_threshold = policy.trigger.is_none() && !policy.host_trigger;
-        let is_estimated = policy.meter == CompactionMeter::History && self.gauge.history.1.is_none();
+        let is_estimated =
+            policy.meter == CompactionMeter::History && self.gauge.history.1.is_none();
         if counted.is_empty()
-            || (by_threshold && is_estimated && !policy.is_over_threshold(tokens::upper_bound(counted)))
+            || (by_threshold
+                && is_estimated
+                && !policy.is_over_threshold(tokens::upper_bound(counted)))
         {
             return Ok(false);
         }
@@ -71,10 +88,19 @@ impl Run {
             .compaction
             .as_ref()
             .filter(|policy| policy.after_turn && !self.gauge.is_off)?;
-        let tokens = self.reading(policy, self.transcript.messages()).await.ok()??;
-        let report =
-            |failure: &Failure| self.emitter.notice(NoticeKind::CompactionFailed, 1, &failure.message);
-        let needed = self.decide_on(policy, tokens).await.inspect_err(report).ok()?;
+        let tokens = self
+            .reading(policy, self.transcript.messages())
+            .await
+            .ok()??;
+        let report = |failure: &Failure| {
+            self.emitter
+                .notice(NoticeKind::CompactionFailed, 1, &failure.message)
+        };
+        let needed = self
+            .decide_on(policy, tokens)
+            .await
+            .inspect_err(report)
+            .ok()?;
         Some(pb::CompactionSignal {
             needed,
             meter: policy.meter.into(),
@@ -83,13 +109,19 @@ impl Run {
         })
     }
 
-    async fn reading(&self, policy: &Compaction, messages: &[pb::Message]) -> Result<Option<u64>, Failure> {
+    async fn reading(
+        &self,
+        policy: &Compaction,
+        messages: &[pb::Message],
+    ) -> Result<Option<u64>, Failure> {
         let (known, rest) = match (policy.meter, self.gauge.history) {
             (CompactionMeter::Input, _) => return Ok(self.gauge.input),
             (_, (length, Some(given))) => (given, &messages[length..]),
             _ => (0, messages),
         };
-        Ok(Some(known + count_each(rest.to_vec()).await?.iter().sum::<u64>()))
+        Ok(Some(
+            known + count_each(rest.to_vec()).await?.iter().sum::<u64>(),
+        ))
     }
 
     async fn decide_on(&self, policy: &Compaction, tokens: u64) -> Result<bool, Failure> {
@@ -101,11 +133,21 @@ impl Run {
                 compact_at: policy.compact_at,
                 meter,
             });
-            let decision =
-                |answer| if let Answer::DecideCompaction(due) = answer { Some(due.compact) } else { None };
+            let decision = |answer| {
+                if let Answer::DecideCompaction(due) = answer {
+                    Some(due.compact)
+                } else {
+                    None
+                }
+            };
             let asked = self
                 .interrupt
-                .or(self.host.ask(&self.emitter, question, self.kernel.limits().hook_timeout, decision))
+                .or(self.host.ask(
+                    &self.emitter,
+                    question,
+                    self.kernel.limits().hook_timeout,
+                    decision,
+                ))
                 .await;
             return asked
                 .unwrap_or(Ok(false))
@@ -120,10 +162,20 @@ pub(super) fn by_rule(
     tokens: u64,
     metadata: &serde_json::Value,
 ) -> Result<bool, Failure> {
-    let Some(trigger) = &policy.trigger else { return Ok(policy.is_over_threshold(tokens)) };
-    let meter = if policy.meter == CompactionMeter::Input { "input" } else { "history" };
-    let (tokens, max_tokens, compact_at, meter) =
-        (json!(tokens), json!(policy.max_tokens), json!(policy.compact_at), json!(meter));
+    let Some(trigger) = &policy.trigger else {
+        return Ok(policy.is_over_threshold(tokens));
+    };
+    let meter = if policy.meter == CompactionMeter::Input {
+        "input"
+    } else {
+        "history"
+    };
+    let (tokens, max_tokens, compact_at, meter) = (
+        json!(tokens),
+        json!(policy.max_tokens),
+        json!(policy.compact_at),
+        json!(meter),
+    );
     let variables = [
         ("tokens", &tokens),
         ("max_tokens", &max_tokens),
@@ -132,15 +184,21 @@ pub(super) fn by_rule(
         ("metadata", metadata),
     ];
     trigger.test(&variables).map_err(|error| {
-        Failure::new(ErrorReason::InvalidConfig, "The compaction trigger could not be evaluated.")
-            .with_detail(error)
+        Failure::new(
+            ErrorReason::InvalidConfig,
+            "The compaction trigger could not be evaluated.",
+        )
+        .with_detail(error)
     })
 }
 
 /// Off the async threads, as the tokenizer is slow.
 pub(super) async fn count_each(messages: Vec<pb::Message>) -> Result<Vec<u64>, Failure> {
-    let counting = tokio::task::spawn_blocking(move || messages.chunks(1).map(tokens::count).collect());
-    counting.await.map_err(|_| Failure::new(ErrorReason::Internal, "The tokens could not be counted."))
+    let counting =
+        tokio::task::spawn_blocking(move || messages.chunks(1).map(tokens::count).collect());
+    counting
+        .await
+        .map_err(|_| Failure::new(ErrorReason::Internal, "The tokens could not be counted."))
 }
 
 pub(super) fn saturated(tokens: u64) -> i32 {

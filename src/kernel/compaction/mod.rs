@@ -26,7 +26,10 @@ impl Run {
         let choice = Arc::clone(&self.route.leg.choice);
         // A reply that the provider has paused must go on from the same history.
         let may_compact = self.may_compact() && !self.draft.has_output();
-        let Some(policy) = choice.compaction.as_ref().filter(|policy| !policy.after_turn && may_compact)
+        let Some(policy) = choice
+            .compaction
+            .as_ref()
+            .filter(|policy| !policy.after_turn && may_compact)
         else {
             return;
         };
@@ -42,15 +45,21 @@ impl Run {
     }
 
     pub(super) fn may_compact_for_overflow(&self) -> bool {
-        self.route.leg.choice.compaction.is_some() && self.may_compact() && !self.gauge.has_overflowed
+        self.route.leg.choice.compaction.is_some()
+            && self.may_compact()
+            && !self.gauge.has_overflowed
     }
 
     /// Whether history is now shorter.
     pub(super) async fn compact_for_overflow(&mut self) -> bool {
         self.gauge.has_overflowed = true;
         let choice = Arc::clone(&self.route.leg.choice);
-        let Some(policy) = &choice.compaction else { return false };
-        let compacted = self.compact(policy, &[policy.keep, Keep::Exchanges(0)], true).await;
+        let Some(policy) = &choice.compaction else {
+            return false;
+        };
+        let compacted = self
+            .compact(policy, &[policy.keep, Keep::Exchanges(0)], true)
+            .await;
         compacted
             .inspect_err(|failure| self.give_up_compacting(failure))
             .is_ok_and(|compacted| compacted.is_some())
@@ -66,7 +75,8 @@ impl Run {
 
     fn give_up_compacting(&mut self, failure: &Failure) {
         self.gauge.is_off = true;
-        self.emitter.notice(NoticeKind::CompactionFailed, 1, &failure.message);
+        self.emitter
+            .notice(NoticeKind::CompactionFailed, 1, &failure.message);
     }
 
     /// By the first of `keeps` that leaves anything to summarize. `None` if none does.
@@ -78,12 +88,18 @@ impl Run {
     ) -> Result<Option<pb::Compacted>, Failure> {
         let sizes = self.sizes(keeps).await?;
         let messages = self.transcript.messages();
-        let Some(split) = keeps.iter().find_map(|keep| Split::find(messages, *keep, is_under_way, &sizes))
+        let Some(split) = keeps
+            .iter()
+            .find_map(|keep| Split::find(messages, *keep, is_under_way, &sizes))
         else {
             return Ok(None);
         };
         let (before, after) = (split.kept_before(messages), split.kept_after(messages));
-        if before.iter().chain(&after).map(|message| without_bytes(message).encoded_len()).sum::<usize>()
+        if before
+            .iter()
+            .chain(&after)
+            .map(|message| without_bytes(message).encoded_len())
+            .sum::<usize>()
             > EVENT_BYTES / 2
         {
             return Err(Failure::new(
@@ -92,16 +108,25 @@ impl Run {
             ));
         }
         let summary = self
-            .summarize(&policy.profile, split.summarized(messages).map(summarize::describe).collect())
+            .summarize(
+                &policy.profile,
+                split
+                    .summarized(messages)
+                    .map(summarize::describe)
+                    .collect(),
+            )
             .await?;
         let summary = self.guarded(user_message(Origin::Summary, prompts::summary(&summary)));
         let replacement: Vec<_> = before.into_iter().chain([summary]).chain(after).collect();
         let drop_count = split.cut.try_into().unwrap_or(i32::MAX);
-        let compacted =
-            pb::Compacted { drop_count, replacement: replacement.iter().map(without_bytes).collect() };
+        let compacted = pb::Compacted {
+            drop_count,
+            replacement: replacement.iter().map(without_bytes).collect(),
+        };
         self.emitter.emit(Event::Compacted(compacted.clone()));
         self.transcript.replace_start(split.cut, replacement);
-        self.offer.recall(&self.plan.profile, self.transcript.messages());
+        self.offer
+            .recall(&self.plan.profile, self.transcript.messages());
         self.gauge.forget();
         self.prepared = None;
         Ok(Some(compacted))

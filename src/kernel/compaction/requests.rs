@@ -31,7 +31,10 @@ impl Kernel {
             subject,
             credentials,
         } = request;
-        let input = Some(pb::TurnInput { history, ..Default::default() });
+        let input = Some(pb::TurnInput {
+            history,
+            ..Default::default()
+        });
         let request = pb::RunTurnRequest {
             profile,
             model,
@@ -46,7 +49,8 @@ impl Kernel {
             .map_err(|failure| failure.without_path_prefix("input."))?;
         policy_of(&run.route.leg.choice)?;
         run.quota_pass = QuotaPass::request(self, &run.plan, &caller).await?;
-        self.run_aside(run, turn, |run| Box::pin(run.compact_now())).await
+        self.run_aside(run, turn, |run| Box::pin(run.compact_now()))
+            .await
     }
 
     /// Estimates the tokens in history, as the compaction meter does.
@@ -58,11 +62,18 @@ impl Kernel {
         if request.history.len() > limits.messages
             || tokens::upper_bound(&request.history) > limits.text_bytes as u64
         {
-            let message =
-                format!("has over {} messages or {} bytes of text", limits.messages, limits.text_bytes);
+            let message = format!(
+                "has over {} messages or {} bytes of text",
+                limits.messages, limits.text_bytes
+            );
             return Err(Failure::at(ErrorReason::LimitExceeded, "history", message));
         }
-        if request.metadata.iter().map(|(key, value)| key.len() + value.len()).sum::<usize>() > METADATA_BYTES
+        if request
+            .metadata
+            .iter()
+            .map(|(key, value)| key.len() + value.len())
+            .sum::<usize>()
+            > METADATA_BYTES
         {
             return Err(Failure::at(
                 ErrorReason::LimitExceeded,
@@ -71,10 +82,17 @@ impl Kernel {
             ));
         }
         let profiles = self.profiles().current();
-        let names_model =
-            [&request.profile, &request.model, &request.select].iter().any(|name| !name.is_empty());
+        let names_model = [&request.profile, &request.model, &request.select]
+            .iter()
+            .any(|name| !name.is_empty());
         let choice = names_model
-            .then(|| choose(profiles.profile(&request.profile)?, &request.model, &request.select))
+            .then(|| {
+                choose(
+                    profiles.profile(&request.profile)?,
+                    &request.model,
+                    &request.select,
+                )
+            })
             .transpose()?;
         let tokens = count_each(request.history).await?.iter().sum();
         let signal = |policy: &Compaction| {
@@ -82,7 +100,8 @@ impl Kernel {
                 return None;
             }
             Some(pb::CompactionSignal {
-                needed: tokens > 0 && by_rule(policy, tokens, &serde_json::json!(request.metadata)).ok()?,
+                needed: tokens > 0
+                    && by_rule(policy, tokens, &serde_json::json!(request.metadata)).ok()?,
                 meter: policy.meter.into(),
                 tokens: saturated(tokens),
                 prompt_tokens: 0,
@@ -90,7 +109,9 @@ impl Kernel {
         };
         Ok(pb::CountTokensResponse {
             tokens: saturated(tokens),
-            compaction: choice.and_then(|(choice, _)| choice.compaction.as_ref()).and_then(signal),
+            compaction: choice
+                .and_then(|(choice, _)| choice.compaction.as_ref())
+                .and_then(signal),
         })
     }
 }
@@ -107,11 +128,19 @@ impl Run {
             usage: Some(self.meter.usage()),
             cost: self.meter.cost(),
         };
-        Ok((response, Conclusion::new(StopKind::Completed, "compact_history")))
+        Ok((
+            response,
+            Conclusion::new(StopKind::Completed, "compact_history"),
+        ))
     }
 }
 
 fn policy_of(choice: &Choice) -> Result<&Compaction, Failure> {
-    let missing = || invalid("model", format!("{} has no `compaction` in this profile", choice.model.id));
+    let missing = || {
+        invalid(
+            "model",
+            format!("{} has no `compaction` in this profile", choice.model.id),
+        )
+    };
     choice.compaction.as_ref().ok_or_else(missing)
 }

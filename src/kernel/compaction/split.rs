@@ -13,47 +13,83 @@ pub struct Split {
 
 impl Split {
     /// The last exchange is never among the previous ones while it `is_under_way`. `sizes` are the messages' tokens.
-    pub fn find(messages: &[pb::Message], keep: Keep, is_under_way: bool, sizes: &[u64]) -> Option<Self> {
+    pub fn find(
+        messages: &[pb::Message],
+        keep: Keep,
+        is_under_way: bool,
+        sizes: &[u64],
+    ) -> Option<Self> {
         let opens_exchange = |index: &usize| {
-            messages[*index].role() == Role::User && messages[*index].origin() == Origin::Unspecified
+            messages[*index].role() == Role::User
+                && messages[*index].origin() == Origin::Unspecified
         };
         let mut starts: Vec<usize> = (0..messages.len()).filter(opens_exchange).collect();
-        let end = if is_under_way { starts.pop()? } else { messages.len() };
+        let end = if is_under_way {
+            starts.pop()?
+        } else {
+            messages.len()
+        };
         let kept = match keep {
             Keep::Exchanges(count) => count.min(starts.len()),
             Keep::Tokens(room) => {
                 let (mut used, mut until) = (0, end);
                 let fits = |start: &&usize| {
-                    used += sizes[**start..std::mem::replace(&mut until, **start)].iter().sum::<u64>();
+                    used += sizes[**start..std::mem::replace(&mut until, **start)]
+                        .iter()
+                        .sum::<u64>();
                     used <= room
                 };
                 starts.iter().rev().take_while(fits).count()
             }
         };
-        let between_exchanges =
-            Self { cut: starts.get(starts.len() - kept).copied().unwrap_or(end), question: None };
+        let between_exchanges = Self {
+            cut: starts.get(starts.len() - kept).copied().unwrap_or(end),
+            question: None,
+        };
         let follows_results = |index: &usize| {
             messages[*index].role() == Role::Assistant && messages[index - 1].role() == Role::Tool
         };
-        let inside_loop =
-            (end + 1..messages.len()).rfind(follows_results).map(|cut| Self { cut, question: Some(end) });
+        let inside_loop = (end + 1..messages.len())
+            .rfind(follows_results)
+            .map(|cut| Self {
+                cut,
+                question: Some(end),
+            });
         // A summary of nothing but the last summary would be paid for again at every step.
-        let saves =
-            |split: &Self| split.summarized(messages).any(|message| message.origin() != Origin::Summary);
-        [between_exchanges].into_iter().chain(inside_loop).find(saves)
+        let saves = |split: &Self| {
+            split
+                .summarized(messages)
+                .any(|message| message.origin() != Origin::Summary)
+        };
+        [between_exchanges]
+            .into_iter()
+            .chain(inside_loop)
+            .find(saves)
     }
 
     /// The question is among them, so that the summary knows what the steps were for.
-    pub fn summarized<'a>(&self, messages: &'a [pb::Message]) -> impl Iterator<Item = &'a pb::Message> {
-        messages[..self.cut].iter().filter(|message| message.role() != Role::System)
+    pub fn summarized<'a>(
+        &self,
+        messages: &'a [pb::Message],
+    ) -> impl Iterator<Item = &'a pb::Message> {
+        messages[..self.cut]
+            .iter()
+            .filter(|message| message.role() != Role::System)
     }
 
     pub fn kept_before(&self, messages: &[pb::Message]) -> Vec<pb::Message> {
-        messages[..self.cut].iter().filter(|message| message.role() == Role::System).cloned().collect()
+        messages[..self.cut]
+            .iter()
+            .filter(|message| message.role() == Role::System)
+            .cloned()
+            .collect()
     }
 
     pub fn kept_after(&self, messages: &[pb::Message]) -> Vec<pb::Message> {
-        self.question.map(|index| messages[index].clone()).into_iter().collect()
+        self.question
+            .map(|index| messages[index].clone())
+            .into_iter()
+            .collect()
     }
 }
 
@@ -72,13 +108,23 @@ mod tests {
                 'r' => (Role::User, Origin::Repair),
                 _ => (Role::User, Origin::Unspecified),
             };
-            pb::Message { role: role.into(), origin: origin.into(), ..Default::default() }
+            pb::Message {
+                role: role.into(),
+                origin: origin.into(),
+                ..Default::default()
+            }
         };
         letters.chars().map(message).collect()
     }
 
     fn cut(letters: &str, keep: Keep, is_under_way: bool) -> Option<usize> {
-        Split::find(&history(letters), keep, is_under_way, &vec![10; letters.len()]).map(|split| split.cut)
+        Split::find(
+            &history(letters),
+            keep,
+            is_under_way,
+            &vec![10; letters.len()],
+        )
+        .map(|split| split.cut)
     }
 
     #[test]
@@ -112,12 +158,22 @@ mod tests {
                 Keep::Tokens(random.u64(..80))
             };
             let (messages, is_under_way) = (history(&letters), random.bool());
-            let Some(split) = Split::find(&messages, keep, is_under_way, &vec![10; letters.len()]) else {
+            let Some(split) = Split::find(&messages, keep, is_under_way, &vec![10; letters.len()])
+            else {
                 continue;
             };
-            assert!(!letters[split.cut..].starts_with('t'), "{letters} at {}", split.cut);
-            assert_eq!(split.summarized(&messages).count() + split.kept_before(&messages).len(), split.cut);
-            let question = letters.rfind('u').filter(|question| is_under_way && *question < split.cut);
+            assert!(
+                !letters[split.cut..].starts_with('t'),
+                "{letters} at {}",
+                split.cut
+            );
+            assert_eq!(
+                split.summarized(&messages).count() + split.kept_before(&messages).len(),
+                split.cut
+            );
+            let question = letters
+                .rfind('u')
+                .filter(|question| is_under_way && *question < split.cut);
             assert_eq!(split.question, question, "{letters}");
         }
     }

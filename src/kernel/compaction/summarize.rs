@@ -19,29 +19,51 @@ pub fn describe(message: &pb::Message) -> String {
     let piece = |kind: &Kind| match kind {
         Kind::Text(text) => Some(text.clone()),
         Kind::Media(file) => Some(format!("[a file: {} {}]", file.mime_type, file.name)),
-        Kind::ToolCall(call) => Some(format!("[calls {} with {}]", call.name, call.arguments_json)),
-        Kind::ToolResult(result) => {
-            result.value.as_ref().map(|(Value::Text(text) | Value::ResultJson(text))| text.clone())
-        }
+        Kind::ToolCall(call) => Some(format!(
+            "[calls {} with {}]",
+            call.name, call.arguments_json
+        )),
+        Kind::ToolResult(result) => result
+            .value
+            .as_ref()
+            .map(|(Value::Text(text) | Value::ResultJson(text))| text.clone()),
         Kind::Thought(_) => None,
     };
     let speaker = message.role().word();
-    format!("{speaker}: {}", kinds(message).filter_map(piece).collect::<Vec<_>>().join("\n"))
+    format!(
+        "{speaker}: {}",
+        kinds(message)
+            .filter_map(piece)
+            .collect::<Vec<_>>()
+            .join("\n")
+    )
 }
 
 impl Run {
     /// What is too long for the compactor is halved, and each summary is folded into the next.
-    pub(super) async fn summarize(&mut self, profile: &str, lines: Vec<String>) -> Result<String, Failure> {
+    pub(super) async fn summarize(
+        &mut self,
+        profile: &str,
+        lines: Vec<String>,
+    ) -> Result<String, Failure> {
         let (mut summary, mut rest, mut batch) = (String::new(), lines.as_slice(), lines.len());
         while !rest.is_empty() {
             let (now, later) = rest.split_at(batch.min(rest.len()));
-            let earlier = if summary.is_empty() { String::new() } else { prompts::summary(&summary) };
+            let earlier = if summary.is_empty() {
+                String::new()
+            } else {
+                prompts::summary(&summary)
+            };
             let text = prompts::summarize(&prompts::paragraphs(
-                [earlier.as_str()].into_iter().chain(now.iter().map(String::as_str)),
+                [earlier.as_str()]
+                    .into_iter()
+                    .chain(now.iter().map(String::as_str)),
             ));
             match self.ask_compactor(profile, text).await {
                 Ok(folded) => (summary, rest) = (folded, later),
-                Err(failure) if failure.reason() == ErrorReason::ContextOverflow && now.len() > 1 => {
+                Err(failure)
+                    if failure.reason() == ErrorReason::ContextOverflow && now.len() > 1 =>
+                {
                     batch = now.len() / 2
                 }
                 Err(failure) => return Err(failure),
@@ -59,14 +81,18 @@ impl Run {
         }
         let (inner, mut events) = self.open_compactor(profile, text).await?;
         let (outer, interrupt) = (self.interrupt.clone(), inner.interrupt.clone());
-        let running = alongside(inner.finish(), async { interrupt.raise(outer.wait().await) });
+        let running = alongside(inner.finish(), async {
+            interrupt.raise(outer.wait().await)
+        });
         let listening = async {
             let mut last = pb::Done::default();
             while let Some(event) = events.next().await {
                 match event.event {
                     Some(Event::Tokens(tokens)) => {
-                        self.meter
-                            .add(&tokens.usage.unwrap_or_default(), &tokens.cost.clone().unwrap_or_default());
+                        self.meter.add(
+                            &tokens.usage.unwrap_or_default(),
+                            &tokens.cost.clone().unwrap_or_default(),
+                        );
                         self.emitter.emit(Event::Tokens(pb::Tokens {
                             purpose: Purpose::Compaction.into(),
                             ..tokens
@@ -81,8 +107,9 @@ impl Run {
         let offset = self.emitter.journal.offset(tokio::time::Instant::now());
         let (record, done) = tokio::join!(running, listening);
         for mut call in record.provider_calls {
-            call.offset =
-                (crate::trace::elapsed(offset) + crate::trace::elapsed(call.offset)).try_into().ok();
+            call.offset = (crate::trace::elapsed(offset) + crate::trace::elapsed(call.offset))
+                .try_into()
+                .ok();
             call.set_purpose(Purpose::Compaction);
             self.emitter.journal.provider_call(call);
             self.progress.provider_calls += 1;
@@ -94,7 +121,10 @@ impl Run {
             {
                 Ok(done.text)
             }
-            None => Err(Failure::new(ErrorReason::InvalidOutput, "The compactor gave no whole summary.")),
+            None => Err(Failure::new(
+                ErrorReason::InvalidOutput,
+                "The compactor gave no whole summary.",
+            )),
         }
     }
 
@@ -107,7 +137,10 @@ impl Run {
         let outer = &self.plan.request;
         let request = pb::RunTurnRequest {
             profile: profile.to_owned(),
-            input: Some(pb::TurnInput { text, ..Default::default() }),
+            input: Some(pb::TurnInput {
+                text,
+                ..Default::default()
+            }),
             conversation_id: outer.conversation_id.clone(),
             subject: outer.subject.clone(),
             metadata: outer.metadata.clone(),
@@ -119,7 +152,8 @@ impl Run {
             admin: self.plan.admin,
             ..Caller::default()
         };
-        let (mut inner, events) = Self::open(&self.kernel, request, &caller, Arc::new(Host::absent()))?;
+        let (mut inner, events) =
+            Self::open(&self.kernel, request, &caller, Arc::new(Host::absent()))?;
         self.meter.lend(&mut inner.meter).await;
         inner.gauge.is_off = true;
         inner.offer.withdraw_all();

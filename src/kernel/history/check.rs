@@ -27,11 +27,17 @@ pub fn check(messages: &mut [pb::Message], field: &str, limits: &Limits) -> Resu
             continue;
         }
         match (message.content.is_empty(), message.parts.is_empty()) {
-            (false, true) => message.parts.push(part(Kind::Text(std::mem::take(&mut message.content)))),
-            (false, false) => {
-                faults.add(format!("{field}[{index}].content"), "is not allowed beside `parts`")
-            }
-            (true, true) => faults.add(format!("{field}[{index}]"), "has no `content` and no `parts`"),
+            (false, true) => message
+                .parts
+                .push(part(Kind::Text(std::mem::take(&mut message.content)))),
+            (false, false) => faults.add(
+                format!("{field}[{index}].content"),
+                "is not allowed beside `parts`",
+            ),
+            (true, true) => faults.add(
+                format!("{field}[{index}]"),
+                "has no `content` and no `parts`",
+            ),
             (true, false) => {}
         }
         if role != Role::Tool {
@@ -46,7 +52,10 @@ pub fn check(messages: &mut [pb::Message], field: &str, limits: &Limits) -> Resu
             }
         }
         if calls(message).count() > crate::limits::TOOLS {
-            faults.add(format!("{field}[{index}]"), format!("has over {} calls", crate::limits::TOOLS));
+            faults.add(
+                format!("{field}[{index}]"),
+                format!("has over {} calls", crate::limits::TOOLS),
+            );
         }
         if faults.count() >= MOST_FAULTS {
             break;
@@ -59,16 +68,27 @@ pub fn check(messages: &mut [pb::Message], field: &str, limits: &Limits) -> Resu
 pub fn check_file(file: &mut pb::Media) -> Result<(), &'static str> {
     let essence = mime_essence(&file.mime_type);
     let is_token = |name: &str| {
-        !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b".+-_".contains(&byte))
+        !name.is_empty()
+            && name
+                .bytes()
+                .all(|byte| byte.is_ascii_alphanumeric() || b".+-_".contains(&byte))
     };
-    if !essence.split_once('/').is_some_and(|(kind, subtype)| is_token(kind) && is_token(subtype)) {
+    if !essence
+        .split_once('/')
+        .is_some_and(|(kind, subtype)| is_token(kind) && is_token(subtype))
+    {
         return Err("needs a `mime_type` such as image/png");
     }
-    if [&essence, &file.name, &file.id].iter().any(|text| text.len() > ID_BYTES) {
+    if [&essence, &file.name, &file.id]
+        .iter()
+        .any(|text| text.len() > ID_BYTES)
+    {
         return Err("has a `mime_type`, `name` or `id` of over 256 bytes");
     }
     if file.data.is_empty() {
-        return Err("has no `data`; in history, put back the bytes that the message's event left out");
+        return Err(
+            "has no `data`; in history, put back the bytes that the message's event left out",
+        );
     }
     if modality(&essence) == Modality::Text && std::str::from_utf8(&file.data).is_err() {
         return Err("is a text file that is not UTF-8; save it as UTF-8");
@@ -80,7 +100,11 @@ pub fn check_file(file: &mut pb::Media) -> Result<(), &'static str> {
     Ok(())
 }
 
-fn check_part(part: &mut pb::Part, role: Role, unanswered: &mut HashSet<String>) -> Result<(), &'static str> {
+fn check_part(
+    part: &mut pb::Part,
+    role: Role,
+    unanswered: &mut HashSet<String>,
+) -> Result<(), &'static str> {
     let is_all_state = role == Role::Assistant && !part.provider_state.is_empty();
     match (&mut part.kind, role) {
         (None, _) if is_all_state => Ok(()),
@@ -91,12 +115,15 @@ fn check_part(part: &mut pb::Part, role: Role, unanswered: &mut HashSet<String>)
         (Some(Kind::Text(_)), Role::System | Role::User | Role::Assistant)
         | (Some(Kind::Thought(_)), Role::Assistant) => Ok(()),
         (Some(Kind::Media(file)), Role::User | Role::Assistant) => check_file(file),
-        (Some(Kind::ToolCall(call)), Role::Assistant) if call.id.is_empty() || call.name.is_empty() => {
+        (Some(Kind::ToolCall(call)), Role::Assistant)
+            if call.id.is_empty() || call.name.is_empty() =>
+        {
             Err("a call needs an `id` and a `name`")
         }
-        (Some(Kind::ToolCall(call)), Role::Assistant) => {
-            unanswered.insert(call.id.clone()).then_some(()).ok_or("repeats a call's id")
-        }
+        (Some(Kind::ToolCall(call)), Role::Assistant) => unanswered
+            .insert(call.id.clone())
+            .then_some(())
+            .ok_or("repeats a call's id"),
         (Some(Kind::ToolResult(result)), Role::Tool) => {
             if !unanswered.remove(&result.call_id) {
                 return Err("answers no open call of the assistant message before it");

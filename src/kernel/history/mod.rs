@@ -23,9 +23,16 @@ pub struct Transcript {
 
 impl Transcript {
     /// `field` is where the request has them.
-    pub fn new(mut messages: Vec<pb::Message>, field: &str, limits: &Limits) -> Result<Self, Failure> {
+    pub fn new(
+        mut messages: Vec<pb::Message>,
+        field: &str,
+        limits: &Limits,
+    ) -> Result<Self, Failure> {
         check::check(&mut messages, field, limits)?;
-        Ok(Self { messages, last_injection: None })
+        Ok(Self {
+            messages,
+            last_injection: None,
+        })
     }
 
     pub fn messages(&self) -> &[pb::Message] {
@@ -52,7 +59,9 @@ impl Transcript {
     /// A message with nothing in it is dropped, as no host could send it back.
     pub fn commit(&mut self, mut message: pb::Message, emitter: &Emitter) {
         let is_empty = |part: &pb::Part| matches!(&part.kind, Some(Kind::Text(text) | Kind::Thought(text)) if text.is_empty());
-        message.parts.retain(|part| !is_empty(part) || !part.provider_state.is_empty());
+        message
+            .parts
+            .retain(|part| !is_empty(part) || !part.provider_state.is_empty());
         if !message.parts.is_empty() {
             emitter.journal.message(&message);
             emitter.emit(Event::Message(without_bytes(&message)));
@@ -66,11 +75,23 @@ impl Transcript {
 
     /// The calls of the assistant message that history ends on, each with whether a result follows it.
     pub fn last_calls(&self) -> Vec<(&pb::ToolCall, bool)> {
-        let step = self.messages.iter().rposition(|message| message.role() != Role::Tool).unwrap_or(0);
+        let step = self
+            .messages
+            .iter()
+            .rposition(|message| message.role() != Role::Tool)
+            .unwrap_or(0);
         let answered = |call: &pb::ToolCall| {
-            self.messages[step..].iter().flat_map(results).any(|result| result.call_id == call.id)
+            self.messages[step..]
+                .iter()
+                .flat_map(results)
+                .any(|result| result.call_id == call.id)
         };
-        self.messages.get(step).into_iter().flat_map(calls).map(|call| (call, answered(call))).collect()
+        self.messages
+            .get(step)
+            .into_iter()
+            .flat_map(calls)
+            .map(|call| (call, answered(call)))
+            .collect()
     }
 
     /// The text of the answer that history ends on, with the pieces that it continues.
@@ -79,7 +100,9 @@ impl Transcript {
         for message in self.messages.iter().rev() {
             match (message.role(), message.origin()) {
                 (Role::User, Origin::Continue) => is_continued = true,
-                (Role::Assistant, _) if std::mem::take(&mut is_continued) => pieces.push(text(message)),
+                (Role::Assistant, _) if std::mem::take(&mut is_continued) => {
+                    pieces.push(text(message))
+                }
                 _ => break,
             }
         }
@@ -88,16 +111,26 @@ impl Transcript {
 
     /// The user's messages that history ends on, each with its index.
     pub fn unanswered(&self) -> impl Iterator<Item = (usize, &pb::Message)> {
-        self.messages.iter().enumerate().rev().take_while(|(_, message)| message.role() == Role::User)
+        self.messages
+            .iter()
+            .enumerate()
+            .rev()
+            .take_while(|(_, message)| message.role() == Role::User)
     }
 
     pub fn ends_with_injection(&self) -> bool {
-        self.unanswered().any(|(index, _)| Some(index) == self.last_injection)
+        self.unanswered()
+            .any(|(index, _)| Some(index) == self.last_injection)
     }
 }
 
 pub fn message(role: Role, parts: Vec<pb::Part>) -> pb::Message {
-    pb::Message { id: new_id(), role: role.into(), parts, ..Default::default() }
+    pb::Message {
+        id: new_id(),
+        role: role.into(),
+        parts,
+        ..Default::default()
+    }
 }
 
 pub fn assistant_message(parts: Vec<pb::Part>) -> pb::Message {
@@ -105,11 +138,17 @@ pub fn assistant_message(parts: Vec<pb::Part>) -> pb::Message {
 }
 
 pub fn user_message(origin: Origin, text: String) -> pb::Message {
-    pb::Message { origin: origin.into(), ..message(Role::User, vec![part(Kind::Text(text))]) }
+    pb::Message {
+        origin: origin.into(),
+        ..message(Role::User, vec![part(Kind::Text(text))])
+    }
 }
 
 pub fn part(kind: Kind) -> pb::Part {
-    pb::Part { kind: Some(kind), ..Default::default() }
+    pb::Part {
+        kind: Some(kind),
+        ..Default::default()
+    }
 }
 
 pub fn text_part(text: &str) -> pb::Part {
@@ -117,7 +156,10 @@ pub fn text_part(text: &str) -> pb::Part {
 }
 
 pub fn new_id() -> String {
-    uuid::Uuid::now_v7().hyphenated().encode_lower(&mut uuid::Uuid::encode_buffer()).to_owned()
+    uuid::Uuid::now_v7()
+        .hyphenated()
+        .encode_lower(&mut uuid::Uuid::encode_buffer())
+        .to_owned()
 }
 
 pub fn file_id(data: &[u8]) -> String {
@@ -130,16 +172,34 @@ pub fn kinds(message: &pb::Message) -> impl Iterator<Item = &Kind> {
 
 pub fn text(message: &pb::Message) -> String {
     kinds(message)
-        .filter_map(|kind| if let Kind::Text(text) = kind { Some(text.as_str()) } else { None })
+        .filter_map(|kind| {
+            if let Kind::Text(text) = kind {
+                Some(text.as_str())
+            } else {
+                None
+            }
+        })
         .collect()
 }
 
 pub fn calls(message: &pb::Message) -> impl Iterator<Item = &pb::ToolCall> {
-    kinds(message).filter_map(|kind| if let Kind::ToolCall(call) = kind { Some(call) } else { None })
+    kinds(message).filter_map(|kind| {
+        if let Kind::ToolCall(call) = kind {
+            Some(call)
+        } else {
+            None
+        }
+    })
 }
 
 pub fn results(message: &pb::Message) -> impl Iterator<Item = &pb::ToolResult> {
-    kinds(message).filter_map(|kind| if let Kind::ToolResult(result) = kind { Some(result) } else { None })
+    kinds(message).filter_map(|kind| {
+        if let Kind::ToolResult(result) = kind {
+            Some(result)
+        } else {
+            None
+        }
+    })
 }
 
 pub fn files(message: &pb::Message) -> impl Iterator<Item = &pb::Media> {
@@ -151,11 +211,15 @@ pub fn files(message: &pb::Message) -> impl Iterator<Item = &pb::Media> {
 }
 
 pub fn files_mut(message: &mut pb::Message) -> impl Iterator<Item = &mut pb::Media> {
-    message.parts.iter_mut().flat_map(|part| &mut part.kind).flat_map(|kind| match kind {
-        Kind::Media(file) => std::slice::from_mut(file),
-        Kind::ToolResult(result) => &mut result.media,
-        _ => &mut [],
-    })
+    message
+        .parts
+        .iter_mut()
+        .flat_map(|part| &mut part.kind)
+        .flat_map(|kind| match kind {
+            Kind::Media(file) => std::slice::from_mut(file),
+            Kind::ToolResult(result) => &mut result.media,
+            _ => &mut [],
+        })
 }
 
 /// The message as an event carries it. The host has the bytes of its files.

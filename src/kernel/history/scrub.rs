@@ -16,12 +16,18 @@ pub struct Scrubber<'a> {
 
 impl<'a> Scrubber<'a> {
     pub fn new(guard: &'a InputGuard, configured: &'a Tools) -> Self {
-        Self { guard, configured, findings: Findings::default() }
+        Self {
+            guard,
+            configured,
+            findings: Findings::default(),
+        }
     }
 
     /// Only the operator can say that a tool is trusted.
     pub fn trusts(&self, tool: &str) -> bool {
-        self.configured.get(tool).is_some_and(|tool| tool.trusted_result)
+        self.configured
+            .get(tool)
+            .is_some_and(|tool| tool.trusted_result)
     }
 
     pub fn message(&mut self, message: &mut pb::Message, trusted_calls: &[String]) {
@@ -32,7 +38,9 @@ impl<'a> Scrubber<'a> {
             match kind {
                 Kind::Text(text) => self.text(text),
                 Kind::Media(file) => self.file(file),
-                Kind::ToolResult(result) if !trusted_calls.contains(&result.call_id) => self.result(result),
+                Kind::ToolResult(result) if !trusted_calls.contains(&result.call_id) => {
+                    self.result(result)
+                }
                 _ => {}
             }
         }
@@ -67,8 +75,9 @@ impl<'a> Scrubber<'a> {
     fn file(&mut self, file: &mut pb::Media) {
         self.text(&mut file.name);
         if modality(&file.mime_type) == Modality::Text
-            && let Cow::Owned(clean) =
-                self.guard.scrub(&String::from_utf8_lossy(&file.data), &mut self.findings)
+            && let Cow::Owned(clean) = self
+                .guard
+                .scrub(&String::from_utf8_lossy(&file.data), &mut self.findings)
         {
             file.data = clean.into();
         }

@@ -34,19 +34,57 @@ struct Held {
 
 impl Held {
     fn new(store: &Arc<dyn Store>, ledger: String) -> Self {
-        Self { store: Arc::clone(store), ledger, id: new_id(), is_settled: false }
+        Self {
+            store: Arc::clone(store),
+            ledger,
+            id: new_id(),
+            is_settled: false,
+        }
     }
 
-    async fn take(&self, least: u64, most: u64, cap: u64, lease: Duration) -> Result<Option<u64>, Failure> {
-        self.store.hold(&self.ledger, Hold { id: &self.id, least, most, cap, lease }).await
+    async fn take(
+        &self,
+        least: u64,
+        most: u64,
+        cap: u64,
+        lease: Duration,
+    ) -> Result<Option<u64>, Failure> {
+        self.store
+            .hold(
+                &self.ledger,
+                Hold {
+                    id: &self.id,
+                    least,
+                    most,
+                    cap,
+                    lease,
+                },
+            )
+            .await
     }
 
     fn kept_alive(self, cap: u64, lease: Duration) -> (Self, AbortOnDropHandle<()>) {
-        let (store, ledger, id) = (Arc::clone(&self.store), self.ledger.clone(), self.id.clone());
+        let (store, ledger, id) = (
+            Arc::clone(&self.store),
+            self.ledger.clone(),
+            self.id.clone(),
+        );
         let renewal = tokio::spawn(async move {
             loop {
                 tokio::time::sleep(lease / 3).await;
-                store.hold(&ledger, Hold { id: &id, least: 1, most: 1, cap, lease }).await.ok();
+                store
+                    .hold(
+                        &ledger,
+                        Hold {
+                            id: &id,
+                            least: 1,
+                            most: 1,
+                            cap,
+                            lease,
+                        },
+                    )
+                    .await
+                    .ok();
             }
         });
         (self, AbortOnDropHandle::new(renewal))
@@ -56,16 +94,25 @@ impl Held {
     async fn settle(mut self, spent: u64) {
         self.is_settled = true;
         if let Err(failure) = self.store.settle(&self.ledger, &self.id, spent).await {
-            tracing::warn!(detail = failure.detail, "a quota's hold could not be settled");
+            tracing::warn!(
+                detail = failure.detail,
+                "a quota's hold could not be settled"
+            );
         }
     }
 }
 
 impl Drop for Held {
     fn drop(&mut self) {
-        if let Some(runtime) = tokio::runtime::Handle::try_current().ok().filter(|_| !self.is_settled) {
-            let (store, ledger, id) =
-                (Arc::clone(&self.store), std::mem::take(&mut self.ledger), std::mem::take(&mut self.id));
+        if let Some(runtime) = tokio::runtime::Handle::try_current()
+            .ok()
+            .filter(|_| !self.is_settled)
+        {
+            let (store, ledger, id) = (
+                Arc::clone(&self.store),
+                std::mem::take(&mut self.ledger),
+                std::mem::take(&mut self.id),
+            );
             runtime.spawn(async move { store.settle(&ledger, &id, 0).await });
         }
     }
@@ -76,22 +123,34 @@ fn quotas(plan: &Plan, caller: &Caller) -> impl Iterator<Item = (String, Quota)>
     let (key_name, subject) = (plan.owner.key_name.as_str(), plan.owner.subject.as_str());
     let of_key = caller.quota.map(|quota| (store::name(&[key_name]), quota));
     of_key.into_iter().chain(
-        plan.profile.guards.quota.map(|quota| (store::name(&[key_name, subject, plan.profile.id()]), quota)),
+        plan.profile
+            .guards
+            .quota
+            .map(|quota| (store::name(&[key_name, subject, plan.profile.id()]), quota)),
     )
 }
 
 fn of_today(what: &str, scope: &str) -> String {
-    format!("{what}:{}:{scope}", Timestamp::now().as_second() / DAY_SECONDS)
+    format!(
+        "{what}:{}:{scope}",
+        Timestamp::now().as_second() / DAY_SECONDS
+    )
 }
 
 fn used_up(what: &str) -> Failure {
-    let until_midnight =
-        Duration::from_secs((DAY_SECONDS - Timestamp::now().as_second() % DAY_SECONDS).cast_unsigned());
-    Failure::new(ErrorReason::Quota, format!("Today's quota of {what} is used up."))
-        .with_retry_after(until_midnight)
+    let until_midnight = Duration::from_secs(
+        (DAY_SECONDS - Timestamp::now().as_second() % DAY_SECONDS).cast_unsigned(),
+    );
+    Failure::new(
+        ErrorReason::Quota,
+        format!("Today's quota of {what} is used up."),
+    )
+    .with_retry_after(until_midnight)
 }
 
 /// For a quota that running turns will free.
 fn busy(message: &str) -> Failure {
-    Failure::new(ErrorReason::Quota, message).with_retryable(true).with_retry_after(Duration::from_secs(1))
+    Failure::new(ErrorReason::Quota, message)
+        .with_retryable(true)
+        .with_retry_after(Duration::from_secs(1))
 }

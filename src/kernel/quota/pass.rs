@@ -18,8 +18,10 @@ pub struct QuotaPass {
 
 impl QuotaPass {
     pub async fn request(kernel: &Kernel, plan: &Plan, caller: &Caller) -> Result<Self, Failure> {
-        let (mut pass, mut counted) =
-            (Self::default(), Vec::from_iter(first_resume(kernel, plan, caller).await));
+        let (mut pass, mut counted) = (
+            Self::default(),
+            Vec::from_iter(first_resume(kernel, plan, caller).await),
+        );
         let is_new_turn = counted.is_empty();
         for (scope, quota) in quotas(plan, caller) {
             let take = async |ledger: String, cap: u64, lease: Duration, refusal: Failure| {
@@ -31,12 +33,18 @@ impl QuotaPass {
                 }
             };
             if let Some(cap) = quota.in_flight {
-                let (lease, refusal) = (kernel.limits().lease, busy("Too many turns are running at once."));
+                let (lease, refusal) = (
+                    kernel.limits().lease,
+                    busy("Too many turns are running at once."),
+                );
                 let held = take(format!("running:{scope}"), cap, lease, refusal).await?;
-                pass.slots.extend(held.map(|held| held.kept_alive(cap, lease)));
+                pass.slots
+                    .extend(held.map(|held| held.kept_alive(cap, lease)));
             }
             if let Some(cap) = quota.per_day.filter(|_| is_new_turn) {
-                counted.extend(take(of_today("turns", &scope), cap, DAY_LEASE, used_up("turns")).await?);
+                counted.extend(
+                    take(of_today("turns", &scope), cap, DAY_LEASE, used_up("turns")).await?,
+                );
             }
         }
         for held in counted {
@@ -58,7 +66,13 @@ impl QuotaPass {
 async fn first_resume(kernel: &Kernel, plan: &Plan, caller: &Caller) -> Option<Held> {
     let resume = plan.request.resume.as_ref()?;
     quotas(plan, caller).find(|(_, quota)| quota.per_day.is_some())?;
-    let held = Held::new(kernel.store(), format!("resumed:{}", store::name(&[resume.token.trim()])));
-    let beyond_expiry = kernel.limits().resume_token_life.saturating_add(Duration::from_hours(1));
+    let held = Held::new(
+        kernel.store(),
+        format!("resumed:{}", store::name(&[resume.token.trim()])),
+    );
+    let beyond_expiry = kernel
+        .limits()
+        .resume_token_life
+        .saturating_add(Duration::from_hours(1));
     held.take(1, 1, 1, beyond_expiry).await.ok()?.map(|_| held)
 }

@@ -23,8 +23,13 @@ pub struct Purse {
 
 impl Purse {
     pub fn new(kernel: &Kernel, plan: &Plan, caller: &Caller) -> Self {
-        let caps = quotas(plan, caller).filter_map(|(scope, quota)| Some((scope, quota.usd_per_day?)));
-        Self { store: Arc::clone(kernel.store()), caps: caps.collect(), held: Vec::new() }
+        let caps =
+            quotas(plan, caller).filter_map(|(scope, quota)| Some((scope, quota.usd_per_day?)));
+        Self {
+            store: Arc::clone(kernel.store()),
+            caps: caps.collect(),
+            held: Vec::new(),
+        }
     }
 
     /// For a turn within the one that `outer` is of.
@@ -39,12 +44,24 @@ impl Purse {
     /// Holds as much of `most` as every quota has left. Until it is settled, asking again gives the same amount.
     pub async fn reserve(&mut self, least: Decimal, mut most: Decimal) -> Result<Decimal, Failure> {
         if self.held.is_empty() {
-            self.held =
-                self.caps.iter().map(|(scope, _)| Held::new(&self.store, of_today("usd", scope))).collect();
+            self.held = self
+                .caps
+                .iter()
+                .map(|(scope, _)| Held::new(&self.store, of_today("usd", scope)))
+                .collect();
         }
         for (held, (_, cap)) in self.held.iter().zip(&self.caps) {
-            let granted = held.take(billionths(least), billionths(most), billionths(*cap), DAY_LEASE).await?;
-            let Some(granted) = granted else { return Err(shortage(held).await) };
+            let granted = held
+                .take(
+                    billionths(least),
+                    billionths(most),
+                    billionths(*cap),
+                    DAY_LEASE,
+                )
+                .await?;
+            let Some(granted) = granted else {
+                return Err(shortage(held).await);
+            };
             most = most.min(Decimal::new(granted.cast_signed(), USD_SCALE));
         }
         Ok(most)
@@ -59,7 +76,12 @@ impl Purse {
 
 /// What other turns only hold may come back in seconds, and what is spent does at midnight.
 async fn shortage(refused: &Held) -> Failure {
-    if refused.store.holders(&refused.ledger).await.is_ok_and(|holders| !holders.is_empty()) {
+    if refused
+        .store
+        .holders(&refused.ledger)
+        .await
+        .is_ok_and(|holders| !holders.is_empty())
+    {
         busy("Running turns hold what is left of today's quota of spending.")
     } else {
         used_up("spending")

@@ -17,7 +17,10 @@ pub struct Audio {
 
 impl Audio {
     pub fn new(mime_type: String) -> Self {
-        Self { mime_type: mime_type.to_ascii_lowercase(), data: Vec::new() }
+        Self {
+            mime_type: mime_type.to_ascii_lowercase(),
+            data: Vec::new(),
+        }
     }
 
     pub fn extend(&mut self, data: &[u8]) {
@@ -26,7 +29,10 @@ impl Audio {
 
     /// Its type and bytes. Raw PCM becomes a WAV file, and some models label a WAV file as raw PCM.
     pub fn into_file(self) -> (String, Bytes) {
-        let is_raw = matches!(mime_essence(&self.mime_type).as_str(), "audio/l16" | "audio/pcm");
+        let is_raw = matches!(
+            mime_essence(&self.mime_type).as_str(),
+            "audio/l16" | "audio/pcm"
+        );
         if self.data.starts_with(b"RIFF") {
             return ("audio/wav".to_owned(), self.data.into());
         }
@@ -42,15 +48,26 @@ impl Audio {
                 .split(';')
                 .find_map(|parameter| parameter.trim().strip_prefix(name)?.parse::<u32>().ok())
         };
-        let channels = if parameter("channels=") == Some(2) { 2 } else { 1 };
-        let sample_rate =
-            parameter("rate=").filter(|rate| (1..=384_000).contains(rate)).unwrap_or(USUAL_RATE);
+        let channels = if parameter("channels=") == Some(2) {
+            2
+        } else {
+            1
+        };
+        let sample_rate = parameter("rate=")
+            .filter(|rate| (1..=384_000).contains(rate))
+            .unwrap_or(USUAL_RATE);
         let mut wav = Cursor::new(Vec::with_capacity(self.data.len() + 44));
         let mut writer = WavWriter::new(
             &mut wav,
-            WavSpec { channels, sample_rate, bits_per_sample: 16, sample_format: SampleFormat::Int },
+            WavSpec {
+                channels,
+                sample_rate,
+                bits_per_sample: 16,
+                sample_format: SampleFormat::Int,
+            },
         )?;
-        let whole_frames = &self.data[..self.data.len() - self.data.len() % (2 * usize::from(channels))];
+        let whole_frames =
+            &self.data[..self.data.len() - self.data.len() % (2 * usize::from(channels))];
         whole_frames
             .as_chunks()
             .0

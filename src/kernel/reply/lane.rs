@@ -14,7 +14,13 @@ pub struct Lane {
 
 impl Lane {
     pub fn new(scanner: Scanner) -> Self {
-        Self { scanner, released: String::new(), received: 0, is_open: false, masked_before: 0 }
+        Self {
+            scanner,
+            released: String::new(),
+            received: 0,
+            is_open: false,
+            masked_before: 0,
+        }
     }
 
     /// Gives what is safe to show now.
@@ -24,7 +30,10 @@ impl Lane {
         self.scanner.push(text).inspect(|safe| self.keep(safe))
     }
 
-    pub fn end(&mut self, settle: fn(&mut Scanner) -> Result<String, Block>) -> Result<String, Block> {
+    pub fn end(
+        &mut self,
+        settle: fn(&mut Scanner) -> Result<String, Block>,
+    ) -> Result<String, Block> {
         if !std::mem::take(&mut self.is_open) {
             return Ok(String::new());
         }
@@ -57,7 +66,8 @@ impl Lane {
     }
 
     fn keep(&mut self, text: &str) {
-        self.released
-            .push_str(&text[..text.floor_char_boundary(ANSWER_BYTES.saturating_sub(self.released.len()))]);
+        self.released.push_str(
+            &text[..text.floor_char_boundary(ANSWER_BYTES.saturating_sub(self.released.len()))],
+        );
     }
 }

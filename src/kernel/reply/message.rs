@@ -49,7 +49,11 @@ impl Parts {
 
     pub fn calls(&self) -> impl Iterator<Item = &pb::ToolCall> {
         self.parts.iter().filter_map(|part| {
-            if let (Content::Other(Some(Kind::ToolCall(call))), _) = part { Some(call) } else { None }
+            if let (Content::Other(Some(Kind::ToolCall(call))), _) = part {
+                Some(call)
+            } else {
+                None
+            }
         })
     }
 }
@@ -62,17 +66,31 @@ impl Draft {
 
     /// A reply that is not `whole` keeps only its text and files: its calls must not run, and its state describes them.
     pub fn into_message(self, whole: bool, keyring: &Keyring, emitter: &Emitter) -> pb::Message {
-        let mut message = pb::Message { incomplete: !whole, ..assistant_message(self.assemble()) };
-        let states = message.parts.iter().filter(|part| !part.provider_state.is_empty()).count();
+        let mut message = pb::Message {
+            incomplete: !whole,
+            ..assistant_message(self.assemble())
+        };
+        let states = message
+            .parts
+            .iter()
+            .filter(|part| !part.provider_state.is_empty())
+            .count();
         let fits = states == 0 || without_bytes(&message).encoded_len() <= EVENT_BYTES;
         emitter.notice(
             NoticeKind::StateDropped,
             if whole && !fits { states } else { 0 },
             "too large for an event",
         );
-        for part in message.parts.iter_mut().filter(|part| !part.provider_state.is_empty()) {
-            part.provider_state =
-                if whole && fits { self.binding.seal(&part.provider_state, keyring) } else { Bytes::new() };
+        for part in message
+            .parts
+            .iter_mut()
+            .filter(|part| !part.provider_state.is_empty())
+        {
+            part.provider_state = if whole && fits {
+                self.binding.seal(&part.provider_state, keyring)
+            } else {
+                Bytes::new()
+            };
         }
         message.parts.retain(|part| match part.kind {
             Some(Kind::Text(_) | Kind::Media(_)) => true,
@@ -83,16 +101,22 @@ impl Draft {
     }
 
     fn assemble(&self) -> Vec<pb::Part> {
-        let (mut text, mut thoughts) = (Cutter::new(Some(&self.text)), Cutter::new(self.thoughts.as_ref()));
+        let (mut text, mut thoughts) = (
+            Cutter::new(Some(&self.text)),
+            Cutter::new(self.thoughts.as_ref()),
+        );
         let part = |(content, state): &(Content, Bytes)| {
             let kind = match content {
                 Content::Text(end) => Some(Kind::Text(text.up_to(*end))),
-                Content::Thought(end) => {
-                    Some(thoughts.up_to(*end)).filter(|thought| !thought.is_empty()).map(Kind::Thought)
-                }
+                Content::Thought(end) => Some(thoughts.up_to(*end))
+                    .filter(|thought| !thought.is_empty())
+                    .map(Kind::Thought),
                 Content::Other(kind) => kind.clone(),
             };
-            pb::Part { kind, provider_state: state.clone() }
+            pb::Part {
+                kind,
+                provider_state: state.clone(),
+            }
         };
         self.parts.parts.iter().map(part).collect()
     }
@@ -107,12 +131,19 @@ struct Cutter<'a> {
 
 impl<'a> Cutter<'a> {
     fn new(lane: Option<&'a Lane>) -> Self {
-        Self { released: lane.map_or("", Lane::released), received: lane.map_or(0, Lane::received), start: 0 }
+        Self {
+            released: lane.map_or("", Lane::released),
+            received: lane.map_or(0, Lane::received),
+            start: 0,
+        }
     }
 
     fn up_to(&mut self, end: usize) -> String {
-        let end =
-            if end == self.received { self.released.len() } else { self.released.floor_char_boundary(end) };
+        let end = if end == self.received {
+            self.released.len()
+        } else {
+            self.released.floor_char_boundary(end)
+        };
         self.released[std::mem::replace(&mut self.start, end)..end].to_owned()
     }
 }

@@ -52,8 +52,15 @@ impl Draft {
         Self {
             canary: plan.canary.clone(),
             egress: guards.egress.clone(),
-            text: Lane::new(if plan.schema.is_some() { scanner().for_json() } else { scanner() }),
-            thoughts: streaming.stream_thoughts.unwrap_or(true).then(|| Lane::new(scanner())),
+            text: Lane::new(if plan.schema.is_some() {
+                scanner().for_json()
+            } else {
+                scanner()
+            }),
+            thoughts: streaming
+                .stream_thoughts
+                .unwrap_or(true)
+                .then(|| Lane::new(scanner())),
             audio: None,
             parts: Parts::default(),
             partials: (plan.schema.is_some() && !is_buffered).then(Partials::default),
@@ -105,24 +112,38 @@ impl Draft {
                 self.show_text(safe, emitter);
             }
             ModelEvent::Thought(text) => {
-                let safe = self.thoughts.as_mut().map(|thoughts| thoughts.push(text)).transpose()?;
-                self.parts.extend(Content::Thought(self.thoughts.as_ref().map_or(0, Lane::received)));
+                let safe = self
+                    .thoughts
+                    .as_mut()
+                    .map(|thoughts| thoughts.push(text))
+                    .transpose()?;
+                self.parts.extend(Content::Thought(
+                    self.thoughts.as_ref().map_or(0, Lane::received),
+                ));
                 self.show_thought(safe.unwrap_or_default(), emitter);
             }
             ModelEvent::ToolCall(call) => self.add_call(call)?,
             ModelEvent::File { mime_type, data } => self.add_file(&mime_type, data, emitter),
-            ModelEvent::Audio { mime_type, data } => {
-                self.audio.get_or_insert_with(|| Audio::new(mime_type)).extend(&data)
-            }
+            ModelEvent::Audio { mime_type, data } => self
+                .audio
+                .get_or_insert_with(|| Audio::new(mime_type))
+                .extend(&data),
             ModelEvent::Grounding(grounding) => {
-                let sources =
-                    grounding.sources.iter().flat_map(|source| [source.uri.as_str(), &source.title]);
-                let text = sources.chain([grounding.metadata_json.as_str()]).collect::<Vec<_>>().join("\n");
+                let sources = grounding
+                    .sources
+                    .iter()
+                    .flat_map(|source| [source.uri.as_str(), &source.title]);
+                let text = sources
+                    .chain([grounding.metadata_json.as_str()])
+                    .collect::<Vec<_>>()
+                    .join("\n");
                 self.show_attachment(&text, Event::Grounding(grounding), emitter)?;
             }
-            ModelEvent::Evidence(evidence) => {
-                self.show_attachment(&evidence.payload_json.clone(), Event::Evidence(evidence), emitter)?
-            }
+            ModelEvent::Evidence(evidence) => self.show_attachment(
+                &evidence.payload_json.clone(),
+                Event::Evidence(evidence),
+                emitter,
+            )?,
             ModelEvent::State(state) => self.parts.close(state),
             ModelEvent::Boundary => self.parts.close(Bytes::new()),
             ModelEvent::Usage(_)
@@ -149,10 +170,14 @@ impl Draft {
     pub fn show(&mut self, event: Event, emitter: &Emitter) {
         match (self.held.last_mut(), event) {
             (Some(Event::Text(held)), Event::Text(more)) => held.text.push_str(&more.text),
-            (Some(Event::Thought(held)), Event::Thought(more)) if held.text.len() < ANSWER_BYTES => {
+            (Some(Event::Thought(held)), Event::Thought(more))
+                if held.text.len() < ANSWER_BYTES =>
+            {
                 held.text.push_str(&more.text)
             }
-            (_, event) if self.is_buffered || (self.gates_media && matches!(event, Event::Media(_))) => {
+            (_, event)
+                if self.is_buffered || (self.gates_media && matches!(event, Event::Media(_))) =>
+            {
                 self.held.push(event)
             }
             (_, event) => emitter.emit(event),
@@ -199,10 +224,15 @@ impl Draft {
     fn show_text(&mut self, text: String, emitter: &Emitter) {
         if !text.is_empty() {
             self.show(Event::Text(pb::Delta { text }), emitter);
-            if let Some(json) =
-                self.partials.as_mut().and_then(|partials| partials.next(self.text.released()))
+            if let Some(json) = self
+                .partials
+                .as_mut()
+                .and_then(|partials| partials.next(self.text.released()))
             {
-                emitter.emit(Event::Structured(pb::Structured { json, partial: true }));
+                emitter.emit(Event::Structured(pb::Structured {
+                    json,
+                    partial: true,
+                }));
             }
         }
     }
@@ -215,7 +245,12 @@ impl Draft {
     }
 
     /// It quotes other people's pages, so an egress match withholds it and does not end the turn.
-    fn show_attachment(&mut self, text: &str, event: Event, emitter: &Emitter) -> Result<(), Block> {
+    fn show_attachment(
+        &mut self,
+        text: &str,
+        event: Event,
+        emitter: &Emitter,
+    ) -> Result<(), Block> {
         match Scanner::check_whole(self.canary.as_ref(), self.egress.as_ref(), text) {
             Ok(()) if text.len() <= 2 * ANSWER_BYTES => self.show(event, emitter),
             Ok(()) | Err(Block::Denied) => self.withheld += 1,
@@ -225,7 +260,11 @@ impl Draft {
     }
 
     fn add_call(&mut self, mut call: pb::ToolCall) -> Result<(), Outcome> {
-        let argument_bytes = self.calls().chain([&call]).map(|call| call.arguments_json.len()).sum::<usize>();
+        let argument_bytes = self
+            .calls()
+            .chain([&call])
+            .map(|call| call.arguments_json.len())
+            .sum::<usize>();
         if self.calls().count() >= CALLS_PER_STEP || argument_bytes > ANSWER_BYTES {
             return Err(too_large(
                 "call_limit",
@@ -256,7 +295,12 @@ impl Draft {
             .filter(|essence| essence.contains('/') && essence.len() <= ID_BYTES);
         let mime_type = mime_type.unwrap_or_else(|| "application/octet-stream".to_owned());
         if !data.is_empty() {
-            let file = pb::Media { id: file_id(&data), mime_type, data, name: String::new() };
+            let file = pb::Media {
+                id: file_id(&data),
+                mime_type,
+                data,
+                name: String::new(),
+            };
             media_events(&file).for_each(|event| self.show(event, emitter));
             self.parts.open(Kind::Media(file));
         }
@@ -265,6 +309,7 @@ impl Draft {
 
 fn too_large(native: &str, message: &str) -> Outcome {
     Outcome::Stopped(
-        Conclusion::new(StopKind::Length, native).because(Failure::new(ErrorReason::LimitExceeded, message)),
+        Conclusion::new(StopKind::Length, native)
+            .because(Failure::new(ErrorReason::LimitExceeded, message)),
     )
 }

@@ -11,12 +11,18 @@ const MESSAGE_TEXT_BYTES: usize = 2 * 1024 * 1024;
 const NO_TEXT: &str = "this profile takes no text";
 
 /// Takes the new text and files out of the plan, and guards them. Empty if there are none.
-pub fn user_messages(plan: &mut Plan, scrubber: &mut Scrubber<'_>) -> Result<Vec<pb::Message>, Failure> {
+pub fn user_messages(
+    plan: &mut Plan,
+    scrubber: &mut Scrubber<'_>,
+) -> Result<Vec<pb::Message>, Failure> {
     let text = std::mem::take(&mut plan.input.text);
     if plan.profile.inputs.text == Some(false) && !text.is_empty() {
         return Err(invalid("input.text", NO_TEXT));
     }
-    let mut parts: Vec<_> = take_files(plan)?.into_iter().map(|file| part(Kind::Media(file))).collect();
+    let mut parts: Vec<_> = take_files(plan)?
+        .into_iter()
+        .map(|file| part(Kind::Media(file)))
+        .collect();
     parts.extend((!text.trim_start().is_empty()).then(|| part(Kind::Text(text))));
     let mut whole = message(Role::User, parts);
     let injections_before = scrubber.findings.injections;
@@ -31,7 +37,11 @@ pub fn user_messages(plan: &mut Plan, scrubber: &mut Scrubber<'_>) -> Result<Vec
             later.push(message(Role::User, vec![part(Kind::Text(tail))]));
         }
     }
-    Ok([whole].into_iter().filter(|whole| !whole.parts.is_empty()).chain(later.into_iter().rev()).collect())
+    Ok([whole]
+        .into_iter()
+        .filter(|whole| !whole.parts.is_empty())
+        .chain(later.into_iter().rev())
+        .collect())
 }
 
 /// With no new input, the user's messages at the end of history are the question, so the same rules hold for them.
@@ -88,7 +98,12 @@ struct Allowance<'a> {
 
 impl<'a> Allowance<'a> {
     fn of(profile: &'a Profile) -> Self {
-        Self { profile, files: 0, bytes: 0, images: 0 }
+        Self {
+            profile,
+            files: 0,
+            bytes: 0,
+            images: 0,
+        }
     }
 
     fn take(
@@ -98,7 +113,12 @@ impl<'a> Allowance<'a> {
         lists: &[&Option<pb::MimeTypes>],
     ) -> Result<(), Failure> {
         let (inputs, size, mime_type) = (&self.profile.inputs, file.data.len(), &file.mime_type);
-        let accepted: Vec<_> = lists.iter().copied().flatten().flat_map(|types| &types.accept).collect();
+        let accepted: Vec<_> = lists
+            .iter()
+            .copied()
+            .flatten()
+            .flat_map(|types| &types.accept)
+            .collect();
         if !accepted.iter().any(|rule| type_matches(rule, mime_type)) {
             let message = format!(
                 "{mime_type} is not among the types that the profile's `inputs` take here: {accepted:?}"
@@ -107,13 +127,19 @@ impl<'a> Allowance<'a> {
         }
         let limit = file_limit(inputs, mime_type);
         if size > limit as usize {
-            return too_large(path, format!("has {size} bytes, and the profile's limit for it is {limit}"));
+            return too_large(
+                path,
+                format!("has {size} bytes, and the profile's limit for it is {limit}"),
+            );
         }
         self.files += 1;
         self.bytes += size;
         self.images += usize::from(mime_type.starts_with("image/"));
         if self.files > inputs.max_files as usize {
-            return too_large(path, format!("is past the profile's `max_files` of {}", inputs.max_files));
+            return too_large(
+                path,
+                format!("is past the profile's `max_files` of {}", inputs.max_files),
+            );
         }
         Ok(())
     }
@@ -126,10 +152,17 @@ impl<'a> Allowance<'a> {
                 format!("its files are past the profile's `max_turn_bytes` of {most}"),
             );
         }
-        match self.profile.outputs.image.as_ref().and_then(|image| image.max_input_images) {
-            Some(most) if self.images > most as usize => {
-                too_large("input.attachments", format!("is past the profile's `max_input_images` of {most}"))
-            }
+        match self
+            .profile
+            .outputs
+            .image
+            .as_ref()
+            .and_then(|image| image.max_input_images)
+        {
+            Some(most) if self.images > most as usize => too_large(
+                "input.attachments",
+                format!("is past the profile's `max_input_images` of {most}"),
+            ),
             _ => Ok(()),
         }
     }

@@ -35,19 +35,42 @@ pub fn choose<'a>(
     select: &str,
 ) -> Result<(&'a Arc<Choice>, ThinkingLevel), Failure> {
     let policy = &profile.models.policy;
-    let label = policy.select.iter().find(|selection| selection.label == select || select.is_empty());
+    let label = policy
+        .select
+        .iter()
+        .find(|selection| selection.label == select || select.is_empty());
     if label.is_none() && !select.is_empty() {
         return Err(invalid(
             "select",
-            not_among(select, "a label of this profile", policy.select.iter().map(|it| &it.label)),
+            not_among(
+                select,
+                "a label of this profile",
+                policy.select.iter().map(|it| &it.label),
+            ),
         ));
     }
     let label = label.filter(|_| model.is_empty());
-    let default = label.map(|label| &label.model).or(policy.allow.first()).map_or("", String::as_str);
-    let choice = profile.models.choices.get(if model.is_empty() { default } else { model });
-    let choice = choice
-        .ok_or_else(|| invalid("model", not_among(model, "in the profile's `allow`", &policy.allow)))?;
-    Ok((choice, first_set([label.map(|label| label.thinking()).unwrap_or_default(), policy.thinking()])))
+    let default = label
+        .map(|label| &label.model)
+        .or(policy.allow.first())
+        .map_or("", String::as_str);
+    let choice = profile
+        .models
+        .choices
+        .get(if model.is_empty() { default } else { model });
+    let choice = choice.ok_or_else(|| {
+        invalid(
+            "model",
+            not_among(model, "in the profile's `allow`", &policy.allow),
+        )
+    })?;
+    Ok((
+        choice,
+        first_set([
+            label.map(|label| label.thinking()).unwrap_or_default(),
+            policy.thinking(),
+        ]),
+    ))
 }
 
 impl Plan {
@@ -58,9 +81,21 @@ impl Plan {
             .map_err(|_| invalid("thinking_level", "is not a level"))?;
         let sets_thinking =
             request.thinking.is_some() || request.thinking_level() != ThinkingLevel::Unspecified;
-        if sets_thinking && !models.policy.controls().any(|control| control == Control::Thinking) {
-            let field = if request.thinking.is_some() { "thinking" } else { "thinking_level" };
-            return Err(invalid(field, "needs `thinking` in the profile's `model.controls`"));
+        if sets_thinking
+            && !models
+                .policy
+                .controls()
+                .any(|control| control == Control::Thinking)
+        {
+            let field = if request.thinking.is_some() {
+                "thinking"
+            } else {
+                "thinking_level"
+            };
+            return Err(invalid(
+                field,
+                "needs `thinking` in the profile's `model.controls`",
+            ));
         }
         let fallbacks = models
             .policy
@@ -70,7 +105,9 @@ impl Plan {
             .filter_map(|id| models.choices.get(id));
         Ok(Route::new(
             Leg::new(self, choice, pinned),
-            fallbacks.map(|choice| Leg::new(self, choice, pinned)).collect(),
+            fallbacks
+                .map(|choice| Leg::new(self, choice, pinned))
+                .collect(),
         ))
     }
 }
@@ -86,39 +123,67 @@ impl Leg {
                 [toggle.off(), ThinkingLevel::None]
             })
         });
-        let asked_level = first_set([request.thinking_level(), toggled.unwrap_or_default(), pinned]);
+        let asked_level = first_set([
+            request.thinking_level(),
+            toggled.unwrap_or_default(),
+            pinned,
+        ]);
         let is_off = request.thinking == Some(false) || asked_level == ThinkingLevel::None;
-        let summaries =
-            spec.summaries.and_then(|summaries| if is_off { summaries.off } else { summaries.on });
+        let summaries = spec
+            .summaries
+            .and_then(|summaries| if is_off { summaries.off } else { summaries.on });
 
         let is_beyond_key = |name: &&str| {
-            spec.key_builtins.as_ref().is_some_and(|may| !may.names.iter().any(|it| it == name))
+            spec.key_builtins
+                .as_ref()
+                .is_some_and(|may| !may.names.iter().any(|it| it == name))
         };
         let (key, credential) = match (
-            plan.builtins.iter().map(|builtin| builtin.name()).find(is_beyond_key),
+            plan.builtins
+                .iter()
+                .map(|builtin| builtin.name())
+                .find(is_beyond_key),
             provider.overflow_slot(),
         ) {
-            _ if plan.profile.models.policy.caller_credentials => {
-                (Key::Callers, provider.caller_credential(&request.credentials))
-            }
+            _ if plan.profile.models.policy.caller_credentials => (
+                Key::Callers,
+                provider.caller_credential(&request.credentials),
+            ),
             (Some(_), Some(slot)) => (Key::Overflow, provider.credential(slot)),
             (Some(builtin), None) => {
                 let message = format!(
                     "`{builtin}` is outside the model's `key_builtins`, and {} has no `overflow_key`",
                     provider.id()
                 );
-                (Key::Usual, Err(Failure::new(ErrorReason::MissingCredentials, message)))
+                (
+                    Key::Usual,
+                    Err(Failure::new(ErrorReason::MissingCredentials, message)),
+                )
             }
             (None, _) => (Key::Usual, provider.credential(&spec.key)),
         };
-        let thinking = Thinking { level: choice.model.thinking_level(asked_level), summaries };
-        Self { choice: Arc::clone(choice), thinking, credential, asked_level, key }
+        let thinking = Thinking {
+            level: choice.model.thinking_level(asked_level),
+            summaries,
+        };
+        Self {
+            choice: Arc::clone(choice),
+            thinking,
+            credential,
+            asked_level,
+            key,
+        }
     }
 
     /// `None` on a caller's own key, whose failures say nothing about anyone else's.
     pub fn endpoint(&self) -> Option<Endpoint> {
-        let (model, credential) =
-            (&self.choice.model, self.credential.as_ref().ok().filter(|_| self.key != Key::Callers)?);
+        let (model, credential) = (
+            &self.choice.model,
+            self.credential
+                .as_ref()
+                .ok()
+                .filter(|_| self.key != Key::Callers)?,
+        );
         Some(Endpoint {
             provider: model.provider.id().to_owned(),
             wire_id: model.target.wire_id.clone(),
@@ -137,16 +202,27 @@ impl Leg {
             let [asked, sent] = [self.asked_level, level].map(|level| level.word());
             emitter.notice(NoticeKind::ThinkingClamped, 1, format!("{asked} to {sent}"));
         }
-        emitter.notice(NoticeKind::ModelDeprecated, model.deprecated.into(), &model.id);
-        emitter.notice(NoticeKind::KeyOverflow, (self.key == Key::Overflow).into(), model.provider.id());
+        emitter.notice(
+            NoticeKind::ModelDeprecated,
+            model.deprecated.into(),
+            &model.id,
+        );
+        emitter.notice(
+            NoticeKind::KeyOverflow,
+            (self.key == Key::Overflow).into(),
+            model.provider.id(),
+        );
     }
 
     /// The key to try after a rate limit, if the operator asks for that.
     pub fn overflow_key(&self) -> Option<Credential> {
         let provider = &self.choice.model.provider;
-        let slot =
-            provider.overflow_slot().filter(|slot| self.key == Key::Usual && *slot != self.choice.spec.key);
-        provider.credential(slot.filter(|_| provider.overflows_on_rate_limit())?).ok()
+        let slot = provider
+            .overflow_slot()
+            .filter(|slot| self.key == Key::Usual && *slot != self.choice.spec.key);
+        provider
+            .credential(slot.filter(|_| provider.overflows_on_rate_limit())?)
+            .ok()
     }
 
     pub fn use_overflow_key(&mut self, emitter: &Emitter) {
@@ -160,7 +236,10 @@ impl Leg {
     pub fn check_modalities(&self, plan: &Plan, transcript: &Transcript) -> Result<(), Failure> {
         let (model, outputs) = (&self.choice.model, &plan.profile.outputs);
         let refuse = |what: String| {
-            Err(Failure::new(ErrorReason::Unsupported, format!("{} does not {what}.", model.id)))
+            Err(Failure::new(
+                ErrorReason::Unsupported,
+                format!("{} does not {what}.", model.id),
+            ))
         };
         let output = outputs
             .image
@@ -168,23 +247,40 @@ impl Leg {
             .map(|_| Modality::Image)
             .or(outputs.speech.as_ref().map(|_| Modality::Audio))
             .unwrap_or(Modality::Text);
-        if model.output_modalities.as_ref().is_some_and(|known| !known.contains(&output)) {
+        if model
+            .output_modalities
+            .as_ref()
+            .is_some_and(|known| !known.contains(&output))
+        {
             return refuse(format!("make {}", output.word()));
         }
-        let mut given =
-            transcript.messages().iter().filter(|message| message.role() != Role::Assistant).flat_map(files);
+        let mut given = transcript
+            .messages()
+            .iter()
+            .filter(|message| message.role() != Role::Assistant)
+            .flat_map(files);
         given
             .find(|file| !self.reads(&file.mime_type))
-            .map_or(Ok(()), |file| refuse(format!("take files of type {}", file.mime_type)))
+            .map_or(Ok(()), |file| {
+                refuse(format!("take files of type {}", file.mime_type))
+            })
     }
 
     pub fn reads(&self, mime_type: &str) -> bool {
         let kind = modality(&mime_essence(mime_type));
         kind == Modality::Text
-            || self.choice.model.input_modalities.as_ref().is_none_or(|known| known.contains(&kind))
+            || self
+                .choice
+                .model
+                .input_modalities
+                .as_ref()
+                .is_none_or(|known| known.contains(&kind))
     }
 }
 
 fn first_set<const N: usize>(levels: [ThinkingLevel; N]) -> ThinkingLevel {
-    levels.into_iter().find(|level| *level != ThinkingLevel::Unspecified).unwrap_or_default()
+    levels
+        .into_iter()
+        .find(|level| *level != ThinkingLevel::Unspecified)
+        .unwrap_or_default()
 }

@@ -42,11 +42,18 @@ pub struct Plan {
 }
 
 impl Plan {
-    pub fn new(kernel: &Kernel, mut request: pb::RunTurnRequest, caller: &Caller) -> Result<Self, Failure> {
+    pub fn new(
+        kernel: &Kernel,
+        mut request: pb::RunTurnRequest,
+        caller: &Caller,
+    ) -> Result<Self, Failure> {
         bounds::check(&request, kernel.limits())?;
         let profile = Arc::clone(kernel.profiles().current().profile(&request.profile)?);
-        let (input, owner, turn_id) =
-            (request.input.take().unwrap_or_default(), Owner::new(caller, &request.subject), new_id());
+        let (input, owner, turn_id) = (
+            request.input.take().unwrap_or_default(),
+            Owner::new(caller, &request.subject),
+            new_id(),
+        );
         for (slot, value) in &input.slots {
             let fault = match profile.inputs.slots.get(slot) {
                 None => not_among(slot, "a slot of this profile", profile.inputs.slots.keys()),
@@ -58,18 +65,40 @@ impl Plan {
             return Err(invalid(format!("input.slots.{slot}"), fault));
         }
         if !request.credentials.is_empty() && !profile.models.policy.caller_credentials {
-            return Err(invalid("credentials", "this profile does not take the caller's keys"));
+            return Err(invalid(
+                "credentials",
+                "this profile does not take the caller's keys",
+            ));
         }
         let canary = profile.guards.canary.then(|| {
-            let turn = if profile.guards.canary_per_turn { &turn_id } else { "" };
-            let parts = [&owner.key_name, &owner.subject, profile.id(), &request.conversation_id, turn]
-                .map(str::as_bytes);
-            Arc::new(Canary::new(kernel.keyring().derive(Purpose::Canary, &parts)))
+            let turn = if profile.guards.canary_per_turn {
+                &turn_id
+            } else {
+                ""
+            };
+            let parts = [
+                &owner.key_name,
+                &owner.subject,
+                profile.id(),
+                &request.conversation_id,
+                turn,
+            ]
+            .map(str::as_bytes);
+            Arc::new(Canary::new(
+                kernel.keyring().derive(Purpose::Canary, &parts),
+            ))
         });
-        let identity = profile.identity.system_by_role.get(&input.role).unwrap_or(&profile.identity.system);
-        let instruction = canary.as_ref().map(|canary| canary.instruction()).unwrap_or_default();
-        let budget =
-            parse_budget(&request.max_budget_usd).map_err(|fault| invalid("max_budget_usd", fault))?;
+        let identity = profile
+            .identity
+            .system_by_role
+            .get(&input.role)
+            .unwrap_or(&profile.identity.system);
+        let instruction = canary
+            .as_ref()
+            .map(|canary| canary.instruction())
+            .unwrap_or_default();
+        let budget = parse_budget(&request.max_budget_usd)
+            .map_err(|fault| invalid("max_budget_usd", fault))?;
         Ok(Self {
             system: prompts::paragraphs([identity.as_str(), &request.system, &instruction]),
             schema: schema(&profile, &request, &input)?,
@@ -89,9 +118,15 @@ impl Plan {
     /// How `model` is asked for the answer's form, and the system text that goes with that.
     pub fn format_and_system(&self, model: &Model, has_tools: bool) -> (Format<'_>, Cow<'_, str>) {
         let Some(schema) = &self.schema else {
-            return (self.profile.outputs.media_format(&self.input.slots), self.system.as_str().into());
+            return (
+                self.profile.outputs.media_format(&self.input.slots),
+                self.system.as_str().into(),
+            );
         };
-        let (quirks, structured) = (&model.target.quirks, self.profile.outputs.structured.as_ref());
+        let (quirks, structured) = (
+            &model.target.quirks,
+            self.profile.outputs.structured.as_ref(),
+        );
         let by_prompt = structured.is_some_and(|it| it.enforcement() == Enforcement::Prompt)
             || (has_tools && quirks.schema_excludes_tools());
         let instructed =
@@ -111,7 +146,10 @@ impl Plan {
     pub fn require_schema(&self) -> Result<(), Failure> {
         match &self.profile.outputs.structured {
             Some(pb::StructuredOutput { by, .. }) if self.schema.is_none() && !by.is_empty() => {
-                Err(invalid(format!("input.slots.{by}"), "must be a value that picks a schema"))
+                Err(invalid(
+                    format!("input.slots.{by}"),
+                    "must be a value that picks a schema",
+                ))
             }
             _ => Ok(()),
         }
@@ -139,23 +177,45 @@ fn schema(
             .map_err(|fault| invalid("output_schema_json", fault))?;
         return Ok(Some(schema));
     }
-    let Some(pb::StructuredOutput { schema, by, map, fallback, .. }) = structured else { return Ok(None) };
+    let Some(pb::StructuredOutput {
+        schema,
+        by,
+        map,
+        fallback,
+        ..
+    }) = structured
+    else {
+        return Ok(None);
+    };
     let id = if by.is_empty() {
         schema
     } else {
-        input.slots.get(by).and_then(|value| map.get(value)).unwrap_or(fallback)
+        input
+            .slots
+            .get(by)
+            .and_then(|value| map.get(value))
+            .unwrap_or(fallback)
     };
-    Ok(profile.outputs.schemas.get(id).map(|named| Arc::clone(&named.schema)))
+    Ok(profile
+        .outputs
+        .schemas
+        .get(id)
+        .map(|named| Arc::clone(&named.schema)))
 }
 
 fn builtins(profile: &Profile, request: &pb::RunTurnRequest) -> Result<Vec<Builtin>, Failure> {
     let permitted = |builtin: Builtin| match &profile.outputs.image {
-        _ if !profile.ceiling.allows(builtin.name()) => Err("is not in the profile's `tools.allow`"),
-        Some(image) if !image.allow_grounding => Err("needs `outputs.image.allow_grounding` in the profile"),
+        _ if !profile.ceiling.allows(builtin.name()) => {
+            Err("is not in the profile's `tools.allow`")
+        }
+        Some(image) if !image.allow_grounding => {
+            Err("needs `outputs.image.allow_grounding` in the profile")
+        }
         _ => Ok(builtin),
     };
-    let switched_on =
-        Builtin::ALL.into_iter().filter(|builtin| request.tools.get(builtin.name()) == Some(&true));
+    let switched_on = Builtin::ALL
+        .into_iter()
+        .filter(|builtin| request.tools.get(builtin.name()) == Some(&true));
     switched_on
         .map(|builtin| {
             permitted(builtin).map_err(|fault| invalid(format!("tools.{}", builtin.name()), fault))

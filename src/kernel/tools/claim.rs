@@ -33,7 +33,11 @@ pub enum Taken {
 /// Names the store's present memory. A store that has lost its claims has lost this too.
 pub async fn epoch(kernel: &Kernel) -> Result<Bytes, Failure> {
     let fresh = Bytes::from(new_id());
-    if kernel.store().swap(EPOCH, None, fresh.clone(), None).await? {
+    if kernel
+        .store()
+        .swap(EPOCH, None, fresh.clone(), None)
+        .await?
+    {
         return Ok(fresh);
     }
     Ok(kernel.store().get(EPOCH).await?.unwrap_or(fresh))
@@ -46,12 +50,22 @@ pub async fn check_epoch(kernel: &Kernel, issued_in: &[u8]) -> Result<(), Failur
             "The approval is void, as the service's store has restarted. Ask again.",
         )
     };
-    kernel.store().get(EPOCH).await?.filter(|epoch| epoch == issued_in).map(drop).ok_or_else(void)
+    kernel
+        .store()
+        .get(EPOCH)
+        .await?
+        .filter(|epoch| epoch == issued_in)
+        .map(drop)
+        .ok_or_else(void)
 }
 
 impl Claim {
     pub fn new(id: String, epoch: Bytes, token_life: Duration) -> Self {
-        Self { id, epoch, life: token_life + MARGIN }
+        Self {
+            id,
+            epoch,
+            life: token_life + MARGIN,
+        }
     }
 
     pub fn id(&self) -> &str {
@@ -60,22 +74,37 @@ impl Claim {
 
     pub async fn take(&self, kernel: &Kernel) -> Result<Taken, Failure> {
         let key = self.key();
-        if kernel.store().swap(&key, None, RUNNING.into(), Some(self.life)).await? {
+        if kernel
+            .store()
+            .swap(&key, None, RUNNING.into(), Some(self.life))
+            .await?
+        {
             // Checked after the claim, in case the store restarted just before it.
             return check_epoch(kernel, &self.epoch).await.map(|()| Taken::Now);
         }
         let sealed = kernel.store().get(&key).await?.unwrap_or_default();
-        let result = kernel.keyring().open(Purpose::StoreEntry, &[key.as_bytes()], &sealed);
-        Ok(Taken::Before(result.and_then(|result| pb::ToolResult::decode(result.as_slice()).ok())))
+        let result = kernel
+            .keyring()
+            .open(Purpose::StoreEntry, &[key.as_bytes()], &sealed);
+        Ok(Taken::Before(result.and_then(|result| {
+            pb::ToolResult::decode(result.as_slice()).ok()
+        })))
     }
 
     pub async fn record(&self, kernel: &Kernel, result: &pb::ToolResult) {
         if result.encoded_len() <= KEPT_RESULT_BYTES {
             let key = self.key();
-            let sealed =
-                kernel.keyring().seal(Purpose::StoreEntry, &[key.as_bytes()], &result.encode_to_vec());
+            let sealed = kernel.keyring().seal(
+                Purpose::StoreEntry,
+                &[key.as_bytes()],
+                &result.encode_to_vec(),
+            );
             // If this fails the claim still stands.
-            kernel.store().swap(&key, Some(RUNNING), sealed.into(), Some(self.life)).await.ok();
+            kernel
+                .store()
+                .swap(&key, Some(RUNNING), sealed.into(), Some(self.life))
+                .await
+                .ok();
         }
     }
 

@@ -20,13 +20,18 @@ struct Tried {
 
 impl Declarations {
     pub fn new(room: PatternRoom) -> Self {
-        Self(Mutex::new(Tried { tools: BTreeMap::new(), room }))
+        Self(Mutex::new(Tried {
+            tools: BTreeMap::new(),
+            room,
+        }))
     }
 
     /// From the ProtoJSON of a `ToolDeclaration`.
     pub fn compile(&self, declaration: &Value) -> Option<Arc<Tool>> {
-        let (json, mut tried) =
-            (declaration.to_string(), self.0.lock().unwrap_or_else(PoisonError::into_inner));
+        let (json, mut tried) = (
+            declaration.to_string(),
+            self.0.lock().unwrap_or_else(PoisonError::into_inner),
+        );
         if tried.tools.len() < TOOLS && !tried.tools.contains_key(&json) {
             let tool = crate::json::from_str(&json).ok().and_then(|declaration| {
                 Tool::of_host_within(declaration, "", &mut tried.room, &mut Faults::default())

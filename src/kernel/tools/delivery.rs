@@ -9,11 +9,19 @@ use crate::tool::{cap, error_result};
 
 /// Makes the result one that history accepts, guards it, and shows it to the host.
 pub fn deliver(run: &Run, call: &pb::ToolCall, mut result: pb::ToolResult) -> pb::ToolResult {
-    let Run { emitter, kernel, plan, offer, route, .. } = run;
+    let Run {
+        emitter,
+        kernel,
+        plan,
+        offer,
+        route,
+        ..
+    } = run;
     cap(&mut result, kernel.limits());
     let is_broken = |json: &str| serde_json::from_str::<serde::de::IgnoredAny>(json).is_err();
-    let json_fault = matches!(&result.value, Some(tool_result::Value::ResultJson(json)) if is_broken(json))
-        .then_some("is not the JSON that it claims to be");
+    let json_fault =
+        matches!(&result.value, Some(tool_result::Value::ResultJson(json)) if is_broken(json))
+            .then_some("is not the JSON that it claims to be");
     let unreadable = || {
         result
             .media
@@ -31,10 +39,18 @@ pub fn deliver(run: &Run, call: &pb::ToolCall, mut result: pb::ToolResult) -> pb
         scrubber.result(&mut result);
     }
     scrubber.report(emitter);
-    result.media.iter().flat_map(media_events).for_each(|event| emitter.emit(event));
+    result
+        .media
+        .iter()
+        .flat_map(media_events)
+        .for_each(|event| emitter.emit(event));
     let mut shown = result.clone();
     shown.media.iter_mut().for_each(|file| file.data.clear());
-    let status = if result.is_error { ToolStatus::Error } else { ToolStatus::Ok };
+    let status = if result.is_error {
+        ToolStatus::Error
+    } else {
+        ToolStatus::Ok
+    };
     emitter.emit(Event::Tool(pb::ToolEvent {
         call: Some(call.clone()),
         status: status.into(),

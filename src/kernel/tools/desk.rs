@@ -47,17 +47,27 @@ enum Halt {
 
 impl<'a> Desk<'a> {
     pub fn new(run: &'a Run) -> Self {
-        Self { run, permissions: Mutex::new(run.progress.session_permissions.clone()) }
+        Self {
+            run,
+            permissions: Mutex::new(run.progress.session_permissions.clone()),
+        }
     }
 
     pub fn into_permissions(self) -> BTreeSet<String> {
-        self.permissions.into_inner().unwrap_or_else(PoisonError::into_inner)
+        self.permissions
+            .into_inner()
+            .unwrap_or_else(PoisonError::into_inner)
     }
 
     pub async fn settle(&self, job: Job) -> Settled {
         let call = &job.call;
-        let (outcome, time, result) = match self.attempt(&job, self.run.offer.declared(&call.name)).await {
-            Ok(Execution { result, time }) if result.is_error => (ToolOutcome::Error, Some(time), result),
+        let (outcome, time, result) = match self
+            .attempt(&job, self.run.offer.declared(&call.name))
+            .await
+        {
+            Ok(Execution { result, time }) if result.is_error => {
+                (ToolOutcome::Error, Some(time), result)
+            }
             Ok(Execution { result, time }) => (ToolOutcome::Ok, Some(time), result),
             Err(Halt::Told(outcome, text)) => (outcome, None, error_result("", text)),
             Err(Halt::Replayed(result)) => (ToolOutcome::Replayed, None, result),
@@ -79,7 +89,11 @@ impl<'a> Desk<'a> {
         }
         self.trace(call, ToolOutcome::Refused, None);
         let was_handed_over = need == Need::Result && self.run.host.has(Hook::RunTool);
-        let text = if was_handed_over { INTERRUPTED } else { NOT_RUN };
+        let text = if was_handed_over {
+            INTERRUPTED
+        } else {
+            NOT_RUN
+        };
         Settled::Done(deliver(self.run, call, error_result("", text)))
     }
 
@@ -90,20 +104,31 @@ impl<'a> Desk<'a> {
             duration: time.and_then(|time| (time.end - time.start).try_into().ok()),
             call_id: call.id.clone(),
             name: call.name.clone(),
-            source: self.run.offer.declared(&call.name).map(|tool| tool.source).unwrap_or_default().into(),
+            source: self
+                .run
+                .offer
+                .declared(&call.name)
+                .map(|tool| tool.source)
+                .unwrap_or_default()
+                .into(),
             outcome: outcome.into(),
         });
     }
 
     async fn attempt(&self, job: &Job, tool: Option<&Arc<Tool>>) -> Result<Execution, Halt> {
-        let (call, refused) = (&job.call, |text: String| Halt::Told(ToolOutcome::Refused, text));
+        let (call, refused) = (&job.call, |text: String| {
+            Halt::Told(ToolOutcome::Refused, text)
+        });
         let advice = if self.run.offer.declared(LOAD_TOOLS).is_some() {
             " It may have to be loaded first."
         } else {
             ""
         };
-        let tool = tool.ok_or_else(|| refused(format!("There is no tool named {:?}.{advice}", call.name)))?;
-        let arguments = tool.check_arguments(&call.arguments_json).map_err(refused)?;
+        let tool = tool
+            .ok_or_else(|| refused(format!("There is no tool named {:?}.{advice}", call.name)))?;
+        let arguments = tool
+            .check_arguments(&call.arguments_json)
+            .map_err(refused)?;
         if self.run.interrupt.cause().is_some() {
             return Err(refused(NOT_RUN.to_owned()));
         }
@@ -115,26 +140,53 @@ impl<'a> Desk<'a> {
         };
         self.apply(tool, decision)?;
         self.claim(claim).await?;
-        let execution =
-            execute(self.run, tool, call, &arguments, claim.id()).await.ok_or(Halt::Waits(Need::Result))?;
+        let execution = execute(self.run, tool, call, &arguments, claim.id())
+            .await
+            .ok_or(Halt::Waits(Need::Result))?;
         claim.record(&self.run.kernel, &execution.result).await;
         Ok(execution)
     }
 
-    async fn get_consent(&self, tool: &Tool, call: &pb::ToolCall, arguments: &Value) -> Result<(), Halt> {
-        let is_granted =
-            || self.permissions.lock().unwrap_or_else(PoisonError::into_inner).contains(tool.name());
+    async fn get_consent(
+        &self,
+        tool: &Tool,
+        call: &pb::ToolCall,
+        arguments: &Value,
+    ) -> Result<(), Halt> {
+        let is_granted = || {
+            self.permissions
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+                .contains(tool.name())
+        };
         match tool.consent(arguments) {
             PermissionTier::Auto => return Ok(()),
             PermissionTier::SessionConsent if is_granted() => return Ok(()),
             _ => {}
         }
-        let Run { host, emitter, interrupt, kernel, .. } = self.run;
-        let decision = |answer| if let Answer::Approve(decision) = answer { Some(decision) } else { None };
+        let Run {
+            host,
+            emitter,
+            interrupt,
+            kernel,
+            ..
+        } = self.run;
+        let decision = |answer| {
+            if let Answer::Approve(decision) = answer {
+                Some(decision)
+            } else {
+                None
+            }
+        };
         let timeout = kernel.limits().approval_timeout.min(interrupt.time_left());
-        match interrupt.or(host.ask(emitter, Question::Approve(call.clone()), timeout, decision)).await {
+        match interrupt
+            .or(host.ask(emitter, Question::Approve(call.clone()), timeout, decision))
+            .await
+        {
             Ok(Ok(decision)) => self.apply(tool, &decision),
-            Ok(Err(Unanswered::Later | Unanswered::TimedOut)) | Err(_) => Err(Halt::Waits(Need::Approval)),
+            Ok(Err(Unanswered::Later | Unanswered::TimedOut)) | Err(_) => {
+                Err(Halt::Waits(Need::Approval))
+            }
             Ok(Err(Unanswered::Failed(_))) => Err(Halt::Told(
                 ToolOutcome::Denied,
                 "The user could not be asked, so the call was not run.".to_owned(),
@@ -156,13 +208,19 @@ impl<'a> Desk<'a> {
             Decision::Approve | Decision::ApproveForSession => Ok(()),
             Decision::Deny | Decision::Unspecified => Err(Halt::Told(
                 ToolOutcome::Denied,
-                format!("The user did not allow this call. {}", decision.note).trim_end().to_owned(),
+                format!("The user did not allow this call. {}", decision.note)
+                    .trim_end()
+                    .to_owned(),
             )),
         }
     }
 
     async fn claim(&self, claim: &Claim) -> Result<(), Halt> {
-        match claim.take(&self.run.kernel).await.map_err(Halt::Unclaimed)? {
+        match claim
+            .take(&self.run.kernel)
+            .await
+            .map_err(Halt::Unclaimed)?
+        {
             Taken::Now => Ok(()),
             Taken::Before(Some(result)) => Err(Halt::Replayed(result)),
             Taken::Before(None) => Err(Halt::Replayed(error_result(

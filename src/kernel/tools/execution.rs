@@ -43,22 +43,48 @@ pub async fn execute(
         on_host(run, tool, call).await?
     } else {
         let (subject, tool_context) = (&run.plan.owner.subject, &run.plan.request.tool_context);
-        tool.run(call, CallContext { subject, tool_context, idempotency_key }).await
+        tool.run(
+            call,
+            CallContext {
+                subject,
+                tool_context,
+                idempotency_key,
+            },
+        )
+        .await
     };
-    Some(Execution { result, time: started..Instant::now() })
+    Some(Execution {
+        result,
+        time: started..Instant::now(),
+    })
 }
 
 async fn on_host(run: &Run, tool: &Tool, call: &pb::ToolCall) -> Option<pb::ToolResult> {
-    let Run { host, emitter, interrupt, kernel, .. } = run;
+    let Run {
+        host,
+        emitter,
+        interrupt,
+        kernel,
+        ..
+    } = run;
     let asks_user = tool.name() == ASK_USER;
     let timeout = if asks_user {
         kernel.limits().approval_timeout.min(interrupt.time_left())
     } else {
         tool.timeout.unwrap_or(kernel.limits().tool_timeout)
     };
-    let result = |answer| if let Answer::RunTool(result) = answer { Some(result) } else { None };
+    let result = |answer| {
+        if let Answer::RunTool(result) = answer {
+            Some(result)
+        } else {
+            None
+        }
+    };
     let failed = |text: String| Some(error_result("", text));
-    match interrupt.or(host.ask(emitter, Question::RunTool(call.clone()), timeout, result)).await {
+    match interrupt
+        .or(host.ask(emitter, Question::RunTool(call.clone()), timeout, result))
+        .await
+    {
         Ok(Ok(result)) => Some(result),
         Ok(Err(Unanswered::Failed(why))) => failed(why),
         Ok(Err(Unanswered::Later)) => None,

@@ -42,18 +42,37 @@ impl Kernel {
         };
         let (mut run, turn) = Run::open(self, request, &caller, Arc::new(Host::absent()))?;
         run.plan.is_invocation = true;
-        let tool = run.offer.available.get(&name).filter(|tool| !tool.runs_on_host()).cloned();
+        let tool = run
+            .offer
+            .available
+            .get(&name)
+            .filter(|tool| !tool.runs_on_host())
+            .cloned();
         let tool = tool.ok_or_else(|| {
-            Failure::at(ErrorReason::NotFound, "name", "is not an HTTP or MCP tool that this profile allows")
+            Failure::at(
+                ErrorReason::NotFound,
+                "name",
+                "is not an HTTP or MCP tool that this profile allows",
+            )
         })?;
-        tool.check_arguments(&arguments_json).map_err(|fault| invalid("arguments_json", fault))?;
+        tool.check_arguments(&arguments_json)
+            .map_err(|fault| invalid("arguments_json", fault))?;
         run.offer.loaded.insert(name.clone(), tool);
-        let call = pb::ToolCall { id: CALL_ID.to_owned(), name, arguments_json };
+        let call = pb::ToolCall {
+            id: CALL_ID.to_owned(),
+            name,
+            arguments_json,
+        };
         let jobs = match &resume {
-            Some(resume) => Resumption::open(self, &run.plan, resume, &[(&call, false)]).await?.jobs,
+            Some(resume) => {
+                Resumption::open(self, &run.plan, resume, &[(&call, false)])
+                    .await?
+                    .jobs
+            }
             None => vec![Job::new(call)],
         };
-        self.run_aside(run, turn, |run| Box::pin(run.invoke(jobs))).await
+        self.run_aside(run, turn, |run| Box::pin(run.invoke(jobs)))
+            .await
     }
 
     /// The configured tools that a profile allows, by name.
@@ -69,18 +88,28 @@ impl Kernel {
 }
 
 impl Run {
-    async fn invoke(&mut self, jobs: Vec<Job>) -> Result<(pb::InvokeToolResponse, Conclusion), Failure> {
+    async fn invoke(
+        &mut self,
+        jobs: Vec<Job>,
+    ) -> Result<(pb::InvokeToolResponse, Conclusion), Failure> {
         let (mut response, mut kind) = (pb::InvokeToolResponse::default(), StopKind::Completed);
         for (call, settled) in self.settle_all(jobs).await {
             match settled {
                 Settled::Done(result) => response.result = Some(result),
                 Settled::Unclaimed(failure) => return Err(failure),
                 Settled::Waits(need) => {
-                    let pending = vec![pb::PendingCall { call: Some(call), needs: need.into() }];
+                    let pending = vec![pb::PendingCall {
+                        call: Some(call),
+                        needs: need.into(),
+                    }];
                     let pause =
-                        Pause::issue(&self.kernel, &self.plan, pending, 0, self.meter.spent()).await?;
-                    (response.pending, response.resume_token, response.resume_expires_at) =
-                        (pause.pending, pause.token, pause.expires_at);
+                        Pause::issue(&self.kernel, &self.plan, pending, 0, self.meter.spent())
+                            .await?;
+                    (
+                        response.pending,
+                        response.resume_token,
+                        response.resume_expires_at,
+                    ) = (pause.pending, pause.token, pause.expires_at);
                     kind = StopKind::Tool;
                 }
             }

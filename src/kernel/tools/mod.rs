@@ -37,7 +37,10 @@ pub struct Job {
 
 impl Job {
     pub fn new(call: pb::ToolCall) -> Self {
-        Self { call, decided: None }
+        Self {
+            call,
+            decided: None,
+        }
     }
 }
 
@@ -55,14 +58,16 @@ impl Run {
                 Settled::Done(result) => {
                     self.commit(message(Role::Tool, vec![part(Kind::ToolResult(result))]))
                 }
-                Settled::Waits(need) => {
-                    pending.push(pb::PendingCall { call: Some(call), needs: need.into() })
-                }
+                Settled::Waits(need) => pending.push(pb::PendingCall {
+                    call: Some(call),
+                    needs: need.into(),
+                }),
                 Settled::Unclaimed(cause) => failure = Some(cause),
             }
         }
         if loads {
-            self.offer.recall(&self.plan.profile, self.transcript.messages());
+            self.offer
+                .recall(&self.plan.profile, self.transcript.messages());
             self.offer.announce_displaced(&self.emitter);
         }
         match failure {
@@ -78,8 +83,10 @@ impl Run {
             let desk = &desk;
             async move { (index, (job.call.clone(), desk.settle(job).await)) }
         });
-        let settled: std::collections::BTreeMap<_, _> =
-            settling.buffer_unordered(self.kernel.limits().concurrent_tools).collect().await;
+        let settled: std::collections::BTreeMap<_, _> = settling
+            .buffer_unordered(self.kernel.limits().concurrent_tools)
+            .collect()
+            .await;
         let mut settled: Vec<_> = settled.into_values().collect();
         for (call, settled) in &mut settled {
             if let Settled::Waits(need) = *settled {
@@ -91,7 +98,15 @@ impl Run {
     }
 
     async fn pause(&mut self, pending: Vec<pb::PendingCall>) -> Conclusion {
-        match Pause::issue(&self.kernel, &self.plan, pending, self.progress.steps, self.meter.spent()).await {
+        match Pause::issue(
+            &self.kernel,
+            &self.plan,
+            pending,
+            self.progress.steps,
+            self.meter.spent(),
+        )
+        .await
+        {
             Ok(pause) => {
                 for waiting in &pause.pending {
                     self.emitter.emit(Event::Tool(pb::ToolEvent {

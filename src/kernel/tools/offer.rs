@@ -32,10 +32,18 @@ pub struct Offer {
 }
 
 impl Offer {
-    pub fn new(toolbox: &Toolbox, plan: &mut Plan, host: &Host, emitter: &Emitter) -> Result<Self, Failure> {
-        let (configured, ceiling, mut faults) = (toolbox.tools(), &plan.profile.ceiling, Faults::default());
+    pub fn new(
+        toolbox: &Toolbox,
+        plan: &mut Plan,
+        host: &Host,
+        emitter: &Emitter,
+    ) -> Result<Self, Failure> {
+        let (configured, ceiling, mut faults) =
+            (toolbox.tools(), &plan.profile.ceiling, Faults::default());
         let allowed = configured.iter().filter(|(name, _)| ceiling.allows(name));
-        let mut available: Tools = allowed.map(|(name, tool)| (name.clone(), Arc::clone(tool))).collect();
+        let mut available: Tools = allowed
+            .map(|(name, tool)| (name.clone(), Arc::clone(tool)))
+            .collect();
         available.extend(
             ceiling
                 .names()
@@ -46,24 +54,34 @@ impl Offer {
         );
 
         let mut room = PatternRoom::default();
-        for (index, declaration) in std::mem::take(&mut plan.request.dynamic_tools).into_iter().enumerate() {
+        for (index, declaration) in std::mem::take(&mut plan.request.dynamic_tools)
+            .into_iter()
+            .enumerate()
+        {
             let path = format!("dynamic_tools[{index}]");
             if !allows(ceiling, &declaration.name) {
                 faults.add(
                     path + ".name",
-                    format!("`{:.64}` is not in the profile's `tools.allow`", declaration.name),
+                    format!(
+                        "`{:.64}` is not in the profile's `tools.allow`",
+                        declaration.name
+                    ),
                 );
-            } else if let Some(tool) = Tool::of_host_within(declaration, &path, &mut room, &mut faults)
+            } else if let Some(tool) =
+                Tool::of_host_within(declaration, &path, &mut room, &mut faults)
                 && (toolbox.may_provide(tool.name())
-                    || available.insert(tool.name().to_owned(), Arc::new(tool)).is_some())
+                    || available
+                        .insert(tool.name().to_owned(), Arc::new(tool))
+                        .is_some())
             {
                 faults.add(path + ".name", "is the name of another tool");
             }
         }
         let is_builtin = |name: &str| Builtin::ALL.iter().any(|builtin| builtin.name() == name);
         // A tool that the host's loader may declare later can be switched off now.
-        let may_come =
-            |name: &str| allows(ceiling, name) && (toolbox.may_provide(name) || host.has(Hook::LoadTools));
+        let may_come = |name: &str| {
+            allows(ceiling, name) && (toolbox.may_provide(name) || host.has(Hook::LoadTools))
+        };
         for name in plan
             .request
             .tools
@@ -71,12 +89,20 @@ impl Offer {
             .filter(|name| !available.contains_key(*name) && !is_builtin(name) && !may_come(name))
             .take(5)
         {
-            faults.add("tools", not_among(name, "a tool of this profile", available.keys()));
+            faults.add(
+                "tools",
+                not_among(name, "a tool of this profile", available.keys()),
+            );
         }
         faults.finish(ErrorReason::InvalidRequest)?;
 
-        let mut withdrawn: BTreeSet<_> =
-            plan.request.tools.iter().filter(|(_, on)| !**on).map(|(name, _)| name.clone()).collect();
+        let mut withdrawn: BTreeSet<_> = plan
+            .request
+            .tools
+            .iter()
+            .filter(|(_, on)| !**on)
+            .map(|(name, _)| name.clone())
+            .collect();
         available.retain(|name, _| !withdrawn.contains(name));
         for name in drop_conflicts(&mut available, &plan.builtins) {
             emitter.notice(NoticeKind::ToolDropped, 1, &name);
@@ -90,7 +116,12 @@ impl Offer {
                 .flatten()
                 .map(|tool| (LOAD_TOOLS.to_owned(), tool)),
         );
-        if available.values().filter(|tool| is_always_shown(tool)).count() > TOOLS {
+        if available
+            .values()
+            .filter(|tool| is_always_shown(tool))
+            .count()
+            > TOOLS
+        {
             return Err(Failure::at(
                 ErrorReason::LimitExceeded,
                 "tools",
@@ -115,7 +146,11 @@ impl Offer {
         }
         self.loaded = loader::recall(self, profile, messages);
         let known = std::mem::take(&mut self.displaced);
-        if self.loaded.keys().any(|name| !self.available.contains_key(name)) {
+        if self
+            .loaded
+            .keys()
+            .any(|name| !self.available.contains_key(name))
+        {
             let mut all = self.available.clone();
             all.extend(self.loaded.clone());
             for name in drop_conflicts(&mut all, &self.builtins) {
@@ -127,7 +162,11 @@ impl Offer {
     }
 
     pub(super) fn announce_displaced(&mut self, emitter: &Emitter) {
-        for (name, is_known) in self.displaced.iter_mut().filter(|(_, is_known)| !**is_known) {
+        for (name, is_known) in self
+            .displaced
+            .iter_mut()
+            .filter(|(_, is_known)| !**is_known)
+        {
             emitter.notice(NoticeKind::ToolDropped, 1, name);
             *is_known = true;
         }
@@ -148,7 +187,11 @@ impl Offer {
 
     /// A tool that the model has been shown in full.
     pub fn declared(&self, name: &str) -> Option<&Arc<Tool>> {
-        self.loaded.get(name).or_else(|| self.available.get(name).filter(|tool| self.is_shown_unloaded(tool)))
+        self.loaded.get(name).or_else(|| {
+            self.available
+                .get(name)
+                .filter(|tool| self.is_shown_unloaded(tool))
+        })
     }
 
     pub fn specs(&self) -> Vec<ToolSpec<'_>> {
@@ -158,7 +201,9 @@ impl Offer {
     }
 
     pub fn declared_bytes(&self) -> usize {
-        self.shown().map(|tool| prost::Message::encoded_len(&tool.declaration)).sum()
+        self.shown()
+            .map(|tool| prost::Message::encoded_len(&tool.declaration))
+            .sum()
     }
 
     fn shown(&self) -> impl Iterator<Item = &Tool> {
@@ -181,14 +226,21 @@ fn allows(ceiling: &Ceiling, name: &str) -> bool {
 
 /// Takes out, in order of name, each tool that conflicts with one that is still on. Gives their names.
 fn drop_conflicts(tools: &mut Tools, builtins: &[Builtin]) -> Vec<String> {
-    let mut declaring: Vec<_> =
-        tools.values().filter(|tool| !tool.declaration.conflicts_with.is_empty()).cloned().collect();
+    let mut declaring: Vec<_> = tools
+        .values()
+        .filter(|tool| !tool.declaration.conflicts_with.is_empty())
+        .cloned()
+        .collect();
     declaring.retain(|tool| {
-        let is_on =
-            |other: &String| tools.contains_key(other) || builtins.iter().any(|it| it.name() == other);
+        let is_on = |other: &String| {
+            tools.contains_key(other) || builtins.iter().any(|it| it.name() == other)
+        };
         tool.declaration.conflicts_with.iter().any(is_on) && tools.remove(tool.name()).is_some()
     });
-    declaring.iter().map(|tool| tool.name().to_owned()).collect()
+    declaring
+        .iter()
+        .map(|tool| tool.name().to_owned())
+        .collect()
 }
 
 pub(super) fn is_always_shown(tool: &Tool) -> bool {

@@ -16,12 +16,17 @@ pub fn declare(name: &str, description: String, parameters: &str) -> Option<Arc<
         parameters_json: parameters.to_owned(),
         ..Default::default()
     };
-    Tool::built_in(declaration, name, &mut PatternRoom::default(), &mut Faults::default()).map(Arc::new)
+    Tool::built_in(
+        declaration,
+        name,
+        &mut PatternRoom::default(),
+        &mut Faults::default(),
+    )
+    .map(Arc::new)
 }
 
 pub fn ask_user() -> Option<Arc<Tool>> {
-    const DESCRIPTION: &str =
-        "Ask the user to confirm something, choose an option or type an answer, and wait for the reply.";
+    const DESCRIPTION: &str = "Ask the user to confirm something, choose an option or type an answer, and wait for the reply.";
     static TOOL: LazyLock<Option<Arc<Tool>>> =
         LazyLock::new(|| declare(ASK_USER, DESCRIPTION.to_owned(), ASK_USER_PARAMETERS));
     TOOL.clone()

@@ -74,7 +74,11 @@ impl Pause {
                 .collect::<Vec<_>>()
         };
         let (approvals, results) = (waiting_for(Need::Approval), waiting_for(Need::Result));
-        let epoch = if approvals.is_empty() { Bytes::new() } else { claim::epoch(kernel).await? };
+        let epoch = if approvals.is_empty() {
+            Bytes::new()
+        } else {
+            claim::epoch(kernel).await?
+        };
         let expires_at = Some((SystemTime::now() + kernel.limits().resume_token_life).into());
         let token = Token {
             format: FORMAT,
@@ -86,8 +90,15 @@ impl Pause {
             approvals,
             results,
         };
-        let sealed = kernel.keyring().seal(Purpose::ResumeToken, &binding(plan), &token.encode_to_vec());
-        Ok(Self { pending, token: URL_SAFE_NO_PAD.encode(sealed), expires_at })
+        let sealed =
+            kernel
+                .keyring()
+                .seal(Purpose::ResumeToken, &binding(plan), &token.encode_to_vec());
+        Ok(Self {
+            pending,
+            token: URL_SAFE_NO_PAD.encode(sealed),
+            expires_at,
+        })
     }
 }
 
@@ -100,8 +111,10 @@ impl Resumption {
         calls: &[(&pb::ToolCall, bool)],
     ) -> Result<Self, Failure> {
         let (token, life) = unseal(kernel, plan, &resume.token)?;
-        let by_digest: Vec<_> =
-            calls.iter().map(|(call, answered)| (fingerprint(call), *call, *answered)).collect();
+        let by_digest: Vec<_> = calls
+            .iter()
+            .map(|(call, answered)| (fingerprint(call), *call, *answered))
+            .collect();
         let find = |wanted: &Vec<u8>| {
             let found = by_digest
                 .iter()
@@ -115,7 +128,11 @@ impl Resumption {
                 )
             })
         };
-        let approvals = token.approvals.iter().map(find).collect::<Result<Vec<_>, _>>()?;
+        let approvals = token
+            .approvals
+            .iter()
+            .map(find)
+            .collect::<Result<Vec<_>, _>>()?;
         if let Some((call, _)) = token
             .results
             .iter()
@@ -130,9 +147,14 @@ impl Resumption {
             ));
         }
         for (index, decision) in resume.decisions.iter().enumerate() {
-            let is_repeated =
-                resume.decisions[..index].iter().any(|earlier| earlier.call_id == decision.call_id);
-            if is_repeated || !approvals.iter().any(|(call, _)| call.id == decision.call_id) {
+            let is_repeated = resume.decisions[..index]
+                .iter()
+                .any(|earlier| earlier.call_id == decision.call_id);
+            if is_repeated
+                || !approvals
+                    .iter()
+                    .any(|(call, _)| call.id == decision.call_id)
+            {
                 return Err(invalid(
                     format!("resume.decisions[{index}].call_id"),
                     "must name a call that waits for approval, once",
@@ -146,9 +168,16 @@ impl Resumption {
             }
         }
         let job = |(index, (call, _)): (usize, (&pb::ToolCall, bool))| {
-            let decision = resume.decisions.iter().find(|decision| decision.call_id == call.id).cloned();
+            let decision = resume
+                .decisions
+                .iter()
+                .find(|decision| decision.call_id == call.id)
+                .cloned();
             let decision = decision.ok_or_else(|| {
-                invalid("resume.decisions", format!("has none for the pending call {:?}", call.id))
+                invalid(
+                    "resume.decisions",
+                    format!("has none for the pending call {:?}", call.id),
+                )
             })?;
             Ok(Job {
                 call: call.clone(),
@@ -165,22 +194,31 @@ impl Resumption {
             .filter(|(_, (_, answered))| !answered)
             .map(job)
             .collect::<Result<Vec<_>, Failure>>()?;
-        if jobs.iter().flat_map(|job| &job.decided).any(|(decision, _)| decision.decision() != Decision::Deny)
+        if jobs
+            .iter()
+            .flat_map(|job| &job.decided)
+            .any(|(decision, _)| decision.decision() != Decision::Deny)
         {
             claim::check_epoch(kernel, &token.epoch).await?;
         }
-        Ok(Self { jobs, steps: token.steps, spent: token.spent_usd })
+        Ok(Self {
+            jobs,
+            steps: token.steps,
+            spent: token.spent_usd,
+        })
     }
 }
 
 /// The token, and how long it has left.
 fn unseal(kernel: &Kernel, plan: &Plan, text: &str) -> Result<(Token, Duration), Failure> {
-    let plain = URL_SAFE_NO_PAD
-        .decode(text.trim())
-        .ok()
-        .and_then(|sealed| kernel.keyring().open(Purpose::ResumeToken, &binding(plan), &sealed));
-    let token =
-        plain.and_then(|plain| Token::decode(plain.as_slice()).ok()).filter(|token| token.format == FORMAT);
+    let plain = URL_SAFE_NO_PAD.decode(text.trim()).ok().and_then(|sealed| {
+        kernel
+            .keyring()
+            .open(Purpose::ResumeToken, &binding(plan), &sealed)
+    });
+    let token = plain
+        .and_then(|plain| Token::decode(plain.as_slice()).ok())
+        .filter(|token| token.format == FORMAT);
     let token = token.ok_or_else(|| {
         Failure::at(
             ErrorReason::BadToken,
@@ -188,15 +226,28 @@ fn unseal(kernel: &Kernel, plan: &Plan, text: &str) -> Result<(Token, Duration),
             "is not a token for this caller, subject, conversation and profile",
         )
     })?;
-    let life =
-        token.expires_at.and_then(|at| SystemTime::try_from(at).ok()?.duration_since(SystemTime::now()).ok());
-    Ok((token, life.ok_or_else(|| Failure::at(ErrorReason::ExpiredToken, "resume.token", "has expired"))?))
+    let life = token.expires_at.and_then(|at| {
+        SystemTime::try_from(at)
+            .ok()?
+            .duration_since(SystemTime::now())
+            .ok()
+    });
+    Ok((
+        token,
+        life.ok_or_else(|| Failure::at(ErrorReason::ExpiredToken, "resume.token", "has expired"))?,
+    ))
 }
 
 fn binding(plan: &Plan) -> [&[u8]; 5] {
     let rpc = if plan.is_invocation { "invoke" } else { "turn" };
-    [rpc, &plan.owner.key_name, &plan.owner.subject, &plan.request.conversation_id, plan.profile.id()]
-        .map(str::as_bytes)
+    [
+        rpc,
+        &plan.owner.key_name,
+        &plan.owner.subject,
+        &plan.request.conversation_id,
+        plan.profile.id(),
+    ]
+    .map(str::as_bytes)
 }
 
 /// Of its id, its name and its exact arguments.

@@ -79,7 +79,10 @@ impl Release {
         for file in &self.files {
             let present = tokio::fs::metadata(folder.join(file.name)).await;
             if !present.is_ok_and(|metadata| metadata.len() == file.bytes) {
-                let url = format!("{hub}/{}/resolve/{}/{}", self.repository, self.revision, file.name);
+                let url = format!(
+                    "{hub}/{}/resolve/{}/{}",
+                    self.repository, self.revision, file.name
+                );
                 file.download(&url, folder)
                     .await
                     .map_err(|error| format!("{url}: {}", root_cause(&*error)))?;
@@ -93,16 +96,25 @@ impl File {
     async fn download(&self, url: &str, folder: &Path) -> Fallible {
         crate::endpoint::choose_crypto();
         let client = reqwest::Client::builder().read_timeout(STALL).build()?;
-        let mut response =
-            client.get(url).send().await?.error_for_status().map_err(reqwest::Error::without_url)?;
+        let mut response = client
+            .get(url)
+            .send()
+            .await?
+            .error_for_status()
+            .map_err(reqwest::Error::without_url)?;
 
         tokio::fs::create_dir_all(folder).await?;
-        let (draft, draft_path) = tempfile::Builder::new().suffix(".part").tempfile_in(folder)?.into_parts();
+        let (draft, draft_path) = tempfile::Builder::new()
+            .suffix(".part")
+            .tempfile_in(folder)?
+            .into_parts();
         let (mut draft, mut hash) = (tokio::fs::File::from_std(draft), Context::new(&SHA256));
         let style = ProgressStyle::with_template(
             "{msg} {wide_bar} {decimal_bytes}/{decimal_total_bytes}, {eta} left",
         )?;
-        let bar = ProgressBar::new(self.bytes).with_style(style).with_finish(ProgressFinish::AndClear);
+        let bar = ProgressBar::new(self.bytes)
+            .with_style(style)
+            .with_finish(ProgressFinish::AndClear);
         bar.set_message(self.name);
         while let Some(chunk) = response.chunk().await? {
             bar.inc(chunk.len() as u64);
@@ -140,13 +152,18 @@ mod tests {
 
     /// Downloads from a server that sends `reply`, and lists what is then in the folder.
     async fn download(reply: &str) -> (Fallible, Vec<String>) {
-        let (listener, folder) =
-            (TcpListener::bind("127.0.0.1:0").await.unwrap(), tempfile::tempdir().unwrap());
+        let (listener, folder) = (
+            TcpListener::bind("127.0.0.1:0").await.unwrap(),
+            tempfile::tempdir().unwrap(),
+        );
         let url = format!("http://{}", listener.local_addr().unwrap());
         let serve = async {
             let (mut socket, _) = listener.accept().await.unwrap();
             assert_ne!(socket.read(&mut [0; 1024]).await.unwrap(), 0);
-            socket.write_all(format!("HTTP/1.1 {reply}").as_bytes()).await.unwrap();
+            socket
+                .write_all(format!("HTTP/1.1 {reply}").as_bytes())
+                .await
+                .unwrap();
         };
         let (outcome, ()) = tokio::join!(HELLO.download(&url, folder.path()), serve);
         let contents = folder
@@ -171,7 +188,10 @@ mod tests {
         ] {
             let (outcome, kept) = download(reply).await;
             let error = root_cause(&*outcome.unwrap_err()).to_string();
-            assert!(error.contains(cause) && kept.is_empty(), "{reply}: {error}, {kept:?}");
+            assert!(
+                error.contains(cause) && kept.is_empty(),
+                "{reply}: {error}, {kept:?}"
+            );
         }
     }
 }

@@ -25,30 +25,58 @@ pub(super) struct Engine {
 
 impl Engine {
     pub fn load(folder: &Path) -> Result<Self> {
-        let read = |name: &str| std::fs::read(folder.join(name)).map_err(|error| format!("{name}: {error}"));
-        let shape =
-            serde_json::from_slice(&read("config.json")?).map_err(|error| format!("config.json: {error}"))?;
+        let read = |name: &str| {
+            std::fs::read(folder.join(name)).map_err(|error| format!("{name}: {error}"))
+        };
+        let shape = serde_json::from_slice(&read("config.json")?)
+            .map_err(|error| format!("config.json: {error}"))?;
         let mut tokenizer = Tokenizer::from_bytes(read("tokenizer.json")?)?;
         // A marker in a user's text stays text.
         tokenizer.set_encode_special_tokens(true);
-        let marker =
-            |name| tokenizer.token_to_id(name).ok_or("only models with the ChatML format are supported");
+        let marker = |name| {
+            tokenizer
+                .token_to_id(name)
+                .ok_or("only models with the ChatML format are supported")
+        };
         let (message_start, message_end) = (marker("<|im_start|>")?, marker("<|im_end|>")?);
         let llama = Llama::load(shape, &read("model.safetensors")?)?;
-        Ok(Self { folder: folder.to_owned(), llama, tokenizer, message_start, message_end })
+        Ok(Self {
+            folder: folder.to_owned(),
+            llama,
+            tokenizer,
+            message_start,
+            message_end,
+        })
     }
 
     /// Sends the reply as it is written, and stops once nobody listens.
     pub fn reply(&self, request: &Request, events: &UnboundedSender<ModelEvent>) -> Result<Ending> {
-        let stopped = |kind, native: &str| Ok(Ending::Stopped { kind, native: native.to_owned() });
-        let (prompt, window) = (self.tokenize(request)?, self.llama.shape.max_position_embeddings);
+        let stopped = |kind, native: &str| {
+            Ok(Ending::Stopped {
+                kind,
+                native: native.to_owned(),
+            })
+        };
+        let (prompt, window) = (
+            self.tokenize(request)?,
+            self.llama.shape.max_position_embeddings,
+        );
         if prompt.len() >= window {
-            let detail = format!("the prompt has {} tokens, and the model holds {window}", prompt.len());
-            return Ok(Ending::Failed(Failure::provider(ErrorReason::ContextOverflow, detail)));
+            let detail = format!(
+                "the prompt has {} tokens, and the model holds {window}",
+                prompt.len()
+            );
+            return Ok(Ending::Failed(Failure::provider(
+                ErrorReason::ContextOverflow,
+                detail,
+            )));
         }
         let mut memory = self.llama.blank_memory();
         let (earlier, last) = prompt.split_at((prompt.len() - 1) / READ_AT_ONCE * READ_AT_ONCE);
-        for piece in earlier.chunks(READ_AT_ONCE).take_while(|_| !events.is_closed()) {
+        for piece in earlier
+            .chunks(READ_AT_ONCE)
+            .take_while(|_| !events.is_closed())
+        {
             self.llama.read(piece, &mut memory)?;
         }
 
@@ -73,8 +101,11 @@ impl Engine {
 
     /// The conversation in ChatML, up to the start of the reply.
     fn tokenize(&self, request: &Request) -> Result<Vec<u32>> {
-        let text =
-            |text: &str| self.tokenizer.encode_fast(text, false).map(|encoded| encoded.get_ids().to_vec());
+        let text = |text: &str| {
+            self.tokenizer
+                .encode_fast(text, false)
+                .map(|encoded| encoded.get_ids().to_vec())
+        };
         let mut tokens = Vec::new();
         for (role, content) in &request.messages {
             tokens.push(self.message_start);
@@ -91,5 +122,10 @@ impl Engine {
 fn usage(read: usize, written: usize) -> Result<ModelEvent> {
     let (input_tokens, output_tokens) = (read.try_into()?, written.try_into()?);
     let total_tokens = input_tokens + output_tokens;
-    Ok(ModelEvent::Usage(pb::Usage { input_tokens, output_tokens, total_tokens, ..Default::default() }))
+    Ok(ModelEvent::Usage(pb::Usage {
+        input_tokens,
+        output_tokens,
+        total_tokens,
+        ..Default::default()
+    }))
 }

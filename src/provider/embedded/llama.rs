@@ -2,7 +2,9 @@
 
 use candle_core::{D, DType, Device, Module, Result, Tensor};
 use candle_nn::kv_cache::KvCache;
-use candle_nn::{Embedding, Linear, RmsNorm, VarBuilder, linear_no_bias, ops, rms_norm, rotary_emb};
+use candle_nn::{
+    Embedding, Linear, RmsNorm, VarBuilder, linear_no_bias, ops, rms_norm, rotary_emb,
+};
 use serde::Deserialize;
 
 /// How many positions a layer's cache grows by.
@@ -66,27 +68,46 @@ impl Llama {
         }
         let weights = VarBuilder::from_slice_safetensors(safetensors, DType::F32, &Device::Cpu)?;
         let model = weights.pp("model");
-        let embedding = candle_nn::embedding(shape.vocab_size, shape.hidden_size, model.pp("embed_tokens"))?;
+        let embedding = candle_nn::embedding(
+            shape.vocab_size,
+            shape.hidden_size,
+            model.pp("embed_tokens"),
+        )?;
         let head = if shape.tie_word_embeddings {
             Linear::new(embedding.embeddings().clone(), None)
         } else {
             linear_no_bias(shape.hidden_size, shape.vocab_size, weights.pp("lm_head"))?
         };
-        let layers =
-            (0..shape.num_hidden_layers).map(|index| Layer::load(&shape, &model.pp("layers").pp(index)));
+        let layers = (0..shape.num_hidden_layers)
+            .map(|index| Layer::load(&shape, &model.pp("layers").pp(index)));
         let layers = layers.collect::<Result<_>>()?;
         let norm = rms_norm(shape.hidden_size, shape.rms_norm_eps, model.pp("norm"))?;
-        Ok(Self { shape, embedding, layers, norm, head })
+        Ok(Self {
+            shape,
+            embedding,
+            layers,
+            norm,
+            head,
+        })
     }
 
     pub fn blank_memory(&self) -> Memory {
-        Memory { layers: self.layers.iter().map(|_| KvCache::new(2, CACHE_STEP)).collect(), length: 0 }
+        Memory {
+            layers: self
+                .layers
+                .iter()
+                .map(|_| KvCache::new(2, CACHE_STEP))
+                .collect(),
+            length: 0,
+        }
     }
 
     /// Reads `tokens`, and scores each token that could follow them.
     pub fn read(&self, tokens: &[u32], memory: &mut Memory) -> Result<Tensor> {
         let positions = Positions::new(&self.shape, memory.length, tokens.len())?;
-        let mut state = self.embedding.forward(&Tensor::new(tokens, &Device::Cpu)?)?;
+        let mut state = self
+            .embedding
+            .forward(&Tensor::new(tokens, &Device::Cpu)?)?;
         for (layer, cache) in self.layers.iter().zip(&mut memory.layers) {
             state = (layer.attend(&self.shape, &state, &positions, cache)? + state)?;
             state = (layer.feed(&state)? + state)?;
@@ -129,20 +150,34 @@ impl Layer {
         positions: &Positions,
         cache: &mut KvCache,
     ) -> Result<Tensor> {
-        let (count, size, groups) = (state.dim(0)?, shape.head_size(), shape.num_key_value_heads.get());
+        let (count, size, groups) = (
+            state.dim(0)?,
+            shape.head_size(),
+            shape.num_key_value_heads.get(),
+        );
         let state = state.apply(&self.attention_norm)?;
-        let heads =
-            |linear| state.apply(linear)?.reshape((1, count, (), size))?.transpose(1, 2)?.contiguous();
+        let heads = |linear| {
+            state
+                .apply(linear)?
+                .reshape((1, count, (), size))?
+                .transpose(1, 2)?
+                .contiguous()
+        };
         let rotated = |linear| rotary_emb::rope(&heads(linear)?, &positions.cos, &positions.sin);
         let (keys, values) = cache.append(&rotated(&self.key)?, &heads(&self.value)?)?;
 
         // The queries that share a key head are stacked, so that the keys need not be copied for each.
         let queries = rotated(&self.query)?.reshape((1, groups, (), size))?;
         let scores = (queries.matmul(&keys.t()?)? / (size as f64).sqrt())?;
-        let scores = scores.reshape(((), count, keys.dim(2)?))?.broadcast_add(&positions.mask)?;
+        let scores = scores
+            .reshape(((), count, keys.dim(2)?))?
+            .broadcast_add(&positions.mask)?;
         let weights = ops::softmax_last_dim(&scores)?.reshape((1, groups, (), keys.dim(2)?))?;
         let mixed = weights.matmul(&values)?.reshape(((), count, size))?;
-        mixed.transpose(0, 1)?.flatten_from(D::Minus2)?.apply(&self.output)
+        mixed
+            .transpose(0, 1)?
+            .flatten_from(D::Minus2)?
+            .apply(&self.output)
     }
 
     fn feed(&self, state: &Tensor) -> Result<Tensor> {
@@ -157,11 +192,23 @@ impl Positions {
         let angle = |position: usize, pair: usize| {
             position as f32 / shape.rope_theta.powf(pair as f32 / pairs as f32)
         };
-        let angles = (start..end).flat_map(|position| (0..pairs).map(move |pair| angle(position, pair)));
+        let angles =
+            (start..end).flat_map(|position| (0..pairs).map(move |pair| angle(position, pair)));
         let angles = Tensor::from_iter(angles, &Device::Cpu)?.reshape((count, pairs))?;
-        let hidden = |position, other| if other > position { f32::NEG_INFINITY } else { 0.0 };
-        let mask = (start..end).flat_map(|position| (0..end).map(move |other| hidden(position, other)));
+        let hidden = |position, other| {
+            if other > position {
+                f32::NEG_INFINITY
+            } else {
+                0.0
+            }
+        };
+        let mask =
+            (start..end).flat_map(|position| (0..end).map(move |other| hidden(position, other)));
         let mask = Tensor::from_iter(mask, &Device::Cpu)?.reshape((count, end))?;
-        Ok(Self { cos: angles.cos()?, sin: angles.sin()?, mask })
+        Ok(Self {
+            cos: angles.cos()?,
+            sin: angles.sin()?,
+            mask,
+        })
     }
 }

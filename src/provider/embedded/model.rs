@@ -44,32 +44,61 @@ impl Embedded {
                 .into_iter()
                 .find(|file| !folder.join(file).is_file());
             return match missing {
-                Some(file) => Err(unknown(format!("the model's folder {} has no {file}", folder.display()))),
-                None => Ok(Self { folder, origin: None }),
+                Some(file) => Err(unknown(format!(
+                    "the model's folder {} has no {file}",
+                    folder.display()
+                ))),
+                None => Ok(Self {
+                    folder,
+                    origin: None,
+                }),
             };
         }
-        let release = RELEASES.iter().find(|release| release.name == name).ok_or_else(|| {
-            let names = RELEASES.iter().map(|release| release.name).chain(own.keys().map(String::as_str));
-            unknown(format!("the embedded models are {}", names.collect::<Vec<_>>().join(", ")))
-        })?;
+        let release = RELEASES
+            .iter()
+            .find(|release| release.name == name)
+            .ok_or_else(|| {
+                let names = RELEASES
+                    .iter()
+                    .map(|release| release.name)
+                    .chain(own.keys().map(String::as_str));
+                unknown(format!(
+                    "the embedded models are {}",
+                    names.collect::<Vec<_>>().join(", ")
+                ))
+            })?;
         let cache = folders::cache(environment)
             .ok_or_else(|| unknown("set TURNPIKE_CACHE_DIR to a folder for the model"))?;
-        let hub = environment.var("HF_ENDPOINT").unwrap_or(DEFAULT_HUB).trim_end_matches('/');
-        Ok(Self { folder: cache.join("models").join(name), origin: Some((hub.to_owned(), release)) })
+        let hub = environment
+            .var("HF_ENDPOINT")
+            .unwrap_or(DEFAULT_HUB)
+            .trim_end_matches('/');
+        Ok(Self {
+            folder: cache.join("models").join(name),
+            origin: Some((hub.to_owned(), release)),
+        })
     }
 
     /// Downloads whatever is not in the cache yet. A call does so too, but on its turn's time.
     pub async fn fetch(&self) -> Result<(), Failure> {
-        let Some((hub, release)) = &self.origin else { return Ok(()) };
+        let Some((hub, release)) = &self.origin else {
+            return Ok(());
+        };
         release.download(hub, &self.folder).await.map_err(|error| {
-            Failure::new(ErrorReason::Unavailable, "The embedded model could not be downloaded.")
-                .with_detail(error.to_string())
+            Failure::new(
+                ErrorReason::Unavailable,
+                "The embedded model could not be downloaded.",
+            )
+            .with_detail(error.to_string())
         })
     }
 
     /// Refuses what the model cannot do.
     pub fn encode(&self, prompt: &Prompt<'_>) -> Result<Job, Failure> {
-        Ok(Job { model: self.clone(), request: Request::new(prompt)? })
+        Ok(Job {
+            model: self.clone(),
+            request: Request::new(prompt)?,
+        })
     }
 }
 
@@ -88,7 +117,10 @@ impl Job {
         let job = self.clone();
         tokio::task::spawn_blocking(move || {
             let ending = job.run(&mut loaded, &events).unwrap_or_else(|error| {
-                let failure = Failure::new(ErrorReason::Internal, "The embedded model could not be run.");
+                let failure = Failure::new(
+                    ErrorReason::Internal,
+                    "The embedded model could not be run.",
+                );
                 Ending::Failed(failure.with_detail(error.to_string()))
             });
             let _ = events.send(ModelEvent::End(ending));

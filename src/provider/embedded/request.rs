@@ -30,18 +30,31 @@ impl Request {
         match prompt.format {
             Format::Text | Format::Json => {}
             Format::Schema(_) => return Err(cannot("be held to a schema")),
-            Format::Image { .. } | Format::Speech { .. } => return Err(cannot("make images or speech")),
+            Format::Image { .. } | Format::Speech { .. } => {
+                return Err(cannot("make images or speech"));
+            }
         }
-        let system = if prompt.system.is_empty() { DEFAULT_SYSTEM } else { prompt.system };
+        let system = if prompt.system.is_empty() {
+            DEFAULT_SYSTEM
+        } else {
+            prompt.system
+        };
         let mut messages = vec![("system", system.to_owned())];
         for message in prompt.messages {
             messages.push((role(message), text(message)?));
         }
         if messages.iter().map(|(_, text)| text.len()).sum::<usize>() > TEXT_BYTES {
-            return Err(Failure::provider(ErrorReason::ContextOverflow, "the prompt has over 1 MiB of text"));
+            return Err(Failure::provider(
+                ErrorReason::ContextOverflow,
+                "the prompt has over 1 MiB of text",
+            ));
         }
         let max_tokens = prompt.max_output_tokens.unwrap_or(DEFAULT_MAX_TOKENS) as usize;
-        Ok(Self { messages, max_tokens, temperature: prompt.temperature.unwrap_or(0.0) })
+        Ok(Self {
+            messages,
+            max_tokens,
+            temperature: prompt.temperature.unwrap_or(0.0),
+        })
     }
 }
 
@@ -54,12 +67,15 @@ fn role(message: &pb::Message) -> &'static str {
 }
 
 fn text(message: &pb::Message) -> Result<String, Failure> {
-    let texts = message.parts.iter().filter_map(|part| match part.kind.as_ref()? {
-        Kind::Text(text) => Some(Ok(text.as_str())),
-        Kind::Thought(_) => None,
-        Kind::Media(_) => Some(Err(cannot("read files"))),
-        Kind::ToolCall(_) | Kind::ToolResult(_) => Some(Err(cannot("read tool calls"))),
-    });
+    let texts = message
+        .parts
+        .iter()
+        .filter_map(|part| match part.kind.as_ref()? {
+            Kind::Text(text) => Some(Ok(text.as_str())),
+            Kind::Thought(_) => None,
+            Kind::Media(_) => Some(Err(cannot("read files"))),
+            Kind::ToolCall(_) | Kind::ToolResult(_) => Some(Err(cannot("read tool calls"))),
+        });
     Ok(texts.collect::<Result<Vec<_>, _>>()?.join("\n\n"))
 }
 

@@ -60,7 +60,10 @@ impl Framer {
         match &mut self.kind {
             Kind::Sse(sse) => sse.finish(on_frame),
             Kind::EventStream(_) => Ok(()),
-            Kind::Whole(held) => on_frame(Frame { name: "", data: held }),
+            Kind::Whole(held) => on_frame(Frame {
+                name: "",
+                data: held,
+            }),
         }
     }
 }
@@ -70,14 +73,25 @@ fn amazon_frames(held: &mut BytesMut, on_frame: &mut OnFrame<'_>) -> Result<bool
     while let Ok(length) = (&held[..]).try_get_u32()
         && held.len() >= length as usize
     {
-        let Ok(message) = read_message_from(held.split_to(length as usize)) else { return Ok(false) };
+        let Ok(message) = read_message_from(held.split_to(length as usize)) else {
+            return Ok(false);
+        };
         let header = |name: &str| {
-            message.headers().iter().find(|header| header.name().as_str() == name)?.value().as_string().ok()
+            message
+                .headers()
+                .iter()
+                .find(|header| header.name().as_str() == name)?
+                .value()
+                .as_string()
+                .ok()
         };
         let name = header(":event-type")
             .or_else(|| header(":exception-type"))
             .map_or("internalServerException", |name| name.as_str());
-        on_frame(Frame { name, data: message.payload() })?;
+        on_frame(Frame {
+            name,
+            data: message.payload(),
+        })?;
     }
     Ok(true)
 }
@@ -104,7 +118,12 @@ mod tests {
             payloads.extend_from_slice(frame.data);
             Ok(())
         };
-        (bytes.chunks(chunk_size).all(|chunk| framer.push(chunk, &mut keep).unwrap()), payloads)
+        (
+            bytes
+                .chunks(chunk_size)
+                .all(|chunk| framer.push(chunk, &mut keep).unwrap()),
+            payloads,
+        )
     }
 
     #[test]

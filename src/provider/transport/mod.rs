@@ -48,19 +48,33 @@ impl Call {
     }
 
     pub async fn send(self, credential: &Credential) -> Result<Reply, Failure> {
-        let HttpCall { provider, url, key_header, request, decoder, has_sound } = match self {
+        let HttpCall {
+            provider,
+            url,
+            key_header,
+            request,
+            decoder,
+            has_sound,
+        } = match self {
             Self::Http(call) => call,
             Self::Embedded(job) => return job.start().await.map(Reply::Embedded),
         };
         let first_output_by = Instant::now() + provider.limits.first_token_timeout;
-        let post = provider.client()?.post(url).header("content-type", "application/json").body(request.body);
+        let post = provider
+            .client()?
+            .post(url)
+            .header("content-type", "application/json")
+            .body(request.body);
         let sent = tokio::time::timeout_at(
             first_output_by,
             send(&provider, post, request.headers, key_header, credential),
         )
         .await;
         let response = sent.map_err(|_| {
-            Failure::provider(ErrorReason::Timeout, "no reply within `first_token_timeout`")
+            Failure::provider(
+                ErrorReason::Timeout,
+                "no reply within `first_token_timeout`",
+            )
         })??;
         let mut reply = HttpReply::new(
             response,
@@ -70,7 +84,9 @@ impl Call {
             first_output_by,
             &provider.limits,
         );
-        reply.events.extend(has_sound.then_some(ModelEvent::UnpricedInput));
+        reply
+            .events
+            .extend(has_sound.then_some(ModelEvent::UnpricedInput));
         Ok(Reply::Http(Box::new(reply)))
     }
 }
@@ -79,7 +95,10 @@ impl Reply {
     /// The last event is [`ModelEvent::End`].
     pub async fn next(&mut self) -> ModelEvent {
         let stopped = || {
-            ModelEvent::End(Ending::CutOff(Failure::provider(ErrorReason::BadResponse, "the model stopped")))
+            ModelEvent::End(Ending::CutOff(Failure::provider(
+                ErrorReason::BadResponse,
+                "the model stopped",
+            )))
         };
         match self {
             Self::Http(reply) => reply.next().await,
@@ -96,15 +115,28 @@ pub(super) async fn send(
     key_header: &'static str,
     credential: &Credential,
 ) -> Result<reqwest::Response, Failure> {
-    let request = headers.into_iter().fold(request, |request, (name, value)| request.header(name, value));
-    let mut request = request.headers(provider.headers.clone()?).build().map_err(unreachable)?;
+    let request = headers.into_iter().fold(request, |request, (name, value)| {
+        request.header(name, value)
+    });
+    let mut request = request
+        .headers(provider.headers.clone()?)
+        .build()
+        .map_err(unreachable)?;
     credential.authorize(&mut request, key_header).await?;
-    let response = provider.client()?.execute(request).await.map_err(unreachable)?;
+    let response = provider
+        .client()?
+        .execute(request)
+        .await
+        .map_err(unreachable)?;
     if response.status().is_success() {
         return Ok(response);
     }
     let (status, headers) = (response.status().as_u16(), response.headers().clone());
-    Err(credential.mask(classify(status, &headers, &read_up_to(response, ERROR_BODY_BYTES).await)))
+    Err(credential.mask(classify(
+        status,
+        &headers,
+        &read_up_to(response, ERROR_BODY_BYTES).await,
+    )))
 }
 
 pub(super) async fn read_up_to(mut response: reqwest::Response, limit: usize) -> Vec<u8> {
@@ -118,10 +150,19 @@ pub(super) async fn read_up_to(mut response: reqwest::Response, limit: usize) ->
 }
 
 pub(super) fn unreachable(error: reqwest::Error) -> Failure {
-    let reason = if error.is_timeout() { ErrorReason::Timeout } else { ErrorReason::Unavailable };
+    let reason = if error.is_timeout() {
+        ErrorReason::Timeout
+    } else {
+        ErrorReason::Unavailable
+    };
     let cause = std::iter::successors(Some(&error as &dyn Error), |error| (*error).source())
         .last()
         .map(ToString::to_string);
-    let origin = error.url().map(|url| url.origin().ascii_serialization() + ": ");
-    Failure::provider(reason, origin.unwrap_or_default() + &cause.unwrap_or_default())
+    let origin = error
+        .url()
+        .map(|url| url.origin().ascii_serialization() + ": ");
+    Failure::provider(
+        reason,
+        origin.unwrap_or_default() + &cause.unwrap_or_default(),
+    )
 }

@@ -93,9 +93,12 @@ impl HttpReply {
         let ending = self
             .decode(chunk, events)
             .unwrap_or_else(|failure| Some(Ending::Failed(self.credential.mask(failure))));
-        let is_output =
-            |event: &ModelEvent| !matches!(event, ModelEvent::Usage(_) | ModelEvent::InteractionId(_));
-        if self.first_output_by.is_some() && (events.iter().any(is_output) || self.decoder.holds_output()) {
+        let is_output = |event: &ModelEvent| {
+            !matches!(event, ModelEvent::Usage(_) | ModelEvent::InteractionId(_))
+        };
+        if self.first_output_by.is_some()
+            && (events.iter().any(is_output) || self.decoder.holds_output())
+        {
             self.first_output_by = None;
         }
         ending
@@ -104,14 +107,16 @@ impl HttpReply {
     /// A chunk that the connection has read already. It hands over one each time that its task runs.
     async fn arrived(&mut self) -> Option<Chunk> {
         let mut has_yielded = false;
-        poll_fn(|context| match Pin::new(&mut self.body).poll_frame(context) {
-            Poll::Ready(frame) => Poll::Ready(Some(data(frame))),
-            Poll::Pending if std::mem::replace(&mut has_yielded, true) => Poll::Ready(None),
-            Poll::Pending => {
-                context.waker().wake_by_ref();
-                Poll::Pending
-            }
-        })
+        poll_fn(
+            |context| match Pin::new(&mut self.body).poll_frame(context) {
+                Poll::Ready(frame) => Poll::Ready(Some(data(frame))),
+                Poll::Pending if std::mem::replace(&mut has_yielded, true) => Poll::Ready(None),
+                Poll::Pending => {
+                    context.waker().wake_by_ref();
+                    Poll::Pending
+                }
+            },
+        )
         .await
     }
 
@@ -128,19 +133,28 @@ impl HttpReply {
             }
             let now = Instant::now();
             if now >= deadline {
-                let limit =
-                    if self.first_output_by.is_some() { "first_token_timeout" } else { "idle_timeout" };
+                let limit = if self.first_output_by.is_some() {
+                    "first_token_timeout"
+                } else {
+                    "idle_timeout"
+                };
                 return Err(Failure::provider(
                     ErrorReason::Timeout,
                     format!("the stream was silent past `{limit}`"),
                 ));
             }
-            self.timer.as_mut().reset(deadline.min(now + self.idle_timeout));
+            self.timer
+                .as_mut()
+                .reset(deadline.min(now + self.idle_timeout));
         }
     }
 
     /// Gives the ending once there is one.
-    fn decode(&mut self, chunk: Chunk, events: &mut Vec<ModelEvent>) -> Result<Option<Ending>, Failure> {
+    fn decode(
+        &mut self,
+        chunk: Chunk,
+        events: &mut Vec<ModelEvent>,
+    ) -> Result<Option<Ending>, Failure> {
         let mut on_frame = |frame: Frame<'_>| {
             if frame.data == b"[DONE]" {
                 (self.first_output_by, self.idle_timeout) = (None, AFTER_END_MARKER);
@@ -154,7 +168,10 @@ impl HttpReply {
                     format!("the reply is over {FRAMES_PER_REPLY} times `frame_bytes`"),
                 )
             };
-            self.bytes_left = self.bytes_left.checked_sub(chunk.len()).ok_or_else(too_large)?;
+            self.bytes_left = self
+                .bytes_left
+                .checked_sub(chunk.len())
+                .ok_or_else(too_large)?;
             return match self.framer.push(chunk, &mut on_frame) {
                 Ok(true) => Ok(None),
                 Ok(false) => Ok(Some(Ending::CutOff(Failure::provider(
@@ -173,5 +190,8 @@ impl HttpReply {
 }
 
 fn data(frame: Option<reqwest::Result<http_body::Frame<Bytes>>>) -> Chunk {
-    Ok(frame.transpose().map_err(unreachable)?.map(|frame| frame.into_data().unwrap_or_default()))
+    Ok(frame
+        .transpose()
+        .map_err(unreachable)?
+        .map(|frame| frame.into_data().unwrap_or_default()))
 }

@@ -28,7 +28,10 @@ impl Sse {
 
     pub fn push(&mut self, mut chunk: &[u8], on_frame: &mut OnFrame<'_>) -> Result<(), Failure> {
         while let Some(end) = memchr::memchr2(b'\n', b'\r', chunk) {
-            let (line, ends_pair) = (&chunk[..end], self.after_return && end == 0 && chunk[0] == b'\n');
+            let (line, ends_pair) = (
+                &chunk[..end],
+                self.after_return && end == 0 && chunk[0] == b'\n',
+            );
             if !self.line.is_empty() {
                 let mut whole = std::mem::take(&mut self.line);
                 whole.extend_from_slice(line);
@@ -53,7 +56,10 @@ impl Sse {
         }
         let stray: Value = serde_json::from_slice(&self.stray).unwrap_or_default();
         if stray.get("error").is_some_and(|error| !error.is_null()) {
-            on_frame(Frame { name: "error", data: &self.stray })
+            on_frame(Frame {
+                name: "error",
+                data: &self.stray,
+            })
         } else {
             Ok(())
         }
@@ -62,17 +68,25 @@ impl Sse {
     fn read_line(&mut self, line: &[u8], on_frame: &mut OnFrame<'_>) -> Result<(), Failure> {
         let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
         if let Some(data) = line.strip_prefix(b"data:") {
-            self.data.extend_from_slice(data.strip_prefix(b" ").unwrap_or(data));
+            self.data
+                .extend_from_slice(data.strip_prefix(b" ").unwrap_or(data));
             self.data.push(b'\n');
         } else if let Some(name) = line.strip_prefix(b"event:") {
-            self.name.replace_range(.., String::from_utf8_lossy(name).trim());
+            self.name
+                .replace_range(.., String::from_utf8_lossy(name).trim());
         } else if line.is_empty() {
             if let Some((_, data)) = self.data.split_last() {
-                on_frame(Frame { name: &self.name, data })?;
+                on_frame(Frame {
+                    name: &self.name,
+                    data,
+                })?;
             }
             self.name.clear();
             self.data.clear();
-        } else if ![&b":"[..], b"id:", b"retry:"].iter().any(|field| line.starts_with(field)) {
+        } else if ![&b":"[..], b"id:", b"retry:"]
+            .iter()
+            .any(|field| line.starts_with(field))
+        {
             self.stray.extend_from_slice(line);
         }
         Ok(())
@@ -86,10 +100,16 @@ mod tests {
     fn frames(body: &str, piece: usize) -> Vec<String> {
         let (mut sse, mut frames) = (Sse::default(), Vec::new());
         let mut on_frame = |frame: Frame<'_>| {
-            frames.push(format!("{}={}", frame.name, std::str::from_utf8(frame.data).unwrap()));
+            frames.push(format!(
+                "{}={}",
+                frame.name,
+                std::str::from_utf8(frame.data).unwrap()
+            ));
             Ok(())
         };
-        body.as_bytes().chunks(piece).for_each(|chunk| sse.push(chunk, &mut on_frame).unwrap());
+        body.as_bytes()
+            .chunks(piece)
+            .for_each(|chunk| sse.push(chunk, &mut on_frame).unwrap());
         sse.finish(&mut on_frame).unwrap();
         frames
     }
@@ -106,7 +126,10 @@ mod tests {
 
     #[test]
     fn a_bare_error_is_a_frame_and_half_an_event_is_not() {
-        assert_eq!(frames("data: 1\n\n{\n \"error\": 2\n}\n", 5), ["=1", "error={ \"error\": 2}"]);
+        assert_eq!(
+            frames("data: 1\n\n{\n \"error\": 2\n}\n", 5),
+            ["=1", "error={ \"error\": 2}"]
+        );
         assert_eq!(frames("data: 1\n\ndata: {\"a\"", 5), ["=1"]);
         assert!(frames("{\"choices\": []}", 5).is_empty());
     }

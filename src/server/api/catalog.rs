@@ -17,8 +17,12 @@ impl CatalogService for Api {
         &self,
         request: Request<pb::GetCatalogInfoRequest>,
     ) -> Reply<pb::GetCatalogInfoResponse> {
-        answer(request, async |_, _| Ok(pb::GetCatalogInfoResponse { info: Some(self.catalog().info()) }))
-            .await
+        answer(request, async |_, _| {
+            Ok(pb::GetCatalogInfoResponse {
+                info: Some(self.catalog().info()),
+            })
+        })
+        .await
     }
 
     async fn list_providers(
@@ -26,35 +30,59 @@ impl CatalogService for Api {
         request: Request<pb::ListProvidersRequest>,
     ) -> Reply<pb::ListProvidersResponse> {
         answer(request, async |request, _| {
-            let (mut providers, next_page_token, total_size) =
-                page(self.catalog().providers(), request.page_size, &request.page_token, &["providers"])?;
+            let (mut providers, next_page_token, total_size) = page(
+                self.catalog().providers(),
+                request.page_size,
+                &request.page_token,
+                &["providers"],
+            )?;
             let info = self.catalog().info();
-            providers.iter_mut().for_each(|provider| cite(&mut provider.provenance, &info));
-            Ok(pb::ListProvidersResponse { providers, next_page_token, total_size })
+            providers
+                .iter_mut()
+                .for_each(|provider| cite(&mut provider.provenance, &info));
+            Ok(pb::ListProvidersResponse {
+                providers,
+                next_page_token,
+                total_size,
+            })
         })
         .await
     }
 
-    async fn get_provider(&self, request: Request<pb::GetProviderRequest>) -> Reply<pb::GetProviderResponse> {
+    async fn get_provider(
+        &self,
+        request: Request<pb::GetProviderRequest>,
+    ) -> Reply<pb::GetProviderResponse> {
         answer(request, async |request, _| {
             let mut provider = self.catalog().provider(&request.id)?;
             cite(&mut provider.provenance, &self.catalog().info());
-            Ok(pb::GetProviderResponse { provider: Some(provider) })
+            Ok(pb::GetProviderResponse {
+                provider: Some(provider),
+            })
         })
         .await
     }
 
-    async fn list_models(&self, request: Request<pb::ListModelsRequest>) -> Reply<pb::ListModelsResponse> {
+    async fn list_models(
+        &self,
+        request: Request<pb::ListModelsRequest>,
+    ) -> Reply<pb::ListModelsResponse> {
         let api = self.clone();
         answer(request, async |request, _| {
             // A filter runs on thousands of rows, which would hold up the turns on an async thread.
-            let searched = tokio::task::spawn_blocking(move || search(api.catalog(), &request)).await;
-            searched.map_err(|_| Failure::at(ErrorReason::InvalidRequest, "filter", "cannot be evaluated"))?
+            let searched =
+                tokio::task::spawn_blocking(move || search(api.catalog(), &request)).await;
+            searched.map_err(|_| {
+                Failure::at(ErrorReason::InvalidRequest, "filter", "cannot be evaluated")
+            })?
         })
         .await
     }
 
-    async fn get_model(&self, request: Request<pb::GetModelRequest>) -> Reply<pb::GetModelResponse> {
+    async fn get_model(
+        &self,
+        request: Request<pb::GetModelRequest>,
+    ) -> Reply<pb::GetModelResponse> {
         answer(request, async |request, _| {
             let mut model = self.catalog().model(&request.key)?;
             cite(&mut model.provenance, &self.catalog().info());
@@ -68,10 +96,19 @@ impl CatalogService for Api {
         request: Request<pb::ResolveModelRequest>,
     ) -> Reply<pb::ResolveModelResponse> {
         answer(request, async |request, _| {
-            let spec = pb::ModelSpec { provider: request.provider, ..Default::default() };
-            let model = self.kernel.providers().resolve(&request.model, &spec, request.allow_unlisted)?;
-            let (provider, wire_id, listed) =
-                (model.provider.id().to_owned(), model.target.wire_id, model.key.is_some());
+            let spec = pb::ModelSpec {
+                provider: request.provider,
+                ..Default::default()
+            };
+            let model =
+                self.kernel
+                    .providers()
+                    .resolve(&request.model, &spec, request.allow_unlisted)?;
+            let (provider, wire_id, listed) = (
+                model.provider.id().to_owned(),
+                model.target.wire_id,
+                model.key.is_some(),
+            );
             let key = model.key.unwrap_or_else(|| format!("{provider}/{wire_id}"));
             Ok(pb::ResolveModelResponse {
                 provider,
@@ -90,22 +127,28 @@ impl CatalogService for Api {
         request: Request<pb::EstimateCostRequest>,
     ) -> Reply<pb::EstimateCostResponse> {
         answer(request, async |request, _| {
-            let at = request.at.map_or(Ok(Timestamp::now()), |at| Timestamp::from_second(at.seconds));
+            let at = request.at.map_or(Ok(Timestamp::now()), |at| {
+                Timestamp::from_second(at.seconds)
+            });
             let at = at.map_err(|error| Failure::at(ErrorReason::InvalidRequest, "at", error))?;
-            let class =
-                pb::ServiceClass::try_from(request.service_class).map_err(|_| unknown("service_class"))?;
+            let class = pb::ServiceClass::try_from(request.service_class)
+                .map_err(|_| unknown("service_class"))?;
             let usage = checked(request.usage.unwrap_or_default())?;
             // A model on the operator's own endpoint exists, and has no known price.
-            let pricing = self.catalog().model(&request.model).map(|model| Pricing::of(&model)).or_else(
-                |unlisted| {
+            let pricing = self
+                .catalog()
+                .model(&request.model)
+                .map(|model| Pricing::of(&model))
+                .or_else(|unlisted| {
                     self.kernel
                         .providers()
                         .resolve(&request.model, &pb::ModelSpec::default(), false)
                         .map(|_| Pricing::default())
                         .map_err(|_| unlisted)
-                },
-            )?;
-            Ok(pb::EstimateCostResponse { cost: Some(pricing.cost(&usage, at, class)) })
+                })?;
+            Ok(pb::EstimateCostResponse {
+                cost: Some(pricing.cost(&usage, at, class)),
+            })
         })
         .await
     }
@@ -120,9 +163,17 @@ impl CatalogService for Api {
                 .rejections_like(&request.query)
                 .filter(|it| request.class.is_empty() || it.class == request.class)
                 .collect();
-            let (rejections, next_page_token, total_size) =
-                page(all, request.page_size, &request.page_token, &[&request.query, &request.class])?;
-            Ok(pb::ListRejectionsResponse { rejections, next_page_token, total_size })
+            let (rejections, next_page_token, total_size) = page(
+                all,
+                request.page_size,
+                &request.page_token,
+                &[&request.query, &request.class],
+            )?;
+            Ok(pb::ListRejectionsResponse {
+                rejections,
+                next_page_token,
+                total_size,
+            })
         })
         .await
     }
@@ -133,9 +184,17 @@ impl CatalogService for Api {
     ) -> Reply<pb::DiscoverModelsResponse> {
         answer(request, async |request, _| {
             let all = self.kernel.providers().discover(&request.provider).await?;
-            let (models, next_page_token, total_size) =
-                page(all, request.page_size, &request.page_token, &["live", &request.provider])?;
-            Ok(pb::DiscoverModelsResponse { models, next_page_token, total_size })
+            let (models, next_page_token, total_size) = page(
+                all,
+                request.page_size,
+                &request.page_token,
+                &["live", &request.provider],
+            )?;
+            Ok(pb::DiscoverModelsResponse {
+                models,
+                next_page_token,
+                total_size,
+            })
         })
         .await
     }
@@ -147,7 +206,10 @@ impl Api {
     }
 }
 
-fn search(catalog: &Catalog, request: &pb::ListModelsRequest) -> Result<pb::ListModelsResponse, Failure> {
+fn search(
+    catalog: &Catalog,
+    request: &pb::ListModelsRequest,
+) -> Result<pb::ListModelsResponse, Failure> {
     pb::ModelScope::try_from(request.scope).map_err(|_| unknown("scope"))?;
     let query = [
         &request.provider,
@@ -157,14 +219,26 @@ fn search(catalog: &Catalog, request: &pb::ListModelsRequest) -> Result<pb::List
         &request.priced_only.to_string(),
     ];
     let found = Search::new(request)?.run(catalog, Timestamp::now())?;
-    let ((mut models, next_page_token, total_size), info) =
-        (page(found, request.page_size, &request.page_token, &query)?, catalog.info());
-    models.iter_mut().for_each(|model| cite(&mut model.provenance, &info));
-    Ok(pb::ListModelsResponse { models, next_page_token, total_size })
+    let ((mut models, next_page_token, total_size), info) = (
+        page(found, request.page_size, &request.page_token, &query)?,
+        catalog.info(),
+    );
+    models
+        .iter_mut()
+        .for_each(|model| cite(&mut model.provenance, &info));
+    Ok(pb::ListModelsResponse {
+        models,
+        next_page_token,
+        total_size,
+    })
 }
 
 fn unknown(field: &str) -> Failure {
-    Failure::at(ErrorReason::InvalidRequest, field, "is not a value that this server knows")
+    Failure::at(
+        ErrorReason::InvalidRequest,
+        field,
+        "is not a value that this server knows",
+    )
 }
 
 fn checked(usage: pb::Usage) -> Result<pb::Usage, Failure> {
@@ -176,7 +250,9 @@ fn checked(usage: pb::Usage) -> Result<pb::Usage, Failure> {
         cache_write_long_tokens: long,
         ..
     } = usage;
-    if output_tokens.min(read).min(long) < 0 || long > written || read.saturating_add(written) > input_tokens
+    if output_tokens.min(read).min(long) < 0
+        || long > written
+        || read.saturating_add(written) > input_tokens
     {
         return Err(Failure::at(
             ErrorReason::InvalidRequest,

@@ -29,8 +29,11 @@ async fn answer<T, R>(
     handler: impl AsyncFnOnce(T, Pass) -> Result<R, Failure>,
 ) -> Reply<R> {
     let (_, mut extensions, message) = request.into_parts();
-    let pass: Pass =
-        extensions.remove().ok_or_else(|| Status::internal("the request did not pass the gate"))?;
+    let pass: Pass = extensions
+        .remove()
+        .ok_or_else(|| Status::internal("the request did not pass the gate"))?;
     let outcome = Kernel::sharing(pass.ticket.clone(), handler(message, pass.clone())).await;
-    outcome.map(Response::new).map_err(|failure| pass.grant.shown(failure).into())
+    outcome
+        .map(Response::new)
+        .map_err(|failure| pass.grant.shown(failure).into())
 }

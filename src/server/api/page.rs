@@ -12,20 +12,33 @@ pub fn page<T>(
     token: &str,
     query: &[&str],
 ) -> Result<(Vec<T>, String, i32), Failure> {
-    let invalid = |field: &str, message: &str| Failure::at(ErrorReason::InvalidRequest, field, message);
-    let size = match usize::try_from(size).map_err(|_| invalid("page_size", "must not be negative"))? {
-        0 => PAGE_SIZE,
-        size => size.min(MAX_PAGE_SIZE),
-    };
+    let invalid =
+        |field: &str, message: &str| Failure::at(ErrorReason::InvalidRequest, field, message);
+    let size =
+        match usize::try_from(size).map_err(|_| invalid("page_size", "must not be negative"))? {
+            0 => PAGE_SIZE,
+            size => size.min(MAX_PAGE_SIZE),
+        };
     let (seal, total) = (&store::name(query)[..8], items.len());
     let start = if token.is_empty() {
         Some(0)
     } else {
-        token.strip_prefix(seal).and_then(|start| usize::from_str_radix(start, 16).ok())
+        token
+            .strip_prefix(seal)
+            .and_then(|start| usize::from_str_radix(start, 16).ok())
     };
-    let start =
-        start.ok_or_else(|| invalid("page_token", "is not from a page of this same list"))?.min(total);
+    let start = start
+        .ok_or_else(|| invalid("page_token", "is not from a page of this same list"))?
+        .min(total);
     let end = total.min(start + size);
-    let next = if end < total { format!("{seal}{end:x}") } else { String::new() };
-    Ok((items.drain(start..end).collect(), next, total.try_into().unwrap_or(i32::MAX)))
+    let next = if end < total {
+        format!("{seal}{end:x}")
+    } else {
+        String::new()
+    };
+    Ok((
+        items.drain(start..end).collect(),
+        next,
+        total.try_into().unwrap_or(i32::MAX),
+    ))
 }

@@ -20,7 +20,8 @@ impl TurnService for Api {
         answer(request, async |request, pass| {
             pass.grant.check_profile(&request.profile)?;
             if request.detachable {
-                let events = Box::pin(detach::start(&self.kernel, request, &pass, &self.writers)).await?;
+                let events =
+                    Box::pin(detach::start(&self.kernel, request, &pass, &self.writers)).await?;
                 return Ok(Events::new(events, self.heartbeat, pass.ticket));
             }
             Ok(Events::new(
@@ -34,18 +35,31 @@ impl TurnService for Api {
 
     async fn run_hosted_turn(&self, request: Request<Streaming<pb::HostMessage>>) -> Reply<Events> {
         answer(request, async |mut messages, pass| {
-            let Ok(Some(pb::HostMessage { kind: Some(host_message::Kind::Start(start)) })) =
-                messages.message().await
+            let Ok(Some(pb::HostMessage {
+                kind: Some(host_message::Kind::Start(start)),
+            })) = messages.message().await
             else {
-                return Err(Failure::at(ErrorReason::InvalidRequest, "start", "must be the first message"));
+                return Err(Failure::at(
+                    ErrorReason::InvalidRequest,
+                    "start",
+                    "must be the first message",
+                ));
             };
-            pass.grant.check_profile(start.request.as_ref().map_or("", |request| &request.profile))?;
+            pass.grant.check_profile(
+                start
+                    .request
+                    .as_ref()
+                    .map_or("", |request| &request.profile),
+            )?;
             // A message that cannot be read ends the turn, as a second `start` does.
-            let unreadable =
-                |_| pb::HostMessage { kind: Some(host_message::Kind::Start(pb::Start::default())) };
+            let unreadable = |_| pb::HostMessage {
+                kind: Some(host_message::Kind::Start(pb::Start::default())),
+            };
             let messages = messages.map(move |message| message.unwrap_or_else(unreadable));
             Ok(Events::new(
-                self.kernel.run_hosted_turn(start, messages, pass.grant.caller).await?,
+                self.kernel
+                    .run_hosted_turn(start, messages, pass.grant.caller)
+                    .await?,
                 self.heartbeat,
                 pass.ticket,
             ))
@@ -64,14 +78,23 @@ impl TurnService for Api {
         .await
     }
 
-    async fn cancel_turn(&self, request: Request<pb::CancelTurnRequest>) -> Reply<pb::CancelTurnResponse> {
+    async fn cancel_turn(
+        &self,
+        request: Request<pb::CancelTurnRequest>,
+    ) -> Reply<pb::CancelTurnResponse> {
         answer(request, async |request, pass| {
-            self.kernel.cancel_turn(&request, &pass.grant.caller).await.map(|()| pb::CancelTurnResponse {})
+            self.kernel
+                .cancel_turn(&request, &pass.grant.caller)
+                .await
+                .map(|()| pb::CancelTurnResponse {})
         })
         .await
     }
 
-    async fn invoke_tool(&self, request: Request<pb::InvokeToolRequest>) -> Reply<pb::InvokeToolResponse> {
+    async fn invoke_tool(
+        &self,
+        request: Request<pb::InvokeToolRequest>,
+    ) -> Reply<pb::InvokeToolResponse> {
         answer(request, async |request, pass| {
             pass.grant.check_profile(&request.profile)?;
             self.kernel.invoke_tool(request, pass.grant.caller).await
@@ -85,12 +108,17 @@ impl TurnService for Api {
     ) -> Reply<pb::CompactHistoryResponse> {
         answer(request, async |request, pass| {
             pass.grant.check_profile(&request.profile)?;
-            self.kernel.compact_history(request, pass.grant.caller).await
+            self.kernel
+                .compact_history(request, pass.grant.caller)
+                .await
         })
         .await
     }
 
-    async fn count_tokens(&self, request: Request<pb::CountTokensRequest>) -> Reply<pb::CountTokensResponse> {
+    async fn count_tokens(
+        &self,
+        request: Request<pb::CountTokensRequest>,
+    ) -> Reply<pb::CountTokensResponse> {
         answer(request, async |request, pass| {
             if !request.profile.is_empty() {
                 pass.grant.check_profile(&request.profile)?;
@@ -101,14 +129,17 @@ impl TurnService for Api {
                 let _ticket = pass.ticket;
                 kernel.count_tokens(request).await
             });
-            counting
-                .await
-                .map_err(|_| Failure::new(ErrorReason::Internal, "The tokens could not be counted."))?
+            counting.await.map_err(|_| {
+                Failure::new(ErrorReason::Internal, "The tokens could not be counted.")
+            })?
         })
         .await
     }
 
-    async fn preview_turn(&self, request: Request<pb::PreviewTurnRequest>) -> Reply<pb::PreviewTurnResponse> {
+    async fn preview_turn(
+        &self,
+        request: Request<pb::PreviewTurnRequest>,
+    ) -> Reply<pb::PreviewTurnResponse> {
         answer(request, async |preview, pass| {
             let request = preview.request.unwrap_or_default();
             pass.grant.check_profile(&request.profile)?;

@@ -32,7 +32,10 @@ impl Log {
     pub fn new(kernel: &Kernel, caller: &Caller, subject: &str, turn_id: &str) -> Self {
         Self {
             kernel: kernel.clone(),
-            name: format!("turn:{}", store::name(&[&caller.key_name, subject, turn_id])),
+            name: format!(
+                "turn:{}",
+                store::name(&[&caller.key_name, subject, turn_id])
+            ),
         }
     }
 
@@ -45,21 +48,42 @@ impl Log {
         let seal = |event: &TurnEvent| {
             self.kernel
                 .keyring()
-                .seal(Purpose::StoreEntry, &[self.name.as_bytes()], &event.encode_to_vec())
+                .seal(
+                    Purpose::StoreEntry,
+                    &[self.name.as_bytes()],
+                    &event.encode_to_vec(),
+                )
                 .into()
         };
-        self.kernel.store().append(&self.name, length, events.iter().map(seal).collect(), KEPT_FOR).await
+        self.kernel
+            .store()
+            .append(
+                &self.name,
+                length,
+                events.iter().map(seal).collect(),
+                KEPT_FOR,
+            )
+            .await
     }
 
     pub async fn read(&self, start: usize, count: usize) -> Result<Vec<TurnEvent>, Failure> {
         let open = |entry: &bytes::Bytes| {
             TurnEvent::decode(
-                self.kernel.keyring().open(Purpose::StoreEntry, &[self.name.as_bytes()], entry)?.as_slice(),
+                self.kernel
+                    .keyring()
+                    .open(Purpose::StoreEntry, &[self.name.as_bytes()], entry)?
+                    .as_slice(),
             )
             .ok()
         };
-        let events =
-            self.kernel.store().read(&self.name, start, count).await?.iter().map(open).collect::<Option<_>>();
+        let events = self
+            .kernel
+            .store()
+            .read(&self.name, start, count)
+            .await?
+            .iter()
+            .map(open)
+            .collect::<Option<_>>();
         events.ok_or_else(|| {
             Failure::new(
                 ErrorReason::Internal,
@@ -69,12 +93,27 @@ impl Log {
     }
 
     pub async fn show_presence(&self, party: Party) -> Result<(), Failure> {
-        let hold = Hold { id: "present", least: 0, most: 0, cap: 0, lease: self.lease(party) };
-        self.kernel.store().hold(&self.ledger(party), hold).await.map(drop)
+        let hold = Hold {
+            id: "present",
+            least: 0,
+            most: 0,
+            cap: 0,
+            lease: self.lease(party),
+        };
+        self.kernel
+            .store()
+            .hold(&self.ledger(party), hold)
+            .await
+            .map(drop)
     }
 
     pub async fn is_present(&self, party: Party) -> Result<bool, Failure> {
-        Ok(!self.kernel.store().holders(&self.ledger(party)).await?.is_empty())
+        Ok(!self
+            .kernel
+            .store()
+            .holders(&self.ledger(party))
+            .await?
+            .is_empty())
     }
 
     pub fn lease(&self, party: Party) -> Duration {
@@ -85,7 +124,15 @@ impl Log {
     }
 
     fn ledger(&self, party: Party) -> String {
-        format!("{}:{}", self.name, if matches!(party, Party::Writer) { "writer" } else { "reader" })
+        format!(
+            "{}:{}",
+            self.name,
+            if matches!(party, Party::Writer) {
+                "writer"
+            } else {
+                "reader"
+            }
+        )
     }
 }
 

@@ -24,12 +24,27 @@ pub async fn start(
     writers: &TaskTracker,
 ) -> Result<Events, Failure> {
     let (caller, subject) = (&pass.grant.caller, request.subject.clone());
-    let id = (!request.request_id.is_empty())
-        .then(|| RequestId::new(kernel.store(), &caller.key_name, &subject, &request.request_id));
+    let id = (!request.request_id.is_empty()).then(|| {
+        RequestId::new(
+            kernel.store(),
+            &caller.key_name,
+            &subject,
+            &request.request_id,
+        )
+    });
     if let Some(id) = &id
         && let Some(turn_id) = id.claim(kernel.limits().lease).await?
     {
-        return attach(kernel, &pb::AttachTurnRequest { turn_id, subject, after_seq: 0 }, caller).await;
+        return attach(
+            kernel,
+            &pb::AttachTurnRequest {
+                turn_id,
+                subject,
+                after_seq: 0,
+            },
+            caller,
+        )
+        .await;
     }
     // The request's id is answered for even if its caller leaves meanwhile.
     let (kernel, pass, tracker) = (kernel.clone(), pass.clone(), writers.clone());
@@ -40,7 +55,9 @@ pub async fn start(
         }
         started
     });
-    starting.await.map_err(|_| Failure::new(ErrorReason::Internal, "The turn could not be started."))?
+    starting
+        .await
+        .map_err(|_| Failure::new(ErrorReason::Internal, "The turn could not be started."))?
 }
 
 pub async fn attach(
@@ -49,13 +66,26 @@ pub async fn attach(
     caller: &Caller,
 ) -> Result<Events, Failure> {
     let log = Log::new(kernel, caller, &request.subject, &request.turn_id);
-    let beyond =
-        || Failure::at(ErrorReason::InvalidRequest, "after_seq", "is not the `seq` of an event of this turn");
+    let beyond = || {
+        Failure::at(
+            ErrorReason::InvalidRequest,
+            "after_seq",
+            "is not the `seq` of an event of this turn",
+        )
+    };
     let after = usize::try_from(request.after_seq).map_err(|_| beyond())?;
     if log.read(0, 1).await?.is_empty() {
-        return Err(Failure::at(ErrorReason::NotFound, "turn_id", "there is no such detachable turn"));
+        return Err(Failure::at(
+            ErrorReason::NotFound,
+            "turn_id",
+            "there is no such detachable turn",
+        ));
     }
-    let last_seen = log.read(after.saturating_sub(1), 1).await?.pop().ok_or_else(beyond)?;
+    let last_seen = log
+        .read(after.saturating_sub(1), 1)
+        .await?
+        .pop()
+        .ok_or_else(beyond)?;
     Ok(reader::follow(log, after, log::is_done(&last_seen), None))
 }
 
@@ -69,7 +99,15 @@ async fn begin(
     // Nothing is spent on a turn whose events cannot be kept.
     kernel.store().ping().await?;
     let (caller, subject) = (pass.grant.caller.clone(), request.subject.clone());
-    let turn = kernel.run_turn(pb::RunTurnRequest { detachable: false, ..request }, caller.clone()).await?;
+    let turn = kernel
+        .run_turn(
+            pb::RunTurnRequest {
+                detachable: false,
+                ..request
+            },
+            caller.clone(),
+        )
+        .await?;
     let log = Log::new(kernel, &caller, &subject, turn.id());
     let (writer, written) = writer::Writer::open(log.clone(), id, turn).await?;
     writers.spawn(async move {

@@ -31,10 +31,19 @@ pub fn follow(
     has_seen_done: bool,
     written: Option<watch::Receiver<usize>>,
 ) -> Events {
-    let reader = Reader { log, position: after, written, last_contact: Instant::now(), last_shown: None };
+    let reader = Reader {
+        log,
+        position: after,
+        written,
+        last_contact: Instant::now(),
+        last_shown: None,
+    };
     let batches = stream::unfold(Some(reader).filter(|_| !has_seen_done), async |reader| {
         let mut reader = reader?;
-        let events = reader.next().await.unwrap_or_else(|failure| vec![incomplete(reader.position, failure)]);
+        let events = reader
+            .next()
+            .await
+            .unwrap_or_else(|failure| vec![incomplete(reader.position, failure)]);
         let reader = Some(reader).filter(|_| !events.last().is_some_and(is_done));
         Some((stream::iter(events), reader))
     });
@@ -47,13 +56,19 @@ impl Reader {
             match self.look().await {
                 Ok(events) if !events.is_empty() => return Ok(events),
                 Ok(_) => self.last_contact = Instant::now(),
-                Err(failure) if failure.reason() != ErrorReason::StoreUnavailable => return Err(failure),
+                Err(failure) if failure.reason() != ErrorReason::StoreUnavailable => {
+                    return Err(failure);
+                }
                 Err(failure) if self.last_contact.elapsed() > self.log.lease(Party::Writer) => {
                     return Err(failure);
                 }
                 Err(_) => self.written = None,
             }
-            let patience = self.log.lease(Party::Reader).min(self.log.lease(Party::Writer)) / 3;
+            let patience = self
+                .log
+                .lease(Party::Reader)
+                .min(self.log.lease(Party::Writer))
+                / 3;
             match &mut self.written {
                 Some(written) => {
                     if let Ok(Err(_)) = tokio::time::timeout(patience, written.changed()).await {
@@ -66,7 +81,10 @@ impl Reader {
     }
 
     async fn look(&mut self) -> Result<Vec<TurnEvent>, Failure> {
-        if self.last_shown.is_none_or(|shown| shown.elapsed() > self.log.lease(Party::Reader) / 4) {
+        if self
+            .last_shown
+            .is_none_or(|shown| shown.elapsed() > self.log.lease(Party::Reader) / 4)
+        {
             self.log.show_presence(Party::Reader).await?;
             self.last_shown = Some(Instant::now());
         }
@@ -90,8 +108,17 @@ impl Reader {
 }
 
 fn incomplete(position: usize, failure: Failure) -> TurnEvent {
-    let stop = pb::Stop { kind: StopKind::StreamIncomplete.into(), native: "lost".to_owned() };
-    let done =
-        pb::Done { stop: Some(stop), error: Some(failure.with_detail("").into()), ..Default::default() };
-    TurnEvent { seq: (position + 1).try_into().unwrap_or(i32::MAX), event: Some(Event::Done(done)) }
+    let stop = pb::Stop {
+        kind: StopKind::StreamIncomplete.into(),
+        native: "lost".to_owned(),
+    };
+    let done = pb::Done {
+        stop: Some(stop),
+        error: Some(failure.with_detail("").into()),
+        ..Default::default()
+    };
+    TurnEvent {
+        seq: (position + 1).try_into().unwrap_or(i32::MAX),
+        event: Some(Event::Done(done)),
+    }
 }

@@ -39,7 +39,16 @@ impl Writer {
             log.append(0, &started)
         )?;
         let (written, receiver) = watch::channel(started.len());
-        Ok((Self { log, request_id, turn, written, bytes: 0 }, receiver))
+        Ok((
+            Self {
+                log,
+                request_id,
+                turn,
+                written,
+                bytes: 0,
+            },
+            receiver,
+        ))
     }
 
     pub async fn run(mut self) {
@@ -53,7 +62,10 @@ impl Writer {
     }
 
     async fn copy(&mut self) -> Result<(), Failure> {
-        let lease = self.log.lease(Party::Writer).min(self.log.lease(Party::Reader));
+        let lease = self
+            .log
+            .lease(Party::Writer)
+            .min(self.log.lease(Party::Reader));
         let mut rounds = tokio::time::interval(lease.min(KEPT_FOR) / 3);
         loop {
             tokio::select! {
@@ -73,7 +85,9 @@ impl Writer {
             self.log.is_present(Party::Reader)
         );
         if has_reader == Ok(false) {
-            self.log.kernel.interrupt_turn(self.turn.id(), Cause::Unread);
+            self.log
+                .kernel
+                .interrupt_turn(self.turn.id(), Cause::Unread);
         }
     }
 
@@ -97,7 +111,9 @@ impl Writer {
         }
         self.bytes += bytes;
         if self.bytes > self.log.limits().detached_log_bytes {
-            self.log.kernel.interrupt_turn(self.turn.id(), Cause::LogFull);
+            self.log
+                .kernel
+                .interrupt_turn(self.turn.id(), Cause::LogFull);
         }
         let length = *self.written.borrow();
         self.patiently(|| self.log.append(length, &events)).await?;

@@ -24,15 +24,26 @@ pub(super) fn convert(result: CallToolResult) -> pb::ToolResult {
     let text = texts.join("\n");
     let value = match result.structured_content {
         // Servers repeat structured content as text, for older clients. Any other text is meant for the model.
-        Some(json) if text.is_empty() || schema::parse_json(&text).is_ok_and(|copy| copy == json) => {
+        Some(json)
+            if text.is_empty() || schema::parse_json(&text).is_ok_and(|copy| copy == json) =>
+        {
             Some(Value::ResultJson(json.to_string()))
         }
-        Some(json) if !json.as_object().is_some_and(|fields| fields.values().all(|field| field == &text)) => {
+        Some(json)
+            if !json
+                .as_object()
+                .is_some_and(|fields| fields.values().all(|field| field == &text)) =>
+        {
             Some(Value::Text(format!("{text}\n{json}")))
         }
         _ => (!text.is_empty() || media.is_empty()).then_some(Value::Text(text)),
     };
-    pb::ToolResult { call_id: String::new(), value, media, is_error: result.is_error.unwrap_or(false) }
+    pb::ToolResult {
+        call_id: String::new(),
+        value,
+        media,
+        is_error: result.is_error.unwrap_or(false),
+    }
 }
 
 fn piece(block: ContentBlock) -> Piece {
@@ -43,9 +54,12 @@ fn piece(block: ContentBlock) -> Piece {
         ContentBlock::ResourceLink(link) => Piece::Text(format!("{}: {}", link.name, link.uri)),
         ContentBlock::Resource(embedded) => match embedded.resource {
             ResourceContents::TextResourceContents { text, .. } => Piece::Text(text),
-            ResourceContents::BlobResourceContents { mime_type, blob, .. } => {
-                file(mime_type.as_deref().unwrap_or("application/octet-stream"), &blob)
-            }
+            ResourceContents::BlobResourceContents {
+                mime_type, blob, ..
+            } => file(
+                mime_type.as_deref().unwrap_or("application/octet-stream"),
+                &blob,
+            ),
             _ => left_out("a resource of an unknown kind"),
         },
         _ => left_out("content of an unknown kind"),
@@ -56,11 +70,15 @@ fn file(mime_type: &str, base64: &str) -> Piece {
     let mime_type = mime_type.to_ascii_lowercase();
     match STANDARD.decode(base64) {
         Ok(data) if data.is_empty() => left_out("an empty file"),
-        Ok(data) if is_media(&mime_type) => {
-            Piece::File(pb::Media { mime_type, data: data.into(), ..Default::default() })
-        }
-        Ok(data) => String::from_utf8(data)
-            .map_or_else(|_| left_out(&format!("a file of type {mime_type}")), Piece::Text),
+        Ok(data) if is_media(&mime_type) => Piece::File(pb::Media {
+            mime_type,
+            data: data.into(),
+            ..Default::default()
+        }),
+        Ok(data) => String::from_utf8(data).map_or_else(
+            |_| left_out(&format!("a file of type {mime_type}")),
+            Piece::Text,
+        ),
         Err(_) => left_out("a file that is not valid base64"),
     }
 }

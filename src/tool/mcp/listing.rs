@@ -28,18 +28,30 @@ struct ToolRule {
 }
 
 impl Policy {
-    pub fn new(config: &pb::config::McpServer, limits: &Limits, path: &str, faults: &mut Faults) -> Self {
+    pub fn new(
+        config: &pb::config::McpServer,
+        limits: &Limits,
+        path: &str,
+        faults: &mut Faults,
+    ) -> Self {
         let rules = (config.tools.iter().enumerate())
             .map(|(index, rule)| ToolRule::new(rule, &format!("{path}.tools[{index}]"), faults))
             .collect();
-        Self { rules, timeout: declaration::timeout(config.timeout, path, faults), limits: limits.clone() }
+        Self {
+            rules,
+            timeout: declaration::timeout(config.timeout, path, faults),
+            limits: limits.clone(),
+        }
     }
 }
 
 impl ToolRule {
     fn new(config: &pb::config::McpToolRule, path: &str, faults: &mut Faults) -> Self {
         if config.r#match.is_empty() {
-            faults.add(format!("{path}.match"), "is required; `*` matches every tool");
+            faults.add(
+                format!("{path}.match"),
+                "is required; `*` matches every tool",
+            );
         }
         let mut template = pb::ToolDeclaration {
             load_tier: config.load_tier,
@@ -61,7 +73,8 @@ impl ToolRule {
 /// A tool that cannot be declared is left out, and the server's others still serve.
 pub(super) fn tools(server: &Arc<Server>, mut listed: Vec<rmcp::model::Tool>) -> Tools {
     // Names that need no change get first pick, and the order of the listing does not matter.
-    listed.sort_by_cached_key(|tool| (!tool.name.chars().all(name::is_portable), tool.name.clone()));
+    listed
+        .sort_by_cached_key(|tool| (!tool.name.chars().all(name::is_portable), tool.name.clone()));
     let mut unused: Vec<&ToolRule> = server.policy.rules.iter().collect();
     let mut tools = Tools::new();
     for remote in listed {
@@ -74,7 +87,11 @@ pub(super) fn tools(server: &Arc<Server>, mut listed: Vec<rmcp::model::Tool>) ->
             tools.insert(tool.name().to_owned(), Arc::new(tool));
         }
         if let Err(cause) = faults.finish(ErrorReason::InvalidConfig) {
-            tracing::warn!(server = server.name, cause = cause.message, "an MCP tool is left out");
+            tracing::warn!(
+                server = server.name,
+                cause = cause.message,
+                "an MCP tool is left out"
+            );
         }
     }
     for rule in unused {
@@ -92,11 +109,19 @@ fn declare(
 ) -> Option<Tool> {
     let declaration = pb::ToolDeclaration {
         name: name.clone(),
-        description: remote.description.map(String::from).or(remote.title).unwrap_or_default(),
-        parameters_json: serde_json::Value::Object(Arc::unwrap_or_clone(remote.input_schema)).to_string(),
+        description: remote
+            .description
+            .map(String::from)
+            .or(remote.title)
+            .unwrap_or_default(),
+        parameters_json: serde_json::Value::Object(Arc::unwrap_or_clone(remote.input_schema))
+            .to_string(),
         ..rule.map(|rule| rule.template.clone()).unwrap_or_default()
     };
-    let executor = Executor::Mcp { server: server.clone(), remote_name: remote.name.into_owned() };
+    let executor = Executor::Mcp {
+        server: server.clone(),
+        remote_name: remote.name.into_owned(),
+    };
     Some(Tool {
         source: ToolSource::Mcp,
         trusted_result: rule.is_some_and(|rule| rule.trusted_result),

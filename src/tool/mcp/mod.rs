@@ -102,7 +102,11 @@ impl Server {
         while let Some(listing) = self.closed.run_until_cancelled(self.list()).await {
             let outcome = listing.map(&publish);
             let wait = if outcome.is_ok() { LIST_EVERY } else { retry };
-            retry = if outcome.is_ok() { FIRST_RETRY } else { LAST_RETRY.min(retry * 2) };
+            retry = if outcome.is_ok() {
+                FIRST_RETRY
+            } else {
+                LAST_RETRY.min(retry * 2)
+            };
             if let Err(cause) = &outcome {
                 tracing::warn!(server = self.name, cause, retry_in = ?wait, "an MCP server is down");
             }
@@ -121,7 +125,8 @@ impl Server {
         context: CallContext<'_>,
     ) -> Result<pb::ToolResult, String> {
         let mut request = CallToolRequestParams::new(tool.to_owned());
-        request.arguments = Some(serde_json::from_str(arguments).map_err(|error| error.to_string())?);
+        request.arguments =
+            Some(serde_json::from_str(arguments).map_err(|error| error.to_string())?);
         request.meta = Some(meta(context).into());
 
         // In a task of its own, so that a start which outlasts this call still serves the next one.
@@ -131,14 +136,19 @@ impl Server {
         };
         match client.call_tool(request).await {
             Ok(result) => Ok(self.masked(content::convert(result))),
-            Err(ServiceError::McpError(error)) => Err(self.transport.mask(error.message.into_owned())),
-            Err(ServiceError::ResponseTooLarge { max_line_length }) => {
-                Err(format!("The tool ran, but its result is past the limit of {max_line_length} bytes."))
+            Err(ServiceError::McpError(error)) => {
+                Err(self.transport.mask(error.message.into_owned()))
             }
+            Err(ServiceError::ResponseTooLarge { max_line_length }) => Err(format!(
+                "The tool ran, but its result is past the limit of {max_line_length} bytes."
+            )),
             Err(error) => {
                 let cause = self.failed(&client, &error).await;
                 tracing::warn!(server = self.name, tool, cause, "an MCP call failed");
-                Err("The tool's server gave no usable answer; the tool may or may not have run.".into())
+                Err(
+                    "The tool's server gave no usable answer; the tool may or may not have run."
+                        .into(),
+                )
             }
         }
     }
@@ -177,11 +187,15 @@ impl Server {
         let mut link = self.link.lock().await;
         match &*link {
             Link::Up(client) if !client.is_transport_closed() => return Ok(client.clone()),
-            Link::Down { cause, since } if since.elapsed() < FIRST_RETRY => return Err(cause.clone()),
+            Link::Down { cause, since } if since.elapsed() < FIRST_RETRY => {
+                return Err(cause.clone());
+            }
             _ => {}
         }
-        let connecting =
-            timeout(CONNECT_TIMEOUT, self.transport.connect(&self.name, self.list_again.clone()));
+        let connecting = timeout(
+            CONNECT_TIMEOUT,
+            self.transport.connect(&self.name, self.list_again.clone()),
+        );
         let outcome = match self.closed.run_until_cancelled(connecting).await {
             Some(Ok(outcome)) => outcome.map(Arc::new),
             Some(Err(_)) => Err("it did not answer in time".into()),
@@ -189,7 +203,10 @@ impl Server {
         };
         *link = match &outcome {
             Ok(client) => Link::Up(client.clone()),
-            Err(cause) => Link::Down { cause: cause.clone(), since: Instant::now() },
+            Err(cause) => Link::Down {
+                cause: cause.clone(),
+                since: Instant::now(),
+            },
         };
         if outcome.is_ok() && self.has_listed() {
             self.list_again.notify_one();
@@ -199,7 +216,10 @@ impl Server {
 
     /// Gives up a connection that broke, and says why. Other calls on it go on until they end.
     async fn failed(&self, client: &Arc<Client>, error: &ServiceError) -> String {
-        if matches!(error, ServiceError::TransportClosed | ServiceError::TransportSend(_)) {
+        if matches!(
+            error,
+            ServiceError::TransportClosed | ServiceError::TransportSend(_)
+        ) {
             let mut link = self.link.lock().await;
             if matches!(&*link, Link::Up(current) if Arc::ptr_eq(current, client)) {
                 *link = Link::None;
@@ -211,7 +231,10 @@ impl Server {
 
 fn meta(context: CallContext<'_>) -> JsonObject {
     let mut meta = JsonObject::new();
-    meta.insert("turnpike/idempotency_key".into(), context.idempotency_key.into());
+    meta.insert(
+        "turnpike/idempotency_key".into(),
+        context.idempotency_key.into(),
+    );
     if !context.subject.is_empty() {
         meta.insert("turnpike/subject".into(), context.subject.into());
     }

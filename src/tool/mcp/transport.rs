@@ -46,30 +46,58 @@ pub(super) struct Handler {
 }
 
 impl Transport {
-    pub fn new(config: &McpServer, endpoints: &Endpoints, path: &str, faults: &mut Faults) -> Option<Self> {
+    pub fn new(
+        config: &McpServer,
+        endpoints: &Endpoints,
+        path: &str,
+        faults: &mut Faults,
+    ) -> Option<Self> {
         let has_variables = !config.env.is_empty() || !config.pass_env.is_empty();
         let problem = match (config.command.split_first(), config.url.as_str()) {
-            (Some(_), "") if !config.headers_env.is_empty() => "`headers_env` goes with `url`, not `command`",
+            (Some(_), "") if !config.headers_env.is_empty() => {
+                "`headers_env` goes with `url`, not `command`"
+            }
             (Some((program, arguments)), "") => {
-                return Some(Self::Stdio(Program::new(program, arguments, config, endpoints.environment)));
+                return Some(Self::Stdio(Program::new(
+                    program,
+                    arguments,
+                    config,
+                    endpoints.environment,
+                )));
             }
             (Some(_), _) | (None, "") => "needs either `command` or `url`",
             (None, _) if has_variables => "`env` and `pass_env` go with `command`, not `url`",
-            (None, url) => return endpoints.endpoint(url, &config.headers_env, path, faults).map(Self::Http),
+            (None, url) => {
+                return endpoints
+                    .endpoint(url, &config.headers_env, path, faults)
+                    .map(Self::Http);
+            }
         };
         faults.add(path, problem);
         None
     }
 
-    pub async fn connect(&self, server: &str, tools_changed: Arc<Notify>) -> Result<Client, String> {
+    pub async fn connect(
+        &self,
+        server: &str,
+        tools_changed: Arc<Notify>,
+    ) -> Result<Client, String> {
         let handler = Handler { tools_changed };
         let lifecycle = ClientLifecycleMode::Auto {
             preferred_versions: vec![ProtocolVersion::LATEST],
             legacy_version: Some(ProtocolVersion::LATEST_WITH_INITIALIZE),
         };
         let client = match self {
-            Self::Stdio(program) => handler.serve_with_lifecycle(program.spawn(server)?, lifecycle).await,
-            Self::Http(endpoint) => handler.serve_with_lifecycle(streamable(endpoint)?, lifecycle).await,
+            Self::Stdio(program) => {
+                handler
+                    .serve_with_lifecycle(program.spawn(server)?, lifecycle)
+                    .await
+            }
+            Self::Http(endpoint) => {
+                handler
+                    .serve_with_lifecycle(streamable(endpoint)?, lifecycle)
+                    .await
+            }
         };
         client.map_err(|error| self.mask(error.to_string()))
     }
@@ -84,15 +112,30 @@ impl Transport {
 }
 
 impl Program {
-    fn new(program: &str, arguments: &[String], config: &McpServer, environment: &Environment) -> Self {
+    fn new(
+        program: &str,
+        arguments: &[String],
+        config: &McpServer,
+        environment: &Environment,
+    ) -> Self {
         let folder = environment.path(".");
         let folder = std::path::absolute(&folder).unwrap_or(folder);
         let is_bare_name = Path::new(program).components().count() == 1;
         let inherit = |name: &str| Some((name.to_owned(), environment.var(name)?.to_owned()));
-        let usual = ["PATH", "HOME"].into_iter().filter_map(inherit).chain(config.env.clone());
-        let passed = config.pass_env.iter().map(|name| inherit(name).ok_or_else(|| Unset(name.clone())));
+        let usual = ["PATH", "HOME"]
+            .into_iter()
+            .filter_map(inherit)
+            .chain(config.env.clone());
+        let passed = config
+            .pass_env
+            .iter()
+            .map(|name| inherit(name).ok_or_else(|| Unset(name.clone())));
         Self {
-            path: if is_bare_name { program.into() } else { folder.join(program) },
+            path: if is_bare_name {
+                program.into()
+            } else {
+                folder.join(program)
+            },
             arguments: arguments.to_vec(),
             folder,
             variables: usual.map(Ok).chain(passed).collect(),
@@ -128,7 +171,10 @@ impl Program {
 
 impl ClientHandler for Handler {
     fn get_info(&self) -> ClientConfig {
-        ClientConfig::new(Default::default(), Implementation::new("turnpike", env!("CARGO_PKG_VERSION")))
+        ClientConfig::new(
+            Default::default(),
+            Implementation::new("turnpike", env!("CARGO_PKG_VERSION")),
+        )
     }
 
     async fn on_tool_list_changed(&self, _: NotificationContext<RoleClient>) {
@@ -136,20 +182,34 @@ impl ClientHandler for Handler {
     }
 }
 
-fn streamable(endpoint: &Endpoint) -> Result<StreamableHttpClientTransport<reqwest::Client>, String> {
+fn streamable(
+    endpoint: &Endpoint,
+) -> Result<StreamableHttpClientTransport<reqwest::Client>, String> {
     let headers = endpoint.headers.as_ref().map_err(Unset::to_string)?;
     let mut config = StreamableHttpClientTransportConfig::with_uri(endpoint.url.as_str())
-        .custom_headers(headers.iter().map(|(name, value)| (name.clone(), value.clone())).collect())
+        .custom_headers(
+            headers
+                .iter()
+                .map(|(name, value)| (name.clone(), value.clone()))
+                .collect(),
+        )
         .max_concurrent_requests(CONCURRENT_POSTS)
         .max_sse_event_size(MESSAGE_BYTES);
     config.max_json_response_size = MESSAGE_BYTES;
-    Ok(StreamableHttpClientTransport::with_client(endpoint.client.clone(), config))
+    Ok(StreamableHttpClientTransport::with_client(
+        endpoint.client.clone(),
+        config,
+    ))
 }
 
 /// Ends with the process.
 async fn log_lines(server: String, stderr: ChildStderr, secrets: Vec<String>) {
     let (mut stderr, mut line) = (BufReader::new(stderr), Vec::new());
-    while let Ok(1..) = (&mut stderr).take(LOG_LINE_BYTES).read_until(b'\n', &mut line).await {
+    while let Ok(1..) = (&mut stderr)
+        .take(LOG_LINE_BYTES)
+        .read_until(b'\n', &mut line)
+        .await
+    {
         let text = String::from_utf8_lossy(line.trim_ascii_end()).into_owned();
         tracing::info!(server, line = ?mask(text, secrets.iter().map(String::as_str)), "an MCP server wrote");
         line.clear();

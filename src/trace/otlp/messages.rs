@@ -14,7 +14,9 @@ pub(super) fn input(record: &TraceRecord) -> String {
 }
 
 pub(super) fn output(record: &TraceRecord) -> String {
-    let Some(mut answer) = split(record).1.map(message) else { return String::new() };
+    let Some(mut answer) = split(record).1.map(message) else {
+        return String::new();
+    };
     answer["finish_reason"] =
         finish_reason(record.stop.as_ref().map(pb::Stop::kind).unwrap_or_default()).into();
     attribute(vec![answer])
@@ -40,13 +42,17 @@ fn split(record: &TraceRecord) -> (&[pb::Message], Option<&pb::Message>) {
 /// One that is too large is left out whole, as cut JSON is no use and a refused export loses other turns.
 fn attribute(messages: Vec<Value>) -> String {
     let json = (!messages.is_empty()).then(|| Value::Array(messages).to_string());
-    json.filter(|json| json.len() <= ATTRIBUTE_BYTES).unwrap_or_default()
+    json.filter(|json| json.len() <= ATTRIBUTE_BYTES)
+        .unwrap_or_default()
 }
 
 fn message(message: &pb::Message) -> Value {
-    let short = (!message.content.is_empty()).then(|| json!({"type": "text", "content": message.content}));
-    let parts: Vec<_> =
-        short.into_iter().chain(message.parts.iter().flat_map(|part| &part.kind).map(part)).collect();
+    let short =
+        (!message.content.is_empty()).then(|| json!({"type": "text", "content": message.content}));
+    let parts: Vec<_> = short
+        .into_iter()
+        .chain(message.parts.iter().flat_map(|part| &part.kind).map(part))
+        .collect();
     json!({"role": message.role().word(), "parts": parts})
 }
 

@@ -34,7 +34,11 @@ pub(super) struct Otlp {
 }
 
 impl Otlp {
-    pub fn new(config: &config::Otlp, environment: &Environment, faults: &mut Faults) -> Option<Self> {
+    pub fn new(
+        config: &config::Otlp,
+        environment: &Environment,
+        faults: &mut Faults,
+    ) -> Option<Self> {
         let limits = Limits::default();
         let mut endpoint = Endpoints::new(environment, &limits).endpoint(
             &config.url,
@@ -44,39 +48,84 @@ impl Otlp {
         )?;
         let mut grpc = None;
         if config.protocol() == OtlpProtocol::Grpc {
-            grpc = Some(TraceServiceClient::new(faults.check("otlp.url", channel(&endpoint.url))?));
+            grpc = Some(TraceServiceClient::new(
+                faults.check("otlp.url", channel(&endpoint.url))?,
+            ));
         } else if endpoint.url.path() == "/" {
             endpoint.url.set_path("/v1/traces");
         }
-        let service = if config.service_name.is_empty() { "turnpike" } else { &config.service_name };
+        let service = if config.service_name.is_empty() {
+            "turnpike"
+        } else {
+            &config.service_name
+        };
         let mut attributes = spans::Attributes::default();
-        attributes.text("service.name", service).text("service.version", env!("CARGO_PKG_VERSION"));
-        Some(Self { endpoint, grpc, resource: Resource { attributes: attributes.0, ..Default::default() } })
+        attributes
+            .text("service.name", service)
+            .text("service.version", env!("CARGO_PKG_VERSION"));
+        Some(Self {
+            endpoint,
+            grpc,
+            resource: Resource {
+                attributes: attributes.0,
+                ..Default::default()
+            },
+        })
     }
 
     async fn export(&mut self, spans: Vec<Span>) -> Result<(), SinkError> {
         let (headers, export) = (self.endpoint.headers.clone()?, self.request(spans));
         if let Some(client) = &mut self.grpc {
-            let request =
-                tonic::Request::from_parts(MetadataMap::from_headers(headers), Default::default(), export);
-            client.export(request).await.map_err(|status| self.endpoint.mask(status.to_string()))?;
+            let request = tonic::Request::from_parts(
+                MetadataMap::from_headers(headers),
+                Default::default(),
+                export,
+            );
+            client
+                .export(request)
+                .await
+                .map_err(|status| self.endpoint.mask(status.to_string()))?;
             return Ok(());
         }
-        let request = self.endpoint.client.post(self.endpoint.url.clone()).headers(headers);
-        let request = request.header(CONTENT_TYPE, "application/x-protobuf").body(export.encode_to_vec());
-        let status = request.send().await.map_err(reqwest::Error::without_url)?.status();
-        if status.is_success() { Ok(()) } else { Err(format!("the collector answered HTTP {status}").into()) }
+        let request = self
+            .endpoint
+            .client
+            .post(self.endpoint.url.clone())
+            .headers(headers);
+        let request = request
+            .header(CONTENT_TYPE, "application/x-protobuf")
+            .body(export.encode_to_vec());
+        let status = request
+            .send()
+            .await
+            .map_err(reqwest::Error::without_url)?
+            .status();
+        if status.is_success() {
+            Ok(())
+        } else {
+            Err(format!("the collector answered HTTP {status}").into())
+        }
     }
 
     fn request(&self, spans: Vec<Span>) -> ExportTraceServiceRequest {
         let version = env!("CARGO_PKG_VERSION").into();
-        let scope = InstrumentationScope { name: "turnpike".into(), version, ..Default::default() };
-        let resource_spans = ResourceSpans {
-            resource: Some(self.resource.clone()),
-            scope_spans: vec![ScopeSpans { scope: Some(scope), spans, ..Default::default() }],
+        let scope = InstrumentationScope {
+            name: "turnpike".into(),
+            version,
             ..Default::default()
         };
-        ExportTraceServiceRequest { resource_spans: vec![resource_spans] }
+        let resource_spans = ResourceSpans {
+            resource: Some(self.resource.clone()),
+            scope_spans: vec![ScopeSpans {
+                scope: Some(scope),
+                spans,
+                ..Default::default()
+            }],
+            ..Default::default()
+        };
+        ExportTraceServiceRequest {
+            resource_spans: vec![resource_spans],
+        }
     }
 }
 

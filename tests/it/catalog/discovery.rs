@@ -32,7 +32,10 @@ async fn every_page_is_read() {
     for row in list(&rows) {
         world.provider.play(list(&row[2]).iter().map(page));
         let found = rpc!(world, Catalog.discover_models, {"provider": row[0]}).unwrap();
-        let names: Vec<_> = list(&found["models"]).iter().map(|model| &model["wireId"]).collect();
+        let names: Vec<_> = list(&found["models"])
+            .iter()
+            .map(|model| &model["wireId"])
+            .collect();
         assert_eq!(
             json!([names, world.provider.requests().pop().unwrap().path]),
             json!([["a", "b"], row[1]])
@@ -45,10 +48,13 @@ async fn a_model_is_described_and_marked_if_the_catalog_has_it() {
     let world = world().await;
     let live = json!({"data": [{"id": "gpt-4.1"}, {"id": "new", "name": "New", "context_length": 9, "max_tokens": 3}]});
     world.provider.always(move |_| page(&live));
-    let first = rpc!(world, Catalog.discover_models, {"provider": "openai", "page_size": 1}).unwrap();
-    assert_eq!(first["models"], json!([{"key": "openai/gpt-4.1", "wireId": "gpt-4.1", "listed": true}]));
-    let second =
-        rpc!(world, Catalog.discover_models, {"provider": "openai", "page_token": first["nextPageToken"]});
+    let first =
+        rpc!(world, Catalog.discover_models, {"provider": "openai", "page_size": 1}).unwrap();
+    assert_eq!(
+        first["models"],
+        json!([{"key": "openai/gpt-4.1", "wireId": "gpt-4.1", "listed": true}])
+    );
+    let second = rpc!(world, Catalog.discover_models, {"provider": "openai", "page_token": first["nextPageToken"]});
     assert_eq!(
         second.unwrap()["models"],
         json!([{"key": "openai/new", "wireId": "new", "displayName": "New", "contextWindow": 9, "maxOutputTokens": 3}])
@@ -58,11 +64,20 @@ async fn a_model_is_described_and_marked_if_the_catalog_has_it() {
 #[tokio::test]
 async fn no_list_and_an_endless_one_are_refused() {
     let world = world().await;
-    world.provider.always(|_| page(&json!({"models": [], "nextPageToken": "again"})));
-    for (provider, reason) in
-        [("azure", "UNSUPPORTED"), ("oci", "UNSUPPORTED"), ("gemini-lab", "LIMIT_EXCEEDED")]
-    {
-        assert_eq!(rpc!(world, Catalog.discover_models, {"provider": provider}).unwrap_err().reason, reason);
+    world
+        .provider
+        .always(|_| page(&json!({"models": [], "nextPageToken": "again"})));
+    for (provider, reason) in [
+        ("azure", "UNSUPPORTED"),
+        ("oci", "UNSUPPORTED"),
+        ("gemini-lab", "LIMIT_EXCEEDED"),
+    ] {
+        assert_eq!(
+            rpc!(world, Catalog.discover_models, {"provider": provider})
+                .unwrap_err()
+                .reason,
+            reason
+        );
     }
     assert_eq!(world.provider.requests().len(), 50);
 }

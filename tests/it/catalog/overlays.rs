@@ -13,7 +13,10 @@ fn file(overlay: &Value) -> NamedTempFile {
 }
 
 fn provider(id: &str, more: Value) -> Value {
-    merged(json!({"id": id, "dialect": "openai-chat", "base_url": "https://acme.invalid/v1"}), more)
+    merged(
+        json!({"id": id, "dialect": "openai-chat", "base_url": "https://acme.invalid/v1"}),
+        more,
+    )
 }
 
 #[tokio::test]
@@ -29,10 +32,15 @@ async fn rows_decide_which_names_resolve() {
         ("barred/any", true, "BLOCKED"),
         ("ollama/other", false, "ollama-local/other"),
     ] {
-        let resolved = rpc!(world, Catalog.resolve_model, {"model": model, "allow_unlisted": allow_unlisted});
-        assert_eq!(resolved.map_or_else(|it| json!(it.reason), |it| it["key"].clone()), expected);
+        let resolved =
+            rpc!(world, Catalog.resolve_model, {"model": model, "allow_unlisted": allow_unlisted});
+        assert_eq!(
+            resolved.map_or_else(|it| json!(it.reason), |it| it["key"].clone()),
+            expected
+        );
     }
-    let unknown = rpc!(world, Catalog.list_models, {"provider": "closed", "filter": "tool_calling == null"});
+    let unknown =
+        rpc!(world, Catalog.list_models, {"provider": "closed", "filter": "tool_calling == null"});
     assert_eq!(unknown.unwrap()["totalSize"], 1);
 }
 
@@ -47,18 +55,37 @@ async fn rows_decide_what_a_turn_may_do() {
             {"key": "acme/painter", "output_modalities": ["image"]},
         ],
     }));
-    let config = json!({"catalog_overlay": overlay.path(), "providers": {"acme": {"base_url": "URL"}}});
+    let config =
+        json!({"catalog_overlay": overlay.path(), "providers": {"acme": {"base_url": "URL"}}});
     let allow = ["acme/one", "acme/two", "acme/apart", "acme/painter"];
     let world = World::configured(json!({"model": {"allow": allow}}), config).await;
     let on = |model: &str| merged(ask("Hi"), json!({"model": model}));
-    world.provider.always(|_| Reply::Stream(vec![Piece::Thought, Piece::Text("Hello.".into())], "stop"));
+    world
+        .provider
+        .always(|_| Reply::Stream(vec![Piece::Thought, Piece::Text("Hello.".into())], "stop"));
     let mut history = Vec::new();
-    assert_eq!(world.chat(on("acme/one"), &mut history).await.stop(), "COMPLETED");
-    assert_eq!(world.chat(on("acme/two"), &mut history.clone()).await.notices(), ["MODEL_DEPRECATED"]);
-    assert_eq!(world.chat(on("acme/apart"), &mut history).await.notices(), ["STATE_DROPPED"]);
-    assert_eq!(world.refusal(&on("acme/painter")).await.reason, "UNSUPPORTED");
+    assert_eq!(
+        world.chat(on("acme/one"), &mut history).await.stop(),
+        "COMPLETED"
+    );
+    assert_eq!(
+        world
+            .chat(on("acme/two"), &mut history.clone())
+            .await
+            .notices(),
+        ["MODEL_DEPRECATED"]
+    );
+    assert_eq!(
+        world.chat(on("acme/apart"), &mut history).await.notices(),
+        ["STATE_DROPPED"]
+    );
+    assert_eq!(
+        world.refusal(&on("acme/painter")).await.reason,
+        "UNSUPPORTED"
+    );
 
-    let with_tools = json!({"id": "p", "model": {"allow": ["acme/one"]}, "tools": {"allow": ["*"]}});
+    let with_tools =
+        json!({"id": "p", "model": {"allow": ["acme/one"]}, "tools": {"allow": ["*"]}});
     assert!(
         fault(json!({"catalog_overlay": overlay.path(), "profiles": [with_tools]}))
             .await
@@ -68,8 +95,7 @@ async fn rows_decide_what_a_turn_may_do() {
 
 #[tokio::test]
 async fn cards_hold_for_their_days_and_tiers_have_cache_rates() {
-    let tier =
-        json!({"above_input_tokens": 2, "cache_read": "0.5", "cache_write": "3", "cache_write_long": "4"});
+    let tier = json!({"above_input_tokens": 2, "cache_read": "0.5", "cache_write": "3", "cache_write_long": "4"});
     let card = json!({"input": "1", "output": "2", "tiers": [tier], "valid_until": "2026-01-01T00:00:00Z"});
     let overlay = file(&json!({"prices": {"openai/gpt-4.1": {"cards": [card]}}}));
     let world = World::configured(json!({}), json!({"catalog_overlay": overlay.path()})).await;
@@ -78,7 +104,11 @@ async fn cards_hold_for_their_days_and_tiers_have_cache_rates() {
         super::rates(&world, "openai/gpt-4.1", "2025-12-31", usage.clone()).await,
         ["1", "0.5", "3", "4"]
     );
-    assert!(super::rates(&world, "openai/gpt-4.1", "2026-01-01", usage).await.is_empty());
+    assert!(
+        super::rates(&world, "openai/gpt-4.1", "2026-01-01", usage)
+            .await
+            .is_empty()
+    );
 }
 
 #[tokio::test]
@@ -89,11 +119,26 @@ async fn a_bad_overlay_is_refused_by_its_field() {
     for (overlay, words) in [
         (json!({"version": 2}), "version 1"),
         (model(json!({"display_name": secret})), "a secret"),
-        (model(json!({"base_url": "https://elsewhere.invalid/v1"})), "its provider's host"),
-        (model(json!({"prices": [{"input": "1", "output": "1", "tiers": tiers}]})), "lowest threshold"),
-        (model(json!({"price_basis": "corroborated"})), "price_basis: has no effect"),
-        (model(json!({"provenance": [{"source": "me"}]})), "provenance: has no effect"),
-        (json!({"providers": [provider("acme", json!({"base_url": "https://acme.invalid/?a=b"}))]}), "query"),
+        (
+            model(json!({"base_url": "https://elsewhere.invalid/v1"})),
+            "its provider's host",
+        ),
+        (
+            model(json!({"prices": [{"input": "1", "output": "1", "tiers": tiers}]})),
+            "lowest threshold",
+        ),
+        (
+            model(json!({"price_basis": "corroborated"})),
+            "price_basis: has no effect",
+        ),
+        (
+            model(json!({"provenance": [{"source": "me"}]})),
+            "provenance: has no effect",
+        ),
+        (
+            json!({"providers": [provider("acme", json!({"base_url": "https://acme.invalid/?a=b"}))]}),
+            "query",
+        ),
     ] {
         let overlay = file(&overlay);
         let fault = fault(json!({"catalog_overlay": overlay.path()})).await;
@@ -106,7 +151,9 @@ async fn a_changed_overlay_is_taken_up_and_a_broken_one_is_not() {
     let rows = |key: &str| json!({"providers": [provider("acme", json!({"list_is_authoritative": true}))], "models": [{"key": key}]});
     let overlay = file(&rows("acme/one"));
     let config = json!({"catalog_overlay": overlay.path()}).to_string();
-    let server = Server::new(Settings::from_yaml(&config, Default::default()).unwrap()).await.unwrap();
+    let server = Server::new(Settings::from_yaml(&config, Default::default()).unwrap())
+        .await
+        .unwrap();
     let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
     let client = Client::new(&listener.local_addr().unwrap().to_string());
     tokio::spawn(server.clone().serve(listener, std::future::pending()));

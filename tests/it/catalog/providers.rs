@@ -6,18 +6,24 @@ use crate::support::*;
 
 /// Why a config is refused.
 pub async fn fault(config: Value) -> String {
-    let settings =
-        Settings::from_yaml(&config.to_string(), [("TURNPIKE_SECRET", SECRET)].into_iter().collect());
-    Kernel::new(&settings.unwrap()).await.map(drop).unwrap_err().to_string()
+    let settings = Settings::from_yaml(
+        &config.to_string(),
+        [("TURNPIKE_SECRET", SECRET)].into_iter().collect(),
+    );
+    Kernel::new(&settings.unwrap())
+        .await
+        .map(drop)
+        .unwrap_err()
+        .to_string()
 }
 
 #[tokio::test]
 async fn an_entry_and_a_profile_decide_a_requests_path_and_headers() {
     let key_file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&key_file, "a-filed-key\n").unwrap();
-    let keys =
-        json!({"keys": {"spare": {"api_key_env": "SPARE_KEY"}, "filed": {"api_key_file": key_file.path()}}});
-    let claude = |spec: Value| json!({"config": {"lab/m": merged(json!({"protocol": "anthropic"}), spec)}});
+    let keys = json!({"keys": {"spare": {"api_key_env": "SPARE_KEY"}, "filed": {"api_key_file": key_file.path()}}});
+    let claude =
+        |spec: Value| json!({"config": {"lab/m": merged(json!({"protocol": "anthropic"}), spec)}});
     let rows = json!([
         [{"headers_env": {"x-team": "SPARE_KEY"}}, {}, "/chat/completions", "x-team", "the-spare-key"],
         [{"site_name": "Shop"}, {}, "/chat/completions", "x-openrouter-title", "Shop"],
@@ -31,7 +37,11 @@ async fn an_entry_and_a_profile_decide_a_requests_path_and_headers() {
         [{"quirks": {"api_version": "2030-01-01"}}, claude(json!({})), "/v1/messages", "anthropic-version", "2030-01-01"],
     ]);
     for row in list(&rows) {
-        let world = World::configured(json!({"model": row[1]}), json!({"providers": {"lab": row[0]}})).await;
+        let world = World::configured(
+            json!({"model": row[1]}),
+            json!({"providers": {"lab": row[0]}}),
+        )
+        .await;
         world.provider.play([say("Hello.")]);
         world.turn(&ask("Hi")).await;
         let seen = world.provider.requests().remove(0);
@@ -45,14 +55,20 @@ async fn a_catalog_key_never_goes_to_an_endpoint_that_only_shares_the_id() {
     let overlay = tempfile::NamedTempFile::new().unwrap();
     let row = "{ id: acme, dialect: openai-chat, base_url: 'https://acme.invalid', key_variables: [KEY] }";
     std::fs::write(&overlay, format!("providers: [{row}]")).unwrap();
-    for (entry, has_key) in
-        [(json!({"base_url": "URL"}), true), (json!({"base_url": "URL", "dialect": "openai-chat"}), false)]
-    {
+    for (entry, has_key) in [
+        (json!({"base_url": "URL"}), true),
+        (json!({"base_url": "URL", "dialect": "openai-chat"}), false),
+    ] {
         let config = json!({"catalog_overlay": overlay.path(), "providers": {"acme": entry}});
         let world = World::configured(json!({"model": {"allow": ["acme/m"]}}), config).await;
         world.provider.play([say("Hello.")]);
         world.turn(&ask("Hi")).await;
-        assert_eq!(world.provider.requests()[0].headers.contains_key("authorization"), has_key);
+        assert_eq!(
+            world.provider.requests()[0]
+                .headers
+                .contains_key("authorization"),
+            has_key
+        );
     }
 }
 
@@ -68,14 +84,16 @@ async fn two_entries_for_one_provider_are_refused() {
 #[tokio::test]
 async fn a_deployment_keeps_its_models_row() {
     let entry = |model: &str| json!({"base_url": "URL", "api_key_env": "KEY", "model_map": {model: "prod"}});
-    let config =
-        json!({"providers": {"azure": entry("gpt-5.6-terra"), "bedrock": entry("anthropic.claude-opus-5")}});
+    let config = json!({"providers": {"azure": entry("gpt-5.6-terra"), "bedrock": entry("anthropic.claude-opus-5")}});
     let models = ["azure/gpt-5.6-terra", "bedrock/anthropic.claude-opus-5"];
     let world = World::configured(json!({"model": {"allow": models}}), config).await;
     for model in models {
         let preview =
             rpc!(world, Turns.preview_turn, {"request": merged(ask("Hi"), json!({"model": model}))}).unwrap();
-        assert!(preview["wireId"] == "prod" && preview["cost"]["totalUsd"].is_string(), "{preview}");
+        assert!(
+            preview["wireId"] == "prod" && preview["cost"]["totalUsd"].is_string(),
+            "{preview}"
+        );
     }
 }
 
@@ -96,9 +114,17 @@ async fn a_root_follows_from_a_region_or_from_the_model() {
             "ANTHROPIC",
             "https://aiplatform.eu.rep.googleapis.com",
         ),
-        ("zenmux/anthropic/claude-opus-5.5", "zenmux", "ANTHROPIC", "https://zenmux.ai/api/anthropic"),
+        (
+            "zenmux/anthropic/claude-opus-5.5",
+            "zenmux",
+            "ANTHROPIC",
+            "https://zenmux.ai/api/anthropic",
+        ),
     ] {
-        let (name, dialect) = (model.split_once('/').unwrap().1, format!("DIALECT_{dialect}"));
+        let (name, dialect) = (
+            model.split_once('/').unwrap().1,
+            format!("DIALECT_{dialect}"),
+        );
         let key = format!("{provider}/{name}");
         assert_eq!(
             rpc!(world, Catalog.resolve_model, {"model": model}).unwrap(),
@@ -113,7 +139,11 @@ async fn the_overflow_key_waits_to_be_asked_for_and_gets_no_state_of_the_first()
         let keys = json!({"keys": {"spare": {"api_key_env": "SPARE_KEY"}}, "overflow_key": "spare", "overflow_on_rate_limit": overflows});
         let world = World::configured(json!({}), json!({"providers": {"lab": keys}})).await;
         let thoughtful = Reply::Stream(vec![Piece::Thought, Piece::Text("Hello.".into())], "stop");
-        world.provider.play([thoughtful, Reply::Raw(429, &[], String::new()), say("More.")]);
+        world.provider.play([
+            thoughtful,
+            Reply::Raw(429, &[], String::new()),
+            say("More."),
+        ]);
         let mut history = Vec::new();
         world.chat(ask("Hi"), &mut history).await;
         let notices = world.chat(ask("And?"), &mut history).await.notices();

@@ -5,7 +5,10 @@ use crate::support::*;
 
 #[tokio::test]
 async fn a_request_has_only_the_parameters_that_its_model_takes() {
-    let (encrypted, limited) = (json!(["reasoning.encrypted_content"]), json!({"max_output_tokens": 50}));
+    let (encrypted, limited) = (
+        json!(["reasoning.encrypted_content"]),
+        json!({"max_output_tokens": 50}),
+    );
     let lacks = |name: &str| json!({"quirks": {"unsupported_parameters": [name]}});
     check(json!([
         ["openai/gpt-4.1", {}, {"/include": null, "/store": false}],
@@ -63,16 +66,29 @@ async fn claudes_state_is_bound_to_its_prefix_at_a_gateway_too() {
     for (model, is_kept) in [("claude-sonnet-5.5", false), ("claude-sonnet-5", true)] {
         let profile = json!({"model": {"allow": [format!("openrouter/anthropic/{model}")]}});
         let (world, mut history) = (World::configured(profile, config.clone()).await, Vec::new());
-        world.provider.always(|_| Reply::Stream(vec![Piece::Thought, Piece::Text("Hello.".into())], "stop"));
+        world
+            .provider
+            .always(|_| Reply::Stream(vec![Piece::Thought, Piece::Text("Hello.".into())], "stop"));
         world.chat(ask("Hi"), &mut history).await;
-        world.chat(merged(ask("And?"), json!({"system": "More."})), &mut history).await;
-        assert_eq!(world.provider.last().to_string().contains("signed-by"), is_kept);
+        world
+            .chat(
+                merged(ask("And?"), json!({"system": "More."})),
+                &mut history,
+            )
+            .await;
+        assert_eq!(
+            world.provider.last().to_string().contains("signed-by"),
+            is_kept
+        );
     }
 }
 
 #[tokio::test]
 async fn a_schema_goes_natively_only_where_it_is_taken() {
-    let (alone, beside_tools) = (json!({"schema": true}), json!({"schema": true, "tools": true}));
+    let (alone, beside_tools) = (
+        json!({"schema": true}),
+        json!({"schema": true, "tools": true}),
+    );
     let gemini = "/generationConfig/responseJsonSchema/type";
     check(json!([
         ["lab/m", beside_tools, {"/response_format/type": "json_schema"}],
@@ -88,8 +104,14 @@ async fn a_schema_goes_natively_only_where_it_is_taken() {
 
 #[tokio::test]
 async fn cache_markers_go_where_a_model_needs_them() {
-    let (marked, point) = (json!({"type": "ephemeral"}), json!({"cachePoint": {"type": "default"}}));
-    let (system, user) = ("/system/0/cache_control", "/messages/0/content/0/cache_control");
+    let (marked, point) = (
+        json!({"type": "ephemeral"}),
+        json!({"cachePoint": {"type": "default"}}),
+    );
+    let (system, user) = (
+        "/system/0/cache_control",
+        "/messages/0/content/0/cache_control",
+    );
     check(json!([
         ["anthropic-lab/m", {}, {system: marked, user: marked}],
         ["anthropic-lab/m", {"spec": {"quirks": {"cache_markers": false}}}, {system: null, user: null}],
@@ -125,13 +147,17 @@ async fn a_failed_tool_and_a_named_file_are_spelled_in_each_dialect() {
 #[tokio::test]
 async fn a_profiles_image_and_speech_settings_reach_the_request() {
     let making = |outputs: Value| json!({"profile": {"outputs": outputs}});
-    let wide = making(json!({"image": {"aspect_ratio": "16:9", "size": "2K", "mime_type": "image/webp"}}));
+    let wide =
+        making(json!({"image": {"aspect_ratio": "16:9", "size": "2K", "mime_type": "image/webp"}}));
     let square = making(json!({"image": {"size": "1024x1024", "mime_type": "image/webp"}}));
     let by_slot = json!({
         "profile": {"inputs": {"slots": {"size": ["4K"]}}, "outputs": {"image": {"size": "2K", "size_by": "size"}}},
         "request": {"input": {"slots": {"size": "4K"}}},
     });
-    let (mp3, gemini) = (making(json!({"speech": {"format": "mp3"}})), "/generationConfig/imageConfig");
+    let (mp3, gemini) = (
+        making(json!({"speech": {"format": "mp3"}})),
+        "/generationConfig/imageConfig",
+    );
     check(json!([
         ["vertex/gemini-2.5-flash-image", wide, {gemini: {"aspectRatio": "16:9", "imageSize": "2K", "imageOutputOptions": {"mimeType": "image/webp"}}}],
         ["gemini-lab/m", wide, "`mime_type`"],

@@ -8,9 +8,11 @@ async fn citations_have_their_source_and_a_span_in_bytes() {
     let world = world(json!({})).await;
     // The cited word is characters 5 to 8, and bytes 6 to 10.
     let (text, url) = ("Café thé", "https://tea.example/");
-    let by_letter =
-        json!({"type": "url_citation", "url": url, "title": "Tea", "start_index": 5, "end_index": 8});
-    let by_byte = merged(by_letter.clone(), json!({"start_index": 6, "end_index": 10}));
+    let by_letter = json!({"type": "url_citation", "url": url, "title": "Tea", "start_index": 5, "end_index": 8});
+    let by_byte = merged(
+        by_letter.clone(),
+        json!({"start_index": 6, "end_index": 10}),
+    );
     let replies = json!([
         [{"choices": [{"delta": {"content": text, "annotations": [{"url_citation": by_letter}]}}]}],
         [{"type": "response.output_item.done", "item": {"type": "message", "content": [{"text": text, "annotations": [by_letter]}]}}],
@@ -27,7 +29,8 @@ async fn citations_have_their_source_and_a_span_in_bytes() {
     for (dialect, events) in DIALECTS.into_iter().zip(list(&replies)) {
         world.provider.play([Reply::events(events, "stop")]);
         let answer = world.turn(&on(dialect, "Go.")).await;
-        let mut expected = json!({"sources": [{"uri": url, "title": "Tea", "kind": "SOURCE_KIND_WEB"}]});
+        let mut expected =
+            json!({"sources": [{"uri": url, "title": "Tea", "kind": "SOURCE_KIND_WEB"}]});
         if dialect != "bedrock" {
             expected["spans"] = json!([{"start": 6, "end": 10, "sourceIndexes": [0]}]);
         }
@@ -44,8 +47,7 @@ async fn places_and_documents_are_told_from_pages() {
     let world = world(json!({})).await;
     let chunks = json!([{"maps": {"title": "Inn"}}, {"retrievedContext": {"title": "Menu"}}]);
     let metadata = json!({"groundingChunks": chunks, "webSearchQueries": ["tea"]});
-    let reply =
-        json!([{"candidates": [{"content": {"parts": [{"text": "Here."}]}, "groundingMetadata": metadata}]}]);
+    let reply = json!([{"candidates": [{"content": {"parts": [{"text": "Here."}]}, "groundingMetadata": metadata}]}]);
     world.provider.play([Reply::events(&reply, "stop")]);
     let sources = json!([{"title": "Inn", "kind": "SOURCE_KIND_PLACE"}, {"title": "Menu", "kind": "SOURCE_KIND_DOCUMENT"}]);
     assert_eq!(
@@ -68,10 +70,17 @@ async fn the_providers_own_work_is_evidence_and_is_never_run() {
     ]);
     for (dialect, row) in DIALECTS.into_iter().zip(list(&replies)) {
         world.provider.play([Reply::events(&row[1], "stop")]);
-        let evidence = world.turn(&on(dialect, "Go.")).await.of("evidence").remove(0);
+        let evidence = world
+            .turn(&on(dialect, "Go."))
+            .await
+            .of("evidence")
+            .remove(0);
         assert_eq!(evidence["kind"], row[0]);
         assert!(
-            evidence["payloadJson"].as_str().unwrap().contains(r#":"tea""#)
+            evidence["payloadJson"]
+                .as_str()
+                .unwrap()
+                .contains(r#":"tea""#)
                 && world.provider.tool_runs().is_empty()
         );
     }
@@ -81,7 +90,10 @@ async fn the_providers_own_work_is_evidence_and_is_never_run() {
 async fn every_way_of_counting_tokens_gives_the_same_kind_of_usage() {
     let world = world(json!({})).await;
     let chat = |more: Value| {
-        json!([merged(json!({"choices": [{"delta": {"content": "Hi"}, "finish_reason": "stop"}]}), more)])
+        json!([merged(
+            json!({"choices": [{"delta": {"content": "Hi"}, "finish_reason": "stop"}]}),
+            more
+        )])
     };
     let bedrock = |input: u32| {
         json!([{"messageStop": {"stopReason": "end_turn"}}, {"metadata": {"usage": {
@@ -105,19 +117,37 @@ async fn every_way_of_counting_tokens_gives_the_same_kind_of_usage() {
     ]);
     for row in list(&rows) {
         world.provider.play([Reply::events(&row[1], "cut")]);
-        let usage = world.turn(&on(row[0].as_str().unwrap(), "Go.")).await.of("tokens")[0]["usage"].clone();
-        let parts = ["reasoningTokens", "cacheReadTokens", "cacheWriteTokens", "cacheWriteLongTokens"];
+        let usage = world
+            .turn(&on(row[0].as_str().unwrap(), "Go."))
+            .await
+            .of("tokens")[0]["usage"]
+            .clone();
+        let parts = [
+            "reasoningTokens",
+            "cacheReadTokens",
+            "cacheWriteTokens",
+            "cacheWriteLongTokens",
+        ];
         assert_eq!(
-            json!([usage["inputTokens"], usage["outputTokens"], parts.map(|name| &usage[name])]),
+            json!([
+                usage["inputTokens"],
+                usage["outputTokens"],
+                parts.map(|name| &usage[name])
+            ]),
             json!([100, 30, row[2]]),
             "{row}"
         );
     }
 
     let own_key = json!({"prompt_tokens": 1, "cost": 0.01, "is_byok": true, "cost_details": {"upstream_inference_cost": 0.2}});
-    world.provider.play([Reply::events(&chat(json!({"usage": own_key})), "cut")]);
+    world
+        .provider
+        .play([Reply::events(&chat(json!({"usage": own_key})), "cut")]);
     let answer = world.turn(&on("openai-chat", "Go.")).await;
-    assert_eq!(answer.done()["cost"], json!({"totalUsd": "0.21", "basis": "PRICE_BASIS_REPORTED"}));
+    assert_eq!(
+        answer.done()["cost"],
+        json!({"totalUsd": "0.21", "basis": "PRICE_BASIS_REPORTED"})
+    );
 }
 
 #[tokio::test]
@@ -153,8 +183,11 @@ async fn a_refusal_or_a_failure_inside_a_stream_never_completes() {
 async fn the_start_of_a_call_counts_as_first_output() {
     let models = DIALECTS.map(|dialect| format!("{dialect}-lab/m"));
     let limits = json!({"limits": {"idle_timeout": "50ms", "first_token_timeout": "60s"}});
-    let world =
-        World::configured(json!({"model": {"allow": models, "retry": {"max_attempts": 1}}}), limits).await;
+    let world = World::configured(
+        json!({"model": {"allow": models, "retry": {"max_attempts": 1}}}),
+        limits,
+    )
+    .await;
     let starts = json!([
         [{"choices": [{"delta": {"tool_calls": [{"id": "c1", "function": {"name": "echo", "arguments": "{"}}]}}]}],
         [{"type": "response.function_call_arguments.delta", "delta": "{"}],
@@ -165,6 +198,12 @@ async fn the_start_of_a_call_counts_as_first_output() {
     ]);
     for (dialect, events) in DIALECTS.into_iter().zip(list(&starts)) {
         world.provider.play([Reply::events(events, "hang")]);
-        assert!(world.turn(&on(dialect, "Go.")).await.mentions("`idle_timeout`"), "{dialect}");
+        assert!(
+            world
+                .turn(&on(dialect, "Go."))
+                .await
+                .mentions("`idle_timeout`"),
+            "{dialect}"
+        );
     }
 }

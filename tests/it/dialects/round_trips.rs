@@ -5,7 +5,9 @@ use crate::support::*;
 
 /// The request that follows a reply of these events.
 async fn after(world: &World, dialect: &str, events: Value) -> Value {
-    world.provider.play([Reply::events(&events, "stop"), say("Done.")]);
+    world
+        .provider
+        .play([Reply::events(&events, "stop"), say("Done.")]);
     world.turn(&on(dialect, "Go.")).await;
     world.provider.requests().remove(1).body
 }
@@ -26,15 +28,27 @@ fn calling(dialect: &str, id: &str) -> Value {
 async fn an_odd_call_id_goes_back_to_its_maker_and_to_nobody_else() {
     let world = world(json!({})).await;
     for id in ["functions.echo:0", &"x".repeat(64)] {
-        for (dialect, other) in DIALECTS.into_iter().zip(DIALECTS.into_iter().cycle().skip(1)) {
-            world.provider.play([Reply::events(&calling(dialect, id), "stop")]);
+        for (dialect, other) in DIALECTS
+            .into_iter()
+            .zip(DIALECTS.into_iter().cycle().skip(1))
+        {
+            world
+                .provider
+                .play([Reply::events(&calling(dialect, id), "stop")]);
             let mut history = Vec::new();
             world.chat(on(dialect, "Go."), &mut history).await;
             let sent = world.provider.requests().remove(1).body.to_string();
-            assert_eq!((sent.matches(id).count(), sent.contains("own_id")), (2, false), "{sent}");
+            assert_eq!(
+                (sent.matches(id).count(), sent.contains("own_id")),
+                (2, false),
+                "{sent}"
+            );
 
             world.provider.play([say("More.")]);
-            assert_eq!(world.chat(on(other, "And?"), &mut history).await.stop(), "COMPLETED");
+            assert_eq!(
+                world.chat(on(other, "And?"), &mut history).await.stop(),
+                "COMPLETED"
+            );
             assert!(!world.provider.last().to_string().contains(id));
         }
     }
@@ -44,24 +58,53 @@ async fn an_odd_call_id_goes_back_to_its_maker_and_to_nobody_else() {
 async fn fragments_of_calls_are_joined_however_they_are_numbered() {
     let world = world(json!({})).await;
     let start = |id: &str, index: Value| json!({"index": index, "id": id, "function": {"name": "echo", "arguments": "{\"n\":"}});
-    let rest = |n: u8, index: Value| json!({"index": index, "function": {"arguments": format!("{n}}}")}});
+    let rest =
+        |n: u8, index: Value| json!({"index": index, "function": {"arguments": format!("{n}}}")}});
     for fragments in [
-        [start("a", json!(0)), start("b", json!(1)), rest(1, json!(0)), rest(2, json!(1))],
-        [start("a", json!(0)), rest(1, json!(0)), start("b", json!(0)), rest(2, json!(0))],
-        [start("a", Value::Null), rest(1, Value::Null), start("b", Value::Null), rest(2, Value::Null)],
+        [
+            start("a", json!(0)),
+            start("b", json!(1)),
+            rest(1, json!(0)),
+            rest(2, json!(1)),
+        ],
+        [
+            start("a", json!(0)),
+            rest(1, json!(0)),
+            start("b", json!(0)),
+            rest(2, json!(0)),
+        ],
+        [
+            start("a", Value::Null),
+            rest(1, Value::Null),
+            start("b", Value::Null),
+            rest(2, Value::Null),
+        ],
     ] {
-        let chunks = fragments.map(|fragment| json!({"choices": [{"delta": {"tool_calls": [fragment]}}]}));
+        let chunks =
+            fragments.map(|fragment| json!({"choices": [{"delta": {"tool_calls": [fragment]}}]}));
         let sent = after(&world, "openai-chat", json!(chunks)).await;
         let calls = list(&sent["messages"][2]["tool_calls"]).iter();
-        let calls: Value = calls.map(|call| json!([call["id"], call["function"]["arguments"]])).collect();
+        let calls: Value = calls
+            .map(|call| json!([call["id"], call["function"]["arguments"]]))
+            .collect();
         assert_eq!(calls, json!([["a", "{\"n\":1}"], ["b", "{\"n\":2}"]]));
     }
 
-    let part = |call: Value| json!({"candidates": [{"content": {"parts": [{"functionCall": call}]}}]});
+    let part =
+        |call: Value| json!({"candidates": [{"content": {"parts": [{"functionCall": call}]}}]});
     let city = |text: &str| json!({"partialArgs": [{"jsonPath": "$.stops[0].city", "stringValue": text}], "willContinue": true});
-    let parts = [json!({"name": "echo", "willContinue": true}), city("Os"), city("lo"), json!({})].map(part);
+    let parts = [
+        json!({"name": "echo", "willContinue": true}),
+        city("Os"),
+        city("lo"),
+        json!({}),
+    ]
+    .map(part);
     let sent = after(&world, "gemini", json!(parts)).await;
-    assert_eq!(sent["contents"][1]["parts"][0]["functionCall"]["args"], json!({"stops": [{"city": "Oslo"}]}));
+    assert_eq!(
+        sent["contents"][1]["parts"][0]["functionCall"]["args"],
+        json!({"stops": [{"city": "Oslo"}]})
+    );
 }
 
 #[tokio::test]
@@ -98,10 +141,18 @@ async fn reasoning_goes_back_in_the_form_in_which_it_came() {
     ]);
     for row in list(&rows) {
         let dialect = row[0].as_str().unwrap();
-        let sent =
-            after(&world, dialect, json!([list(&row[1]), list(&calling(dialect, "c1"))].concat())).await;
+        let sent = after(
+            &world,
+            dialect,
+            json!([list(&row[1]), list(&calling(dialect, "c1"))].concat()),
+        )
+        .await;
         for (at, expected) in row[2].as_object().unwrap() {
-            assert_eq!(sent.pointer(at).unwrap_or(&Value::Null), expected, "{at} in {sent}");
+            assert_eq!(
+                sent.pointer(at).unwrap_or(&Value::Null),
+                expected,
+                "{at} in {sent}"
+            );
         }
     }
 }
@@ -117,27 +168,47 @@ async fn mistral_and_deepseek_get_history_by_their_own_rules() {
     .await;
     let call = json!({"id": "call_0", "name": "echo", "arguments_json": "{}"});
     let history = json!([{"role": "ROLE_USER", "content": "Go."}, {"role": "ROLE_ASSISTANT", "parts": [{"tool_call": call}]}, result(&call, "Yes.")]);
-    for (model, expected) in models.into_iter().zip([json!([9, null, "assistant"]), json!([6, "", "user"])]) {
+    for (model, expected) in models
+        .into_iter()
+        .zip([json!([9, null, "assistant"]), json!([6, "", "user"])])
+    {
         world.provider.play([say("More.")]);
-        world.turn(&merged(ask("And?"), json!({"model": model, "input": {"history": history}}))).await;
+        world
+            .turn(&merged(
+                ask("And?"),
+                json!({"model": model, "input": {"history": history}}),
+            ))
+            .await;
         let sent = &world.provider.last()["messages"];
         let id_length = sent[3]["tool_call_id"].as_str().unwrap().len();
-        assert_eq!(json!([id_length, sent[2]["reasoning_content"], sent[4]["role"]]), expected);
+        assert_eq!(
+            json!([id_length, sent[2]["reasoning_content"], sent[4]["role"]]),
+            expected
+        );
     }
 }
 
 #[tokio::test]
 async fn an_unfinished_interaction_goes_on_from_its_id_if_it_was_kept() {
     let world = world(json!({})).await;
-    let interaction = json!({"id": "kept-1", "status": "requires_continuation", "continuation_token": "t 1"});
+    let interaction =
+        json!({"id": "kept-1", "status": "requires_continuation", "continuation_token": "t 1"});
     let unfinished = json!([{"event_type": "interaction.completed", "interaction": interaction}]);
     for (store, previous) in [(true, "kept-1"), (false, "kept-0")] {
-        world.provider.play([Reply::events(&unfinished, "cut"), say("Done.")]);
+        world
+            .provider
+            .play([Reply::events(&unfinished, "cut"), say("Done.")]);
         let more = json!({"store": store, "previous_interaction_id": "kept-0"});
-        world.turn(&merged(on("gemini-interactions", "Go."), more)).await;
+        world
+            .turn(&merged(on("gemini-interactions", "Go."), more))
+            .await;
         let sent = world.provider.last();
         assert_eq!(
-            json!([sent["continuation_token"], sent["previous_interaction_id"], sent["input"].is_null()]),
+            json!([
+                sent["continuation_token"],
+                sent["previous_interaction_id"],
+                sent["input"].is_null()
+            ]),
             json!(["t 1", previous, store])
         );
     }

@@ -13,23 +13,28 @@ pub async fn check(rows: Value) {
         let (found, expected) = (preview(row[0].as_str().unwrap(), &row[1]).await, &row[2]);
         let holds = match (&found, expected) {
             (Ok(body), Value::Object(members)) => {
-                members
-                    .iter()
-                    .all(|(at, value)| at == "notice" || body.pointer(at).unwrap_or(&Value::Null) == value)
-                    && body["notice"] == expected["notice"]
+                members.iter().all(|(at, value)| {
+                    at == "notice" || body.pointer(at).unwrap_or(&Value::Null) == value
+                }) && body["notice"] == expected["notice"]
             }
-            (Err(it), Value::String(words)) => it.reason == "UNSUPPORTED" && it.message.contains(words),
+            (Err(it), Value::String(words)) => {
+                it.reason == "UNSUPPORTED" && it.message.contains(words)
+            }
             _ => false,
         };
-        wrong.extend((!holds).then(|| format!("{row}\n  gave {:?}", found.map(|body| body.to_string()))));
+        wrong.extend(
+            (!holds).then(|| format!("{row}\n  gave {:?}", found.map(|body| body.to_string()))),
+        );
     }
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));
 }
 
 async fn preview(model: &str, settings: &Value) -> Result<Value, Refusal> {
     let more = |name: &str| settings.get(name).cloned().unwrap_or(json!({}));
-    let (mut profile, mut request) =
-        (json!({"model": {"allow": [model], "config": {model: more("spec")}}}), ask("Hi"));
+    let (mut profile, mut request) = (
+        json!({"model": {"allow": [model], "config": {model: more("spec")}}}),
+        ask("Hi"),
+    );
     if let Some(level) = settings.get("thinking") {
         profile["model"]["thinking"] = level.clone();
     }
@@ -38,10 +43,14 @@ async fn preview(model: &str, settings: &Value) -> Result<Value, Refusal> {
     }
     if settings["schema"] == true {
         profile["outputs"] = json!({"structured": {"allow_request_schema": true}});
-        request["output_schema_json"] = r#"{"type":"object","properties":{"n":{"type":"integer"}}}"#.into();
+        request["output_schema_json"] =
+            r#"{"type":"object","properties":{"n":{"type":"integer"}}}"#.into();
     }
     let provider = model.split('/').next().unwrap();
-    let mut entry = merged(json!({"base_url": "URL", "api_key_env": "KEY"}), more("provider"));
+    let mut entry = merged(
+        json!({"base_url": "URL", "api_key_env": "KEY"}),
+        more("provider"),
+    );
     if provider == "vertex" {
         entry["project"] = "shop".into();
     }
@@ -49,7 +58,9 @@ async fn preview(model: &str, settings: &Value) -> Result<Value, Refusal> {
     let world = World::configured(merged(profile, more("profile")), config).await;
     let preview = rpc!(world, Turns.preview_turn, {"request": merged(request, more("request"))})?;
     let mut body: Value = serde_json::from_str(preview["bodyJson"].as_str().unwrap()).unwrap();
-    let clamped = list(&preview["notices"]).iter().find(|it| it["kind"] == "NOTICE_KIND_THINKING_CLAMPED");
+    let clamped = list(&preview["notices"])
+        .iter()
+        .find(|it| it["kind"] == "NOTICE_KIND_THINKING_CLAMPED");
     body["notice"] = clamped.map(|notice| notice["detail"].clone()).into();
     Ok(body)
 }

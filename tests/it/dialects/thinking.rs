@@ -5,7 +5,10 @@ use crate::support::*;
 
 #[tokio::test]
 async fn each_claude_thinks_in_its_own_way_and_can_be_told_not_to() {
-    let (off, bedrock) = (json!({"thinking": "none"}), "/additionalModelRequestFields/thinking");
+    let (off, bedrock) = (
+        json!({"thinking": "none"}),
+        "/additionalModelRequestFields/thinking",
+    );
     let disabled = json!({"/thinking": {"type": "disabled"}});
     check(json!([
         ["anthropic/claude-haiku-4-5", {}, {"/thinking": null, "/max_tokens": 64000}],
@@ -83,7 +86,10 @@ async fn the_toggle_picks_the_level_and_the_summaries() {
 
 #[tokio::test]
 async fn what_cannot_go_beside_thinking_is_refused() {
-    let (warm, chat) = (json!({"temperature": 0.5}), json!({"protocol": "openai-chat"}));
+    let (warm, chat) = (
+        json!({"temperature": 0.5}),
+        json!({"protocol": "openai-chat"}),
+    );
     check(json!([
         ["anthropic/claude-haiku-4-5", {"spec": warm}, {"/temperature": 0.5}],
         ["anthropic/claude-haiku-4-5", {"spec": warm, "thinking": "none"}, {"/temperature": 0.5}],

@@ -25,8 +25,18 @@ impl Answer {
     /// Reads to the end, and holds the stream to the event grammar.
     pub async fn read(mut self, mut stream: Streaming<TurnEvent>) -> Self {
         while self.next(&mut stream).await {}
-        let numbered: Vec<_> = self.events.iter().filter(|event| event.get("heartbeat").is_none()).collect();
-        assert!(numbered.iter().zip(1..).all(|(event, seq)| event["seq"] == seq), "{numbered:#?}");
+        let numbered: Vec<_> = self
+            .events
+            .iter()
+            .filter(|event| event.get("heartbeat").is_none())
+            .collect();
+        assert!(
+            numbered
+                .iter()
+                .zip(1..)
+                .all(|(event, seq)| event["seq"] == seq),
+            "{numbered:#?}"
+        );
         assert!(
             numbered[0].get("started").is_some()
                 && self.of("done").len() == 1
@@ -37,11 +47,9 @@ impl Answer {
 
     pub async fn next(&mut self, stream: &mut Streaming<TurnEvent>) -> bool {
         let event = stream.message().await.unwrap();
-        self.events.extend(
-            event.iter().map(|event| {
-                serde_json::from_str::<Value>(&turnpike::json::to_string(event).unwrap()).unwrap()
-            }),
-        );
+        self.events.extend(event.iter().map(|event| {
+            serde_json::from_str::<Value>(&turnpike::json::to_string(event).unwrap()).unwrap()
+        }));
         event.is_some()
     }
 
@@ -56,11 +64,17 @@ impl Answer {
     }
 
     pub fn of(&self, kind: &str) -> Vec<Value> {
-        self.events.iter().filter_map(|event| event.get(kind).cloned()).collect()
+        self.events
+            .iter()
+            .filter_map(|event| event.get(kind).cloned())
+            .collect()
     }
 
     pub fn joined(&self, kind: &str) -> String {
-        self.of(kind).iter().filter_map(|delta| delta["text"].as_str()).collect()
+        self.of(kind)
+            .iter()
+            .filter_map(|delta| delta["text"].as_str())
+            .collect()
     }
 
     pub fn done(&self) -> &Value {
@@ -68,11 +82,17 @@ impl Answer {
     }
 
     pub fn stop(&self) -> &str {
-        self.done()["stop"]["kind"].as_str().unwrap().trim_start_matches("STOP_KIND_")
+        self.done()["stop"]["kind"]
+            .as_str()
+            .unwrap()
+            .trim_start_matches("STOP_KIND_")
     }
 
     pub fn reason(&self) -> &str {
-        self.done()["error"]["reason"].as_str().unwrap_or_default().trim_start_matches("ERROR_REASON_")
+        self.done()["error"]["reason"]
+            .as_str()
+            .unwrap_or_default()
+            .trim_start_matches("ERROR_REASON_")
     }
 
     pub fn notices(&self) -> Vec<String> {
@@ -109,8 +129,9 @@ impl Answer {
 
     /// The request that resumes its pause, with one decision for every approval.
     pub fn resume(&self, history: &[Value], decision: &str) -> Value {
-        let approvals =
-            list(&self.done()["pending"]).iter().filter(|pending| pending["needs"] == "NEED_APPROVAL");
+        let approvals = list(&self.done()["pending"])
+            .iter()
+            .filter(|pending| pending["needs"] == "NEED_APPROVAL");
         let decisions: Vec<_> = approvals
             .map(|it| json!({"call_id": it["call"]["id"], "decision": format!("DECISION_{decision}")}))
             .collect();
@@ -125,11 +146,16 @@ pub fn result(call: &Value, text: &str) -> Value {
 
 impl From<Status> for Refusal {
     fn from(status: Status) -> Self {
-        let faults =
-            status.get_details_bad_request().map(|details| details.field_violations).unwrap_or_default();
+        let faults = status
+            .get_details_bad_request()
+            .map(|details| details.field_violations)
+            .unwrap_or_default();
         Self {
             code: status.code(),
-            reason: status.get_details_error_info().map(|info| info.reason).unwrap_or_default(),
+            reason: status
+                .get_details_error_info()
+                .map(|info| info.reason)
+                .unwrap_or_default(),
             message: status.message().to_owned(),
             paths: faults.into_iter().map(|fault| fault.field).collect(),
             has_retry_delay: status.get_details_retry_info().is_some(),

@@ -11,7 +11,11 @@ pub struct Process {
 }
 
 pub fn free_port() -> u16 {
-    std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
+    std::net::TcpListener::bind("127.0.0.1:0")
+        .unwrap()
+        .local_addr()
+        .unwrap()
+        .port()
 }
 
 /// The built binary, with none of this process's keys.
@@ -28,7 +32,10 @@ pub fn turnpike(folder: &Path) -> Command {
 
 /// Whether it succeeded, its stdout and its stderr.
 pub async fn output(command: Command) -> (bool, String, String) {
-    let output = tokio::process::Command::from(command).output().await.unwrap();
+    let output = tokio::process::Command::from(command)
+        .output()
+        .await
+        .unwrap();
     (
         output.status.success(),
         String::from_utf8(output.stdout).unwrap(),
@@ -39,11 +46,20 @@ pub async fn output(command: Command) -> (bool, String, String) {
 impl Process {
     /// Waits until it listens on `port`.
     pub async fn start(command: &mut Command, port: u16) -> Self {
-        let child = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
-        let mut process = Self { child, address: format!("127.0.0.1:{port}") };
+        let child = command
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap();
+        let mut process = Self {
+            child,
+            address: format!("127.0.0.1:{port}"),
+        };
         eventually(async || {
             assert_eq!(process.child.try_wait().unwrap(), None, "{command:?}");
-            tokio::net::TcpStream::connect(&process.address).await.is_ok()
+            tokio::net::TcpStream::connect(&process.address)
+                .await
+                .is_ok()
         })
         .await;
         process
@@ -51,13 +67,31 @@ impl Process {
 
     /// `turnpike serve` on the folder's `turnpike.yaml`.
     pub async fn serve(folder: &Path, port: u16, variables: &[(&str, &str)]) -> Self {
-        let arguments = ["serve", "--config", "turnpike.yaml", "--listen", &format!("127.0.0.1:{port}")];
-        Self::start(turnpike(folder).args(arguments).envs(variables.iter().copied()), port).await
+        let arguments = [
+            "serve",
+            "--config",
+            "turnpike.yaml",
+            "--listen",
+            &format!("127.0.0.1:{port}"),
+        ];
+        Self::start(
+            turnpike(folder)
+                .args(arguments)
+                .envs(variables.iter().copied()),
+            port,
+        )
+        .await
     }
 
     /// Sends SIGTERM, and says whether it then ended well.
     pub async fn terminate(&mut self) -> bool {
-        assert!(Command::new("kill").arg(self.child.id().to_string()).status().unwrap().success());
+        assert!(
+            Command::new("kill")
+                .arg(self.child.id().to_string())
+                .status()
+                .unwrap()
+                .success()
+        );
         eventually(async || self.child.try_wait().unwrap().is_some()).await;
         self.child.wait().unwrap().success()
     }

@@ -55,28 +55,47 @@ pub fn say(text: &str) -> Reply {
 }
 
 pub fn call(name: &str, arguments: &str) -> Reply {
-    Reply::Stream(vec![Piece::Thought, Piece::Call(name.into(), arguments.into())], "stop")
+    Reply::Stream(
+        vec![Piece::Thought, Piece::Call(name.into(), arguments.into())],
+        "stop",
+    )
 }
 
 impl Provider {
     pub async fn start() -> Self {
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());
-        let provider =
-            Self { url, script: Arc::default(), gate: Arc::new(Semaphore::new(0)), open: Arc::default() };
-        let routes = axum::Router::new().fallback(respond).layer(DefaultBodyLimit::disable());
-        let state = (provider.script.clone(), provider.gate.clone(), Arc::downgrade(&provider.open));
+        let provider = Self {
+            url,
+            script: Arc::default(),
+            gate: Arc::new(Semaphore::new(0)),
+            open: Arc::default(),
+        };
+        let routes = axum::Router::new()
+            .fallback(respond)
+            .layer(DefaultBodyLimit::disable());
+        let state = (
+            provider.script.clone(),
+            provider.gate.clone(),
+            Arc::downgrade(&provider.open),
+        );
         tokio::spawn(axum::serve(listener, routes.with_state(state)).into_future());
         provider
     }
 
     /// Forgets what it has seen.
     pub fn play(&self, replies: impl IntoIterator<Item = Reply>) {
-        *self.script.lock().unwrap() = Script { replies: replies.into_iter().collect(), ..Script::default() };
+        *self.script.lock().unwrap() = Script {
+            replies: replies.into_iter().collect(),
+            ..Script::default()
+        };
     }
 
     pub fn always(&self, responder: impl FnMut(&Value) -> Reply + Send + 'static) {
-        *self.script.lock().unwrap() = Script { otherwise: Some(Box::new(responder)), ..Script::default() };
+        *self.script.lock().unwrap() = Script {
+            otherwise: Some(Box::new(responder)),
+            ..Script::default()
+        };
     }
 
     pub fn requests(&self) -> Vec<Seen> {
@@ -118,7 +137,10 @@ async fn respond(
     headers: HeaderMap,
     bytes: Bytes,
 ) -> Response {
-    let (path, body) = (uri.to_string(), serde_json::from_slice::<Value>(&bytes).unwrap_or_default());
+    let (path, body) = (
+        uri.to_string(),
+        serde_json::from_slice::<Value>(&bytes).unwrap_or_default(),
+    );
     script.lock().unwrap().seen.push(Seen {
         path: path.clone(),
         headers,
@@ -132,19 +154,25 @@ async fn respond(
             if name == "slow" {
                 gate.acquire().await.unwrap().forget();
             }
-            Reply::Raw(200, &[("content-type", "application/json")], String::from_utf8_lossy(&bytes).into())
+            Reply::Raw(
+                200,
+                &[("content-type", "application/json")],
+                String::from_utf8_lossy(&bytes).into(),
+            )
         }
         None => {
             let mut script = script.lock().unwrap();
-            let scripted = script.replies.pop_front().or_else(|| Some(script.otherwise.as_mut()?(&body)));
+            let scripted = script
+                .replies
+                .pop_front()
+                .or_else(|| Some(script.otherwise.as_mut()?(&body)));
             let broken_rule = matches!(scripted, Some(Reply::Stream(..)))
                 .then(|| super::rules::check(wire::dialect_of(&path), &body).err())
                 .flatten();
-            broken_rule.map(|rule| Reply::Raw(400, &[], rule)).or(scripted).unwrap_or(Reply::Raw(
-                400,
-                &[],
-                "the script is over".into(),
-            ))
+            broken_rule
+                .map(|rule| Reply::Raw(400, &[], rule))
+                .or(scripted)
+                .unwrap_or(Reply::Raw(400, &[], "the script is over".into()))
         }
     };
     let (held, mut response) = (open.upgrade(), Response::builder());
@@ -152,7 +180,9 @@ async fn respond(
         Reply::Raw(status, headers, text) => {
             response = headers
                 .iter()
-                .fold(response.status(status), |response, (name, value)| response.header(*name, *value));
+                .fold(response.status(status), |response, (name, value)| {
+                    response.header(*name, *value)
+                });
             stream::iter([Bytes::from(text)]).boxed()
         }
         Reply::Endless(text) => stream::repeat(Bytes::from(text)).boxed(),
@@ -169,5 +199,9 @@ async fn respond(
             stream::iter([start]).chain(end).boxed()
         }
     };
-    response.body(Body::from_stream(chunks.map(move |chunk| Ok::<_, Infallible>((chunk, &held).0)))).unwrap()
+    response
+        .body(Body::from_stream(
+            chunks.map(move |chunk| Ok::<_, Infallible>((chunk, &held).0)),
+        ))
+        .unwrap()
 }

@@ -7,8 +7,14 @@ use serde_json::{Value, json};
 
 use super::{Reply, list};
 
-pub const DIALECTS: [&str; 6] =
-    ["openai-chat", "openai-responses", "anthropic", "gemini", "gemini-interactions", "bedrock"];
+pub const DIALECTS: [&str; 6] = [
+    "openai-chat",
+    "openai-responses",
+    "anthropic",
+    "gemini",
+    "gemini-interactions",
+    "bedrock",
+];
 pub const THOUGHT: &str = "Let me think.";
 
 #[derive(Clone, Debug)]
@@ -24,7 +30,10 @@ pub enum Piece {
 impl Reply {
     /// A stream of this list of events, and then the ending.
     pub fn events(events: &Value, ending: &'static str) -> Self {
-        Self::Stream(list(events).iter().cloned().map(Piece::Event).collect(), ending)
+        Self::Stream(
+            list(events).iter().cloned().map(Piece::Event).collect(),
+            ending,
+        )
     }
 }
 
@@ -39,18 +48,29 @@ pub fn dialect_of(path: &str) -> &'static str {
         "/interactions",
         "/converse-stream",
     ];
-    DIALECTS[signs.iter().position(|sign| path.contains(sign)).unwrap_or(2)]
+    DIALECTS[signs
+        .iter()
+        .position(|sign| path.contains(sign))
+        .unwrap_or(2)]
 }
 
 /// The content, and the ending.
 pub fn encode(dialect: &str, pieces: &[Piece], ending: &str) -> (Bytes, Bytes) {
     let signature = format!("signed-by-{dialect}.");
-    let content =
-        pieces.iter().enumerate().flat_map(|(index, piece)| events(dialect, index, piece, &signature));
+    let content = pieces
+        .iter()
+        .enumerate()
+        .flat_map(|(index, piece)| events(dialect, index, piece, &signature));
     let word = |words: [&'static str; 3]| {
-        words[["length", "filter"].iter().position(|it| *it == ending).map_or(0, |index| index + 1)]
+        words[["length", "filter"]
+            .iter()
+            .position(|it| *it == ending)
+            .map_or(0, |index| index + 1)]
     };
-    (frames(dialect, content.collect()), frames(dialect, end(dialect, word)))
+    (
+        frames(dialect, content.collect()),
+        frames(dialect, end(dialect, word)),
+    )
 }
 
 fn events(dialect: &str, index: usize, piece: &Piece, signature: &str) -> Events {
@@ -58,32 +78,50 @@ fn events(dialect: &str, index: usize, piece: &Piece, signature: &str) -> Events
     let id = format!("call_{index}");
     let object = |arguments: &str| serde_json::from_str::<Value>(arguments).unwrap_or(json!({}));
     let plain = |events: Vec<Value>| events.into_iter().map(|event| ("", event)).collect();
-    let block = |[field, start, delta, stop]: [&str; 4], opening: (&str, Value), deltas: Vec<Value>| {
-        let deltas = deltas.into_iter().map(|it| json!({field: delta, "index": index, "delta": it}));
-        plain(
-            [json!({field: start, "index": index, opening.0: opening.1})]
+    let block =
+        |[field, start, delta, stop]: [&str; 4], opening: (&str, Value), deltas: Vec<Value>| {
+            let deltas = deltas
                 .into_iter()
-                .chain(deltas)
-                .chain([json!({field: stop, "index": index})])
-                .collect(),
-        )
-    };
+                .map(|it| json!({field: delta, "index": index, "delta": it}));
+            plain(
+                [json!({field: start, "index": index, opening.0: opening.1})]
+                    .into_iter()
+                    .chain(deltas)
+                    .chain([json!({field: stop, "index": index})])
+                    .collect(),
+            )
+        };
     let claude = |opening, deltas| {
         block(
-            ["type", "content_block_start", "content_block_delta", "content_block_stop"],
+            [
+                "type",
+                "content_block_start",
+                "content_block_delta",
+                "content_block_stop",
+            ],
             ("content_block", opening),
             deltas,
         )
     };
     let step = |opening, deltas| {
-        block(["event_type", "step.start", "step.delta", "step.stop"], ("step", opening), deltas)
+        block(
+            ["event_type", "step.start", "step.delta", "step.stop"],
+            ("step", opening),
+            deltas,
+        )
     };
     let chat = |delta: Value| plain(vec![json!({"choices": [{"delta": delta}]})]);
     let item = |delta: Value, item: Value| {
-        plain(vec![delta, json!({"type": "response.output_item.done", "item": item})])
+        plain(vec![
+            delta,
+            json!({"type": "response.output_item.done", "item": item}),
+        ])
     };
-    let gemini =
-        |part: Value| plain(vec![json!({"candidates": [{"content": {"role": "model", "parts": [part]}}]})]);
+    let gemini = |part: Value| {
+        plain(vec![
+            json!({"candidates": [{"content": {"role": "model", "parts": [part]}}]}),
+        ])
+    };
     let bedrock = |start: Value, delta: Value| {
         let event = json!({"contentBlockIndex": index, "start": start, "delta": delta});
         ["contentBlockStart", "contentBlockDelta", "contentBlockStop"]
@@ -111,9 +149,10 @@ fn events(dialect: &str, index: usize, piece: &Piece, signature: &str) -> Events
             json!({"type": "keepalive"}),
             json!({"type": "function_call", "id": "fc_1", "call_id": id, "name": name, "arguments": arguments}),
         ),
-        ("anthropic", Piece::Text(text)) => {
-            claude(json!({"type": "text", "text": ""}), vec![json!({"type": "text_delta", "text": text})])
-        }
+        ("anthropic", Piece::Text(text)) => claude(
+            json!({"type": "text", "text": ""}),
+            vec![json!({"type": "text_delta", "text": text})],
+        ),
         ("anthropic", Piece::Thought) => claude(
             json!({"type": "thinking", "thinking": ""}),
             vec![
@@ -130,9 +169,10 @@ fn events(dialect: &str, index: usize, piece: &Piece, signature: &str) -> Events
         ("gemini", Piece::Call(name, arguments)) => gemini(
             json!({"functionCall": {"name": name, "args": object(arguments)}, "thoughtSignature": signature}),
         ),
-        ("gemini-interactions", Piece::Text(text)) => {
-            step(json!({"type": "model_output"}), vec![json!({"type": "text", "text": text})])
-        }
+        ("gemini-interactions", Piece::Text(text)) => step(
+            json!({"type": "model_output"}),
+            vec![json!({"type": "text", "text": text})],
+        ),
         ("gemini-interactions", Piece::Thought) => step(
             json!({"type": "thought"}),
             vec![
@@ -145,9 +185,10 @@ fn events(dialect: &str, index: usize, piece: &Piece, signature: &str) -> Events
             vec![json!({"type": "arguments_delta", "arguments": arguments})],
         ),
         (_, Piece::Text(text)) => bedrock(Value::Null, json!({"text": text})),
-        (_, Piece::Thought) => {
-            bedrock(Value::Null, json!({"reasoningContent": {"text": THOUGHT, "signature": signature}}))
-        }
+        (_, Piece::Thought) => bedrock(
+            Value::Null,
+            json!({"reasoningContent": {"text": THOUGHT, "signature": signature}}),
+        ),
         (_, Piece::Call(name, arguments)) => bedrock(
             json!({"toolUse": {"toolUseId": id, "name": name}}),
             json!({"toolUse": {"input": arguments}}),
@@ -168,7 +209,8 @@ fn end(dialect: &str, word: impl Fn([&'static str; 3]) -> &'static str) -> Event
             }})
         }
         "anthropic" => {
-            let usage = json!({"input_tokens": 100, "cache_read_input_tokens": 900, "output_tokens": 10});
+            let usage =
+                json!({"input_tokens": 100, "cache_read_input_tokens": 900, "output_tokens": 10});
             let delta = json!({"type": "message_delta", "delta": {"stop_reason": word(["end_turn", "max_tokens", "refusal"])}, "usage": usage});
             return vec![("", delta), ("", json!({"type": "message_stop"}))];
         }
@@ -187,7 +229,10 @@ fn end(dialect: &str, word: impl Fn([&'static str; 3]) -> &'static str) -> Event
         _ => {
             let usage = json!({"usage": {"inputTokens": 100, "cacheReadInputTokens": 900, "outputTokens": 10, "totalTokens": 1010}});
             return vec![
-                ("messageStop", json!({"stopReason": word(["end_turn", "max_tokens", "content_filtered"])})),
+                (
+                    "messageStop",
+                    json!({"stopReason": word(["end_turn", "max_tokens", "content_filtered"])}),
+                ),
                 ("metadata", usage),
             ];
         }
@@ -200,7 +245,13 @@ fn frames(dialect: &str, events: Events) -> Bytes {
     for (name, event) in events {
         if dialect == "bedrock" {
             let (name, event) = match name {
-                "" => event.as_object().unwrap().clone().into_iter().next().unwrap(),
+                "" => event
+                    .as_object()
+                    .unwrap()
+                    .clone()
+                    .into_iter()
+                    .next()
+                    .unwrap(),
                 name => (name.to_owned(), event),
             };
             let message = Message::new(event.to_string())

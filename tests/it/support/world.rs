@@ -61,7 +61,9 @@ pub fn ask(text: &str) -> Value {
 }
 
 pub fn merged(mut base: Value, more: Value) -> Value {
-    let (Value::Object(members), Value::Object(others)) = (&mut base, &more) else { return more };
+    let (Value::Object(members), Value::Object(others)) = (&mut base, &more) else {
+        return more;
+    };
     for (name, other) in others {
         let member = members.entry(name).or_insert(Value::Null);
         *member = merged(member.take(), other.clone());
@@ -79,22 +81,35 @@ impl World {
     pub async fn configured(profile: Value, config: Value) -> Self {
         let provider = Provider::start().await;
         let path = std::env::var("PATH").unwrap();
-        let environment =
-            [("KEY", KEY), ("SPARE_KEY", "the-spare-key"), ("TURNPIKE_SECRET", SECRET), ("PATH", &path)]
-                .into_iter()
-                .collect();
-        let settings = Settings::from_yaml(&Self::config(&provider, profile, config), environment).unwrap();
+        let environment = [
+            ("KEY", KEY),
+            ("SPARE_KEY", "the-spare-key"),
+            ("TURNPIKE_SECRET", SECRET),
+            ("PATH", &path),
+        ]
+        .into_iter()
+        .collect();
+        let settings =
+            Settings::from_yaml(&Self::config(&provider, profile, config), environment).unwrap();
         let (server, traces) = (Server::new(settings).await.unwrap(), MemorySink::new(1000));
         server.kernel().add_trace_sink(traces.clone());
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
-        let (client, (stop, stopped)) =
-            (Client::new(&listener.local_addr().unwrap().to_string()), oneshot::channel());
+        let (client, (stop, stopped)) = (
+            Client::new(&listener.local_addr().unwrap().to_string()),
+            oneshot::channel(),
+        );
         tokio::spawn(server.serve(listener, async { stopped.await.unwrap_or_default() }));
-        Self { provider, traces, client, stop: Some(stop) }
+        Self {
+            provider,
+            traces,
+            client,
+            stop: Some(stop),
+        }
     }
 
     pub fn config(provider: &Provider, profile: Value, config: Value) -> String {
-        let entry = |dialect: &str| json!({"dialect": dialect, "base_url": "URL", "api_key_env": "KEY"});
+        let entry =
+            |dialect: &str| json!({"dialect": dialect, "base_url": "URL", "api_key_env": "KEY"});
         let providers: Value = DIALECTS
             .map(|dialect| (format!("{dialect}-lab"), entry(dialect)))
             .into_iter()
@@ -112,8 +127,10 @@ impl World {
     /// The record of the last turn, once there are `count`.
     pub async fn trace(&self, count: usize) -> Value {
         super::eventually(async || self.traces.records().len() >= count).await;
-        serde_json::from_str(&turnpike::json::to_string(self.traces.records().last().unwrap()).unwrap())
-            .unwrap()
+        serde_json::from_str(
+            &turnpike::json::to_string(self.traces.records().last().unwrap()).unwrap(),
+        )
+        .unwrap()
     }
 }
 
@@ -127,15 +144,25 @@ impl Deref for World {
 
 impl Client {
     pub fn new(address: &str) -> Self {
-        Self::over(Channel::from_shared(format!("http://{address}")).unwrap().connect_lazy())
+        Self::over(
+            Channel::from_shared(format!("http://{address}"))
+                .unwrap()
+                .connect_lazy(),
+        )
     }
 
     pub fn over(channel: Channel) -> Self {
-        Self { channel, key: String::new() }
+        Self {
+            channel,
+            key: String::new(),
+        }
     }
 
     pub fn with_key(&self, key: &str) -> Self {
-        Self { key: key.to_owned(), ..self.clone() }
+        Self {
+            key: key.to_owned(),
+            ..self.clone()
+        }
     }
 
     pub fn request<M: prost::Message + prost::Name + Default>(&self, json: &Value) -> Request<M> {
@@ -143,20 +170,32 @@ impl Client {
     }
 
     pub async fn open(&self, request: &Value) -> Result<Streaming<TurnEvent>, Refusal> {
-        Ok(self.turns().run_turn(self.request(request)).await?.into_inner())
+        Ok(self
+            .turns()
+            .run_turn(self.request(request))
+            .await?
+            .into_inner())
     }
 
     pub async fn attach(&self, request: &Value) -> Result<Streaming<TurnEvent>, Refusal> {
-        Ok(self.turns().attach_turn(self.request(request)).await?.into_inner())
+        Ok(self
+            .turns()
+            .attach_turn(self.request(request))
+            .await?
+            .into_inner())
     }
 
     pub async fn turn(&self, request: &Value) -> Answer {
-        Answer::default().read(self.open(request).await.unwrap()).await
+        Answer::default()
+            .read(self.open(request).await.unwrap())
+            .await
     }
 
     /// A turn with `history`, which it then extends.
     pub async fn chat(&self, request: Value, history: &mut Vec<Value>) -> Answer {
-        let answer = self.turn(&merged(request, json!({"input": {"history": history}}))).await;
+        let answer = self
+            .turn(&merged(request, json!({"input": {"history": history}})))
+            .await;
         answer.apply(history);
         answer
     }
@@ -172,10 +211,15 @@ impl Client {
         hooks: &[&str],
         mut host: impl FnMut(&Value) -> Value,
     ) -> Result<Answer, Refusal> {
-        let message = |json: Value| turnpike::json::from_str::<HostMessage>(&json.to_string()).unwrap();
+        let message =
+            |json: Value| turnpike::json::from_str::<HostMessage>(&json.to_string()).unwrap();
         let (sender, receiver) = mpsc::unbounded_channel();
         let hooks: Vec<_> = hooks.iter().map(|hook| format!("HOOK_{hook}")).collect();
-        sender.send(message(json!({"start": {"request": request, "hooks": hooks}}))).unwrap();
+        sender
+            .send(message(
+                json!({"start": {"request": request, "hooks": hooks}}),
+            ))
+            .unwrap();
         let mut stream = self
             .turns()
             .run_hosted_turn(self.signed(UnboundedReceiverStream::new(receiver)))
@@ -183,7 +227,9 @@ impl Client {
             .into_inner();
         let (mut answer, mut sender) = (Answer::default(), Some(sender));
         while answer.next(&mut stream).await {
-            let Some(question) = answer.events.last().unwrap().get("hostRequest") else { continue };
+            let Some(question) = answer.events.last().unwrap().get("hostRequest") else {
+                continue;
+            };
             match host(question) {
                 Value::Null => sender = None,
                 reply => sender.iter().for_each(|it| {
@@ -203,7 +249,10 @@ impl Client {
     fn signed<M>(&self, message: M) -> Request<M> {
         let mut request = Request::new(message);
         if !self.key.is_empty() {
-            request.metadata_mut().insert("authorization", format!("Bearer {}", self.key).parse().unwrap());
+            request.metadata_mut().insert(
+                "authorization",
+                format!("Bearer {}", self.key).parse().unwrap(),
+            );
         }
         request
     }

@@ -90,7 +90,8 @@ pub fn dialect(format: &str) -> Option<Dialect> {
 /// The URL less exactly what its dialect adds, if it can be called as it stands.
 pub fn root(url: &str, dialect: Dialect) -> Option<(String, String)> {
     let parsed = url::Url::parse(url).ok().filter(|_| !url.contains("${"))?;
-    let is_plain = parsed.scheme() == "https" && parsed.query().is_none() && parsed.username().is_empty();
+    let is_plain =
+        parsed.scheme() == "https" && parsed.query().is_none() && parsed.username().is_empty();
     let suffixes: &[&str] = match dialect {
         Dialect::Anthropic => &["/messages", "/v1"],
         Dialect::Gemini => &["/models", "/v1beta"],
@@ -98,6 +99,11 @@ pub fn root(url: &str, dialect: Dialect) -> Option<(String, String)> {
     };
     let root = suffixes
         .iter()
-        .fold(url.trim_end_matches('/'), |url, suffix| url.strip_suffix(suffix).unwrap_or(url));
-    Some((root.to_owned(), parsed.host_str().filter(|_| is_plain)?.to_owned()))
+        .fold(url.trim_end_matches('/'), |url, suffix| {
+            url.strip_suffix(suffix).unwrap_or(url)
+        });
+    Some((
+        root.to_owned(),
+        parsed.host_str().filter(|_| is_plain)?.to_owned(),
+    ))
 }

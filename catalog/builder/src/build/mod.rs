@@ -45,7 +45,13 @@ impl Inputs {
         let pins = pin::read(root)?;
         let facts = |pin: &Pin| {
             let lines = fs::read_to_string(root.join(format!("facts/{}.jsonl", pin.id)))?;
-            Ok((pin.id.clone(), lines.lines().map(serde_json::from_str).collect::<Result<_, _>>()?))
+            Ok((
+                pin.id.clone(),
+                lines
+                    .lines()
+                    .map(serde_json::from_str)
+                    .collect::<Result<_, _>>()?,
+            ))
         };
         Ok(Self {
             facts: pins.iter().map(facts).collect::<Outcome<_>>()?,
@@ -60,7 +66,13 @@ impl Inputs {
             .get(source)
             .into_iter()
             .flatten()
-            .filter_map(|fact| if let Fact::Provider(provider) = fact { Some(provider) } else { None })
+            .filter_map(|fact| {
+                if let Fact::Provider(provider) = fact {
+                    Some(provider)
+                } else {
+                    None
+                }
+            })
     }
 
     fn models(&self, source: &str) -> impl Iterator<Item = &crate::fact::Model> {
@@ -68,7 +80,13 @@ impl Inputs {
             .get(source)
             .into_iter()
             .flatten()
-            .filter_map(|fact| if let Fact::Model(model) = fact { Some(&**model) } else { None })
+            .filter_map(|fact| {
+                if let Fact::Model(model) = fact {
+                    Some(&**model)
+                } else {
+                    None
+                }
+            })
     }
 }
 
@@ -80,7 +98,9 @@ pub fn run(inputs: &Inputs) -> Outcome<Vec<(String, String)>> {
         models::add(&mut draft, inputs, source)?;
     }
     prices::add(&mut draft, inputs)?;
-    draft.validate().map_err(|error| format!("the upstream layer: {error}"))?;
+    draft
+        .validate()
+        .map_err(|error| format!("the upstream layer: {error}"))?;
     overlay::apply(&mut draft, inputs)?;
     draft.validate()?;
     for (source, facts) in &inputs.facts {
@@ -92,9 +112,10 @@ pub fn run(inputs: &Inputs) -> Outcome<Vec<(String, String)>> {
             }
         }
         if draft.rows.get(source).map(|[used, unused]| used + unused) != Some(rows) {
-            return Err(
-                format!("some of the {rows} rows of {source} are neither used nor in the ledger").into()
-            );
+            return Err(format!(
+                "some of the {rows} rows of {source} are neither used nor in the ledger"
+            )
+            .into());
         }
     }
     draft.into_files(inputs)
@@ -115,24 +136,46 @@ impl Draft {
     }
 
     fn validate(&self) -> Outcome {
-        let (providers, models) =
-            (self.providers.values().cloned().collect(), self.models.values().cloned().collect());
+        let (providers, models) = (
+            self.providers.values().cloned().collect(),
+            self.models.values().cloned().collect(),
+        );
         let holds_secret = |text: &str| crate::sync::scan_for_secrets("a row", text).is_err();
-        Ok(validate_catalog(&pb::CatalogOverlay { providers, models, ..Default::default() }, holds_secret)?)
+        Ok(validate_catalog(
+            &pb::CatalogOverlay {
+                providers,
+                models,
+                ..Default::default()
+            },
+            holds_secret,
+        )?)
     }
 
     fn into_files(mut self, inputs: &Inputs) -> Outcome<Vec<(String, String)>> {
         for ledger in [&mut self.rejections, &mut self.disagreements] {
-            ledger.sort_by_cached_key(|it| [&it.key, &it.source, &it.class, &it.reason].map(String::clone));
+            ledger.sort_by_cached_key(|it| {
+                [&it.key, &it.source, &it.class, &it.reason].map(String::clone)
+            });
             ledger.dedup();
         }
-        let (providers, models) = (lines(self.providers.values())?, lines(self.models.values())?);
-        let pins: Vec<_> = inputs.pins.iter().map(|pin| format!("{}-{}", pin.id, pin.version)).collect();
+        let (providers, models) = (
+            lines(self.providers.values())?,
+            lines(self.models.values())?,
+        );
+        let pins: Vec<_> = inputs
+            .pins
+            .iter()
+            .map(|pin| format!("{}-{}", pin.id, pin.version))
+            .collect();
         let name = |model: &pb::CatalogModel| {
-            if model.canonical_id.is_empty() { &model.key } else { &model.canonical_id }
-                .rsplit('/')
-                .next()
-                .map(str::to_lowercase)
+            if model.canonical_id.is_empty() {
+                &model.key
+            } else {
+                &model.canonical_id
+            }
+            .rsplit('/')
+            .next()
+            .map(str::to_lowercase)
         };
         let source = |pin: &Pin| pb::CatalogSource {
             id: pin.id.clone(),
@@ -155,7 +198,13 @@ impl Draft {
                 .filter(|model| !model.prices.is_empty())
                 .count()
                 .try_into()?,
-            distinct_model_count: self.models.values().map(name).collect::<BTreeSet<_>>().len().try_into()?,
+            distinct_model_count: self
+                .models
+                .values()
+                .map(name)
+                .collect::<BTreeSet<_>>()
+                .len()
+                .try_into()?,
         };
         let files = [
             ("data/info.jsonl", lines([&info])?),
@@ -167,8 +216,14 @@ impl Draft {
             ("../docs/catalog-census.md", census::page(&self, &info)),
         ];
         // The validator has scanned every row already.
-        files.iter().skip(3).try_for_each(|(path, text)| crate::sync::scan_for_secrets(path, text))?;
-        Ok(files.into_iter().map(|(path, text)| (path.to_owned(), text)).collect())
+        files
+            .iter()
+            .skip(3)
+            .try_for_each(|(path, text)| crate::sync::scan_for_secrets(path, text))?;
+        Ok(files
+            .into_iter()
+            .map(|(path, text)| (path.to_owned(), text))
+            .collect())
     }
 }
 
@@ -193,6 +248,10 @@ fn said(source: &str, fields: &[&str], row: &str, confidence: Confidence) -> pb:
     }
 }
 
-fn lines<'a, M: prost::Message + prost::Name + 'a>(rows: impl IntoIterator<Item = &'a M>) -> Outcome<String> {
-    rows.into_iter().map(|row| Ok(turnpike::json::to_string(row)? + "\n")).collect()
+fn lines<'a, M: prost::Message + prost::Name + 'a>(
+    rows: impl IntoIterator<Item = &'a M>,
+) -> Outcome<String> {
+    rows.into_iter()
+        .map(|row| Ok(turnpike::json::to_string(row)? + "\n"))
+        .collect()
 }

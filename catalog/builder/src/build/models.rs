@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use turnpike::proto::{
-    self as pb, Confidence, Dialect, Modality, ModelScope, ModelStatus, SchemaSupport, ThinkingLevel,
-    ThinkingStyle,
+    self as pb, Confidence, Dialect, Modality, ModelScope, ModelStatus, SchemaSupport,
+    ThinkingLevel, ThinkingStyle,
 };
 
 use super::allowlist::{dialect, root};
@@ -18,10 +18,16 @@ type Refusal = (&'static str, String);
 pub(super) fn add(draft: &mut Draft, inputs: &Inputs, source: &str) -> Outcome {
     let mut newest: BTreeMap<&str, &Model> = BTreeMap::new();
     for fact in inputs.models(source) {
-        let admitted =
-            inputs.allowlist.admitted.get(source).and_then(|admitted| admitted.get(&fact.provider));
+        let admitted = inputs
+            .allowlist
+            .admitted
+            .get(source)
+            .and_then(|admitted| admitted.get(&fact.provider));
         let mapped = match admitted.zip(draft.providers.get(&fact.provider)) {
-            None => Err(("provider-left-out", "this source's row for its provider does not ship".to_owned())),
+            None => Err((
+                "provider-left-out",
+                "this source's row for its provider does not ship".to_owned(),
+            )),
             Some(_) if fact.id.is_empty() || draft.models.contains_key(&fact.key()) => {
                 Err(("duplicate-id", "the source lists it twice".to_owned()))
             }
@@ -33,7 +39,9 @@ pub(super) fn add(draft: &mut Draft, inputs: &Inputs, source: &str) -> Outcome {
                     && row.tool_calling()
                     && row.output_modalities == [Modality::Text as i32];
                 if is_current
-                    && newest.get(fact.provider.as_str()).is_none_or(|other| other.released < fact.released)
+                    && newest
+                        .get(fact.provider.as_str())
+                        .is_none_or(|other| other.released < fact.released)
                 {
                     newest.insert(&fact.provider, fact);
                 }
@@ -44,7 +52,12 @@ pub(super) fn add(draft: &mut Draft, inputs: &Inputs, source: &str) -> Outcome {
         }
     }
     for (id, model) in newest {
-        draft.providers.get_mut(id).ok_or("a model has no provider")?.default_model.clone_from(&model.id);
+        draft
+            .providers
+            .get_mut(id)
+            .ok_or("a model has no provider")?
+            .default_model
+            .clone_from(&model.id);
     }
     Ok(())
 }
@@ -60,12 +73,16 @@ fn map(
         ("speech", _) | ("", "audio") => ModelScope::Speech,
         ("", output) if output.is_empty() || output.contains("text") => ModelScope::Chat,
         ("", kind) | (kind, _) => {
-            return Err(("out-of-scope", format!("it is for {kind}, not for chat, images or speech")));
+            return Err((
+                "out-of-scope",
+                format!("it is for {kind}, not for chat, images or speech"),
+            ));
         }
     };
     let (own_dialect, base_url) = endpoint(fact, provider)?;
     let spoken = own_dialect.unwrap_or(provider.dialect());
-    let (thinking_levels, style) = thinking(fact, spoken != Dialect::OpenaiChat || controls_thinking);
+    let (thinking_levels, style) =
+        thinking(fact, spoken != Dialect::OpenaiChat || controls_thinking);
     let quirks = pb::Quirks {
         unsupported_parameters: (fact.temperature == Some(false))
             .then(|| "temperature".to_owned())
@@ -78,7 +95,8 @@ fn map(
             SchemaSupport::Prompt
         }
         .into(),
-        echo_reasoning_content: (fact.echo_reasoning && spoken == Dialect::OpenaiChat).then_some(true),
+        echo_reasoning_content: (fact.echo_reasoning && spoken == Dialect::OpenaiChat)
+            .then_some(true),
         ..own_dialect
             .filter(|_| !provider.base_url.is_empty())
             .and_then(compatible_quirks)
@@ -89,9 +107,12 @@ fn map(
         ("input_modalities", fact.input.is_empty()),
         ("output_modalities", fact.output.is_empty()),
     ];
-    let unstated: Vec<_> =
-        unstated.into_iter().filter_map(|(field, is_unstated)| is_unstated.then_some(field)).collect();
-    let defaults = (!unstated.is_empty()).then(|| said("overlay", &unstated, "", Confidence::Unknown));
+    let unstated: Vec<_> = unstated
+        .into_iter()
+        .filter_map(|(field, is_unstated)| is_unstated.then_some(field))
+        .collect();
+    let defaults =
+        (!unstated.is_empty()).then(|| said("overlay", &unstated, "", Confidence::Unknown));
     Ok(pb::CatalogModel {
         key: fact.key(),
         wire_id: fact.id.clone(),
@@ -115,15 +136,25 @@ fn map(
         reasoning: fact.reasoning,
         thinking_levels,
         quirks: Some(quirks).filter(|quirks| *quirks != pb::Quirks::default()),
-        provenance: [said(source, &[], "", Confidence::Declared)].into_iter().chain(defaults).collect(),
+        provenance: [said(source, &[], "", Confidence::Declared)]
+            .into_iter()
+            .chain(defaults)
+            .collect(),
         ..Default::default()
     })
 }
 
 /// Its dialect and its root, where they are not its provider's.
-fn endpoint(fact: &Model, provider: &pb::CatalogProvider) -> Result<(Option<Dialect>, String), Refusal> {
-    let unknown =
-        || ("unrepresentable-protocol", format!("it speaks {}, which is none of the dialects", fact.format));
+fn endpoint(
+    fact: &Model,
+    provider: &pb::CatalogProvider,
+) -> Result<(Option<Dialect>, String), Refusal> {
+    let unknown = || {
+        (
+            "unrepresentable-protocol",
+            format!("it speaks {}, which is none of the dialects", fact.format),
+        )
+    };
     let spoken = if fact.format.is_empty() {
         provider.dialect()
     } else {
@@ -134,20 +165,31 @@ fn endpoint(fact: &Model, provider: &pb::CatalogProvider) -> Result<(Option<Dial
         return Ok((own_dialect, String::new()));
     }
     let provider_host = root(&provider.base_url, spoken).map(|(_, host)| host);
-    let (url, _) =
-        root(&fact.url, spoken).filter(|(_, host)| Some(host) == provider_host.as_ref()).ok_or((
+    let (url, _) = root(&fact.url, spoken)
+        .filter(|(_, host)| Some(host) == provider_host.as_ref())
+        .ok_or((
             "foreign-root",
             "its root is not on its provider's host, and a key goes to one host only".to_owned(),
         ))?;
-    Ok((own_dialect, if url == provider.base_url { String::new() } else { url }))
+    Ok((
+        own_dialect,
+        if url == provider.base_url {
+            String::new()
+        } else {
+            url
+        },
+    ))
 }
 
 /// Plain chat APIs have named efforts at most. `is_controllable` says that this one has more.
 fn thinking(fact: &Model, is_controllable: bool) -> (Vec<i32>, ThinkingStyle) {
-    let level =
-        |name: &String| ThinkingLevel::from_str_name(&format!("THINKING_LEVEL_{}", name.to_uppercase()));
-    let (mut levels, mut style): (Vec<_>, _) =
-        (fact.efforts.iter().filter_map(level).collect(), ThinkingStyle::Unspecified);
+    let level = |name: &String| {
+        ThinkingLevel::from_str_name(&format!("THINKING_LEVEL_{}", name.to_uppercase()))
+    };
+    let (mut levels, mut style): (Vec<_>, _) = (
+        fact.efforts.iter().filter_map(level).collect(),
+        ThinkingStyle::Unspecified,
+    );
     if is_controllable && levels.is_empty() && fact.budget {
         levels = vec![
             ThinkingLevel::Minimal,
@@ -169,7 +211,10 @@ fn thinking(fact: &Model, is_controllable: bool) -> (Vec<i32>, ThinkingStyle) {
 
 fn modalities(names: &[String]) -> Vec<i32> {
     let modality = |name: &String| {
-        Modality::from_str_name(&format!("MODALITY_{}", name.replace("pdf", "document").to_uppercase()))
+        Modality::from_str_name(&format!(
+            "MODALITY_{}",
+            name.replace("pdf", "document").to_uppercase()
+        ))
     };
     names.iter().filter_map(modality).map(Into::into).collect()
 }

@@ -10,12 +10,22 @@ use crate::Outcome;
 use crate::fact::Fact;
 
 /// Refused on sight, whatever they hold.
-const PRIVATE_FIELDS: [&str; 5] = ["anonymousApiKey", "defaultHeaders", "extraHeaders", "headers", "oauth"];
+const PRIVATE_FIELDS: [&str; 5] = [
+    "anonymousApiKey",
+    "defaultHeaders",
+    "extraHeaders",
+    "headers",
+    "oauth",
+];
 
 pub fn literal(source: &str, facts: &mut Vec<Fact>) -> Outcome<Value> {
     let allocator = Allocator::default();
     let parsed = Parser::new(&allocator, source, SourceType::ts()).parse_expression();
-    Ok(read(&parsed.map_err(|errors| format!("not a JavaScript expression: {errors:?}"))?, "", facts))
+    Ok(read(
+        &parsed.map_err(|errors| format!("not a JavaScript expression: {errors:?}"))?,
+        "",
+        facts,
+    ))
 }
 
 fn read(expression: &Expression<'_>, path: &str, facts: &mut Vec<Fact>) -> Value {
@@ -38,13 +48,22 @@ fn read(expression: &Expression<'_>, path: &str, facts: &mut Vec<Fact>) -> Value
         },
         Expression::ObjectExpression(object) => return read_object(object, path, facts).into(),
         Expression::ArrayExpression(array) => {
-            let item = |element: &oxc_ast::ast::ArrayExpressionElement<'_>| match element.as_expression() {
+            let item = |element: &oxc_ast::ast::ArrayExpressionElement<'_>| match element
+                .as_expression()
+            {
                 Some(item) => read(item, path, facts),
                 None => refuse(path, "dynamic-expression", "a spread", facts),
             };
-            return array.elements.iter().map(item).filter(|item| !item.is_null()).collect();
+            return array
+                .elements
+                .iter()
+                .map(item)
+                .filter(|item| !item.is_null())
+                .collect();
         }
-        Expression::CallExpression(_) | Expression::NewExpression(_) => ("executable-value", "a call"),
+        Expression::CallExpression(_) | Expression::NewExpression(_) => {
+            ("executable-value", "a call")
+        }
         Expression::ArrowFunctionExpression(_) | Expression::FunctionExpression(_) => {
             ("executable-value", "a function")
         }
@@ -57,20 +76,34 @@ fn read(expression: &Expression<'_>, path: &str, facts: &mut Vec<Fact>) -> Value
     refuse(path, class, what, facts)
 }
 
-fn read_object(object: &ObjectExpression<'_>, path: &str, facts: &mut Vec<Fact>) -> Map<String, Value> {
+fn read_object(
+    object: &ObjectExpression<'_>,
+    path: &str,
+    facts: &mut Vec<Fact>,
+) -> Map<String, Value> {
     let mut members = Map::new();
     for property in &object.properties {
         let named = match property {
-            ObjectPropertyKind::ObjectProperty(property) if !property.computed => {
-                property.key.static_name().map(|name| (name, &property.value))
-            }
+            ObjectPropertyKind::ObjectProperty(property) if !property.computed => property
+                .key
+                .static_name()
+                .map(|name| (name, &property.value)),
             _ => None,
         };
         let Some((name, value)) = named else {
-            refuse(path, "dynamic-expression", "a spread or a computed key", facts);
+            refuse(
+                path,
+                "dynamic-expression",
+                "a spread or a computed key",
+                facts,
+            );
             continue;
         };
-        let path = if path.is_empty() { name.to_string() } else { format!("{path}.{name}") };
+        let path = if path.is_empty() {
+            name.to_string()
+        } else {
+            format!("{path}.{name}")
+        };
         if PRIVATE_FIELDS.contains(&name.as_ref()) {
             facts.push(Fact::skipped(
                 path,
@@ -85,6 +118,10 @@ fn read_object(object: &ObjectExpression<'_>, path: &str, facts: &mut Vec<Fact>)
 }
 
 fn refuse(path: &str, class: &str, what: &str, facts: &mut Vec<Fact>) -> Value {
-    facts.push(Fact::skipped(path, class, format!("the value is {what}, which is never evaluated")));
+    facts.push(Fact::skipped(
+        path,
+        class,
+        format!("the value is {what}, which is never evaluated"),
+    ));
     Value::Null
 }

@@ -17,8 +17,12 @@ const RATES: [&str; 5] = [
     "cache_creation_input_token_cost",
     "cache_creation_input_token_cost_above_1hr",
 ];
-const CLASSES: [(&str, &str); 4] =
-    [("", ""), ("batch", "_batches"), ("flex", "_flex"), ("priority", "_priority")];
+const CLASSES: [(&str, &str); 4] = [
+    ("", ""),
+    ("batch", "_batches"),
+    ("flex", "_flex"),
+    ("priority", "_priority"),
+];
 
 /// Every value but a string stays the text that it was written as.
 pub fn parse(data: &[u8]) -> Outcome<Value> {
@@ -28,7 +32,14 @@ pub fn parse(data: &[u8]) -> Outcome<Value> {
     };
     Ok(rows
         .into_iter()
-        .map(|(key, row)| (key, row.into_iter().map(|(name, value)| (name, plain(value))).collect::<Value>()))
+        .map(|(key, row)| {
+            (
+                key,
+                row.into_iter()
+                    .map(|(name, value)| (name, plain(value)))
+                    .collect::<Value>(),
+            )
+        })
         .collect())
 }
 
@@ -55,7 +66,11 @@ pub fn read(rows: &Value, facts: &mut Vec<Fact>) {
                     ..Model::default()
                 }))
             }
-            _ => Fact::skipped(key, "not-priced-by-token", "only its chat models' prices are read"),
+            _ => Fact::skipped(
+                key,
+                "not-priced-by-token",
+                "only its chat models' prices are read",
+            ),
         });
     }
 }
@@ -75,10 +90,22 @@ fn card(row: &Value, class: &str, suffix: &str) -> Card {
             .parse::<i32>()
             .ok()
     };
-    let thousands: BTreeSet<_> = members(row).filter_map(|(name, _)| threshold(name)).collect();
+    let thousands: BTreeSet<_> = members(row)
+        .filter_map(|(name, _)| threshold(name))
+        .collect();
     let tiers = thousands
         .into_iter()
-        .map(|thousands| (thousands * 1000, rates(&format!("_above_{thousands}k_tokens"))))
+        .map(|thousands| {
+            (
+                thousands * 1000,
+                rates(&format!("_above_{thousands}k_tokens")),
+            )
+        })
         .collect();
-    Card { class: class.to_owned(), rates: rates(""), tiers, ..Card::default() }
+    Card {
+        class: class.to_owned(),
+        rates: rates(""),
+        tiers,
+        ..Card::default()
+    }
 }

@@ -20,8 +20,10 @@ use crate::pin::Pin;
 pub fn run(pins: &[Pin], folder: &Path) -> Outcome<Vec<(String, String)>> {
     let file = |pin: &Pin| {
         let facts = extract(pin, &pin.fetch(folder)?)?;
-        let mut lines =
-            facts.iter().map(|fact| Ok(serde_json::to_string(fact)? + "\n")).collect::<Outcome<Vec<_>>>()?;
+        let mut lines = facts
+            .iter()
+            .map(|fact| Ok(serde_json::to_string(fact)? + "\n"))
+            .collect::<Outcome<Vec<_>>>()?;
         lines.sort();
         Ok((format!("facts/{}.jsonl", pin.id), lines.concat()))
     };
@@ -35,8 +37,13 @@ pub fn extract(pin: &Pin, data: &[u8]) -> Outcome<Vec<Fact>> {
         "litellm" => litellm::parse(data)?,
         _ => {
             let read = |(name, (offset, length)): (&String, &(usize, usize))| {
-                let text = data.get(*offset..offset + length).ok_or("a literal lies outside the file")?;
-                Ok((name.clone(), javascript::literal(std::str::from_utf8(text)?, &mut facts)?))
+                let text = data
+                    .get(*offset..offset + length)
+                    .ok_or("a literal lies outside the file")?;
+                Ok((
+                    name.clone(),
+                    javascript::literal(std::str::from_utf8(text)?, &mut facts)?,
+                ))
             };
             pin.literals.iter().map(read).collect::<Outcome<Value>>()?
         }
@@ -58,7 +65,11 @@ pub fn scan_for_secrets(name: &str, text: &str) -> Outcome {
     if findings.redactions.is_empty() {
         Ok(())
     } else {
-        Err(format!("{name} holds what looks like a secret: {:?}", findings.redactions).into())
+        Err(format!(
+            "{name} holds what looks like a secret: {:?}",
+            findings.redactions
+        )
+        .into())
     }
 }
 
@@ -78,7 +89,10 @@ fn members(value: &Value) -> impl Iterator<Item = (&String, &Value)> {
 
 fn number(value: &Value) -> Option<Decimal> {
     let text = value.as_str()?;
-    text.parse().or_else(|_| Decimal::from_scientific(text)).ok().filter(|number| *number >= Decimal::ZERO)
+    text.parse()
+        .or_else(|_| Decimal::from_scientific(text))
+        .ok()
+        .filter(|number| *number >= Decimal::ZERO)
 }
 
 /// Zero stands for unknown.
@@ -88,5 +102,7 @@ fn count(value: &Value) -> Option<i32> {
 
 /// Rounded far below any real price's last digit, to drop the noise of a source that used floats.
 fn rate(per_million: Option<Decimal>) -> String {
-    per_million.map(|rate| rate.round_dp(9).normalize().to_string()).unwrap_or_default()
+    per_million
+        .map(|rate| rate.round_dp(9).normalize().to_string())
+        .unwrap_or_default()
 }

@@ -9,7 +9,11 @@ pub fn read(providers: &Value, facts: &mut Vec<Fact>) {
     for (id, provider) in members(providers) {
         let (format, page) = (text(&provider["npm"]), text(&provider["doc"]));
         // The page of a client's package says nothing for the provider.
-        let site = if page.ends_with(&format!("/package/{format}")) { String::new() } else { page };
+        let site = if page.ends_with(&format!("/package/{format}")) {
+            String::new()
+        } else {
+            page
+        };
         facts.push(Fact::Provider(Provider {
             id: id.clone(),
             name: text(&provider["name"]),
@@ -20,19 +24,30 @@ pub fn read(providers: &Value, facts: &mut Vec<Fact>) {
             key_variables: texts(&provider["env"]),
         }));
         facts.extend(
-            members(&provider["models"]).map(|(name, row)| Fact::Model(Box::new(model(id, name, row)))),
+            members(&provider["models"])
+                .map(|(name, row)| Fact::Model(Box::new(model(id, name, row)))),
         );
     }
 }
 
 fn model(provider: &str, id: &str, row: &Value) -> Model {
-    let option = |kind: &str| items(&row["reasoning_options"]).iter().find(|option| option["type"] == kind);
+    let option = |kind: &str| {
+        items(&row["reasoning_options"])
+            .iter()
+            .find(|option| option["type"] == kind)
+    };
     let tier = |tier: &Value| {
-        Some((count(&tier["tier"]["size"]).filter(|_| tier["tier"]["type"] != "output")?, rates(tier)))
+        Some((
+            count(&tier["tier"]["size"]).filter(|_| tier["tier"]["type"] != "output")?,
+            rates(tier),
+        ))
     };
     let card = Card {
         rates: rates(&row["cost"]),
-        tiers: items(&row["cost"]["tiers"]).iter().filter_map(tier).collect(),
+        tiers: items(&row["cost"]["tiers"])
+            .iter()
+            .filter_map(tier)
+            .collect(),
         ..Card::default()
     };
     Model {
@@ -58,7 +73,9 @@ fn model(provider: &str, id: &str, row: &Value) -> Model {
         structured: row["structured_output"].as_bool(),
         temperature: row["temperature"].as_bool(),
         reasoning: row["reasoning"].as_bool(),
-        efforts: option("effort").map(|effort| texts(&effort["values"])).unwrap_or_default(),
+        efforts: option("effort")
+            .map(|effort| texts(&effort["values"]))
+            .unwrap_or_default(),
         budget: option("budget_tokens").is_some(),
         toggle: option("toggle").is_some(),
         echo_reasoning: row["interleaved"]["field"] == "reasoning_content",
@@ -68,7 +85,14 @@ fn model(provider: &str, id: &str, row: &Value) -> Model {
 }
 
 fn rates(cost: &Value) -> Rates {
-    ["input", "output", "cache_read", "cache_write", "cache_write_1h"].map(|name| rate(number(&cost[name])))
+    [
+        "input",
+        "output",
+        "cache_read",
+        "cache_write",
+        "cache_write_1h",
+    ]
+    .map(|name| rate(number(&cost[name])))
 }
 
 fn texts(list: &Value) -> Vec<String> {

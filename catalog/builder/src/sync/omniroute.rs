@@ -9,7 +9,10 @@ use crate::fact::{Fact, Model, Provider};
 
 /// `tables` has the registry, and a table of products for each category.
 pub fn read(tables: &Value, facts: &mut Vec<Fact>) {
-    let ids: BTreeSet<_> = members(tables).flat_map(|(_, table)| members(table)).map(|(id, _)| id).collect();
+    let ids: BTreeSet<_> = members(tables)
+        .flat_map(|(_, table)| members(table))
+        .map(|(id, _)| id)
+        .collect();
     for id in ids {
         let (category, product) = members(tables)
             .filter(|(name, _)| *name != "registry")
@@ -18,7 +21,9 @@ pub fn read(tables: &Value, facts: &mut Vec<Fact>) {
         let (entry, product) = (&tables["registry"][id], product.unwrap_or(&Value::Null));
         let category = match category.map_or("uncatalogued", String::as_str) {
             "api-key" if entry.is_null() => "no-registry-entry",
-            "api-key" if entry["executor"] != "default" || entry["authType"] != "apikey" => "own-executor",
+            "api-key" if entry["executor"] != "default" || entry["authType"] != "apikey" => {
+                "own-executor"
+            }
             category => category,
         };
         facts.push(Fact::Provider(Provider {
@@ -40,6 +45,10 @@ pub fn read(tables: &Value, facts: &mut Vec<Fact>) {
             tools: row["toolCalling"].as_bool(),
             ..Model::default()
         };
-        facts.extend(items(&entry["models"]).iter().map(|row| Fact::Model(Box::new(model(row)))));
+        facts.extend(
+            items(&entry["models"])
+                .iter()
+                .map(|row| Fact::Model(Box::new(model(row)))),
+        );
     }
 }

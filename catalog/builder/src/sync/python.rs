@@ -21,19 +21,34 @@ const CONSTRUCTORS: [&str; 12] = [
     "time",
 ];
 /// Prose, and rules for matching names and reading usage. No fact comes from them.
-const UNREAD: [&str; 7] =
-    ["description", "extractors", "match", "model_match", "price_comments", "provider_match", "api_pattern"];
+const UNREAD: [&str; 7] = [
+    "description",
+    "extractors",
+    "match",
+    "model_match",
+    "price_comments",
+    "provider_match",
+    "api_pattern",
+];
 
 /// The value that the module assigns to `name`.
 pub fn assigned(source: &str, name: &str, facts: &mut Vec<Fact>) -> Outcome<Value> {
     let module = ruff_python_parser::parse_module(source)?;
-    let value = module.syntax().body.iter().find_map(|statement| match statement {
-        Stmt::AnnAssign(assignment) if assignment.target.as_name_expr()?.id == name => {
-            assignment.value.as_deref()
-        }
-        _ => None,
-    });
-    Ok(read(value.ok_or(format!("nothing is assigned to {name}"))?, "", facts))
+    let value = module
+        .syntax()
+        .body
+        .iter()
+        .find_map(|statement| match statement {
+            Stmt::AnnAssign(assignment) if assignment.target.as_name_expr()?.id == name => {
+                assignment.value.as_deref()
+            }
+            _ => None,
+        });
+    Ok(read(
+        value.ok_or(format!("nothing is assigned to {name}"))?,
+        "",
+        facts,
+    ))
 }
 
 fn read(expression: &Expr, path: &str, facts: &mut Vec<Fact>) -> Value {
@@ -44,33 +59,56 @@ fn read(expression: &Expr, path: &str, facts: &mut Vec<Fact>) -> Value {
         }
         Expr::BooleanLiteral(truth) => return truth.value.into(),
         Expr::NoneLiteral(_) => return Value::Null,
-        Expr::List(list) => return list.elts.iter().map(|item| read(item, path, facts)).collect(),
+        Expr::List(list) => {
+            return list
+                .elts
+                .iter()
+                .map(|item| read(item, path, facts))
+                .collect();
+        }
         Expr::Dict(dict) => {
             let members = dict.items.iter().filter_map(|item| {
-                Some((item.key.as_ref()?.as_string_literal_expr()?.value.to_str(), &item.value))
+                Some((
+                    item.key.as_ref()?.as_string_literal_expr()?.value.to_str(),
+                    &item.value,
+                ))
             });
-            return members.map(|(key, value)| (key, read(value, path, facts))).collect();
+            return members
+                .map(|(key, value)| (key, read(value, path, facts)))
+                .collect();
         }
-        Expr::Call(call) if let Some(name) = constructor(call) => return read_call(name, call, path, facts),
+        Expr::Call(call) if let Some(name) = constructor(call) => {
+            return read_call(name, call, path, facts);
+        }
         Expr::Call(_) | Expr::Lambda(_) => "executable-value",
         Expr::Name(_) | Expr::Attribute(_) => "unresolved-reference",
         _ => "dynamic-expression",
     };
-    facts.push(Fact::skipped(path, class, "the value is not a literal, and is never evaluated"));
+    facts.push(Fact::skipped(
+        path,
+        class,
+        "the value is not a literal, and is never evaluated",
+    ));
     Value::Null
 }
 
 fn constructor(call: &ExprCall) -> Option<&'static str> {
     let name = match &*call.func {
         Expr::Name(name) => name.id.as_str(),
-        Expr::Attribute(member) if member.value.as_name_expr()?.id == "datetime" => member.attr.as_str(),
+        Expr::Attribute(member) if member.value.as_name_expr()?.id == "datetime" => {
+            member.attr.as_str()
+        }
         _ => return None,
     };
     CONSTRUCTORS.into_iter().find(|known| *known == name)
 }
 
 fn read_call(name: &str, call: &ExprCall, path: &str, facts: &mut Vec<Fact>) -> Value {
-    let mut positional = call.arguments.args.iter().map(|argument| read(argument, path, facts));
+    let mut positional = call
+        .arguments
+        .args
+        .iter()
+        .map(|argument| read(argument, path, facts));
     match name {
         "Decimal" => return positional.next().unwrap_or_default(),
         "date" | "time" => {

@@ -31,14 +31,22 @@ impl Dialect for Anthropic {
     }
 
     fn key_header(&self, home: &Home) -> &'static str {
-        if matches!(home, Home::Vertex { .. }) { "authorization" } else { "x-api-key" }
+        if matches!(home, Home::Vertex { .. }) {
+            "authorization"
+        } else {
+            "x-api-key"
+        }
     }
 
     fn list_models(&self, endpoint: &Target, cursor: Option<&str>) -> Option<ListRequest> {
-        let after = cursor.map(|id| format!("&after_id={}", escaped(id))).unwrap_or_default();
+        let after = cursor
+            .map(|id| format!("&after_id={}", escaped(id)))
+            .unwrap_or_default();
         let headers = vec![("anthropic-version", version(endpoint, false))];
-        (endpoint.home == Home::Direct)
-            .then(|| ListRequest { path: format!("/v1/models?limit=1000{after}"), headers })
+        (endpoint.home == Home::Direct).then(|| ListRequest {
+            path: format!("/v1/models?limit=1000{after}"),
+            headers,
+        })
     }
 
     fn next_page(&self, page: &Value) -> Option<String> {
@@ -56,5 +64,10 @@ fn version(target: &Target, has_temperature: bool) -> String {
         (true, Home::Vertex { .. }) => VERTEX_SAMPLING_VERSION,
         (true, _) => SAMPLING_VERSION,
     };
-    target.quirks.api_version.as_deref().unwrap_or(default).to_owned()
+    target
+        .quirks
+        .api_version
+        .as_deref()
+        .unwrap_or(default)
+        .to_owned()
 }

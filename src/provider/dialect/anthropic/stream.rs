@@ -5,8 +5,8 @@ use serde_json::Value;
 use crate::failure::Failure;
 use crate::proto::{self as pb, SourceKind, StopKind};
 use crate::provider::dialect::common::{
-    Citations, Lenient, append, append_to, call, call_state, cut_off, evidence, failed, object, parse, state,
-    stopped, stream_error, text, thought, unless_empty, usage,
+    Citations, Lenient, append, append_to, call, call_state, cut_off, evidence, failed, object,
+    parse, state, stopped, stream_error, text, thought, unless_empty, usage,
 };
 use crate::provider::dialect::{Decoder, Frame};
 use crate::provider::{Ending, ModelEvent};
@@ -33,8 +33,13 @@ struct Block {
 
 impl Decoder for Stream {
     fn frame(&mut self, frame: Frame<'_>, events: &mut Vec<ModelEvent>) -> Result<(), Failure> {
-        let Some(event) = parse::<Value>(frame)? else { return Ok(()) };
-        let position = self.blocks.iter().rposition(|block| block.index == event["index"]);
+        let Some(event) = parse::<Value>(frame)? else {
+            return Ok(());
+        };
+        let position = self
+            .blocks
+            .iter()
+            .rposition(|block| block.index == event["index"]);
         match (event["type"].as_str().unwrap_or(frame.name), position) {
             ("message_start", _) => {
                 let message = &event["message"];
@@ -48,7 +53,9 @@ impl Decoder for Stream {
                 let block = self.open(&event["index"], &event["content_block"], events);
                 self.blocks.push(block);
             }
-            ("content_block_delta", Some(position)) => self.delta(position, &event["delta"], events)?,
+            ("content_block_delta", Some(position)) => {
+                self.delta(position, &event["delta"], events)?
+            }
             ("content_block_stop", Some(position)) => {
                 let block = self.blocks.remove(position);
                 self.close(block, events);
@@ -69,10 +76,17 @@ impl Decoder for Stream {
         events.extend(self.citations.take());
         match self.stop_reason.as_str() {
             _ if !self.has_stopped => cut_off(),
-            native @ ("end_turn" | "stop_sequence" | "tool_use") => stopped(StopKind::Completed, native),
-            native @ ("max_tokens" | "model_context_window_exceeded") => stopped(StopKind::Length, native),
+            native @ ("end_turn" | "stop_sequence" | "tool_use") => {
+                stopped(StopKind::Completed, native)
+            }
+            native @ ("max_tokens" | "model_context_window_exceeded") => {
+                stopped(StopKind::Length, native)
+            }
             native @ "refusal" => stopped(StopKind::Filtered, native),
-            native @ "pause_turn" => Ending::Unfinished { native: native.to_owned(), token: None },
+            native @ "pause_turn" => Ending::Unfinished {
+                native: native.to_owned(),
+                token: None,
+            },
             native => failed(native),
         }
     }
@@ -97,7 +111,12 @@ impl Stream {
         }
     }
 
-    fn delta(&mut self, position: usize, delta: &Value, events: &mut Vec<ModelEvent>) -> Result<(), Failure> {
+    fn delta(
+        &mut self,
+        position: usize,
+        delta: &Value,
+        events: &mut Vec<ModelEvent>,
+    ) -> Result<(), Failure> {
         let block = &mut self.blocks[position];
         match delta["type"].text() {
             "text_delta" => {
@@ -108,7 +127,9 @@ impl Stream {
                 events.extend(thought(delta["thinking"].text()));
                 append_to(&mut block.value["thinking"], delta["thinking"].text())?;
             }
-            "signature_delta" => append_to(&mut block.value["signature"], delta["signature"].text())?,
+            "signature_delta" => {
+                append_to(&mut block.value["signature"], delta["signature"].text())?
+            }
             "compaction_delta" => append_to(&mut block.value["content"], delta["content"].text())?,
             "input_json_delta" => append(&mut block.input_json, delta["partial_json"].text())?,
             "citations_delta" => block.citations.push(delta["citation"].clone()),
@@ -118,14 +139,23 @@ impl Stream {
     }
 
     fn close(&mut self, block: Block, events: &mut Vec<ModelEvent>) {
-        let Block { mut value, input_json, citations, text_start, .. } = block;
+        let Block {
+            mut value,
+            input_json,
+            citations,
+            text_start,
+            ..
+        } = block;
         match value["type"].text() {
             "text" if self.text_bytes == text_start => {}
             "text" => {
                 for citation in &citations {
                     let span = Some((text_start, self.text_bytes));
                     match citation["url"].as_str() {
-                        Some(url) => self.citations.add(url, citation["title"].text(), SourceKind::Web, span),
+                        Some(url) => {
+                            self.citations
+                                .add(url, citation["title"].text(), SourceKind::Web, span)
+                        }
                         None => self.citations.add(
                             "",
                             citation["document_title"].text(),
@@ -142,16 +172,27 @@ impl Stream {
                 events.push(call(
                     value["id"].text(),
                     value["name"].text(),
-                    if input_json.is_empty() { given() } else { input_json },
+                    if input_json.is_empty() {
+                        given()
+                    } else {
+                        input_json
+                    },
                 ));
-                let caller = value.get("caller").filter(|caller| caller["type"] != "direct").cloned();
+                let caller = value
+                    .get("caller")
+                    .filter(|caller| caller["type"] != "direct")
+                    .cloned();
                 events.push(call_state(value["id"].text(), object! { "caller": caller }));
             }
             _ => {
                 if let Ok(input) = serde_json::from_str(&input_json) {
                     value["input"] = input;
                 }
-                events.extend([evidence(value["type"].text(), &value), ModelEvent::Boundary, state(&value)]);
+                events.extend([
+                    evidence(value["type"].text(), &value),
+                    ModelEvent::Boundary,
+                    state(&value),
+                ]);
             }
         }
     }
@@ -160,13 +201,23 @@ impl Stream {
         if let Some(reason) = message["stop_reason"].as_str() {
             reason.clone_into(&mut self.stop_reason);
         }
-        let given = counts.as_object().into_iter().flatten().filter(|(_, count)| !count.is_null());
-        self.counts.extend(given.map(|(name, count)| (name.clone(), count.clone())));
+        let given = counts
+            .as_object()
+            .into_iter()
+            .flatten()
+            .filter(|(_, count)| !count.is_null());
+        self.counts
+            .extend(given.map(|(name, count)| (name.clone(), count.clone())));
         let count = |name: &str| self.counts.get(name).unwrap_or(&Value::Null);
-        let (read, written) =
-            (count("cache_read_input_tokens").count(), count("cache_creation_input_tokens").count());
+        let (read, written) = (
+            count("cache_read_input_tokens").count(),
+            count("cache_creation_input_tokens").count(),
+        );
         events.push(usage(pb::Usage {
-            input_tokens: count("input_tokens").count().saturating_add(read).saturating_add(written),
+            input_tokens: count("input_tokens")
+                .count()
+                .saturating_add(read)
+                .saturating_add(written),
             output_tokens: count("output_tokens").count(),
             reasoning_tokens: count("output_tokens_details")["thinking_tokens"].count(),
             cache_read_tokens: read,

@@ -31,14 +31,22 @@ impl Dialect for Bedrock {
         let path = match cursor {
             None => "/foundation-models".to_owned(),
             Some("") => "/inference-profiles?maxResults=1000".to_owned(),
-            Some(token) => format!("/inference-profiles?maxResults=1000&nextToken={}", escaped(token)),
+            Some(token) => format!(
+                "/inference-profiles?maxResults=1000&nextToken={}",
+                escaped(token)
+            ),
         };
-        Some(ListRequest { path, headers: Vec::new() })
+        Some(ListRequest {
+            path,
+            headers: Vec::new(),
+        })
     }
 
     /// The inference profiles follow the models, from an empty cursor.
     fn next_page(&self, page: &Value) -> Option<String> {
-        page.get("modelSummaries").map(|_| String::new()).or_else(|| cursor(&page["nextToken"]))
+        page.get("modelSummaries")
+            .map(|_| String::new())
+            .or_else(|| cursor(&page["nextToken"]))
     }
 
     fn thinking_level(&self, level: ThinkingLevel, quirks: &Quirks) -> ThinkingLevel {

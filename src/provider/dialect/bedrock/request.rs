@@ -8,14 +8,18 @@ use crate::failure::Failure;
 use crate::proto::{self as pb, Role};
 use crate::provider::dialect::anthropic::Claude;
 use crate::provider::dialect::common::{
-    Conversation, Piece, Rules, Turn, arguments, base64, effort, escaped, flagged_result_text, object, post,
-    result_text, unless_empty, unsupported, unsupported_builtin, unsupported_file,
+    Conversation, Piece, Rules, Turn, arguments, base64, effort, escaped, flagged_result_text,
+    object, post, result_text, unless_empty, unsupported, unsupported_builtin, unsupported_file,
 };
 use crate::provider::dialect::{Framing, WireRequest, schema};
 use crate::provider::{Builtin, Format, Prompt};
 
-const RULES: Rules =
-    Rules { system_role: false, assistant_files: false, result_files: true, alternates: true };
+const RULES: Rules = Rules {
+    system_role: false,
+    assistant_files: false,
+    result_files: true,
+    alternates: true,
+};
 
 /// What the messages have used so far.
 struct Blocks<'a> {
@@ -33,17 +37,34 @@ pub fn encode(prompt: &Prompt<'_>) -> Result<WireRequest, Failure> {
             system = schema::instruct(&system, original).into();
             None
         }),
-        Format::Image { .. } | Format::Speech { .. } => return Err(unsupported("image or speech output")),
+        Format::Image { .. } | Format::Speech { .. } => {
+            return Err(unsupported("image or speech output"));
+        }
     };
     let format = format.map(|it| json!({"type": "json_schema", "structure": {"jsonSchema": {"name": "answer", "schema": it.to_string()}}}));
 
-    let mut blocks = Blocks { quirks, documents: 0, called: BTreeSet::new() };
-    let mut messages = turns.into_iter().map(|turn| blocks.message(turn)).collect::<Result<Vec<_>, _>>()?;
-    let mut system: Vec<Value> =
-        (!system.is_empty()).then(|| object! { "text": system }).into_iter().collect();
+    let mut blocks = Blocks {
+        quirks,
+        documents: 0,
+        called: BTreeSet::new(),
+    };
+    let mut messages = turns
+        .into_iter()
+        .map(|turn| blocks.message(turn))
+        .collect::<Result<Vec<_>, _>>()?;
+    let mut system: Vec<Value> = (!system.is_empty())
+        .then(|| object! { "text": system })
+        .into_iter()
+        .collect();
     if quirks.cache_markers() {
-        let last = messages.last_mut().and_then(|message| message["content"].as_array_mut());
-        for blocks in last.into_iter().chain([&mut system]).filter(|blocks| !blocks.is_empty()) {
+        let last = messages
+            .last_mut()
+            .and_then(|message| message["content"].as_array_mut());
+        for blocks in last
+            .into_iter()
+            .chain([&mut system])
+            .filter(|blocks| !blocks.is_empty())
+        {
             blocks.push(json!({"cachePoint": {"type": "default"}}));
         }
     }
@@ -62,7 +83,10 @@ pub fn encode(prompt: &Prompt<'_>) -> Result<WireRequest, Failure> {
         "additionalModelRequestFields": unless_empty(object! { "thinking": thinking }),
     };
     let path = format!("/model/{}/converse-stream", escaped(&prompt.target.wire_id));
-    Ok(WireRequest { framing: Framing::EventStream, ..post(prompt, path, body)? })
+    Ok(WireRequest {
+        framing: Framing::EventStream,
+        ..post(prompt, path, body)?
+    })
 }
 
 impl<'a> Blocks<'a> {
@@ -107,7 +131,9 @@ impl<'a> Blocks<'a> {
             ("video", format @ ("mp4" | "webm" | "mpeg")) => ("video", format),
             ("video", "quicktime") => ("video", "mov"),
             ("video", "x-matroska") => ("video", "mkv"),
-            ("audio", format @ ("wav" | "flac" | "ogg" | "aac" | "mp4" | "webm")) => ("audio", format),
+            ("audio", format @ ("wav" | "flac" | "ogg" | "aac" | "mp4" | "webm")) => {
+                ("audio", format)
+            }
             ("audio", "mpeg") => ("audio", "mp3"),
             ("application", "pdf") => ("document", "pdf"),
             ("application", "msword") => ("document", "doc"),
@@ -115,7 +141,9 @@ impl<'a> Blocks<'a> {
             ("application", "vnd.openxmlformats-officedocument.wordprocessingml.document") => {
                 ("document", "docx")
             }
-            ("application", "vnd.openxmlformats-officedocument.spreadsheetml.sheet") => ("document", "xlsx"),
+            ("application", "vnd.openxmlformats-officedocument.spreadsheetml.sheet") => {
+                ("document", "xlsx")
+            }
             _ => return Err(unsupported_file(file)),
         };
         // Names must be unique and plain, which users' file names are not.
@@ -123,9 +151,12 @@ impl<'a> Blocks<'a> {
             self.documents += 1;
             format!("document {}", self.documents)
         });
-        Ok([(kind, object! { "format": format, "name": name, "source": object! { "bytes": base64(file) } })]
-            .into_iter()
-            .collect())
+        Ok([(
+            kind,
+            object! { "format": format, "name": name, "source": object! { "bytes": base64(file) } },
+        )]
+        .into_iter()
+        .collect())
     }
 }
 
@@ -134,10 +165,13 @@ fn tools(prompt: &Prompt<'_>, called: &BTreeSet<&str>) -> Result<Vec<Value>, Fai
         let spec = object! { "name": name, "description": unless_empty(description), "inputSchema": object! { "json": parameters } };
         Ok(object! { "toolSpec": spec })
     };
-    let functions = prompt
-        .tools
-        .iter()
-        .map(|tool| spec(tool.name, tool.description, schema::parameters(tool.parameters).into_owned()));
+    let functions = prompt.tools.iter().map(|tool| {
+        spec(
+            tool.name,
+            tool.description,
+            schema::parameters(tool.parameters).into_owned(),
+        )
+    });
     let builtins = prompt.builtins.iter().map(|builtin| match builtin {
         Builtin::WebSearch => Ok(json!({"systemTool": {"name": "nova_grounding"}})),
         Builtin::CodeExecution => Ok(json!({"systemTool": {"name": "nova_code_interpreter"}})),
@@ -145,7 +179,12 @@ fn tools(prompt: &Prompt<'_>, called: &BTreeSet<&str>) -> Result<Vec<Value>, Fai
     });
     // History with calls is refused unless some tool is declared.
     let retired = called.iter().filter(|_| prompt.tools.is_empty());
-    let retired =
-        retired.map(|name| spec(name, "No longer available. Do not call it.", json!({"type": "object"})));
+    let retired = retired.map(|name| {
+        spec(
+            name,
+            "No longer available. Do not call it.",
+            json!({"type": "object"}),
+        )
+    });
     functions.chain(retired).chain(builtins).collect()
 }

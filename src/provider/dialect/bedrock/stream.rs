@@ -5,8 +5,8 @@ use serde_json::{Value, json};
 use crate::failure::Failure;
 use crate::proto::{self as pb, SourceKind, StopKind};
 use crate::provider::dialect::common::{
-    Citations, Lenient, append, call, call_state, cut_off, evidence, failed, object, parse, state, stopped,
-    stream_error, text, thought, unless_empty, usage,
+    Citations, Lenient, append, call, call_state, cut_off, evidence, failed, object, parse, state,
+    stopped, stream_error, text, thought, unless_empty, usage,
 };
 use crate::provider::dialect::{Decoder, Frame};
 use crate::provider::{Ending, ModelEvent};
@@ -36,7 +36,9 @@ impl Decoder for Stream {
             "contentBlockStart" => self.block(&event).start = event["start"].clone(),
             "contentBlockDelta" => self.delta(&event, events)?,
             "contentBlockStop" => {
-                let closed = self.blocks.extract_if(.., |block| block.index == event["contentBlockIndex"]);
+                let closed = self
+                    .blocks
+                    .extract_if(.., |block| block.index == event["contentBlockIndex"]);
                 closed.for_each(|block| block.close(events));
             }
             "messageStop" => {
@@ -75,10 +77,16 @@ impl Decoder for Stream {
 impl Stream {
     fn block(&mut self, event: &Value) -> &mut Block {
         let index = &event["contentBlockIndex"];
-        let position =
-            self.blocks.iter().rposition(|block| block.index == *index).unwrap_or(self.blocks.len());
+        let position = self
+            .blocks
+            .iter()
+            .rposition(|block| block.index == *index)
+            .unwrap_or(self.blocks.len());
         if position == self.blocks.len() {
-            self.blocks.push(Block { index: index.clone(), ..Block::default() });
+            self.blocks.push(Block {
+                index: index.clone(),
+                ..Block::default()
+            });
         }
         &mut self.blocks[position]
     }
@@ -91,13 +99,22 @@ impl Stream {
             self.citations.add(
                 url,
                 citation["title"].text(),
-                if url.is_empty() { SourceKind::Document } else { SourceKind::Web },
+                if url.is_empty() {
+                    SourceKind::Document
+                } else {
+                    SourceKind::Web
+                },
                 None,
             );
         }
         let block = self.block(event);
         block.results.extend_from_slice(delta["toolResult"].items());
-        append(&mut block.streamed, delta["toolUse"]["input"].as_str().unwrap_or(reasoning["text"].text()))?;
+        append(
+            &mut block.streamed,
+            delta["toolUse"]["input"]
+                .as_str()
+                .unwrap_or(reasoning["text"].text()),
+        )?;
         append(&mut block.signature, reasoning["signature"].text())?;
         append(&mut block.redacted, reasoning["redactedContent"].text())
     }
@@ -113,7 +130,11 @@ impl Block {
                 &json!({"toolUseId": tool["toolUseId"], "name": tool["name"], "input": input}),
             ));
         } else if !tool.is_null() {
-            events.push(call(tool["toolUseId"].text(), tool["name"].text(), self.streamed));
+            events.push(call(
+                tool["toolUseId"].text(),
+                tool["name"].text(),
+                self.streamed,
+            ));
             events.push(call_state(tool["toolUseId"].text(), object! {}));
         } else if !result.is_null() {
             events.push(evidence(
@@ -121,25 +142,43 @@ impl Block {
                 &json!({"toolUseId": result["toolUseId"], "content": self.results}),
             ));
         } else if !self.redacted.is_empty() {
-            events.push(state(&json!({"reasoningContent": {"redactedContent": self.redacted}})));
+            events.push(state(
+                &json!({"reasoningContent": {"redactedContent": self.redacted}}),
+            ));
         } else if !self.signature.is_empty() {
-            let reasoning = object! { "text": self.streamed, "signature": unless_empty(self.signature) };
-            events.push(state(&json!({"reasoningContent": {"reasoningText": reasoning}})));
+            let reasoning =
+                object! { "text": self.streamed, "signature": unless_empty(self.signature) };
+            events.push(state(
+                &json!({"reasoningContent": {"reasoningText": reasoning}}),
+            ));
         }
         events.push(ModelEvent::Boundary);
     }
 }
 
 fn read_usage(counts: &Value) -> ModelEvent {
-    let (read, written) = (counts["cacheReadInputTokens"].count(), counts["cacheWriteInputTokens"].count());
-    let (input, output_tokens) = (counts["inputTokens"].count(), counts["outputTokens"].count());
+    let (read, written) = (
+        counts["cacheReadInputTokens"].count(),
+        counts["cacheWriteInputTokens"].count(),
+    );
+    let (input, output_tokens) = (
+        counts["inputTokens"].count(),
+        counts["outputTokens"].count(),
+    );
     let cached = read.saturating_add(written);
     // Some models count the cache in their input, and only the total shows it.
     let includes_cache =
         input >= cached && counts["totalTokens"].count() == input.saturating_add(output_tokens);
-    let long_lived = counts["cacheDetails"].items().iter().find(|detail| detail["ttl"] == "1h");
+    let long_lived = counts["cacheDetails"]
+        .items()
+        .iter()
+        .find(|detail| detail["ttl"] == "1h");
     usage(pb::Usage {
-        input_tokens: if includes_cache { input } else { input.saturating_add(cached) },
+        input_tokens: if includes_cache {
+            input
+        } else {
+            input.saturating_add(cached)
+        },
         output_tokens,
         cache_read_tokens: read,
         cache_write_tokens: written,

@@ -23,8 +23,11 @@ struct Call {
 
 impl Calls {
     pub fn add(&mut self, mut fragment: Value) -> Result<(), Failure> {
-        let (index, id, name) =
-            (fragment["index"].as_u64(), fragment["id"].text(), fragment["function"]["name"].text());
+        let (index, id, name) = (
+            fragment["index"].as_u64(),
+            fragment["id"].text(),
+            fragment["function"]["name"].text(),
+        );
         // Some servers give every call the same index, or none, so a new id with a name is a new call.
         let continues = |call: &Call| match (id, name) {
             (_, "") => index.is_none() || call.index == index,
@@ -39,7 +42,10 @@ impl Calls {
             ));
         }
         if position == self.0.len() {
-            self.0.push(Call { index, ..Call::default() });
+            self.0.push(Call {
+                index,
+                ..Call::default()
+            });
         }
         let call = &mut self.0[position];
         for (field, given) in [(&mut call.id, id), (&mut call.name, name)] {
@@ -73,17 +79,28 @@ impl Calls {
 
 /// Adds a fragment of OpenRouter's `reasoning_details`, so that each block goes back as one entry.
 pub fn add_detail(details: &mut Vec<Value>, fragment: Value) -> Result<(), Failure> {
-    let is_readable = matches!(fragment["type"].text(), "reasoning.text" | "reasoning.summary");
+    let is_readable = matches!(
+        fragment["type"].text(),
+        "reasoning.text" | "reasoning.summary"
+    );
     let is_open = |last: &&mut Value| {
         last["type"] == fragment["type"]
             && last["index"] == fragment["index"]
             && last["signature"].text().is_empty()
     };
-    let Some(last) = details.last_mut().filter(|last| is_readable && is_open(last)) else {
+    let Some(last) = details
+        .last_mut()
+        .filter(|last| is_readable && is_open(last))
+    else {
         details.push(fragment);
         return Ok(());
     };
-    for (name, value) in fragment.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null()) {
+    for (name, value) in fragment
+        .as_object()
+        .into_iter()
+        .flatten()
+        .filter(|(_, value)| !value.is_null())
+    {
         match name.as_str() {
             "text" | "summary" => append_to(&mut last[name], value.text())?,
             _ => last[name] = value.clone(),

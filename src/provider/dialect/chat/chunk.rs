@@ -43,11 +43,20 @@ pub struct Delta {
 
 /// The counts, and the cost if the provider gives one.
 pub fn read_usage(counts: &Value) -> impl Iterator<Item = ModelEvent> + use<> {
-    let (input_tokens, completion) = (counts["prompt_tokens"].count(), counts["completion_tokens"].count());
-    let (details, reasoning) =
-        (&counts["prompt_tokens_details"], counts["completion_tokens_details"]["reasoning_tokens"].count());
+    let (input_tokens, completion) = (
+        counts["prompt_tokens"].count(),
+        counts["completion_tokens"].count(),
+    );
+    let (details, reasoning) = (
+        &counts["prompt_tokens_details"],
+        counts["completion_tokens_details"]["reasoning_tokens"].count(),
+    );
     let reasoning_tokens = reasoning.max(counts["reasoning_tokens"].count());
-    let cached = [&details["cached_tokens"], &counts["prompt_cache_hit_tokens"], &counts["cached_tokens"]];
+    let cached = [
+        &details["cached_tokens"],
+        &counts["prompt_cache_hit_tokens"],
+        &counts["cached_tokens"],
+    ];
     let tokens = usage(pb::Usage {
         input_tokens,
         // Some servers leave reasoning out of the completion's count, and only the total shows it.
@@ -59,8 +68,9 @@ pub fn read_usage(counts: &Value) -> impl Iterator<Item = ModelEvent> + use<> {
     });
     let amount = |number: &Value| crate::catalog::parse_usd(&number.as_number()?.to_string());
     // With the caller's own key at OpenRouter, `cost` is only its fee.
-    let upstream =
-        amount(&counts["cost_details"]["upstream_inference_cost"]).filter(|_| counts["is_byok"] == true);
-    let cost = amount(&counts["cost"]).map(|cost| ModelEvent::Cost(cost + upstream.unwrap_or_default()));
+    let upstream = amount(&counts["cost_details"]["upstream_inference_cost"])
+        .filter(|_| counts["is_byok"] == true);
+    let cost =
+        amount(&counts["cost"]).map(|cost| ModelEvent::Cost(cost + upstream.unwrap_or_default()));
     [tokens].into_iter().chain(cost)
 }

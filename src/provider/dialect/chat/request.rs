@@ -25,8 +25,11 @@ pub fn encode(prompt: &Prompt<'_>) -> Result<WireRequest, Failure> {
         "stream_options": json!({"include_usage": true}),
     };
     if let Some(limit) = prompt.max_output_tokens {
-        body[if quirks.max_completion_tokens() { "max_completion_tokens" } else { "max_tokens" }] =
-            limit.into();
+        body[if quirks.max_completion_tokens() {
+            "max_completion_tokens"
+        } else {
+            "max_tokens"
+        }] = limit.into();
     }
     if quirks.stores_by_default() {
         body["store"] = false.into();
@@ -101,7 +104,11 @@ fn add_thinking(prompt: &Prompt<'_>, body: &mut Value) {
 
 fn add_media_output(format: Format<'_>, body: &mut Value) {
     match format {
-        Format::Image { aspect_ratio, size, mime_type } => {
+        Format::Image {
+            aspect_ratio,
+            size,
+            mime_type,
+        } => {
             body["modalities"] = json!(["image", "text"]);
             body["image_config"] = object! {
                 "aspect_ratio": unless_empty(aspect_ratio),

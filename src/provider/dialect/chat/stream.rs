@@ -7,8 +7,8 @@ use super::chunk::{Choice, Chunk, Delta, read_usage};
 use crate::failure::Failure;
 use crate::proto::{SourceKind, StopKind};
 use crate::provider::dialect::common::{
-    Citations, Lenient, append, cut_off, decode_base64, evidence, failed, malformed, object, parse, state,
-    stopped, stream_error, text, thought, unless_empty,
+    Citations, Lenient, append, cut_off, decode_base64, evidence, failed, malformed, object, parse,
+    state, stopped, stream_error, text, thought, unless_empty,
 };
 use crate::provider::dialect::{Decoder, Frame};
 use crate::provider::{Ending, ModelEvent};
@@ -38,8 +38,12 @@ struct Reasoning {
 impl Decoder for Stream {
     fn frame(&mut self, frame: Frame<'_>, events: &mut Vec<ModelEvent>) -> Result<(), Failure> {
         let as_error = || stream_error("", &serde_json::from_slice(frame.data).unwrap_or_default());
-        let Some(chunk) = parse::<Chunk<'_>>(frame)? else { return Ok(()) };
-        let counts = chunk.usage.and_then(|counts| serde_json::from_str(counts.get()).ok());
+        let Some(chunk) = parse::<Chunk<'_>>(frame)? else {
+            return Ok(());
+        };
+        let counts = chunk
+            .usage
+            .and_then(|counts| serde_json::from_str(counts.get()).ok());
         let groq = chunk.x_groq.unwrap_or_default();
         if let Some(counts) = counts.as_ref().or(groq.get("usage")) {
             events.extend(read_usage(counts));
@@ -50,10 +54,20 @@ impl Decoder for Stream {
         if !groq["error"].is_null() {
             return Err(stream_error("", &groq));
         }
-        for url in chunk.citations.iter().flat_map(Value::items).filter_map(Value::as_str) {
+        for url in chunk
+            .citations
+            .iter()
+            .flat_map(Value::items)
+            .filter_map(Value::as_str)
+        {
             self.citations.add(url, "", SourceKind::Web, None);
         }
-        chunk.choices.into_iter().flatten().take(1).try_for_each(|choice| self.choice(choice, events))
+        chunk
+            .choices
+            .into_iter()
+            .flatten()
+            .take(1)
+            .try_for_each(|choice| self.choice(choice, events))
     }
 
     fn holds_output(&self) -> bool {
@@ -62,19 +76,28 @@ impl Decoder for Stream {
 
     fn finish(&mut self, events: &mut Vec<ModelEvent>) -> Ending {
         for annotation in &self.annotations {
-            self.citations.annotate(annotation.get("url_citation").unwrap_or(annotation), &self.text, 0);
+            self.citations.annotate(
+                annotation.get("url_citation").unwrap_or(annotation),
+                &self.text,
+                0,
+            );
         }
         events.extend(self.citations.take());
         let ending = match self.finish_reason.as_deref() {
             None => return cut_off(),
-            Some(native) if self.refused || native == "content_filter" => stopped(StopKind::Filtered, native),
+            Some(native) if self.refused || native == "content_filter" => {
+                stopped(StopKind::Filtered, native)
+            }
             Some(native @ ("stop" | "end_turn" | "eos" | "tool_calls" | "function_call")) => {
                 stopped(StopKind::Completed, native)
             }
             Some(native @ ("length" | "model_length")) => stopped(StopKind::Length, native),
             Some(native) => return failed(native),
         };
-        events.extend([ModelEvent::Boundary, state(&std::mem::take(&mut self.reasoning).into_state())]);
+        events.extend([
+            ModelEvent::Boundary,
+            state(&std::mem::take(&mut self.reasoning).into_state()),
+        ]);
         events.extend(self.calls.take());
         ending
     }
@@ -82,7 +105,10 @@ impl Decoder for Stream {
 
 impl Stream {
     pub fn new(is_mp3: bool) -> Self {
-        Self { is_mp3, ..Self::default() }
+        Self {
+            is_mp3,
+            ..Self::default()
+        }
     }
 
     fn choice(&mut self, choice: Choice, events: &mut Vec<ModelEvent>) -> Result<(), Failure> {
@@ -91,36 +117,61 @@ impl Stream {
         }
         // OpenRouter can report `stop` for a reply that broke upstream.
         let is_fault = |native: &String| {
-            ["network", "error", "fail"].iter().any(|sign| native.to_lowercase().contains(sign))
+            ["network", "error", "fail"]
+                .iter()
+                .any(|sign| native.to_lowercase().contains(sign))
         };
-        if let Some(reason) =
-            choice.native_finish_reason.filter(is_fault).or(choice.finish_reason).filter(|it| !it.is_empty())
+        if let Some(reason) = choice
+            .native_finish_reason
+            .filter(is_fault)
+            .or(choice.finish_reason)
+            .filter(|it| !it.is_empty())
         {
             self.finish_reason = Some(reason);
         }
-        let Some(mut delta) = choice.delta else { return Ok(()) };
+        let Some(mut delta) = choice.delta else {
+            return Ok(());
+        };
         self.reasoning.add(&mut delta, events)?;
         match delta.content {
             Some(Value::String(more)) => self.add_text(more, events),
-            Some(Value::Array(parts)) => parts.iter().try_for_each(|part| self.content_part(part, events))?,
+            Some(Value::Array(parts)) => parts
+                .iter()
+                .try_for_each(|part| self.content_part(part, events))?,
             _ => {}
         }
         if let Some(refusal) = delta.refusal.filter(|refusal| !refusal.is_empty()) {
             self.refused = true;
             self.add_text(refusal, events);
         }
-        delta.tool_calls.into_iter().flatten().try_for_each(|fragment| self.calls.add(fragment))?;
-        self.annotations.extend(delta.annotations.into_iter().flatten());
-        events.extend(delta.executed_tools.iter().flatten().map(|tool| evidence("executed_tool", tool)));
+        delta
+            .tool_calls
+            .into_iter()
+            .flatten()
+            .try_for_each(|fragment| self.calls.add(fragment))?;
+        self.annotations
+            .extend(delta.annotations.into_iter().flatten());
+        events.extend(
+            delta
+                .executed_tools
+                .iter()
+                .flatten()
+                .map(|tool| evidence("executed_tool", tool)),
+        );
         for image in delta.images.iter().flatten() {
             let url = image["image_url"]["url"]
                 .text()
                 .strip_prefix("data:")
                 .and_then(|url| url.split_once(";base64,"));
             let (mime_type, data) = url.ok_or_else(|| malformed("an image is not a data URL"))?;
-            events.push(ModelEvent::File { mime_type: mime_type.to_owned(), data: decode_base64(data)? });
+            events.push(ModelEvent::File {
+                mime_type: mime_type.to_owned(),
+                data: decode_base64(data)?,
+            });
         }
-        delta.audio.map_or(Ok(()), |audio| self.audio(&audio, events))
+        delta
+            .audio
+            .map_or(Ok(()), |audio| self.audio(&audio, events))
     }
 
     fn add_text(&mut self, more: String, events: &mut Vec<ModelEvent>) {
@@ -132,9 +183,13 @@ impl Stream {
 
     fn content_part(&mut self, part: &Value, events: &mut Vec<ModelEvent>) -> Result<(), Failure> {
         for piece in part["thinking"].items() {
-            self.reasoning.add_text("thinking", piece["text"].text(), events)?;
+            self.reasoning
+                .add_text("thinking", piece["text"].text(), events)?;
         }
-        self.reasoning.signature = part.get("signature").cloned().or(self.reasoning.signature.take());
+        self.reasoning.signature = part
+            .get("signature")
+            .cloned()
+            .or(self.reasoning.signature.take());
         self.add_text(part["text"].text().to_owned(), events);
         Ok(())
     }
@@ -142,8 +197,15 @@ impl Stream {
     fn audio(&mut self, audio: &Value, events: &mut Vec<ModelEvent>) -> Result<(), Failure> {
         events.extend(text(audio["transcript"].text()));
         if let Some(data) = audio["data"].as_str() {
-            let mime_type = if self.is_mp3 { "audio/mpeg" } else { "audio/l16;rate=24000" };
-            events.push(ModelEvent::Audio { mime_type: mime_type.to_owned(), data: decode_base64(data)? });
+            let mime_type = if self.is_mp3 {
+                "audio/mpeg"
+            } else {
+                "audio/l16;rate=24000"
+            };
+            events.push(ModelEvent::Audio {
+                mime_type: mime_type.to_owned(),
+                data: decode_base64(data)?,
+            });
         }
         // Speech ends with its expiry, and no finish reason.
         if !audio["expires_at"].is_null() && audio["data"].is_null() {
@@ -155,16 +217,27 @@ impl Stream {
 
 impl Reasoning {
     fn add(&mut self, delta: &mut Delta, events: &mut Vec<ModelEvent>) -> Result<(), Failure> {
-        let fields = [("reasoning_content", &delta.reasoning_content), ("reasoning", &delta.reasoning)];
-        let plain = fields
-            .into_iter()
-            .find_map(|(field, text)| Some((field, text.as_ref().filter(|text| !text.is_empty())?)));
+        let fields = [
+            ("reasoning_content", &delta.reasoning_content),
+            ("reasoning", &delta.reasoning),
+        ];
+        let plain = fields.into_iter().find_map(|(field, text)| {
+            Some((field, text.as_ref().filter(|text| !text.is_empty())?))
+        });
         if let Some((field, text)) = plain {
             self.add_text(field, text, events)?;
         }
-        for detail in delta.reasoning_details.take().into_iter().flatten().filter(Value::is_object) {
+        for detail in delta
+            .reasoning_details
+            .take()
+            .into_iter()
+            .flatten()
+            .filter(Value::is_object)
+        {
             if plain.is_none() {
-                events.extend(thought(detail["text"].text()).or_else(|| thought(detail["summary"].text())));
+                events.extend(
+                    thought(detail["text"].text()).or_else(|| thought(detail["summary"].text())),
+                );
             }
             add_detail(&mut self.details, detail)?;
         }

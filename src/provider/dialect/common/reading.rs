@@ -26,7 +26,8 @@ impl Lenient for Value {
     }
 
     fn count(&self) -> i32 {
-        self.as_u64().map_or(0, |count| count.try_into().unwrap_or(i32::MAX))
+        self.as_u64()
+            .map_or(0, |count| count.try_into().unwrap_or(i32::MAX))
     }
 
     fn items(&self) -> &[Value] {
@@ -40,7 +41,10 @@ pub fn parse<'a, T: Deserialize<'a>>(frame: Frame<'a>) -> Result<Option<T>, Fail
         b"[DONE]" | b"" => Ok(None),
         data => serde_json::from_slice(data).map(Some).map_err(|error| {
             // Serde's own words can quote the reply.
-            malformed(format!("a frame is not what the dialect sends, at column {}", error.column()))
+            malformed(format!(
+                "a frame is not what the dialect sends, at column {}",
+                error.column()
+            ))
         }),
     }
 }
@@ -75,9 +79,14 @@ pub fn append_to(member: &mut Value, fragment: &str) -> Result<(), Failure> {
 pub fn decode_base64(text: &str) -> Result<Bytes, Failure> {
     const UNPADDED: GeneralPurpose =
         GeneralPurpose::new(&STANDARD, NO_PAD.with_decode_allow_trailing_bits(true));
-    let letters: Vec<u8> =
-        text.bytes().filter(|byte| byte.is_ascii_alphanumeric() || b"+/-_".contains(byte)).collect();
-    UNPADDED.decode(letters).map(Bytes::from).map_err(|_| malformed("a file is not valid base64"))
+    let letters: Vec<u8> = text
+        .bytes()
+        .filter(|byte| byte.is_ascii_alphanumeric() || b"+/-_".contains(byte))
+        .collect();
+    UNPADDED
+        .decode(letters)
+        .map(Bytes::from)
+        .map_err(|_| malformed("a file is not valid base64"))
 }
 
 pub fn text(text: &str) -> Option<ModelEvent> {
@@ -89,7 +98,11 @@ pub fn thought(text: &str) -> Option<ModelEvent> {
 }
 
 pub fn call(id: &str, name: &str, arguments_json: String) -> ModelEvent {
-    ModelEvent::ToolCall(pb::ToolCall { id: id.to_owned(), name: name.to_owned(), arguments_json })
+    ModelEvent::ToolCall(pb::ToolCall {
+        id: id.to_owned(),
+        name: name.to_owned(),
+        arguments_json,
+    })
 }
 
 /// Closes a call's part. An id that other providers would refuse is kept, as its own provider needs it back.
@@ -101,7 +114,10 @@ pub fn call_state(id: &str, mut kept: Value) -> ModelEvent {
 }
 
 pub fn cursor(token: &Value) -> Option<String> {
-    token.as_str().filter(|token| !token.is_empty()).map(str::to_owned)
+    token
+        .as_str()
+        .filter(|token| !token.is_empty())
+        .map(str::to_owned)
 }
 
 /// Closes the open part, with this state if there is any.
@@ -113,7 +129,10 @@ pub fn state(state: &Value) -> ModelEvent {
 }
 
 pub fn evidence(kind: &str, payload: &Value) -> ModelEvent {
-    ModelEvent::Evidence(pb::Evidence { kind: kind.to_owned(), payload_json: payload.to_string() })
+    ModelEvent::Evidence(pb::Evidence {
+        kind: kind.to_owned(),
+        payload_json: payload.to_string(),
+    })
 }
 
 /// Fills in the total.
@@ -125,16 +144,23 @@ pub fn usage(usage: pb::Usage) -> ModelEvent {
 }
 
 pub fn stopped(kind: StopKind, native: &str) -> Ending {
-    Ending::Stopped { kind, native: native.to_owned() }
+    Ending::Stopped {
+        kind,
+        native: native.to_owned(),
+    }
 }
 
 /// An ending that is a failure, or that we do not know.
 pub fn failed(native: &str) -> Ending {
     Ending::Failed(
-        malformed(format!("the reply ended with {native:?}")).with_code(native).with_retryable(false),
+        malformed(format!("the reply ended with {native:?}"))
+            .with_code(native)
+            .with_retryable(false),
     )
 }
 
 pub fn cut_off() -> Ending {
-    Ending::CutOff(malformed("the stream ended before the provider had finished"))
+    Ending::CutOff(malformed(
+        "the stream ended before the provider had finished",
+    ))
 }

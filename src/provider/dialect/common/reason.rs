@@ -62,7 +62,13 @@ const SIGNS: [(ErrorReason, &[&str]); 5] = [
     ),
     (
         ContentFilter,
-        &["content_filter", "content_policy", "policy_violation", "bio_policy", "moderation_blocked"],
+        &[
+            "content_filter",
+            "content_policy",
+            "policy_violation",
+            "bio_policy",
+            "moderation_blocked",
+        ],
     ),
 ];
 
@@ -80,19 +86,34 @@ const CODE_SIGNS: [(ErrorReason, &[&str]); 3] = [
         ],
     ),
     (Timeout, &["timeout", "deadline"]),
-    (RejectedRequest, &["invalid_", "validation", "tool_use_failed", "permission", "not_found"]),
+    (
+        RejectedRequest,
+        &[
+            "invalid_",
+            "validation",
+            "tool_use_failed",
+            "permission",
+            "not_found",
+        ],
+    ),
 ];
 
 /// `codes` and `everything`, which has the message too, are in lower case.
 pub fn of(status: Option<u16>, codes: &str, everything: &str) -> ErrorReason {
     // A limit on tokens a minute speaks of token counts too.
-    let stated =
-        by_signs(&SIGNS, everything).filter(|reason| *reason != ContextOverflow || status != Some(429));
-    stated.or(status.map(of_status)).or_else(|| by_signs(&CODE_SIGNS, codes)).unwrap_or(Unavailable)
+    let stated = by_signs(&SIGNS, everything)
+        .filter(|reason| *reason != ContextOverflow || status != Some(429));
+    stated
+        .or(status.map(of_status))
+        .or_else(|| by_signs(&CODE_SIGNS, codes))
+        .unwrap_or(Unavailable)
 }
 
 fn by_signs(table: &[(ErrorReason, &[&str])], text: &str) -> Option<ErrorReason> {
-    table.iter().find(|(_, signs)| signs.iter().any(|sign| text.contains(sign))).map(|(reason, _)| *reason)
+    table
+        .iter()
+        .find(|(_, signs)| signs.iter().any(|sign| text.contains(sign)))
+        .map(|(reason, _)| *reason)
 }
 
 fn of_status(status: u16) -> ErrorReason {

@@ -57,9 +57,16 @@ struct Arranger<'a> {
 
 impl<'a> Conversation<'a> {
     pub fn arrange(prompt: &Prompt<'a>, rules: Rules) -> Self {
-        let leading = prompt.messages.iter().take_while(|message| message.role() == Role::System).count();
+        let leading = prompt
+            .messages
+            .iter()
+            .take_while(|message| message.role() == Role::System)
+            .count();
         let mut system = Cow::Borrowed(prompt.system);
-        for part in prompt.messages[..leading].iter().flat_map(|message| &message.parts) {
+        for part in prompt.messages[..leading]
+            .iter()
+            .flat_map(|message| &message.parts)
+        {
             if let Some(Kind::Text(text)) = &part.kind {
                 let gap = if system.is_empty() { "" } else { "\n\n" };
                 system.to_mut().extend([gap, text]);
@@ -74,18 +81,33 @@ impl<'a> Conversation<'a> {
             calls,
             carried,
         };
-        prompt.messages[leading..].iter().for_each(|message| arranger.add(message));
+        prompt.messages[leading..]
+            .iter()
+            .for_each(|message| arranger.add(message));
         arranger.hand_over_files();
-        if !rules.system_role && arranger.turns.first().is_none_or(|turn| turn.role != Role::User) {
-            arranger.turns.insert(0, Turn::saying(Role::User, "(The conversation begins.)"));
+        if !rules.system_role
+            && arranger
+                .turns
+                .first()
+                .is_none_or(|turn| turn.role != Role::User)
+        {
+            arranger
+                .turns
+                .insert(0, Turn::saying(Role::User, "(The conversation begins.)"));
         }
-        Self { system, turns: arranger.turns }
+        Self {
+            system,
+            turns: arranger.turns,
+        }
     }
 }
 
 impl Turn<'_> {
     pub fn saying(role: Role, text: &'static str) -> Self {
-        Self { role, pieces: vec![(Piece::Text(text.into()), State::new())] }
+        Self {
+            role,
+            pieces: vec![(Piece::Text(text.into()), State::new())],
+        }
     }
 }
 
@@ -95,15 +117,22 @@ impl<'a> Arranger<'a> {
         if role != Role::Tool {
             self.hand_over_files();
         }
-        let pieces = message.parts.iter().filter_map(|part| self.piece(role, part)).collect();
+        let pieces = message
+            .parts
+            .iter()
+            .filter_map(|part| self.piece(role, part))
+            .collect();
         let speaks_as_user = (role == Role::System && !self.rules.system_role)
             || (role == Role::Tool && self.rules.alternates);
-        self.push(Turn { role: if speaks_as_user { Role::User } else { role }, pieces });
+        self.push(Turn {
+            role: if speaks_as_user { Role::User } else { role },
+            pieces,
+        });
     }
 
     fn piece(&mut self, role: Role, part: &'a pb::Part) -> Option<(Piece<'a>, State)> {
-        let state =
-            (!part.provider_state.is_empty()).then(|| serde_json::from_slice(&part.provider_state).ok());
+        let state = (!part.provider_state.is_empty())
+            .then(|| serde_json::from_slice(&part.provider_state).ok());
         let mut state: State = state.flatten().unwrap_or_default();
         let piece = match &part.kind {
             // Several providers refuse a block of nothing but white space.
@@ -117,7 +146,9 @@ impl<'a> Arranger<'a> {
             }
             Some(Kind::Text(text)) => Piece::Text(text.into()),
             // Speech is only the voice of the text beside it.
-            Some(Kind::Media(file)) if role == Role::Assistant && file.mime_type.starts_with("audio/") => {
+            Some(Kind::Media(file))
+                if role == Role::Assistant && file.mime_type.starts_with("audio/") =>
+            {
                 return None;
             }
             Some(Kind::Media(file)) if role == Role::Assistant && !self.rules.assistant_files => {
@@ -125,9 +156,12 @@ impl<'a> Arranger<'a> {
                 Piece::Text("(I made a file.)".into())
             }
             Some(Kind::Media(file)) => Piece::File(file),
-            Some(Kind::ToolCall(call)) => Piece::Call(self.wire_id(call, state.shift_remove(OWN_ID)), call),
+            Some(Kind::ToolCall(call)) => {
+                Piece::Call(self.wire_id(call, state.shift_remove(OWN_ID)), call)
+            }
             Some(Kind::ToolResult(result)) => {
-                self.carried.extend(result.media.iter().filter(|_| !self.rules.result_files));
+                self.carried
+                    .extend(result.media.iter().filter(|_| !self.rules.result_files));
                 let (id, call) = self.calls.get(result.call_id.as_str())?;
                 Piece::Result(id.clone(), call, result)
             }
@@ -140,7 +174,11 @@ impl<'a> Arranger<'a> {
     fn hand_over_files(&mut self) {
         if !self.carried.is_empty() {
             let mut turn = Turn::saying(Role::User, "(These files belong to the message above.)");
-            turn.pieces.extend(self.carried.drain(..).map(|file| (Piece::File(file), State::new())));
+            turn.pieces.extend(
+                self.carried
+                    .drain(..)
+                    .map(|file| (Piece::File(file), State::new())),
+            );
             self.push(turn);
         }
     }
@@ -148,7 +186,9 @@ impl<'a> Arranger<'a> {
     fn push(&mut self, turn: Turn<'a>) {
         match self.turns.last_mut() {
             _ if turn.pieces.is_empty() => {}
-            Some(last) if self.rules.alternates && last.role == turn.role => last.pieces.extend(turn.pieces),
+            Some(last) if self.rules.alternates && last.role == turn.role => {
+                last.pieces.extend(turn.pieces)
+            }
             _ => self.turns.push(turn),
         }
     }
@@ -178,5 +218,8 @@ impl<'a> Arranger<'a> {
 }
 
 pub fn is_portable(id: &str) -> bool {
-    id.len() <= 40 && id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte))
+    id.len() <= 40
+        && id
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte))
 }

@@ -23,7 +23,10 @@ macro_rules! object {
 pub(crate) use object;
 
 pub fn object_of<const N: usize>(members: [(&str, Value); N]) -> Value {
-    members.into_iter().filter(|(_, value)| !value.is_null()).collect()
+    members
+        .into_iter()
+        .filter(|(_, value)| !value.is_null())
+        .collect()
 }
 
 /// Null for an empty text, list or object, so that [`object!`] leaves it out.
@@ -44,25 +47,47 @@ pub fn with_state(mut object: Value, state: State) -> Value {
 }
 
 /// A POST whose reply is server-sent events.
-pub fn post(prompt: &Prompt<'_>, path: impl Into<String>, mut body: Value) -> Result<WireRequest, Failure> {
+pub fn post(
+    prompt: &Prompt<'_>,
+    path: impl Into<String>,
+    mut body: Value,
+) -> Result<WireRequest, Failure> {
     for name in &prompt.target.quirks.unsupported_parameters {
-        let was_there = body.as_object_mut().and_then(|members| members.shift_remove(name)).is_some();
+        let was_there = body
+            .as_object_mut()
+            .and_then(|members| members.shift_remove(name))
+            .is_some();
         if was_there && !DISPENSABLE.contains(&name.as_str()) {
-            return Err(unsupported(format_args!("`{name}`, by its `unsupported_parameters`")));
+            return Err(unsupported(format_args!(
+                "`{name}`, by its `unsupported_parameters`"
+            )));
         }
     }
     // Room for the whole body at once, as a long one would be copied many times while it grew.
-    let messages: usize = prompt.messages.iter().map(prost::Message::encoded_len).sum();
+    let messages: usize = prompt
+        .messages
+        .iter()
+        .map(prost::Message::encoded_len)
+        .sum();
     let mut bytes = Vec::with_capacity(1024 + prompt.system.len() + messages + messages / 4);
     serde_json::to_writer(&mut bytes, &body)
         .map_err(|error| Failure::new(ErrorReason::Internal, error.to_string()))?;
-    Ok(WireRequest { path: path.into(), headers: Vec::new(), body: bytes, framing: Framing::Sse })
+    Ok(WireRequest {
+        path: path.into(),
+        headers: Vec::new(),
+        body: bytes,
+        framing: Framing::Sse,
+    })
 }
 
 /// Text as one segment of a path, or one value of a query.
 pub fn escaped(text: &str) -> PercentEncode<'_> {
-    const RESERVED: &AsciiSet =
-        &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~').remove(b'@');
+    const RESERVED: &AsciiSet = &NON_ALPHANUMERIC
+        .remove(b'-')
+        .remove(b'.')
+        .remove(b'_')
+        .remove(b'~')
+        .remove(b'@');
     utf8_percent_encode(text, RESERVED)
 }
 
@@ -78,7 +103,10 @@ pub fn data_url(file: &pb::Media) -> String {
 
 /// A call's arguments. Those that were not an object were answered with an error, and go back as an empty one.
 pub fn arguments(call: &pb::ToolCall) -> Value {
-    serde_json::from_str(&call.arguments_json).ok().filter(Value::is_object).unwrap_or_else(|| json!({}))
+    serde_json::from_str(&call.arguments_json)
+        .ok()
+        .filter(Value::is_object)
+        .unwrap_or_else(|| json!({}))
 }
 
 /// As [`arguments`], for dialects that take them as text. Valid ones keep their bytes.
@@ -105,7 +133,11 @@ pub fn result_text(result: &pb::ToolResult) -> &str {
 
 /// For dialects with no error flag.
 pub fn flagged_result_text(result: &pb::ToolResult) -> String {
-    format!("{}{}", if result.is_error { "Error: " } else { "" }, result_text(result))
+    format!(
+        "{}{}",
+        if result.is_error { "Error: " } else { "" },
+        result_text(result)
+    )
 }
 
 pub fn effort(level: ThinkingLevel) -> Option<String> {
@@ -126,7 +158,10 @@ pub fn budget(level: ThinkingLevel) -> Option<u32> {
 }
 
 pub fn unsupported(what: impl std::fmt::Display) -> Failure {
-    Failure::new(ErrorReason::Unsupported, format!("This model's API does not support {what}."))
+    Failure::new(
+        ErrorReason::Unsupported,
+        format!("This model's API does not support {what}."),
+    )
 }
 
 pub fn unsupported_file(file: &pb::Media) -> Failure {

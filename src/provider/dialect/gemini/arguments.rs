@@ -8,12 +8,25 @@ use crate::provider::dialect::common::{Lenient, append_to, malformed};
 
 pub fn add_partial(arguments: &mut Value, partial: &Value) -> Result<(), Failure> {
     let bad_path = || malformed("a streamed argument has a path that cannot be followed");
-    let path = partial["jsonPath"].text().strip_prefix('$').ok_or_else(bad_path)?;
+    let path = partial["jsonPath"]
+        .text()
+        .strip_prefix('$')
+        .ok_or_else(bad_path)?;
     let mut slot = arguments;
-    for (depth, segment) in path.split(['.', '[']).filter(|segment| !segment.is_empty()).enumerate() {
-        let index = segment.strip_suffix(']').and_then(|index| index.parse::<usize>().ok());
+    for (depth, segment) in path
+        .split(['.', '['])
+        .filter(|segment| !segment.is_empty())
+        .enumerate()
+    {
+        let index = segment
+            .strip_suffix(']')
+            .and_then(|index| index.parse::<usize>().ok());
         if slot.is_null() {
-            *slot = if index.is_some() { json!([]) } else { json!({}) };
+            *slot = if index.is_some() {
+                json!([])
+            } else {
+                json!({})
+            };
         }
         slot = match (slot, index) {
             _ if depth > JSON_DEPTH => return Err(bad_path()),
@@ -21,15 +34,21 @@ pub fn add_partial(arguments: &mut Value, partial: &Value) -> Result<(), Failure
                 items.resize(items.len().max(index + 1), Value::Null);
                 &mut items[index]
             }
-            (Value::Object(members), None) => {
-                members.entry(segment.trim_matches([']', '\'', '"'])).or_insert(Value::Null)
-            }
+            (Value::Object(members), None) => members
+                .entry(segment.trim_matches([']', '\'', '"']))
+                .or_insert(Value::Null),
             _ => return Err(bad_path()),
         };
     }
     match partial["stringValue"].as_str() {
         Some(text) => append_to(slot, text)?,
-        None => *slot = partial.get("numberValue").or(partial.get("boolValue")).cloned().unwrap_or_default(),
+        None => {
+            *slot = partial
+                .get("numberValue")
+                .or(partial.get("boolValue"))
+                .cloned()
+                .unwrap_or_default()
+        }
     }
     Ok(())
 }

@@ -33,8 +33,13 @@ impl Dialect for Gemini {
         } else {
             "publishers/google/models?pageSize=100"
         };
-        let page = cursor.map(|token| format!("&pageToken={}", escaped(token))).unwrap_or_default();
-        Some(ListRequest { path: format!("/{}/{models}{page}", version(endpoint)), headers: Vec::new() })
+        let page = cursor
+            .map(|token| format!("&pageToken={}", escaped(token)))
+            .unwrap_or_default();
+        Some(ListRequest {
+            path: format!("/{}/{models}{page}", version(endpoint)),
+            headers: Vec::new(),
+        })
     }
 
     fn next_page(&self, page: &Value) -> Option<String> {
@@ -48,11 +53,18 @@ impl Dialect for Gemini {
 
 /// What both of Google's dialects put before a resource's name.
 pub(super) fn path_prefix(target: &Target) -> String {
-    let parent = target.home.vertex_parent().map(|parent| format!("/{parent}"));
+    let parent = target
+        .home
+        .vertex_parent()
+        .map(|parent| format!("/{parent}"));
     format!("/{}{}", version(target), parent.unwrap_or_default())
 }
 
 fn version(target: &Target) -> impl std::fmt::Display {
-    let default = if target.home == Home::Direct { "v1" } else { "v1beta1" };
+    let default = if target.home == Home::Direct {
+        "v1"
+    } else {
+        "v1beta1"
+    };
     escaped(target.quirks.api_version.as_deref().unwrap_or(default))
 }

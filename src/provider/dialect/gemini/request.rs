@@ -8,14 +8,18 @@ use super::path_prefix;
 use crate::failure::Failure;
 use crate::proto::{self as pb, Role, ThinkingLevel, ThinkingStyle, tool_result};
 use crate::provider::dialect::common::{
-    Conversation, Piece, Rules, Turn, arguments, base64, budget, effort, escaped, object, post, result_text,
-    unless_empty, unsupported, with_state,
+    Conversation, Piece, Rules, Turn, arguments, base64, budget, effort, escaped, object, post,
+    result_text, unless_empty, unsupported, with_state,
 };
 use crate::provider::dialect::{WireRequest, schema};
 use crate::provider::{Builtin, Format, Home, Prompt};
 
-const RULES: Rules =
-    Rules { system_role: false, assistant_files: true, result_files: false, alternates: false };
+const RULES: Rules = Rules {
+    system_role: false,
+    assistant_files: true,
+    result_files: false,
+    alternates: false,
+};
 /// Google's stand-in for the signature of a call that Gemini did not make.
 const NO_SIGNATURE: &str = "skip_thought_signature_validator";
 
@@ -31,9 +35,11 @@ pub fn encode(prompt: &Prompt<'_>) -> Result<WireRequest, Failure> {
             }
             object! { "responseMimeType": "application/json", "responseJsonSchema": adapted }
         }
-        Format::Image { aspect_ratio, size, mime_type } => {
-            image(aspect_ratio, size, mime_type, &prompt.target.home)?
-        }
+        Format::Image {
+            aspect_ratio,
+            size,
+            mime_type,
+        } => image(aspect_ratio, size, mime_type, &prompt.target.home)?,
         Format::Speech { mp3: true, .. } => return Err(unsupported("speech as MP3")),
         Format::Speech { voice, .. } => object! {
             "responseModalities": json!(["AUDIO"]),
@@ -55,11 +61,18 @@ pub fn encode(prompt: &Prompt<'_>) -> Result<WireRequest, Failure> {
         "generationConfig": unless_empty(with_state(settings, format.as_object().cloned().unwrap_or_default())),
         "continuationToken": prompt.continuation,
     };
-    let publisher = if prompt.target.home == Home::Direct { "" } else { "/publishers/google" };
+    let publisher = if prompt.target.home == Home::Direct {
+        ""
+    } else {
+        "/publishers/google"
+    };
     let model = escaped(prompt.target.wire_id.trim_start_matches("models/"));
     post(
         prompt,
-        format!("{}{publisher}/models/{model}:streamGenerateContent?alt=sse", path_prefix(prompt.target)),
+        format!(
+            "{}{publisher}/models/{model}:streamGenerateContent?alt=sse",
+            path_prefix(prompt.target)
+        ),
         body,
     )
 }
@@ -94,13 +107,15 @@ fn response(result: &pb::ToolResult) -> Value {
         _ => None,
     };
     let value: Value = json.unwrap_or_else(|| result_text(result).into());
-    [(if result.is_error { "error" } else { "output" }, value)].into_iter().collect()
+    [(if result.is_error { "error" } else { "output" }, value)]
+        .into_iter()
+        .collect()
 }
 
 fn thinking(prompt: &Prompt<'_>) -> Value {
     let level = prompt.thinking.level;
-    let by_budget =
-        level == ThinkingLevel::None || prompt.target.quirks.thinking_style() == ThinkingStyle::Budget;
+    let by_budget = level == ThinkingLevel::None
+        || prompt.target.quirks.thinking_style() == ThinkingStyle::Budget;
     object! {
         "includeThoughts": prompt.thinking.summaries,
         "thinkingBudget": budget(level).filter(|_| by_budget),
@@ -114,7 +129,9 @@ fn image(aspect_ratio: &str, size: &str, mime_type: &str, home: &Home) -> Result
     }
     let output = unless_empty(object! { "mimeType": unless_empty(mime_type) });
     let config = object! { "aspectRatio": unless_empty(aspect_ratio), "imageSize": unless_empty(size), "imageOutputOptions": output };
-    Ok(object! { "responseModalities": json!(["TEXT", "IMAGE"]), "imageConfig": unless_empty(config) })
+    Ok(
+        object! { "responseModalities": json!(["TEXT", "IMAGE"]), "imageConfig": unless_empty(config) },
+    )
 }
 
 fn tools(prompt: &Prompt<'_>) -> Vec<Value> {

@@ -6,8 +6,8 @@ use super::arguments::add_partial;
 use crate::failure::Failure;
 use crate::proto::{self as pb, SourceKind, StopKind};
 use crate::provider::dialect::common::{
-    Citations, Lenient, call, cut_off, decode_base64, evidence, failed, object, parse, state, stopped,
-    stream_error, text, thought, usage,
+    Citations, Lenient, call, cut_off, decode_base64, evidence, failed, object, parse, state,
+    stopped, stream_error, text, thought, usage,
 };
 use crate::provider::dialect::{Decoder, Frame};
 use crate::provider::{Ending, ModelEvent};
@@ -48,12 +48,17 @@ struct Call {
 
 impl Decoder for Stream {
     fn frame(&mut self, frame: Frame<'_>, events: &mut Vec<ModelEvent>) -> Result<(), Failure> {
-        let Some(chunk) = parse::<Value>(frame)? else { return Ok(()) };
+        let Some(chunk) = parse::<Value>(frame)? else {
+            return Ok(());
+        };
         if !chunk["error"].is_null() {
             return Err(stream_error("", &chunk));
         }
         let candidate = &chunk["candidates"][0];
-        candidate["content"]["parts"].items().iter().try_for_each(|part| self.part(part, events))?;
+        candidate["content"]["parts"]
+            .items()
+            .iter()
+            .try_for_each(|part| self.part(part, events))?;
         self.ground(candidate, events);
         events.extend(read_usage(&chunk["usageMetadata"]));
         if let Some(native) = chunk["promptFeedback"]["blockReason"].as_str() {
@@ -62,9 +67,10 @@ impl Decoder for Stream {
             self.ending = Some(match (native, candidate["continuationToken"].as_str()) {
                 ("STOP", _) => stopped(StopKind::Completed, native),
                 ("MAX_TOKENS", _) | ("CONTINUATION", None) => stopped(StopKind::Length, native),
-                ("CONTINUATION", Some(token)) => {
-                    Ending::Unfinished { native: native.to_owned(), token: Some(token.to_owned()) }
-                }
+                ("CONTINUATION", Some(token)) => Ending::Unfinished {
+                    native: native.to_owned(),
+                    token: Some(token.to_owned()),
+                },
                 _ if FILTERS.contains(&native) => stopped(StopKind::Filtered, native),
                 _ => failed(native),
             });
@@ -79,7 +85,10 @@ impl Decoder for Stream {
     fn finish(&mut self, events: &mut Vec<ModelEvent>) -> Ending {
         events.extend(self.citations.take());
         match self.ending.take() {
-            Some(Ending::Stopped { kind: StopKind::Completed, .. }) if self.open_call.is_some() => cut_off(),
+            Some(Ending::Stopped {
+                kind: StopKind::Completed,
+                ..
+            }) if self.open_call.is_some() => cut_off(),
             ending => ending.unwrap_or_else(cut_off),
         }
     }
@@ -87,12 +96,16 @@ impl Decoder for Stream {
 
 impl Stream {
     fn part(&mut self, part: &Value, events: &mut Vec<ModelEvent>) -> Result<(), Failure> {
-        let signature =
-            part.get("thoughtSignature").map(|signature| state(&json!({"thoughtSignature": signature})));
+        let signature = part
+            .get("thoughtSignature")
+            .map(|signature| state(&json!({"thoughtSignature": signature})));
         let whole = || [ModelEvent::Boundary, state(part)];
         if let Some(fragment) = part.get("functionCall") {
             self.call(fragment, &part["thoughtSignature"], events)?;
-        } else if let Some((_, kind)) = PROVIDER_RUN.iter().find(|(member, _)| part.get(member).is_some()) {
+        } else if let Some((_, kind)) = PROVIDER_RUN
+            .iter()
+            .find(|(member, _)| part.get(member).is_some())
+        {
             events.push(evidence(kind, part));
             events.extend(whole());
         } else if part["thought"] == true || part["text"] == "" {
@@ -100,7 +113,10 @@ impl Stream {
             events.extend(thought(part["text"].text()));
             events.extend(signature.iter().flat_map(|_| whole()));
         } else if let Some(file) = part.get("inlineData") {
-            let (mime_type, data) = (file["mimeType"].text().to_owned(), decode_base64(file["data"].text())?);
+            let (mime_type, data) = (
+                file["mimeType"].text().to_owned(),
+                decode_base64(file["data"].text())?,
+            );
             if mime_type.starts_with("audio/") {
                 events.push(ModelEvent::Audio { mime_type, data });
             } else {
@@ -112,7 +128,10 @@ impl Stream {
         } else if let Some(words) = text(part["text"].text()) {
             events.extend([words].into_iter().chain(signature));
         } else if let Some(signature) = part.get("thoughtSignature") {
-            events.extend([ModelEvent::Boundary, state(&json!({"text": "", "thoughtSignature": signature}))]);
+            events.extend([
+                ModelEvent::Boundary,
+                state(&json!({"text": "", "thoughtSignature": signature})),
+            ]);
         }
         Ok(())
     }
@@ -126,8 +145,13 @@ impl Stream {
         if let Some(name) = fragment["name"].as_str() {
             self.close_call(events);
             let arguments = fragment.get("args").cloned().unwrap_or_else(|| json!({}));
-            let state = object! { "id": fragment["id"].clone(), "thoughtSignature": signature.clone() };
-            self.open_call = Some(Call { name: name.to_owned(), arguments, state });
+            let state =
+                object! { "id": fragment["id"].clone(), "thoughtSignature": signature.clone() };
+            self.open_call = Some(Call {
+                name: name.to_owned(),
+                arguments,
+                state,
+            });
         }
         if let Some(open) = &mut self.open_call {
             fragment["partialArgs"]
@@ -145,7 +169,11 @@ impl Stream {
     fn close_call(&mut self, events: &mut Vec<ModelEvent>) {
         if let Some(done) = self.open_call.take() {
             events.extend([
-                call(done.state["id"].text(), &done.name, done.arguments.to_string()),
+                call(
+                    done.state["id"].text(),
+                    &done.name,
+                    done.arguments.to_string(),
+                ),
                 state(&done.state),
             ]);
         }
@@ -159,32 +187,63 @@ impl Stream {
                 ("maps", SourceKind::Place),
                 ("retrievedContext", SourceKind::Document),
             ];
-            if let Some((source, kind)) =
-                kinds.into_iter().find_map(|(member, kind)| Some((chunk.get(member)?, kind)))
+            if let Some((source, kind)) = kinds
+                .into_iter()
+                .find_map(|(member, kind)| Some((chunk.get(member)?, kind)))
             {
-                self.citations.add(source["uri"].text(), source["title"].text(), kind, span);
+                self.citations
+                    .add(source["uri"].text(), source["title"].text(), kind, span);
             }
         };
         let span = |segment: &Value| {
-            Some((segment["startIndex"].count() as usize, segment["endIndex"].count() as usize))
+            Some((
+                segment["startIndex"].count() as usize,
+                segment["endIndex"].count() as usize,
+            ))
         };
-        metadata["groundingChunks"].items().iter().for_each(|chunk| cite(chunk, None));
+        metadata["groundingChunks"]
+            .items()
+            .iter()
+            .for_each(|chunk| cite(chunk, None));
         for support in metadata["groundingSupports"].items() {
             for index in support["groundingChunkIndices"].items() {
-                cite(&metadata["groundingChunks"][index.count() as usize], span(&support["segment"]));
+                cite(
+                    &metadata["groundingChunks"][index.count() as usize],
+                    span(&support["segment"]),
+                );
             }
         }
         let recited = &candidate["citationMetadata"];
-        for source in recited["citationSources"].items().iter().chain(recited["citations"].items()) {
-            self.citations.add(source["uri"].text(), source["title"].text(), SourceKind::Web, span(source));
+        for source in recited["citationSources"]
+            .items()
+            .iter()
+            .chain(recited["citations"].items())
+        {
+            self.citations.add(
+                source["uri"].text(),
+                source["title"].text(),
+                SourceKind::Web,
+                span(source),
+            );
         }
-        if metadata.get("webSearchQueries").or(metadata.get("searchEntryPoint")).is_some() {
-            let (queries, entry_point) =
-                (metadata["webSearchQueries"].clone(), metadata["searchEntryPoint"].clone());
-            self.citations
-                .describe(&object! { "webSearchQueries": queries, "searchEntryPoint": entry_point });
+        if metadata
+            .get("webSearchQueries")
+            .or(metadata.get("searchEntryPoint"))
+            .is_some()
+        {
+            let (queries, entry_point) = (
+                metadata["webSearchQueries"].clone(),
+                metadata["searchEntryPoint"].clone(),
+            );
+            self.citations.describe(
+                &object! { "webSearchQueries": queries, "searchEntryPoint": entry_point },
+            );
         }
-        events.extend(candidate.get("urlContextMetadata").map(|pages| evidence("url_context", pages)));
+        events.extend(
+            candidate
+                .get("urlContextMetadata")
+                .map(|pages| evidence("url_context", pages)),
+        );
     }
 }
 
@@ -195,7 +254,9 @@ fn read_usage(counts: &Value) -> Option<ModelEvent> {
             .get("promptTokenCount")?
             .count()
             .saturating_add(counts["toolUsePromptTokenCount"].count()),
-        output_tokens: counts["candidatesTokenCount"].count().saturating_add(reasoning_tokens),
+        output_tokens: counts["candidatesTokenCount"]
+            .count()
+            .saturating_add(reasoning_tokens),
         reasoning_tokens,
         cache_read_tokens: counts["cachedContentTokenCount"].count(),
         ..Default::default()

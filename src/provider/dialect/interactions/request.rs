@@ -5,20 +5,23 @@ use serde_json::{Value, json};
 use crate::failure::Failure;
 use crate::proto::{self as pb, Role};
 use crate::provider::dialect::common::{
-    Conversation, Piece, Rules, Turn, arguments, base64, effort, object, post, result_text, unless_empty,
-    with_state,
+    Conversation, Piece, Rules, Turn, arguments, base64, effort, object, post, result_text,
+    unless_empty, with_state,
 };
 use crate::provider::dialect::gemini::path_prefix;
 use crate::provider::dialect::{WireRequest, schema};
 use crate::provider::{Builtin, Format, Prompt};
 
-const RULES: Rules =
-    Rules { system_role: false, assistant_files: true, result_files: true, alternates: false };
+const RULES: Rules = Rules {
+    system_role: false,
+    assistant_files: true,
+    result_files: true,
+    alternates: false,
+};
 
 pub fn encode(prompt: &Prompt<'_>) -> Result<WireRequest, Failure> {
     let Conversation { mut system, turns } = Conversation::arrange(prompt, RULES);
-    let json =
-        |schema: Option<Value>| object! { "type": "text", "mime_type": "application/json", "schema": schema };
+    let json = |schema: Option<Value>| object! { "type": "text", "mime_type": "application/json", "schema": schema };
     let mut speech = None;
     let format = match prompt.format {
         Format::Text => Value::Null,
@@ -27,7 +30,11 @@ pub fn encode(prompt: &Prompt<'_>) -> Result<WireRequest, Failure> {
             system = schema::instruct(&system, original).into();
             None
         })),
-        Format::Image { aspect_ratio, size, mime_type } => object! {
+        Format::Image {
+            aspect_ratio,
+            size,
+            mime_type,
+        } => object! {
             "type": "image",
             "aspect_ratio": unless_empty(aspect_ratio),
             "image_size": unless_empty(size),
@@ -46,9 +53,14 @@ pub fn encode(prompt: &Prompt<'_>) -> Result<WireRequest, Failure> {
         "speech_config": speech,
     };
     let mut steps = Vec::new();
-    turns.into_iter().for_each(|turn| add_turn(turn, &mut steps));
+    turns
+        .into_iter()
+        .for_each(|turn| add_turn(turn, &mut steps));
     // A kept interaction has the input already, and is what the reply goes on from.
-    let (unfinished, token) = prompt.continuation.and_then(|both| both.split_once(' ')).unzip();
+    let (unfinished, token) = prompt
+        .continuation
+        .and_then(|both| both.split_once(' '))
+        .unzip();
     let kept = unfinished.filter(|id| prompt.store && !id.is_empty());
     let body = object! {
         "model": prompt.target.wire_id.as_str(),
@@ -66,8 +78,14 @@ pub fn encode(prompt: &Prompt<'_>) -> Result<WireRequest, Failure> {
 }
 
 fn add_turn(turn: Turn<'_>, steps: &mut Vec<Value>) {
-    let (kind, first) =
-        (if turn.role == Role::Assistant { "model_output" } else { "user_input" }, steps.len());
+    let (kind, first) = (
+        if turn.role == Role::Assistant {
+            "model_output"
+        } else {
+            "user_input"
+        },
+        steps.len(),
+    );
     for (piece, state) in turn.pieces {
         let content = match piece {
             Piece::Text(text) => object! { "type": "text", "text": text },
@@ -105,7 +123,11 @@ fn add_turn(turn: Turn<'_>, steps: &mut Vec<Value>) {
 }
 
 fn file(file: &pb::Media) -> Value {
-    let kind = file.mime_type.split('/').next().filter(|kind| ["image", "audio", "video"].contains(kind));
+    let kind = file
+        .mime_type
+        .split('/')
+        .next()
+        .filter(|kind| ["image", "audio", "video"].contains(kind));
     object! { "type": kind.unwrap_or("document"), "mime_type": file.mime_type.as_str(), "data": base64(file) }
 }
 

@@ -5,8 +5,8 @@ use serde_json::Value;
 use crate::failure::Failure;
 use crate::proto::{self as pb, SourceKind, StopKind};
 use crate::provider::dialect::common::{
-    Citations, Lenient, append, append_to, call, call_state, cut_off, decode_base64, evidence, failed,
-    object, parse, state, stopped, stream_error, text, thought, unless_empty, usage,
+    Citations, Lenient, append, append_to, call, call_state, cut_off, decode_base64, evidence,
+    failed, object, parse, state, stopped, stream_error, text, thought, unless_empty, usage,
 };
 use crate::provider::dialect::{Decoder, Frame};
 use crate::provider::{Ending, ModelEvent};
@@ -29,14 +29,31 @@ struct Step {
 
 impl Decoder for Stream {
     fn frame(&mut self, frame: Frame<'_>, events: &mut Vec<ModelEvent>) -> Result<(), Failure> {
-        let Some(event) = parse::<Value>(frame)? else { return Ok(()) };
-        let position = self.steps.iter().rposition(|step| step.index == event["index"]);
-        events.extend(event["interaction"]["id"].as_str().map(|id| ModelEvent::InteractionId(id.to_owned())));
+        let Some(event) = parse::<Value>(frame)? else {
+            return Ok(());
+        };
+        let position = self
+            .steps
+            .iter()
+            .rposition(|step| step.index == event["index"]);
+        events.extend(
+            event["interaction"]["id"]
+                .as_str()
+                .map(|id| ModelEvent::InteractionId(id.to_owned())),
+        );
         match (event["event_type"].as_str().unwrap_or(frame.name), position) {
             ("step.start", _) if event["step"].is_object() => {
                 let (index, value) = (event["index"].clone(), event["step"].clone());
-                self.steps.push(Step { index, value, streamed: String::new(), text_start: self.text_bytes });
-                for content in event["step"]["content"].items().iter().chain(event["step"]["summary"].items())
+                self.steps.push(Step {
+                    index,
+                    value,
+                    streamed: String::new(),
+                    text_start: self.text_bytes,
+                });
+                for content in event["step"]["content"]
+                    .items()
+                    .iter()
+                    .chain(event["step"]["summary"].items())
                 {
                     self.delta(self.steps.len() - 1, content, events)?;
                 }
@@ -61,7 +78,12 @@ impl Decoder for Stream {
 }
 
 impl Stream {
-    fn delta(&mut self, position: usize, delta: &Value, events: &mut Vec<ModelEvent>) -> Result<(), Failure> {
+    fn delta(
+        &mut self,
+        position: usize,
+        delta: &Value,
+        events: &mut Vec<ModelEvent>,
+    ) -> Result<(), Failure> {
         let step = &mut self.steps[position];
         match (step.value["type"].text(), delta["type"].text()) {
             ("thought", "thought_summary" | "text") => {
@@ -69,17 +91,33 @@ impl Stream {
                 events.extend(thought(summary));
                 append(&mut step.streamed, summary)?;
             }
-            (_, "thought_signature") => append_to(&mut step.value["signature"], delta["signature"].text())?,
+            (_, "thought_signature") => {
+                append_to(&mut step.value["signature"], delta["signature"].text())?
+            }
             (_, "arguments_delta") => append(&mut step.streamed, delta["arguments"].text())?,
             ("model_output", "text") => {
                 self.text_bytes += delta["text"].text().len();
                 events.extend(text(delta["text"].text()));
             }
             ("model_output", "audio") => {
-                let mut mime_type = delta["mime_type"].as_str().unwrap_or("audio/l16").to_owned();
-                mime_type.extend(delta["sample_rate"].as_u64().map(|rate| format!(";rate={rate}")));
-                mime_type.extend(delta["channels"].as_u64().map(|channels| format!(";channels={channels}")));
-                events.push(ModelEvent::Audio { mime_type, data: decode_base64(delta["data"].text())? });
+                let mut mime_type = delta["mime_type"]
+                    .as_str()
+                    .unwrap_or("audio/l16")
+                    .to_owned();
+                mime_type.extend(
+                    delta["sample_rate"]
+                        .as_u64()
+                        .map(|rate| format!(";rate={rate}")),
+                );
+                mime_type.extend(
+                    delta["channels"]
+                        .as_u64()
+                        .map(|channels| format!(";channels={channels}")),
+                );
+                events.push(ModelEvent::Audio {
+                    mime_type,
+                    data: decode_base64(delta["data"].text())?,
+                });
             }
             ("model_output", "image" | "video" | "document") if delta["data"].is_string() => {
                 let file = ModelEvent::File {
@@ -122,7 +160,9 @@ impl Stream {
             input_tokens: counts["total_input_tokens"]
                 .count()
                 .saturating_add(counts["total_tool_use_tokens"].count()),
-            output_tokens: counts["total_output_tokens"].count().saturating_add(reasoning_tokens),
+            output_tokens: counts["total_output_tokens"]
+                .count()
+                .saturating_add(reasoning_tokens),
             reasoning_tokens,
             cache_read_tokens: counts["total_cached_tokens"].count(),
             ..Default::default()
@@ -133,7 +173,10 @@ impl Stream {
             ("requires_continuation" | "incomplete", Some(token)) => {
                 // The encoder needs the id too, and the token is all that comes back to it.
                 let token = format!("{} {token}", interaction["id"].text());
-                Ending::Unfinished { native: native.to_owned(), token: Some(token) }
+                Ending::Unfinished {
+                    native: native.to_owned(),
+                    token: Some(token),
+                }
             }
             ("requires_continuation" | "incomplete" | "budget_exceeded", _) => {
                 stopped(StopKind::Length, native)
@@ -147,25 +190,41 @@ impl Stream {
 
 impl Step {
     fn close(self, events: &mut Vec<ModelEvent>) {
-        let Self { mut value, streamed, .. } = self;
+        let Self {
+            mut value,
+            streamed,
+            ..
+        } = self;
         match value["type"].text() {
             "model_output" => events.push(ModelEvent::Boundary),
             // An unsigned thought is refused when it is sent back.
             "thought" if value["signature"].text().is_empty() => events.push(ModelEvent::Boundary),
             "thought" => {
-                let summary =
-                    (!streamed.is_empty()).then(|| vec![object! { "type": "text", "text": streamed }]);
+                let summary = (!streamed.is_empty())
+                    .then(|| vec![object! { "type": "text", "text": streamed }]);
                 events.push(state(&object! { "type": "thought", "signature": value["signature"].take(), "summary": summary }));
             }
             "function_call" => {
-                let given = || value.get("arguments").map(Value::to_string).unwrap_or_default();
+                let given = || {
+                    value
+                        .get("arguments")
+                        .map(Value::to_string)
+                        .unwrap_or_default()
+                };
                 events.push(call(
                     value["id"].text(),
                     value["name"].text(),
-                    if streamed.is_empty() { given() } else { streamed },
+                    if streamed.is_empty() {
+                        given()
+                    } else {
+                        streamed
+                    },
                 ));
                 let signature = unless_empty(value["signature"].take());
-                events.push(call_state(value["id"].text(), object! { "signature": signature }));
+                events.push(call_state(
+                    value["id"].text(),
+                    object! { "signature": signature },
+                ));
             }
             kind => events.extend([evidence(kind, &value), ModelEvent::Boundary, state(&value)]),
         }

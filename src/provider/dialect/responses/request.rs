@@ -5,14 +5,18 @@ use serde_json::{Value, json};
 use crate::failure::Failure;
 use crate::proto::{self as pb, Role, ThinkingLevel};
 use crate::provider::dialect::common::{
-    Conversation, Piece, Rules, State, Turn, arguments_text, data_url, effort, flagged_result_text, object,
-    post, unless_empty, unsupported, unsupported_builtin, unsupported_file, with_state,
+    Conversation, Piece, Rules, State, Turn, arguments_text, data_url, effort, flagged_result_text,
+    object, post, unless_empty, unsupported, unsupported_builtin, unsupported_file, with_state,
 };
 use crate::provider::dialect::{WireRequest, schema};
 use crate::provider::{Builtin, Format, Prompt};
 
-const RULES: Rules =
-    Rules { system_role: true, assistant_files: false, result_files: true, alternates: false };
+const RULES: Rules = Rules {
+    system_role: true,
+    assistant_files: false,
+    result_files: true,
+    alternates: false,
+};
 
 pub fn encode(prompt: &Prompt<'_>) -> Result<WireRequest, Failure> {
     let Conversation { mut system, turns } = Conversation::arrange(prompt, RULES);
@@ -33,7 +37,9 @@ pub fn encode(prompt: &Prompt<'_>) -> Result<WireRequest, Failure> {
         Format::Speech { .. } => return Err(unsupported("speech output")),
         Format::Text | Format::Image { .. } => None,
     };
-    turns.into_iter().try_for_each(|turn| add_turn(turn, &mut input))?;
+    turns
+        .into_iter()
+        .try_for_each(|turn| add_turn(turn, &mut input))?;
     let summary = (prompt.thinking.summaries == Some(true)).then_some("auto");
     let reasons = prompt.target.reasons || prompt.thinking.level > ThinkingLevel::None;
     let body = object! {
@@ -70,7 +76,11 @@ fn add_turn(turn: Turn<'_>, input: &mut Vec<Value>) -> Result<(), Failure> {
         }
     }
     if !content.is_empty() {
-        let role = if turn.role == Role::System { "system" } else { "user" };
+        let role = if turn.role == Role::System {
+            "system"
+        } else {
+            "user"
+        };
         input.push(object! { "type": "message", "role": role, "content": content });
     }
     Ok(())
@@ -99,9 +109,15 @@ fn output(result: &pb::ToolResult) -> Result<Value, Failure> {
 
 fn file(file: &pb::Media) -> Result<Value, Failure> {
     match file.mime_type.split_once('/').unwrap_or_default() {
-        ("image", _) => Ok(object! { "type": "input_image", "image_url": data_url(file), "detail": "auto" }),
+        ("image", _) => {
+            Ok(object! { "type": "input_image", "image_url": data_url(file), "detail": "auto" })
+        }
         ("application", _) => {
-            let name = if file.name.is_empty() { "document.pdf" } else { &file.name };
+            let name = if file.name.is_empty() {
+                "document.pdf"
+            } else {
+                &file.name
+            };
             Ok(object! { "type": "input_file", "filename": name, "file_data": data_url(file) })
         }
         _ => Err(unsupported_file(file)),
@@ -121,14 +137,22 @@ fn tools(prompt: &Prompt<'_>) -> Result<Vec<Value>, Failure> {
     });
     let builtins = prompt.builtins.iter().map(|builtin| match builtin {
         Builtin::WebSearch => Ok(json!({"type": "web_search"})),
-        Builtin::CodeExecution => Ok(json!({"type": "code_interpreter", "container": {"type": "auto"}})),
+        Builtin::CodeExecution => {
+            Ok(json!({"type": "code_interpreter", "container": {"type": "auto"}}))
+        }
         Builtin::Maps | Builtin::UrlContext => Err(unsupported_builtin(*builtin)),
     });
     let image = match prompt.format {
-        Format::Image { aspect_ratio: "", size, mime_type } => Some(Ok(
+        Format::Image {
+            aspect_ratio: "",
+            size,
+            mime_type,
+        } => Some(Ok(
             object! { "type": "image_generation", "size": unless_empty(size), "output_format": mime_type.strip_prefix("image/") },
         )),
-        Format::Image { .. } => Some(Err(unsupported("`aspect_ratio`; give a `size` such as 1536x1024"))),
+        Format::Image { .. } => Some(Err(unsupported(
+            "`aspect_ratio`; give a `size` such as 1536x1024",
+        ))),
         _ => None,
     };
     functions.chain(builtins).chain(image).collect()

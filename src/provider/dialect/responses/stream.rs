@@ -5,8 +5,8 @@ use serde_json::Value;
 use crate::failure::Failure;
 use crate::proto::{self as pb, StopKind};
 use crate::provider::dialect::common::{
-    Citations, Lenient, call, call_state, cut_off, decode_base64, evidence, failed, object, parse, state,
-    stopped, stream_error, text, thought, unless_empty, usage,
+    Citations, Lenient, call, call_state, cut_off, decode_base64, evidence, failed, object, parse,
+    state, stopped, stream_error, text, thought, unless_empty, usage,
 };
 use crate::provider::dialect::{Decoder, Frame};
 use crate::provider::{Ending, ModelEvent};
@@ -28,7 +28,9 @@ pub struct Stream {
 
 impl Decoder for Stream {
     fn frame(&mut self, frame: Frame<'_>, events: &mut Vec<ModelEvent>) -> Result<(), Failure> {
-        let Some(event) = parse::<Value>(frame)? else { return Ok(()) };
+        let Some(event) = parse::<Value>(frame)? else {
+            return Ok(());
+        };
         let delta = event["delta"].text();
         match event["type"].text().trim_start_matches("response.") {
             kind @ ("output_text.delta" | "refusal.delta") => {
@@ -67,7 +69,8 @@ impl Stream {
         let id = Some(item["id"].clone()).filter(|_| !self.lost_item);
         match item["type"].text() {
             "reasoning"
-                if item["encrypted_content"].text().is_empty() && item["content"].items().is_empty() =>
+                if item["encrypted_content"].text().is_empty()
+                    && item["content"].items().is_empty() =>
             {
                 self.lost_item = true
             }
@@ -97,9 +100,13 @@ impl Stream {
             "image_generation_call" => {
                 self.reasoning.clear();
                 self.lost_item = true;
-                let mime_type = format!("image/{}", item["output_format"].as_str().unwrap_or("png"));
+                let mime_type =
+                    format!("image/{}", item["output_format"].as_str().unwrap_or("png"));
                 events.extend([
-                    ModelEvent::File { mime_type, data: decode_base64(item["result"].text())? },
+                    ModelEvent::File {
+                        mime_type,
+                        data: decode_base64(item["result"].text())?,
+                    },
                     ModelEvent::Boundary,
                 ]);
             }
@@ -123,10 +130,10 @@ impl Stream {
             let words = part["text"].as_str().unwrap_or(part["refusal"].text());
             self.refused |= part["type"] == "refusal";
             events.extend(text(words).filter(|_| !was_streamed));
-            part["annotations"]
-                .items()
-                .iter()
-                .for_each(|annotation| self.citations.annotate(annotation, words, self.finished_bytes));
+            part["annotations"].items().iter().for_each(|annotation| {
+                self.citations
+                    .annotate(annotation, words, self.finished_bytes)
+            });
             self.finished_bytes += words.len();
         }
         self.text_bytes = self.text_bytes.max(self.finished_bytes);
@@ -134,12 +141,19 @@ impl Stream {
         self.text_bytes > start
     }
 
-    fn end(&mut self, event: &str, response: &Value, events: &mut Vec<ModelEvent>) -> Result<(), Failure> {
+    fn end(
+        &mut self,
+        event: &str,
+        response: &Value,
+        events: &mut Vec<ModelEvent>,
+    ) -> Result<(), Failure> {
         let counts = &response["usage"];
         let input_tokens = counts["input_tokens"].count();
         events.push(usage(pb::Usage {
             input_tokens,
-            output_tokens: counts["output_tokens"].count().max(counts["total_tokens"].count() - input_tokens),
+            output_tokens: counts["output_tokens"]
+                .count()
+                .max(counts["total_tokens"].count() - input_tokens),
             reasoning_tokens: counts["output_tokens_details"]["reasoning_tokens"].count(),
             cache_read_tokens: counts["input_tokens_details"]["cached_tokens"].count(),
             cache_write_tokens: counts["input_tokens_details"]["cache_write_tokens"].count(),
@@ -155,9 +169,10 @@ impl Stream {
                 ("completed", _) => stopped(StopKind::Completed, "completed"),
                 ("cancelled", _) => stopped(StopKind::Cancelled, "cancelled"),
                 (_, "content_filter") => stopped(StopKind::Filtered, "content_filter"),
-                (_, native @ ("max_output_tokens" | "max_messages" | "reasoning_deadline_exceeded")) => {
-                    stopped(StopKind::Length, native)
-                }
+                (
+                    _,
+                    native @ ("max_output_tokens" | "max_messages" | "reasoning_deadline_exceeded"),
+                ) => stopped(StopKind::Length, native),
                 (native, "") | (_, native) => failed(native),
             },
         );

@@ -48,10 +48,19 @@ const NARROWING: [&str; 17] = [
 const DELEGATING: [&str; 4] = ["$ref", "allOf", "anyOf", "oneOf"];
 
 /// The keywords of an object's or an array's members.
-const STRUCTURAL: [&str; 5] = ["properties", "required", "additionalProperties", "items", "prefixItems"];
+const STRUCTURAL: [&str; 5] = [
+    "properties",
+    "required",
+    "additionalProperties",
+    "items",
+    "prefixItems",
+];
 
 pub fn adapt(schema: &Value, subset: &Subset) -> Option<Value> {
-    let mut walk = Walk { subset, size: Size::default() };
+    let mut walk = Walk {
+        subset,
+        size: Size::default(),
+    };
     let mut adapted = walk.schema(schema, 0)?;
     if let Some(definitions) = schema.get("$defs").or(schema.get("definitions")) {
         adapted["$defs"] = walk.named(definitions, 1)?;
@@ -70,10 +79,16 @@ impl Walk<'_> {
         let Some(source) = schema.as_object() else {
             return (schema == true && !self.subset.closed).then(|| json!({}));
         };
-        let delegations = DELEGATING.iter().filter(|keyword| source.contains_key(**keyword)).count();
+        let delegations = DELEGATING
+            .iter()
+            .filter(|keyword| source.contains_key(**keyword))
+            .count();
         let has = |keywords: &[&str]| keywords.iter().any(|keyword| source.contains_key(*keyword));
         // An inner `$id` changes what the references below it mean.
-        if has(&SHAPING) || delegations + usize::from(has(&STRUCTURAL)) > 1 || (depth > 0 && has(&["$id"])) {
+        if has(&SHAPING)
+            || delegations + usize::from(has(&STRUCTURAL)) > 1
+            || (depth > 0 && has(&["$id"]))
+        {
             return None;
         }
         self.size.depth = self.size.depth.max(depth);
@@ -90,7 +105,9 @@ impl Walk<'_> {
         for (keyword, value) in source {
             let (keyword, value) = match keyword.as_str() {
                 "type" if delegates => continue,
-                keyword @ ("type" | "title" | "description" | "required") => (keyword, value.clone()),
+                keyword @ ("type" | "title" | "description" | "required") => {
+                    (keyword, value.clone())
+                }
                 "$ref" => ("$ref", references::rename(value.as_str()?).into()),
                 "allOf" if value.as_array()?.len() > 1 => return None,
                 "allOf" | "anyOf" | "oneOf" => ("anyOf", self.listed(value, depth)?),
@@ -101,11 +118,16 @@ impl Walk<'_> {
                 "additionalItems" if !is_old_tuple => continue,
                 "items" | "additionalItems" if value.is_boolean() => continue,
                 "items" | "additionalItems" => ("items", self.schema(value, depth + 1)?),
-                "additionalProperties" if value.is_boolean() => ("additionalProperties", value.clone()),
+                "additionalProperties" if value.is_boolean() => {
+                    ("additionalProperties", value.clone())
+                }
                 "additionalProperties" => ("additionalProperties", self.schema(value, depth + 1)?),
                 other => {
-                    let (keyword, value) =
-                        if other == "const" { ("enum", json!([value])) } else { (other, value.clone()) };
+                    let (keyword, value) = if other == "const" {
+                        ("enum", json!([value]))
+                    } else {
+                        (other, value.clone())
+                    };
                     if delegates || !(self.subset.takes)(keyword, &value) {
                         if NARROWING.contains(&keyword) {
                             unsent.insert(keyword.into(), value);
@@ -117,7 +139,12 @@ impl Walk<'_> {
             };
             adapted.insert(keyword.into(), value);
         }
-        let count = |keyword| adapted.get(keyword).and_then(Value::as_array).map_or(0, Vec::len);
+        let count = |keyword| {
+            adapted
+                .get(keyword)
+                .and_then(Value::as_array)
+                .map_or(0, Vec::len)
+        };
         self.size.enum_values += count("enum");
         self.size.unions += usize::from(count("anyOf") > 1 || count("type") > 1);
         if !adapted.contains_key("type")
@@ -130,17 +157,26 @@ impl Walk<'_> {
     }
 
     fn listed(&mut self, schemas: &Value, depth: usize) -> Option<Value> {
-        schemas.as_array()?.iter().map(|schema| self.schema(schema, depth)).collect()
+        schemas
+            .as_array()?
+            .iter()
+            .map(|schema| self.schema(schema, depth))
+            .collect()
     }
 
     fn named(&mut self, schemas: &Value, depth: usize) -> Option<Value> {
-        schemas.as_object()?.iter().map(|(name, schema)| Some((name, self.schema(schema, depth)?))).collect()
+        schemas
+            .as_object()?
+            .iter()
+            .map(|(name, schema)| Some((name, self.schema(schema, depth)?)))
+            .collect()
     }
 
     /// Leaves a value no members but those that the schema lists.
     fn close(&mut self, adapted: &mut Object, source: &Object) -> Option<()> {
         let kind = adapted.get("type")?;
-        if has_type(kind, "array") && (!adapted.contains_key("items") || adapted.contains_key("prefixItems"))
+        if has_type(kind, "array")
+            && (!adapted.contains_key("items") || adapted.contains_key("prefixItems"))
         {
             return None;
         }
@@ -148,11 +184,15 @@ impl Walk<'_> {
             return Some(());
         }
         let none = Object::new();
-        let properties = source.get("properties").and_then(Value::as_object).unwrap_or(&none);
+        let properties = source
+            .get("properties")
+            .and_then(Value::as_object)
+            .unwrap_or(&none);
         let mut required: HashSet<&str> = references::required(source).collect();
         // An object that asks for more properties, or lists none, is a map.
-        let is_map =
-            source.get("additionalProperties").map_or(properties.is_empty(), |others| others != false);
+        let is_map = source
+            .get("additionalProperties")
+            .map_or(properties.is_empty(), |others| others != false);
         if is_map || required.iter().any(|name| !properties.contains_key(*name)) {
             return None;
         }
@@ -163,7 +203,9 @@ impl Walk<'_> {
         }
         self.size.properties += properties.len();
         self.size.optional_properties += properties.len() - required.len();
-        let in_order = properties.keys().filter(|name| required.contains(name.as_str()));
+        let in_order = properties
+            .keys()
+            .filter(|name| required.contains(name.as_str()));
         adapted.entry("properties").or_insert_with(|| json!({}));
         adapted.insert("required".into(), in_order.cloned().collect());
         adapted.insert("additionalProperties".into(), false.into());
@@ -197,17 +239,23 @@ fn implied_type(schema: &Object) -> Option<&'static str> {
 }
 
 fn has_type(kind: &Value, name: &str) -> bool {
-    kind == name || kind.as_array().is_some_and(|names| names.iter().any(|listed| listed == name))
+    kind == name
+        || kind
+            .as_array()
+            .is_some_and(|names| names.iter().any(|listed| listed == name))
 }
 
 /// False where it is not plain to see.
 fn takes_null(schema: &Value) -> bool {
-    let is_plain =
-        ["$ref", "allOf", "oneOf", "not", "const"].iter().all(|keyword| schema.get(keyword).is_none());
+    let is_plain = ["$ref", "allOf", "oneOf", "not", "const"]
+        .iter()
+        .all(|keyword| schema.get(keyword).is_none());
     let (kind, branches) = (schema.get("type"), schema["anyOf"].as_array());
     is_plain
         && (kind.is_some() || branches.is_some())
         && kind.is_none_or(|kind| has_type(kind, "null"))
         && branches.is_none_or(|branches| branches.iter().any(takes_null))
-        && schema["enum"].as_array().is_none_or(|values| values.contains(&Value::Null))
+        && schema["enum"]
+            .as_array()
+            .is_none_or(|values| values.contains(&Value::Null))
 }

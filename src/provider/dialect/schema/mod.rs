@@ -28,10 +28,14 @@ pub struct OpenAiSchema<'a> {
 /// refuses in both modes. Use [`instruct`] then.
 pub fn openai(schema: &Value) -> Option<OpenAiSchema<'_>> {
     match adapt::adapt(schema, &subset::OPENAI) {
-        Some(strict) if strict["type"] == "object" => {
-            Some(OpenAiSchema { schema: Cow::Owned(strict), strict: true })
-        }
-        _ if schema["type"] == "object" => Some(OpenAiSchema { schema: parameters(schema), strict: false }),
+        Some(strict) if strict["type"] == "object" => Some(OpenAiSchema {
+            schema: Cow::Owned(strict),
+            strict: true,
+        }),
+        _ if schema["type"] == "object" => Some(OpenAiSchema {
+            schema: parameters(schema),
+            strict: false,
+        }),
         _ => None,
     }
 }

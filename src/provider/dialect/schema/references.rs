@@ -15,7 +15,12 @@ pub fn rename(reference: &str) -> String {
 
 /// The names that an object's schema requires.
 pub fn required(schema: &Map<String, Value>) -> impl Iterator<Item = &str> {
-    schema.get("required").and_then(Value::as_array).into_iter().flatten().filter_map(Value::as_str)
+    schema
+        .get("required")
+        .and_then(Value::as_array)
+        .into_iter()
+        .flatten()
+        .filter_map(Value::as_str)
 }
 
 /// Whether every reference has a target, and any cycle is one that the provider takes.
@@ -33,7 +38,9 @@ pub fn are_sound(root: &Value, recursion: Recursion) -> bool {
             if !targets.contains_key(to) {
                 return false;
             }
-            if recursion == Recursion::Refused || (recursion == Recursion::ThroughOptional && !is_optional) {
+            if recursion == Recursion::Refused
+                || (recursion == Recursion::ThroughOptional && !is_optional)
+            {
                 edges.push((from.as_str(), to));
             }
         }
@@ -43,18 +50,25 @@ pub fn are_sound(root: &Value, recursion: Recursion) -> bool {
 
 /// Finds each reference, and whether it lies within an optional property.
 fn collect<'a>(schema: &'a Value, is_optional: bool, found: &mut Vec<(&'a str, bool)>) {
-    let Some(keywords) = schema.as_object() else { return };
+    let Some(keywords) = schema.as_object() else {
+        return;
+    };
     for (keyword, value) in keywords {
         match (keyword.as_str(), value) {
             ("$ref", Value::String(reference)) => found.push((reference, is_optional)),
             ("items" | "additionalProperties", inner) => collect(inner, is_optional, found),
             ("anyOf" | "prefixItems", Value::Array(list)) => {
-                list.iter().for_each(|inner| collect(inner, is_optional, found));
+                list.iter()
+                    .for_each(|inner| collect(inner, is_optional, found));
             }
             ("properties", Value::Object(properties)) => {
                 let required: HashSet<&str> = required(keywords).collect();
                 for (name, inner) in properties {
-                    collect(inner, is_optional || !required.contains(name.as_str()), found);
+                    collect(
+                        inner,
+                        is_optional || !required.contains(name.as_str()),
+                        found,
+                    );
                 }
             }
             _ => {}
@@ -70,7 +84,11 @@ fn is_acyclic(edges: &[(&str, &str)]) -> bool {
         outgoing.entry(from).or_default().push(to);
         *incoming.entry(to).or_default() += 1;
     }
-    let mut free: Vec<&str> = outgoing.keys().copied().filter(|from| !incoming.contains_key(from)).collect();
+    let mut free: Vec<&str> = outgoing
+        .keys()
+        .copied()
+        .filter(|from| !incoming.contains_key(from))
+        .collect();
     while let Some(from) = free.pop() {
         for to in outgoing.remove(from).unwrap_or_default() {
             let left = incoming.entry(to).or_default();

@@ -37,19 +37,36 @@ const UNLIMITED: Size = Size {
     unions: usize::MAX,
 };
 
-const FORMATS: [&str; 9] =
-    ["date-time", "time", "date", "duration", "email", "hostname", "ipv4", "ipv6", "uuid"];
+const FORMATS: [&str; 9] = [
+    "date-time",
+    "time",
+    "date",
+    "duration",
+    "email",
+    "hostname",
+    "ipv4",
+    "ipv6",
+    "uuid",
+];
 
 pub const OPENAI: Subset = Subset {
     takes: |keyword, value| match keyword {
         "enum" => all(value, is_scalar),
         "format" => FORMATS.iter().any(|format| value == format),
-        "minimum" | "maximum" | "exclusiveMinimum" | "exclusiveMaximum" | "multipleOf" => value.is_number(),
+        "minimum" | "maximum" | "exclusiveMinimum" | "exclusiveMaximum" | "multipleOf" => {
+            value.is_number()
+        }
         _ => matches!(keyword, "pattern" | "minItems" | "maxItems"),
     },
     closed: true,
     recursion: Recursion::Allowed,
-    most: Size { depth: 10, properties: 5000, optional_properties: 0, enum_values: 1000, ..UNLIMITED },
+    most: Size {
+        depth: 10,
+        properties: 5000,
+        optional_properties: 0,
+        enum_values: 1000,
+        ..UNLIMITED
+    },
 };
 
 pub const ANTHROPIC: Subset = Subset {
@@ -62,7 +79,11 @@ pub const ANTHROPIC: Subset = Subset {
     },
     closed: true,
     recursion: Recursion::Refused,
-    most: Size { optional_properties: 24, unions: 16, ..UNLIMITED },
+    most: Size {
+        optional_properties: 24,
+        unions: 16,
+        ..UNLIMITED
+    },
 };
 
 pub const GEMINI: Subset = Subset {
@@ -70,7 +91,10 @@ pub const GEMINI: Subset = Subset {
         "enum" => all(value, Value::is_string) || all(value, Value::is_number),
         // Gemini unrolls a bounded array, and refuses the schema once that grows large.
         "minItems" | "maxItems" => value.as_u64().is_some_and(|count| count <= 16),
-        _ => matches!(keyword, "format" | "minimum" | "maximum" | "propertyOrdering"),
+        _ => matches!(
+            keyword,
+            "format" | "minimum" | "maximum" | "propertyOrdering"
+        ),
     },
     closed: false,
     recursion: Recursion::ThroughOptional,
@@ -88,7 +112,8 @@ impl Size {
 }
 
 fn all(list: &Value, test: fn(&Value) -> bool) -> bool {
-    list.as_array().is_some_and(|values| values.iter().all(test))
+    list.as_array()
+        .is_some_and(|values| values.iter().all(test))
 }
 
 fn is_scalar(value: &Value) -> bool {
@@ -96,5 +121,7 @@ fn is_scalar(value: &Value) -> bool {
 }
 
 fn is_simple_pattern(pattern: &str) -> bool {
-    !["(?=", "(?!", "(?<", "(?i", r"\b", r"\B", r"\1"].iter().any(|feature| pattern.contains(feature))
+    !["(?=", "(?!", "(?<", "(?i", r"\b", r"\B", r"\1"]
+        .iter()
+        .any(|feature| pattern.contains(feature))
 }

@@ -8,20 +8,29 @@ fn object(properties: Value) -> Value {
 }
 
 fn strict(schema: &Value) -> Option<Value> {
-    openai(schema).filter(|adapted| adapted.strict).map(|adapted| adapted.schema.into_owned())
+    openai(schema)
+        .filter(|adapted| adapted.strict)
+        .map(|adapted| adapted.schema.into_owned())
 }
 
 #[test]
 fn a_property_named_like_a_keyword_survives_in_its_place() {
     let text = json!({ "type": "string" });
-    let mut schema = object(json!({ "z": text, "$schema": text, "oneOf": text, "if": text, "a": text }));
+    let mut schema =
+        object(json!({ "z": text, "$schema": text, "oneOf": text, "if": text, "a": text }));
     schema["$schema"] = "https://json-schema.org/draft/2020-12/schema".into();
-    for adapted in
-        [strict(&schema), anthropic(&schema), gemini(&schema), Some(parameters(&schema).into_owned())]
-    {
+    for adapted in [
+        strict(&schema),
+        anthropic(&schema),
+        gemini(&schema),
+        Some(parameters(&schema).into_owned()),
+    ] {
         let adapted = adapted.unwrap();
         assert_eq!(adapted.get("$schema"), None);
-        assert_eq!(adapted["properties"].to_string(), schema["properties"].to_string());
+        assert_eq!(
+            adapted["properties"].to_string(),
+            schema["properties"].to_string()
+        );
     }
 }
 
@@ -38,7 +47,10 @@ fn strict_mode_closes_every_object() {
     });
     let adapted = adapted.unwrap();
     assert_eq!(
-        (&adapted["additionalProperties"], &adapted["properties"]["list"]["items"]),
+        (
+            &adapted["additionalProperties"],
+            &adapted["properties"]["list"]["items"]
+        ),
         (&json!(false), &item)
     );
 }
@@ -50,9 +62,15 @@ fn an_optional_property_is_strict_only_if_it_takes_null() {
         json!({ "type": ["string", "null"] }),
         json!({ "anyOf": [{ "type": "string" }, { "type": "null" }] }),
     ] {
-        assert_eq!(strict(&with(nullable)).unwrap()["required"], json!(["note"]));
+        assert_eq!(
+            strict(&with(nullable)).unwrap()["required"],
+            json!(["note"])
+        );
     }
-    for plain in [json!({ "type": "string" }), json!({ "type": ["string", "null"], "enum": ["a"] })] {
+    for plain in [
+        json!({ "type": "string" }),
+        json!({ "type": ["string", "null"], "enum": ["a"] }),
+    ] {
         let schema = with(plain);
         let adapted = openai(&schema).unwrap();
         assert_eq!((adapted.strict, &*adapted.schema), (false, &schema));
@@ -74,7 +92,11 @@ fn a_schema_that_closing_would_break_is_not_enforced() {
     ];
     for property in inexpressible {
         let schema = object(json!({ "it": property }));
-        assert_eq!((strict(&schema), anthropic(&schema)), (None, None), "{schema}");
+        assert_eq!(
+            (strict(&schema), anthropic(&schema)),
+            (None, None),
+            "{schema}"
+        );
     }
 }
 
@@ -85,18 +107,22 @@ fn openai_takes_no_schema_whose_root_is_not_an_object() {
 
 #[test]
 fn an_unsent_constraint_moves_to_the_description() {
-    let schema =
-        json!({ "type": "integer", "description": "Age.", "minimum": 0, "multipleOf": 2, "x-order": 1 });
+    let schema = json!({ "type": "integer", "description": "Age.", "minimum": 0, "multipleOf": 2, "x-order": 1 });
     let expected =
         json!({ "type": "integer", "description": "Age.\nAlso: {\"multipleOf\":2}", "minimum": 0 });
     assert_eq!(gemini(&schema).unwrap(), expected);
-    assert_eq!(anthropic(&schema).unwrap()["description"], "Age.\nAlso: {\"minimum\":0,\"multipleOf\":2}");
+    assert_eq!(
+        anthropic(&schema).unwrap()["description"],
+        "Age.\nAlso: {\"minimum\":0,\"multipleOf\":2}"
+    );
 }
 
 #[test]
 fn references_stand_alone_and_lead_to_defs() {
-    let mut schema = object(json!({ "id": { "$ref": "#/definitions/id", "description": "Whose." } }));
-    schema["definitions"] = json!({ "id": { "oneOf": [{ "type": "string" }, { "type": "integer" }] } });
+    let mut schema =
+        object(json!({ "id": { "$ref": "#/definitions/id", "description": "Whose." } }));
+    schema["definitions"] =
+        json!({ "id": { "oneOf": [{ "type": "string" }, { "type": "integer" }] } });
     for adapted in [strict(&schema), anthropic(&schema), gemini(&schema)].map(Option::unwrap) {
         assert_eq!(
             adapted["properties"]["id"],
@@ -119,15 +145,24 @@ fn recursion_is_sent_only_where_it_is_taken() {
 
 #[test]
 fn a_schema_past_the_providers_size_is_not_strict() {
-    let nested =
-        |levels| (0..levels).fold(json!({ "type": "string" }), |inner, _| object(json!({ "a": inner })));
+    let nested = |levels| {
+        (0..levels).fold(json!({ "type": "string" }), |inner, _| {
+            object(json!({ "a": inner }))
+        })
+    };
     assert!(strict(&nested(10)).is_some() && strict(&nested(11)).is_none());
 }
 
 #[test]
 fn plain_parameters_are_sent_as_they_are() {
-    assert!(matches!(parameters(&object(json!({ "a": { "minLength": 1 } }))), Cow::Borrowed(_)));
-    assert_eq!(*parameters(&json!({})), json!({ "type": "object", "properties": {} }));
+    assert!(matches!(
+        parameters(&object(json!({ "a": { "minLength": 1 } }))),
+        Cow::Borrowed(_)
+    ));
+    assert_eq!(
+        *parameters(&json!({})),
+        json!({ "type": "object", "properties": {} })
+    );
 }
 
 #[test]
@@ -141,5 +176,8 @@ fn a_union_at_the_root_of_parameters_becomes_one_object() {
         adapted["properties"],
         json!({ "by": { "anyOf": [{ "const": "id" }, { "const": "name" }] }, "id": {} })
     );
-    assert!(adapted.get("oneOf").is_none() && adapted["description"].as_str().unwrap().contains("oneOf"));
+    assert!(
+        adapted.get("oneOf").is_none()
+            && adapted["description"].as_str().unwrap().contains("oneOf")
+    );
 }
