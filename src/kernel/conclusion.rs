@@ -81,6 +81,8 @@ impl Run {
             continuation: Some(continuation),
             compaction,
             interaction_id: progress.interaction_id,
+            notices: self.emitter.journal.notices(),
+            turn_id: self.plan.turn_id.clone(),
         }
     }
 

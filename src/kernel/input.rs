@@ -21,27 +21,22 @@ impl Run {
             self.plan.request.continue_from.take(),
             self.plan.input.repair.take(),
         );
-        let is_resumed = self.plan.request.resume.is_some();
-        match (
-            is_resumed,
-            !messages.is_empty(),
-            continue_from.is_some(),
-            repair.is_some(),
-        ) {
-            (true, false, false, false) => return Ok(()),
-            (true, ..) => {
+        if self.plan.request.resume.is_some() {
+            if continue_from.is_some() || repair.is_some() {
                 return Err(invalid(
                     "resume",
-                    "a resume has no new input, `continue_from` or `input.repair`",
+                    "is not allowed beside `continue_from` or `input.repair`",
                 ));
             }
-            (_, true, true, _) | (_, _, true, true) => {
-                return Err(invalid(
-                    "continue_from",
-                    "is not allowed beside new input or `input.repair`",
-                ));
-            }
-            _ => {}
+            self.plan.continues_pause = messages.is_empty();
+            self.progress.queued_input = messages;
+            return Ok(());
+        }
+        if continue_from.is_some() && (!messages.is_empty() || repair.is_some()) {
+            return Err(invalid(
+                "continue_from",
+                "is not allowed beside new input or `input.repair`",
+            ));
         }
         self.emitter.notice(
             NoticeKind::CallInterrupted,
@@ -76,6 +71,13 @@ impl Run {
             .for_each(|message| self.commit(message));
         continue_from.map_or(Ok(()), |from| self.continue_from(from))?;
         repair.map_or(Ok(()), |repair| self.repair(repair))
+    }
+
+    /// Commits the input that came with a resume, once the paused calls have their results.
+    pub(super) fn commit_queued_input(&mut self) {
+        for message in std::mem::take(&mut self.progress.queued_input) {
+            self.commit(message);
+        }
     }
 
     fn continue_from(&mut self, from: pb::ContinueFrom) -> Result<(), Failure> {

@@ -12,6 +12,9 @@ use crate::proto::trace::{Guard, GuardVerdict, ProviderCall, ToolRun, TraceRecor
 use crate::proto::turn_event::Event;
 use crate::proto::{self as pb, NoticeKind};
 
+/// Past this many, notices are counted together, so that they always fit the `done` event.
+const LISTED_NOTICES: usize = 1_000;
+
 pub struct Journal {
     record: Mutex<TraceRecord>,
     started: Instant,
@@ -108,6 +111,24 @@ impl Journal {
         {
             entry.set_verdict(verdict.max(entry.verdict()));
         }
+    }
+
+    /// The notices so far, for a caller that reads only the end of a turn.
+    pub fn notices(&self) -> Vec<pb::Notice> {
+        let mut listed: Vec<pb::Notice> = Vec::new();
+        for notice in &self.record().notices {
+            let is_same = |other: &&mut pb::Notice| {
+                other.kind == notice.kind && other.detail == notice.detail
+            };
+            if listed.len() >= LISTED_NOTICES
+                && let Some(earlier) = listed.iter_mut().find(is_same)
+            {
+                earlier.count = earlier.count.saturating_add(notice.count);
+            } else {
+                listed.push(notice.clone());
+            }
+        }
+        listed
     }
 
     pub fn provider_call(&self, call: ProviderCall) {

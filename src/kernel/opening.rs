@@ -109,7 +109,16 @@ impl Run {
         Ok((Box::new(run), turn))
     }
 
+    /// Refuses a request whose first provider call could not be made.
     pub(super) async fn check_first_call(&mut self) -> Result<(), Failure> {
+        let committed = self.transcript.messages().len();
+        self.transcript.try_out(&self.progress.queued_input);
+        let checked = self.prepare_first_call().await;
+        self.transcript.truncate(committed);
+        checked
+    }
+
+    async fn prepare_first_call(&mut self) -> Result<(), Failure> {
         let leg = &self.route.leg;
         leg.credential.as_ref().map_err(Failure::clone)?;
         leg.check_modalities(&self.plan, &self.transcript)?;
@@ -134,16 +143,20 @@ impl Run {
         let Some(resume) = &self.plan.request.resume else {
             return Ok(());
         };
-        let resumption = Resumption::open(
-            &self.kernel,
-            &self.plan,
-            resume,
-            &self.transcript.last_calls(),
-        )
-        .await?;
-        (self.progress.steps, self.progress.resumed) = (resumption.steps, resumption.jobs);
-        self.meter
-            .carry_over(resumption.spent.parse().unwrap_or(Decimal::ZERO));
+        let has_new_input = !self.plan.continues_pause;
+        let calls = self.transcript.last_calls();
+        let resumption =
+            Resumption::open(&self.kernel, &self.plan, resume, &calls, has_new_input).await?;
+        self.check_approved(&resumption.jobs)?;
+        self.progress.resumed = resumption.jobs;
+        if has_new_input {
+            // New input starts a new turn, with steps and a budget of its own.
+            self.progress.token_to_spend = resumption.token;
+        } else {
+            self.progress.steps = resumption.steps;
+            self.meter
+                .carry_over(resumption.spent.parse().unwrap_or(Decimal::ZERO));
+        }
         Ok(())
     }
 }

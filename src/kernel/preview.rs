@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use futures_util::StreamExt;
 use jiff::Timestamp;
 
 use super::host::Host;
@@ -10,7 +9,7 @@ use super::meter::estimated_usage;
 use super::run::Run;
 use super::{Caller, Kernel};
 use crate::failure::Failure;
-use crate::proto::turn_event::Event;
+
 use crate::proto::{self as pb, NoticeKind};
 
 impl Kernel {
@@ -20,9 +19,10 @@ impl Kernel {
         request: pb::RunTurnRequest,
         caller: Caller,
     ) -> Result<pb::PreviewTurnResponse, Failure> {
-        let (mut run, turn) = Run::open(self, request, &caller, Arc::new(Host::absent()))?;
+        let (mut run, _turn) = Run::open(self, request, &caller, Arc::new(Host::absent()))?;
         run.take_input()?;
         run.resume().await?;
+        run.commit_queued_input();
         let (leg, model) = (&run.route.leg, &run.route.leg.choice.model);
         leg.check_modalities(&run.plan, &run.transcript)?;
         let usage = estimated_usage(run.input_estimate(), 0);
@@ -32,7 +32,7 @@ impl Kernel {
             .notice(NoticeKind::StateDropped, prepared.dropped_states, "");
         let body = String::from_utf8_lossy(&prepared.call.body()).into_owned();
         let functions = run.offer.specs().into_iter().map(|tool| tool.name);
-        let response = pb::PreviewTurnResponse {
+        Ok(pb::PreviewTurnResponse {
             revision: run.plan.profile.revision.clone(),
             model: model.id.clone(),
             provider: model.provider.id().to_owned(),
@@ -57,24 +57,7 @@ impl Kernel {
                 .map_or_else(|| body.clone(), |canary| canary.mask(&body)),
             usage: Some(usage),
             cost: Some(model.cost(&usage, Timestamp::now())),
-            notices: Vec::new(),
-        };
-        drop(run);
-        let events = turn
-            .collect::<Vec<_>>()
-            .await
-            .into_iter()
-            .filter_map(|event| event.event);
-        let notices = events.filter_map(|event| {
-            if let Event::Notice(notice) = event {
-                Some(notice)
-            } else {
-                None
-            }
-        });
-        Ok(pb::PreviewTurnResponse {
-            notices: notices.collect(),
-            ..response
+            notices: run.emitter.journal.notices(),
         })
     }
 }

@@ -4,6 +4,8 @@ use serde_json::Value;
 
 pub const INTERRUPTED: &str = "interrupted; may or may not have run";
 
+pub const CLOSED_BY_NEW_INPUT: &str = "This call was not run: the user sent a new message first.";
+
 const CONTINUE_INSTRUCTION: &str = "Your previous answer was cut off. Continue exactly where it stopped. \
     Do not repeat what is already written, and do not mention the interruption.";
 

@@ -20,11 +20,11 @@ use super::quota::QuotaPass;
 use super::reply::Draft;
 use super::resolve::Plan;
 use super::route::Route;
-use super::tools::{Job, Offer, Pause};
+use super::tools::{Job, Offer, Pause, TokenId};
 use crate::limits::SPARE_CALLS;
 use crate::proto::trace::TraceRecord;
 use crate::proto::turn_event::Event;
-use crate::proto::{self as pb, Origin, Purpose, ResetReason, StopKind};
+use crate::proto::{self as pb, NoticeKind, Origin, Purpose, ResetReason, StopKind};
 
 /// Whether the turn goes on to another provider call.
 pub type Flow = ControlFlow<Conclusion>;
@@ -64,8 +64,12 @@ pub struct Progress {
     pub answer: String,
     /// The part of the answer that an earlier RPC gave.
     pub continues_text: String,
-    /// The approvals that a resume brought.
+    /// The paused calls that a resume settles.
     pub resumed: Vec<Job>,
+    /// New input that came with a resume. It must follow the results of the paused calls.
+    pub queued_input: Vec<pb::Message>,
+    /// The token of a pause that new input ends.
+    pub token_to_spend: Option<TokenId>,
     pub session_permissions: BTreeSet<String>,
     pub pause: Option<Pause>,
     pub interaction_id: String,
@@ -87,8 +91,7 @@ impl Run {
     /// Boxed, because compaction runs a turn within a turn.
     pub fn finish(mut self: Box<Self>) -> BoxFuture<'static, TraceRecord> {
         Box::pin(async move {
-            let resumed = std::mem::take(&mut self.progress.resumed);
-            let mut flow = self.run_tools(resumed).await;
+            let mut flow = self.settle_pause().await;
             let conclusion = loop {
                 match flow {
                     Continue(()) => flow = self.advance().await,
@@ -97,6 +100,19 @@ impl Run {
             };
             self.conclude(conclusion).await
         })
+    }
+
+    /// Deals with the calls that a resume brought, and then with the input that waited for them.
+    async fn settle_pause(&mut self) -> Flow {
+        if let Some(token) = self.progress.token_to_spend.take() {
+            Box::pin(token.spend(&self.kernel)).await;
+        }
+        let jobs = std::mem::take(&mut self.progress.resumed);
+        let closed = jobs.iter().filter(|job| job.is_closed()).count();
+        self.emitter.notice(NoticeKind::CallClosed, closed, "");
+        self.run_tools(jobs).await?;
+        self.commit_queued_input();
+        Continue(())
     }
 
     /// One provider call, and what follows from it.

@@ -16,6 +16,9 @@ use crate::provider::{Builtin, Model, Providers};
 
 const MAX_ATTEMPTS: u32 = 10;
 
+/// Enough for an agent to use a few tools and then answer.
+const DEFAULT_STEPS_WITH_TOOLS: u32 = 10;
+
 #[derive(Debug)]
 pub struct Models {
     pub policy: pb::ModelPolicy,
@@ -107,7 +110,16 @@ impl Models {
             );
         }
 
-        let max_steps = policy.max_steps.map_or(1, |steps| {
+        let allows_tools = source
+            .tools
+            .as_ref()
+            .is_some_and(|tools| !tools.allow.is_empty());
+        let default_steps = if allows_tools {
+            DEFAULT_STEPS_WITH_TOOLS
+        } else {
+            1
+        };
+        let max_steps = policy.max_steps.map_or(default_steps, |steps| {
             bounded(steps, 1..=MAX_STEPS, format!("{at}.max_steps"), faults)
         });
         let retry = Retry::compile(

@@ -83,7 +83,10 @@ async fn a_bad_resume_is_refused_and_uses_nothing_up() {
             "BAD_TOKEN",
         ),
         (
-            merged(good.clone(), json!({"input": {"text": "And more."}})),
+            merged(
+                good.clone(),
+                json!({"input": {"repair": {"errors": ["Wrong."]}}}),
+            ),
             "INVALID_REQUEST",
         ),
         (

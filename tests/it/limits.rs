@@ -15,7 +15,7 @@ async fn tools_keep_to_their_number_their_time_and_their_size() {
         .map(|name| json!({"name": name, "http": {"url": format!("URL/tools/{name}")}}));
     let limits = json!({"concurrent_tools": 1, "tool_timeout": "500ms", "tool_result_bytes": 300});
     let world = World::configured(
-        json!({"tools": {"allow": ["*"]}}),
+        json!({"model": {"max_steps": 1}, "tools": {"allow": ["*"]}}),
         json!({"tools": tools, "limits": limits}),
     )
     .await;

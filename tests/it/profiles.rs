@@ -273,7 +273,7 @@ async fn the_basic_view_holds_what_a_host_needs_and_no_more() {
     let expected = json!({
         "id": "p",
         "identity": {"handle": "P", "chat": true},
-        "model": {"allow": ["lab/m"], "config": {"lab/m": public}, "select": [{"label": "a", "model": "lab/m"}], "thinking": low, "controls": ["CONTROL_THINKING"], "maxSteps": 1},
+        "model": {"allow": ["lab/m"], "config": {"lab/m": public}, "select": [{"label": "a", "model": "lab/m"}], "thinking": low, "controls": ["CONTROL_THINKING"], "maxSteps": 10},
         "tools": {"allow": ["web_search"]},
         "inputs": {"text": true},
         "outputs": {"structured": {"allowRequestSchema": true}, "streaming": {}, "continuation": {"allowContinue": length, "autoContinue": length}},

@@ -24,8 +24,9 @@ async fn an_approval_is_checked_against_the_profile_as_it_is_now() {
         .resume(&history, "APPROVE");
     assert_eq!(world.refusal(&on_p).await.reason, "BAD_TOKEN");
     rpc!(world, Profiles.put_profiles, {"profiles": [profile("other")]}).unwrap();
-    let answer = world.turn(&merged(on_p, on_q)).await;
-    assert!(answer.mentions("no tool named") && world.provider.tool_runs().is_empty());
+    let refusal = world.refusal(&merged(on_p, on_q)).await;
+    assert!(refusal.message.contains("not among this request's tools"));
+    assert!(world.provider.tool_runs().is_empty());
 }
 
 #[tokio::test]

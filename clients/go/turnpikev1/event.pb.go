@@ -1132,8 +1132,8 @@ func (*Heartbeat) Descriptor() ([]byte, []int) {
 	return file_turnpike_v1_event_proto_rawDescGZIP(), []int{9}
 }
 
-// The end of a turn. When the replica of a detachable turn is lost, it has no `usage`, `cost` or `model`, and no
-// `error` event comes before it.
+// The end of a turn. When the replica of a detachable turn is lost, it has no `usage`, `cost`, `model` or
+// `notices`, and no `error` event comes before it.
 type Done struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// How it ended.
@@ -1163,6 +1163,10 @@ type Done struct {
 	Compaction *CompactionSignal `protobuf:"bytes,12,opt,name=compaction,proto3" json:"compaction,omitempty"`
 	// When the request set `store`: the id under which the provider keeps the conversation.
 	InteractionId string `protobuf:"bytes,13,opt,name=interaction_id,json=interactionId,proto3" json:"interaction_id,omitempty"`
+	// The notices of this RPC, in order. Past 1,000, those of the same kind and detail are counted together.
+	Notices []*Notice `protobuf:"bytes,14,rep,name=notices,proto3" json:"notices,omitempty"`
+	// The id in the turn's `started` event.
+	TurnId        string `protobuf:"bytes,15,opt,name=turn_id,json=turnId,proto3" json:"turn_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1288,10 +1292,25 @@ func (x *Done) GetInteractionId() string {
 	return ""
 }
 
+func (x *Done) GetNotices() []*Notice {
+	if x != nil {
+		return x.Notices
+	}
+	return nil
+}
+
+func (x *Done) GetTurnId() string {
+	if x != nil {
+		return x.TurnId
+	}
+	return ""
+}
+
 // A call that waits for the host.
 type PendingCall struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The call.
+	// The call. One that waits for a result has the real values in place of its pseudonyms. One that waits for
+	// approval has only the user's own.
 	Call *ToolCall `protobuf:"bytes,1,opt,name=call,proto3" json:"call,omitempty"`
 	// What it waits for.
 	Needs         Need `protobuf:"varint,2,opt,name=needs,proto3,enum=turnpike.v1.Need" json:"needs,omitempty"`
@@ -1467,7 +1486,7 @@ const file_turnpike_v1_event_proto_rawDesc = "" +
 	"\vreplacement\x18\x02 \x03(\v2\x14.turnpike.v1.MessageR\vreplacement\"9\n" +
 	"\x05Reset\x120\n" +
 	"\x06reason\x18\x01 \x01(\x0e2\x18.turnpike.v1.ResetReasonR\x06reason\"\v\n" +
-	"\tHeartbeat\"\xc7\x04\n" +
+	"\tHeartbeat\"\x8f\x05\n" +
 	"\x04Done\x12%\n" +
 	"\x04stop\x18\x01 \x01(\v2\x11.turnpike.v1.StopR\x04stop\x12\x12\n" +
 	"\x04text\x18\x02 \x01(\tR\x04text\x12(\n" +
@@ -1484,7 +1503,9 @@ const file_turnpike_v1_event_proto_rawDesc = "" +
 	"\n" +
 	"compaction\x18\f \x01(\v2\x1d.turnpike.v1.CompactionSignalR\n" +
 	"compaction\x12%\n" +
-	"\x0einteraction_id\x18\r \x01(\tR\rinteractionId\"a\n" +
+	"\x0einteraction_id\x18\r \x01(\tR\rinteractionId\x12-\n" +
+	"\anotices\x18\x0e \x03(\v2\x13.turnpike.v1.NoticeR\anotices\x12\x17\n" +
+	"\aturn_id\x18\x0f \x01(\tR\x06turnId\"a\n" +
 	"\vPendingCall\x12)\n" +
 	"\x04call\x18\x01 \x01(\v2\x15.turnpike.v1.ToolCallR\x04call\x12'\n" +
 	"\x05needs\x18\x02 \x01(\x0e2\x11.turnpike.v1.NeedR\x05needs\"w\n" +
@@ -1599,14 +1620,15 @@ var file_turnpike_v1_event_proto_depIdxs = []int32{
 	28, // 30: turnpike.v1.Done.resume_expires_at:type_name -> google.protobuf.Timestamp
 	16, // 31: turnpike.v1.Done.continuation:type_name -> turnpike.v1.Continuation
 	29, // 32: turnpike.v1.Done.compaction:type_name -> turnpike.v1.CompactionSignal
-	23, // 33: turnpike.v1.PendingCall.call:type_name -> turnpike.v1.ToolCall
-	3,  // 34: turnpike.v1.PendingCall.needs:type_name -> turnpike.v1.Need
-	30, // 35: turnpike.v1.Continuation.delay:type_name -> google.protobuf.Duration
-	36, // [36:36] is the sub-list for method output_type
-	36, // [36:36] is the sub-list for method input_type
-	36, // [36:36] is the sub-list for extension type_name
-	36, // [36:36] is the sub-list for extension extendee
-	0,  // [0:36] is the sub-list for field type_name
+	20, // 33: turnpike.v1.Done.notices:type_name -> turnpike.v1.Notice
+	23, // 34: turnpike.v1.PendingCall.call:type_name -> turnpike.v1.ToolCall
+	3,  // 35: turnpike.v1.PendingCall.needs:type_name -> turnpike.v1.Need
+	30, // 36: turnpike.v1.Continuation.delay:type_name -> google.protobuf.Duration
+	37, // [37:37] is the sub-list for method output_type
+	37, // [37:37] is the sub-list for method input_type
+	37, // [37:37] is the sub-list for extension type_name
+	37, // [37:37] is the sub-list for extension extendee
+	0,  // [0:37] is the sub-list for field type_name
 }
 
 func init() { file_turnpike_v1_event_proto_init() }

@@ -21,7 +21,7 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
-// A kind of sensitive text. Input guards redact it; egress rules deny or mask it.
+// A kind of sensitive text. Input guards hide or remove it; egress rules deny or mask it.
 type SensitiveKind int32
 
 const (
@@ -37,15 +37,15 @@ const (
 	SensitiveKind_SENSITIVE_KIND_PRIVATE_KEY SensitiveKind = 4
 	// A payment card number with an issuer's prefix and a valid Luhn digit.
 	SensitiveKind_SENSITIVE_KIND_CARD SensitiveKind = 5
-	// A bank account number of its country's length, with a valid checksum.
+	// A bank account number of its country's length, with a valid checksum. Not hidden unless listed.
 	SensitiveKind_SENSITIVE_KIND_IBAN SensitiveKind = 6
-	// A US social security number.
+	// A US social security number. Not hidden unless listed.
 	SensitiveKind_SENSITIVE_KIND_SSN SensitiveKind = 7
-	// An e-mail address. Not redacted unless listed.
+	// An e-mail address. Left alone unless listed.
 	SensitiveKind_SENSITIVE_KIND_EMAIL SensitiveKind = 8
-	// A telephone number in international or North American form. Not redacted unless listed.
+	// A telephone number in international or North American form. Left alone unless listed.
 	SensitiveKind_SENSITIVE_KIND_PHONE SensitiveKind = 9
-	// An IPv4 or IPv6 address. Not redacted unless listed.
+	// An IPv4 or IPv6 address. Left alone unless listed.
 	SensitiveKind_SENSITIVE_KIND_IP_ADDRESS SensitiveKind = 10
 )
 

@@ -77,20 +77,27 @@ func (OnBlock) EnumDescriptor() ([]byte, []int) {
 // What a profile guards against.
 type Guardrails struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Put a secret token in the system text, fence users' text, and block any answer that leaks the token.
-	// Unset means true.
+	// Put a secret token before and after the system text, and block any answer that leaks the token.
+	// Unset means on when there is system text to protect. `true` also fences users' text in `<user_input>` tags.
 	Canary *bool `protobuf:"varint,1,opt,name=canary,proto3,oneof" json:"canary,omitempty"`
-	// Make a new token for each turn rather than each conversation. This defeats providers' prompt caches.
+	// Make a new token for each turn rather than one for the profile. This defeats providers' prompt caches.
 	CanaryPerTurn bool `protobuf:"varint,2,opt,name=canary_per_turn,json=canaryPerTurn,proto3" json:"canary_per_turn,omitempty"`
-	// Remove prompt injections from users' text, text attachments and tool results. Unset means true.
+	// What is done about prompt injections in users' text, text files and tool results. Unset reports them with a
+	// notice, and changes nothing. `true` removes them, and fences users' text unless `canary` is false.
+	// `false` does not look.
 	SanitizeInput *bool `protobuf:"varint,3,opt,name=sanitize_input,json=sanitizeInput,proto3,oneof" json:"sanitize_input,omitempty"`
-	// Refuse a turn whose new input holds an injection, instead of removing it. With no new input, that is the
-	// user's messages that history ends on.
+	// Refuse a turn whose new input holds an injection. With no new input, that is the user's messages that history
+	// ends on.
 	RejectInjection bool `protobuf:"varint,4,opt,name=reject_injection,json=rejectInjection,proto3" json:"reject_injection,omitempty"`
-	// Remove secrets from the same text. Unset means true.
+	// What is done about secrets in the same text. Unset hides them from the provider behind pseudonyms, and gives
+	// them back to the user and the tools that they came from. `true` removes them for good. `false` does nothing.
 	RedactSensitive *bool `protobuf:"varint,5,opt,name=redact_sensitive,json=redactSensitive,proto3,oneof" json:"redact_sensitive,omitempty"`
-	// The kinds to remove. Unset means all but e-mail addresses, phone numbers and IP addresses.
+	// The kinds to remove for good. Naming any turns `redact_sensitive` on. Unset means, with `redact_sensitive: true`,
+	// all but e-mail addresses, phone numbers and IP addresses.
 	RedactKinds []SensitiveKind `protobuf:"varint,6,rep,packed,name=redact_kinds,json=redactKinds,proto3,enum=turnpike.v1.SensitiveKind" json:"redact_kinds,omitempty"`
+	// The kinds to hide behind pseudonyms. Not allowed beside `redact_sensitive` or `redact_kinds`.
+	// Unset means API keys, tokens, JWTs, private keys and cards.
+	PseudonymizeKinds []SensitiveKind `protobuf:"varint,9,rep,packed,name=pseudonymize_kinds,json=pseudonymizeKinds,proto3,enum=turnpike.v1.SensitiveKind" json:"pseudonymize_kinds,omitempty"`
 	// Rules for what the model writes.
 	Egress *EgressPolicy `protobuf:"bytes,7,opt,name=egress,proto3" json:"egress,omitempty"`
 	// Limits on each owner's turns on this profile. Unset means none.
@@ -167,6 +174,13 @@ func (x *Guardrails) GetRedactSensitive() bool {
 func (x *Guardrails) GetRedactKinds() []SensitiveKind {
 	if x != nil {
 		return x.RedactKinds
+	}
+	return nil
+}
+
+func (x *Guardrails) GetPseudonymizeKinds() []SensitiveKind {
+	if x != nil {
+		return x.PseudonymizeKinds
 	}
 	return nil
 }
@@ -392,7 +406,7 @@ var File_turnpike_v1_guardrails_proto protoreflect.FileDescriptor
 
 const file_turnpike_v1_guardrails_proto_rawDesc = "" +
 	"\n" +
-	"\x1cturnpike/v1/guardrails.proto\x12\vturnpike.v1\x1a\x17turnpike/v1/guard.proto\"\xa7\x03\n" +
+	"\x1cturnpike/v1/guardrails.proto\x12\vturnpike.v1\x1a\x17turnpike/v1/guard.proto\"\xf2\x03\n" +
 	"\n" +
 	"Guardrails\x12\x1b\n" +
 	"\x06canary\x18\x01 \x01(\bH\x00R\x06canary\x88\x01\x01\x12&\n" +
@@ -400,7 +414,8 @@ const file_turnpike_v1_guardrails_proto_rawDesc = "" +
 	"\x0esanitize_input\x18\x03 \x01(\bH\x01R\rsanitizeInput\x88\x01\x01\x12)\n" +
 	"\x10reject_injection\x18\x04 \x01(\bR\x0frejectInjection\x12.\n" +
 	"\x10redact_sensitive\x18\x05 \x01(\bH\x02R\x0fredactSensitive\x88\x01\x01\x12=\n" +
-	"\fredact_kinds\x18\x06 \x03(\x0e2\x1a.turnpike.v1.SensitiveKindR\vredactKinds\x121\n" +
+	"\fredact_kinds\x18\x06 \x03(\x0e2\x1a.turnpike.v1.SensitiveKindR\vredactKinds\x12I\n" +
+	"\x12pseudonymize_kinds\x18\t \x03(\x0e2\x1a.turnpike.v1.SensitiveKindR\x11pseudonymizeKinds\x121\n" +
 	"\x06egress\x18\a \x01(\v2\x19.turnpike.v1.EgressPolicyR\x06egress\x12(\n" +
 	"\x05quota\x18\b \x01(\v2\x12.turnpike.v1.QuotaR\x05quotaB\t\n" +
 	"\a_canaryB\x11\n" +
@@ -460,16 +475,17 @@ var file_turnpike_v1_guardrails_proto_goTypes = []any{
 }
 var file_turnpike_v1_guardrails_proto_depIdxs = []int32{
 	4, // 0: turnpike.v1.Guardrails.redact_kinds:type_name -> turnpike.v1.SensitiveKind
-	3, // 1: turnpike.v1.Guardrails.egress:type_name -> turnpike.v1.EgressPolicy
-	2, // 2: turnpike.v1.Guardrails.quota:type_name -> turnpike.v1.Quota
-	4, // 3: turnpike.v1.EgressPolicy.deny_kinds:type_name -> turnpike.v1.SensitiveKind
-	4, // 4: turnpike.v1.EgressPolicy.mask_kinds:type_name -> turnpike.v1.SensitiveKind
-	0, // 5: turnpike.v1.EgressPolicy.on_block:type_name -> turnpike.v1.OnBlock
-	6, // [6:6] is the sub-list for method output_type
-	6, // [6:6] is the sub-list for method input_type
-	6, // [6:6] is the sub-list for extension type_name
-	6, // [6:6] is the sub-list for extension extendee
-	0, // [0:6] is the sub-list for field type_name
+	4, // 1: turnpike.v1.Guardrails.pseudonymize_kinds:type_name -> turnpike.v1.SensitiveKind
+	3, // 2: turnpike.v1.Guardrails.egress:type_name -> turnpike.v1.EgressPolicy
+	2, // 3: turnpike.v1.Guardrails.quota:type_name -> turnpike.v1.Quota
+	4, // 4: turnpike.v1.EgressPolicy.deny_kinds:type_name -> turnpike.v1.SensitiveKind
+	4, // 5: turnpike.v1.EgressPolicy.mask_kinds:type_name -> turnpike.v1.SensitiveKind
+	0, // 6: turnpike.v1.EgressPolicy.on_block:type_name -> turnpike.v1.OnBlock
+	7, // [7:7] is the sub-list for method output_type
+	7, // [7:7] is the sub-list for method input_type
+	7, // [7:7] is the sub-list for extension type_name
+	7, // [7:7] is the sub-list for extension extendee
+	0, // [0:7] is the sub-list for field type_name
 }
 
 func init() { file_turnpike_v1_guardrails_proto_init() }

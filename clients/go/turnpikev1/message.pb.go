@@ -252,7 +252,8 @@ type Part struct {
 	//	*Part_ToolResult
 	//	*Part_Thought
 	Kind isPart_Kind `protobuf_oneof:"kind"`
-	// What the provider needs back, such as a signature. Sealed: store it and return it unchanged.
+	// What the provider needs back, such as a signature. In a user's or a tool's message, the values that its
+	// pseudonyms stand for. Sealed: store it and return it unchanged.
 	ProviderState []byte `protobuf:"bytes,6,opt,name=provider_state,json=providerState,proto3" json:"provider_state,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -389,7 +390,7 @@ func (*Part_Thought) isPart_Kind() {}
 // A file.
 type Media struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Such as `image/png`. Required.
+	// Such as `image/png` or `text/csv; charset=windows-1252`. Required. A file whose bytes show another type gets that one.
 	MimeType string `protobuf:"bytes,1,opt,name=mime_type,json=mimeType,proto3" json:"mime_type,omitempty"`
 	// The bytes. Empty in `message` events; the host puts them back before sending history.
 	Data []byte `protobuf:"bytes,2,opt,name=data,proto3" json:"data,omitempty"`
@@ -466,7 +467,7 @@ type ToolCall struct {
 	Id string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
 	// The tool.
 	Name string `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
-	// A JSON object, exactly as it is given to the tool.
+	// A JSON object. In a message it is as the model wrote it, and the tool gets it with its pseudonyms restored.
 	ArgumentsJson string `protobuf:"bytes,3,opt,name=arguments_json,json=argumentsJson,proto3" json:"arguments_json,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

@@ -87,7 +87,7 @@ type ModelPolicy struct {
 	Thinking ThinkingLevel `protobuf:"varint,5,opt,name=thinking,proto3,enum=turnpike.v1.ThinkingLevel" json:"thinking,omitempty"`
 	// What a request may set for itself.
 	Controls []Control `protobuf:"varint,6,rep,packed,name=controls,proto3,enum=turnpike.v1.Control" json:"controls,omitempty"`
-	// Model replies in one turn, pauses included. From 1 to 200; unset means 1.
+	// Model replies in one turn, pauses included. From 1 to 200. Unset means 10 if the profile allows any tool, else 1.
 	MaxSteps *int32 `protobuf:"varint,7,opt,name=max_steps,json=maxSteps,proto3,oneof" json:"max_steps,omitempty"`
 	// How a failed provider call is tried again.
 	Retry *RetryPolicy `protobuf:"bytes,8,opt,name=retry,proto3" json:"retry,omitempty"`

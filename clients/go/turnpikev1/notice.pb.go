@@ -29,7 +29,7 @@ const (
 	NoticeKind_NOTICE_KIND_UNSPECIFIED NoticeKind = 0
 	// The model lacks the thinking level asked for, and got the nearest one.
 	NoticeKind_NOTICE_KIND_THINKING_CLAMPED NoticeKind = 1
-	// Provider state in history was not valid for this call, and was left out.
+	// Sealed state in history was not valid for this call, and was left out.
 	NoticeKind_NOTICE_KIND_STATE_DROPPED NoticeKind = 2
 	// A call in history had no result, and was marked as interrupted.
 	NoticeKind_NOTICE_KIND_CALL_INTERRUPTED NoticeKind = 3
@@ -53,6 +53,18 @@ const (
 	NoticeKind_NOTICE_KIND_COMPACTION_FAILED NoticeKind = 12
 	// A cut-off answer is continued.
 	NoticeKind_NOTICE_KIND_CONTINUED NoticeKind = 13
+	// New input or a tool's result looks like a prompt injection. It was not changed.
+	NoticeKind_NOTICE_KIND_INJECTION_SUSPECTED NoticeKind = 14
+	// Secrets in the input were hidden from the provider behind pseudonyms.
+	NoticeKind_NOTICE_KIND_PSEUDONYMIZED NoticeKind = 15
+	// The answer holds pseudonyms in place of values: they stand for a tool's secrets, or for nothing that is known.
+	NoticeKind_NOTICE_KIND_PSEUDONYM_IN_ANSWER NoticeKind = 16
+	// A call needs approval, because it would give a tool a secret that came from another origin.
+	NoticeKind_NOTICE_KIND_SECRET_NEEDS_APPROVAL NoticeKind = 17
+	// Compaction dropped files that the compactor cannot read, such as images. The summary names them.
+	NoticeKind_NOTICE_KIND_FILE_DROPPED NoticeKind = 18
+	// New input came during a pause, so the calls that still waited were closed.
+	NoticeKind_NOTICE_KIND_CALL_CLOSED NoticeKind = 19
 )
 
 // Enum value maps for NoticeKind.
@@ -72,22 +84,34 @@ var (
 		11: "NOTICE_KIND_MASKED",
 		12: "NOTICE_KIND_COMPACTION_FAILED",
 		13: "NOTICE_KIND_CONTINUED",
+		14: "NOTICE_KIND_INJECTION_SUSPECTED",
+		15: "NOTICE_KIND_PSEUDONYMIZED",
+		16: "NOTICE_KIND_PSEUDONYM_IN_ANSWER",
+		17: "NOTICE_KIND_SECRET_NEEDS_APPROVAL",
+		18: "NOTICE_KIND_FILE_DROPPED",
+		19: "NOTICE_KIND_CALL_CLOSED",
 	}
 	NoticeKind_value = map[string]int32{
-		"NOTICE_KIND_UNSPECIFIED":       0,
-		"NOTICE_KIND_THINKING_CLAMPED":  1,
-		"NOTICE_KIND_STATE_DROPPED":     2,
-		"NOTICE_KIND_CALL_INTERRUPTED":  3,
-		"NOTICE_KIND_RETRY":             4,
-		"NOTICE_KIND_FALLBACK":          5,
-		"NOTICE_KIND_KEY_OVERFLOW":      6,
-		"NOTICE_KIND_MODEL_DEPRECATED":  7,
-		"NOTICE_KIND_TOOL_DROPPED":      8,
-		"NOTICE_KIND_SANITIZED":         9,
-		"NOTICE_KIND_REDACTED":          10,
-		"NOTICE_KIND_MASKED":            11,
-		"NOTICE_KIND_COMPACTION_FAILED": 12,
-		"NOTICE_KIND_CONTINUED":         13,
+		"NOTICE_KIND_UNSPECIFIED":           0,
+		"NOTICE_KIND_THINKING_CLAMPED":      1,
+		"NOTICE_KIND_STATE_DROPPED":         2,
+		"NOTICE_KIND_CALL_INTERRUPTED":      3,
+		"NOTICE_KIND_RETRY":                 4,
+		"NOTICE_KIND_FALLBACK":              5,
+		"NOTICE_KIND_KEY_OVERFLOW":          6,
+		"NOTICE_KIND_MODEL_DEPRECATED":      7,
+		"NOTICE_KIND_TOOL_DROPPED":          8,
+		"NOTICE_KIND_SANITIZED":             9,
+		"NOTICE_KIND_REDACTED":              10,
+		"NOTICE_KIND_MASKED":                11,
+		"NOTICE_KIND_COMPACTION_FAILED":     12,
+		"NOTICE_KIND_CONTINUED":             13,
+		"NOTICE_KIND_INJECTION_SUSPECTED":   14,
+		"NOTICE_KIND_PSEUDONYMIZED":         15,
+		"NOTICE_KIND_PSEUDONYM_IN_ANSWER":   16,
+		"NOTICE_KIND_SECRET_NEEDS_APPROVAL": 17,
+		"NOTICE_KIND_FILE_DROPPED":          18,
+		"NOTICE_KIND_CALL_CLOSED":           19,
 	}
 )
 
@@ -190,7 +214,7 @@ const file_turnpike_v1_notice_proto_rawDesc = "" +
 	"\x06Notice\x12+\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\x17.turnpike.v1.NoticeKindR\x04kind\x12\x14\n" +
 	"\x05count\x18\x02 \x01(\x05R\x05count\x12\x16\n" +
-	"\x06detail\x18\x03 \x01(\tR\x06detail*\xa6\x03\n" +
+	"\x06detail\x18\x03 \x01(\tR\x06detail*\xf1\x04\n" +
 	"\n" +
 	"NoticeKind\x12\x1b\n" +
 	"\x17NOTICE_KIND_UNSPECIFIED\x10\x00\x12 \n" +
@@ -207,7 +231,13 @@ const file_turnpike_v1_notice_proto_rawDesc = "" +
 	"\x12\x16\n" +
 	"\x12NOTICE_KIND_MASKED\x10\v\x12!\n" +
 	"\x1dNOTICE_KIND_COMPACTION_FAILED\x10\f\x12\x19\n" +
-	"\x15NOTICE_KIND_CONTINUED\x10\rB|\n" +
+	"\x15NOTICE_KIND_CONTINUED\x10\r\x12#\n" +
+	"\x1fNOTICE_KIND_INJECTION_SUSPECTED\x10\x0e\x12\x1d\n" +
+	"\x19NOTICE_KIND_PSEUDONYMIZED\x10\x0f\x12#\n" +
+	"\x1fNOTICE_KIND_PSEUDONYM_IN_ANSWER\x10\x10\x12%\n" +
+	"!NOTICE_KIND_SECRET_NEEDS_APPROVAL\x10\x11\x12\x1c\n" +
+	"\x18NOTICE_KIND_FILE_DROPPED\x10\x12\x12\x1b\n" +
+	"\x17NOTICE_KIND_CALL_CLOSED\x10\x13B|\n" +
 	"\vturnpike.v1B\vNoticeProtoP\x01Z\x13turnpike/turnpikev1\xa2\x02\x03TXX\xaa\x02\vTurnpike.V1\xca\x02\vTurnpike\\V1\xe2\x02\x17Turnpike\\V1\\GPBMetadata\xea\x02\fTurnpike::V1b\x06proto3"
 
 var (

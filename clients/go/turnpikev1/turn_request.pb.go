@@ -53,9 +53,9 @@ type RunTurnRequest struct {
 	ContinueFrom *ContinueFrom `protobuf:"bytes,13,opt,name=continue_from,json=continueFrom,proto3" json:"continue_from,omitempty"`
 	// Continue a cut-off answer once within this turn, where the profile's policy advises it.
 	AutoContinue bool `protobuf:"varint,14,opt,name=auto_continue,json=autoContinue,proto3" json:"auto_continue,omitempty"`
-	// Go on from a pause. The request then has no new input.
+	// Go on from a pause. With new input, calls that are still undecided are closed as not run, and the token is spent.
 	Resume *Resume `protobuf:"bytes,15,opt,name=resume,proto3" json:"resume,omitempty"`
-	// The host's name for the conversation. Resume tokens and the canary are bound to it.
+	// The host's name for the conversation. Resume tokens are bound to it, and pseudonyms differ with it.
 	ConversationId string `protobuf:"bytes,16,opt,name=conversation_id,json=conversationId,proto3" json:"conversation_id,omitempty"`
 	// The end user, as the host asserts. With the caller's key name it makes the turn's owner.
 	Subject string `protobuf:"bytes,17,opt,name=subject,proto3" json:"subject,omitempty"`
@@ -458,7 +458,8 @@ func (x *Repair) GetGuidance() string {
 	return ""
 }
 
-// Goes on from a pause. It must settle every pending call: results in history, approvals here.
+// Goes on from a pause. Unless the request has new input, it must settle every pending call: results in history,
+// approvals here.
 type Resume struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The pause's `resume_token`.

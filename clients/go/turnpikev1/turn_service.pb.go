@@ -673,7 +673,9 @@ type CompactHistoryResponse struct {
 	// What the compactor used.
 	Usage *Usage `protobuf:"bytes,2,opt,name=usage,proto3" json:"usage,omitempty"`
 	// Its cost. Unset when no provider took a request.
-	Cost          *Cost `protobuf:"bytes,3,opt,name=cost,proto3" json:"cost,omitempty"`
+	Cost *Cost `protobuf:"bytes,3,opt,name=cost,proto3" json:"cost,omitempty"`
+	// What was done on the host's behalf, such as dropping a file.
+	Notices       []*Notice `protobuf:"bytes,4,rep,name=notices,proto3" json:"notices,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -725,6 +727,13 @@ func (x *CompactHistoryResponse) GetUsage() *Usage {
 func (x *CompactHistoryResponse) GetCost() *Cost {
 	if x != nil {
 		return x.Cost
+	}
+	return nil
+}
+
+func (x *CompactHistoryResponse) GetNotices() []*Notice {
+	if x != nil {
+		return x.Notices
 	}
 	return nil
 }
@@ -1109,11 +1118,12 @@ const file_turnpike_v1_turn_service_proto_rawDesc = "" +
 	"\vcredentials\x18\a \x03(\v23.turnpike.v1.CompactHistoryRequest.CredentialsEntryR\vcredentials\x1a>\n" +
 	"\x10CredentialsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x9f\x01\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xce\x01\n" +
 	"\x16CompactHistoryResponse\x124\n" +
 	"\tcompacted\x18\x01 \x01(\v2\x16.turnpike.v1.CompactedR\tcompacted\x12(\n" +
 	"\x05usage\x18\x02 \x01(\v2\x12.turnpike.v1.UsageR\x05usage\x12%\n" +
-	"\x04cost\x18\x03 \x01(\v2\x11.turnpike.v1.CostR\x04cost\"\x94\x02\n" +
+	"\x04cost\x18\x03 \x01(\v2\x11.turnpike.v1.CostR\x04cost\x12-\n" +
+	"\anotices\x18\x04 \x03(\v2\x13.turnpike.v1.NoticeR\anotices\"\x94\x02\n" +
 	"\x12CountTokensRequest\x12.\n" +
 	"\ahistory\x18\x01 \x03(\v2\x14.turnpike.v1.MessageR\ahistory\x12\x18\n" +
 	"\aprofile\x18\x02 \x01(\tR\aprofile\x12\x14\n" +
@@ -1200,10 +1210,10 @@ var file_turnpike_v1_turn_service_proto_goTypes = []any{
 	(*Compacted)(nil),              // 25: turnpike.v1.Compacted
 	(*Usage)(nil),                  // 26: turnpike.v1.Usage
 	(*Cost)(nil),                   // 27: turnpike.v1.Cost
-	(*CompactionSignal)(nil),       // 28: turnpike.v1.CompactionSignal
-	(Dialect)(0),                   // 29: turnpike.v1.Dialect
-	(ThinkingLevel)(0),             // 30: turnpike.v1.ThinkingLevel
-	(*Notice)(nil),                 // 31: turnpike.v1.Notice
+	(*Notice)(nil),                 // 28: turnpike.v1.Notice
+	(*CompactionSignal)(nil),       // 29: turnpike.v1.CompactionSignal
+	(Dialect)(0),                   // 30: turnpike.v1.Dialect
+	(ThinkingLevel)(0),             // 31: turnpike.v1.ThinkingLevel
 	(*TurnEvent)(nil),              // 32: turnpike.v1.TurnEvent
 }
 var file_turnpike_v1_turn_service_proto_depIdxs = []int32{
@@ -1222,36 +1232,37 @@ var file_turnpike_v1_turn_service_proto_depIdxs = []int32{
 	25, // 12: turnpike.v1.CompactHistoryResponse.compacted:type_name -> turnpike.v1.Compacted
 	26, // 13: turnpike.v1.CompactHistoryResponse.usage:type_name -> turnpike.v1.Usage
 	27, // 14: turnpike.v1.CompactHistoryResponse.cost:type_name -> turnpike.v1.Cost
-	24, // 15: turnpike.v1.CountTokensRequest.history:type_name -> turnpike.v1.Message
-	16, // 16: turnpike.v1.CountTokensRequest.metadata:type_name -> turnpike.v1.CountTokensRequest.MetadataEntry
-	28, // 17: turnpike.v1.CountTokensResponse.compaction:type_name -> turnpike.v1.CompactionSignal
-	18, // 18: turnpike.v1.PreviewTurnRequest.request:type_name -> turnpike.v1.RunTurnRequest
-	29, // 19: turnpike.v1.PreviewTurnResponse.dialect:type_name -> turnpike.v1.Dialect
-	30, // 20: turnpike.v1.PreviewTurnResponse.thinking_level:type_name -> turnpike.v1.ThinkingLevel
-	26, // 21: turnpike.v1.PreviewTurnResponse.usage:type_name -> turnpike.v1.Usage
-	27, // 22: turnpike.v1.PreviewTurnResponse.cost:type_name -> turnpike.v1.Cost
-	31, // 23: turnpike.v1.PreviewTurnResponse.notices:type_name -> turnpike.v1.Notice
-	18, // 24: turnpike.v1.TurnService.RunTurn:input_type -> turnpike.v1.RunTurnRequest
-	0,  // 25: turnpike.v1.TurnService.RunHostedTurn:input_type -> turnpike.v1.HostMessage
-	3,  // 26: turnpike.v1.TurnService.AttachTurn:input_type -> turnpike.v1.AttachTurnRequest
-	4,  // 27: turnpike.v1.TurnService.CancelTurn:input_type -> turnpike.v1.CancelTurnRequest
-	6,  // 28: turnpike.v1.TurnService.InvokeTool:input_type -> turnpike.v1.InvokeToolRequest
-	8,  // 29: turnpike.v1.TurnService.CompactHistory:input_type -> turnpike.v1.CompactHistoryRequest
-	10, // 30: turnpike.v1.TurnService.CountTokens:input_type -> turnpike.v1.CountTokensRequest
-	12, // 31: turnpike.v1.TurnService.PreviewTurn:input_type -> turnpike.v1.PreviewTurnRequest
-	32, // 32: turnpike.v1.TurnService.RunTurn:output_type -> turnpike.v1.TurnEvent
-	32, // 33: turnpike.v1.TurnService.RunHostedTurn:output_type -> turnpike.v1.TurnEvent
-	32, // 34: turnpike.v1.TurnService.AttachTurn:output_type -> turnpike.v1.TurnEvent
-	5,  // 35: turnpike.v1.TurnService.CancelTurn:output_type -> turnpike.v1.CancelTurnResponse
-	7,  // 36: turnpike.v1.TurnService.InvokeTool:output_type -> turnpike.v1.InvokeToolResponse
-	9,  // 37: turnpike.v1.TurnService.CompactHistory:output_type -> turnpike.v1.CompactHistoryResponse
-	11, // 38: turnpike.v1.TurnService.CountTokens:output_type -> turnpike.v1.CountTokensResponse
-	13, // 39: turnpike.v1.TurnService.PreviewTurn:output_type -> turnpike.v1.PreviewTurnResponse
-	32, // [32:40] is the sub-list for method output_type
-	24, // [24:32] is the sub-list for method input_type
-	24, // [24:24] is the sub-list for extension type_name
-	24, // [24:24] is the sub-list for extension extendee
-	0,  // [0:24] is the sub-list for field type_name
+	28, // 15: turnpike.v1.CompactHistoryResponse.notices:type_name -> turnpike.v1.Notice
+	24, // 16: turnpike.v1.CountTokensRequest.history:type_name -> turnpike.v1.Message
+	16, // 17: turnpike.v1.CountTokensRequest.metadata:type_name -> turnpike.v1.CountTokensRequest.MetadataEntry
+	29, // 18: turnpike.v1.CountTokensResponse.compaction:type_name -> turnpike.v1.CompactionSignal
+	18, // 19: turnpike.v1.PreviewTurnRequest.request:type_name -> turnpike.v1.RunTurnRequest
+	30, // 20: turnpike.v1.PreviewTurnResponse.dialect:type_name -> turnpike.v1.Dialect
+	31, // 21: turnpike.v1.PreviewTurnResponse.thinking_level:type_name -> turnpike.v1.ThinkingLevel
+	26, // 22: turnpike.v1.PreviewTurnResponse.usage:type_name -> turnpike.v1.Usage
+	27, // 23: turnpike.v1.PreviewTurnResponse.cost:type_name -> turnpike.v1.Cost
+	28, // 24: turnpike.v1.PreviewTurnResponse.notices:type_name -> turnpike.v1.Notice
+	18, // 25: turnpike.v1.TurnService.RunTurn:input_type -> turnpike.v1.RunTurnRequest
+	0,  // 26: turnpike.v1.TurnService.RunHostedTurn:input_type -> turnpike.v1.HostMessage
+	3,  // 27: turnpike.v1.TurnService.AttachTurn:input_type -> turnpike.v1.AttachTurnRequest
+	4,  // 28: turnpike.v1.TurnService.CancelTurn:input_type -> turnpike.v1.CancelTurnRequest
+	6,  // 29: turnpike.v1.TurnService.InvokeTool:input_type -> turnpike.v1.InvokeToolRequest
+	8,  // 30: turnpike.v1.TurnService.CompactHistory:input_type -> turnpike.v1.CompactHistoryRequest
+	10, // 31: turnpike.v1.TurnService.CountTokens:input_type -> turnpike.v1.CountTokensRequest
+	12, // 32: turnpike.v1.TurnService.PreviewTurn:input_type -> turnpike.v1.PreviewTurnRequest
+	32, // 33: turnpike.v1.TurnService.RunTurn:output_type -> turnpike.v1.TurnEvent
+	32, // 34: turnpike.v1.TurnService.RunHostedTurn:output_type -> turnpike.v1.TurnEvent
+	32, // 35: turnpike.v1.TurnService.AttachTurn:output_type -> turnpike.v1.TurnEvent
+	5,  // 36: turnpike.v1.TurnService.CancelTurn:output_type -> turnpike.v1.CancelTurnResponse
+	7,  // 37: turnpike.v1.TurnService.InvokeTool:output_type -> turnpike.v1.InvokeToolResponse
+	9,  // 38: turnpike.v1.TurnService.CompactHistory:output_type -> turnpike.v1.CompactHistoryResponse
+	11, // 39: turnpike.v1.TurnService.CountTokens:output_type -> turnpike.v1.CountTokensResponse
+	13, // 40: turnpike.v1.TurnService.PreviewTurn:output_type -> turnpike.v1.PreviewTurnResponse
+	33, // [33:41] is the sub-list for method output_type
+	25, // [25:33] is the sub-list for method input_type
+	25, // [25:25] is the sub-list for extension type_name
+	25, // [25:25] is the sub-list for extension extendee
+	0,  // [0:25] is the sub-list for field type_name
 }
 
 func init() { file_turnpike_v1_turn_service_proto_init() }

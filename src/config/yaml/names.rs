@@ -12,9 +12,10 @@ const WRAPPERS: [&str; 7] = [
     "StopKinds",
     "ToolPolicy",
 ];
-const NEVER_EMPTY: [(&str, &str, &str); 4] = [
+const NEVER_EMPTY: [(&str, &str, &str); 5] = [
     ("ApiKey", "profiles", "every profile"),
     ("Guardrails", "redact_kinds", "the default kinds"),
+    ("Guardrails", "pseudonymize_kinds", "the default kinds"),
     ("ModelSpec", "input_modalities", "the catalog's"),
     ("ModelSpec", "thinking_levels", "the catalog's"),
 ];

@@ -127,6 +127,7 @@ impl Run {
             compacted,
             usage: Some(self.meter.usage()),
             cost: self.meter.cost(),
+            notices: self.emitter.journal.notices(),
         };
         Ok((
             response,

@@ -69,6 +69,15 @@ impl Transcript {
         }
     }
 
+    /// Appends messages that the host is not told of, for a check that then takes them off with [`Self::truncate`].
+    pub fn try_out(&mut self, messages: &[pb::Message]) {
+        self.messages.extend_from_slice(messages);
+    }
+
+    pub fn truncate(&mut self, length: usize) {
+        self.messages.truncate(length);
+    }
+
     pub fn replace_start(&mut self, count: usize, replacement: Vec<pb::Message>) {
         self.messages.splice(..count, replacement);
     }

@@ -64,6 +64,9 @@ impl QuotaPass {
 /// Holds the one use of a resume token that is not a new turn. A token binds little of history, so if its repeats
 /// were free too, one pause would buy any number of questions.
 async fn first_resume(kernel: &Kernel, plan: &Plan, caller: &Caller) -> Option<Held> {
+    if !plan.continues_pause {
+        return None;
+    }
     let resume = plan.request.resume.as_ref()?;
     quotas(plan, caller).find(|(_, quota)| quota.per_day.is_some())?;
     let held = Held::new(

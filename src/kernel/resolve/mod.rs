@@ -29,6 +29,8 @@ pub struct Plan {
     pub admin: bool,
     /// It is one tool call of the host's, with no model.
     pub is_invocation: bool,
+    /// It goes on from a pause with no new input, and so is the same turn as before the pause.
+    pub continues_pause: bool,
     pub profile: Arc<Profile>,
     /// With its `input` taken out.
     pub request: pb::RunTurnRequest,
@@ -106,6 +108,7 @@ impl Plan {
             budget: budget.into_iter().chain(profile.models.budget).min(),
             admin: caller.admin,
             is_invocation: false,
+            continues_pause: false,
             turn_id,
             owner,
             profile,

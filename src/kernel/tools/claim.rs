@@ -14,7 +14,7 @@ use crate::proto::{self as pb, ErrorReason};
 const EPOCH: &str = "epoch";
 const RUNNING: &[u8] = b"running";
 /// A claim outlives its token by more than replicas' clocks can differ.
-const MARGIN: Duration = Duration::from_hours(1);
+pub const MARGIN: Duration = Duration::from_hours(1);
 /// A repeat gets "outcome unknown" in place of a larger result.
 const KEPT_RESULT_BYTES: usize = 300 * 1024;
 

@@ -2,25 +2,25 @@
 
 use std::collections::BTreeSet;
 use std::ops::Range;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Mutex, PoisonError};
 
 use serde_json::Value;
 use tokio::time::Instant;
 
-use super::Job;
 use super::claim::{Claim, Taken};
 use super::delivery::deliver;
 use super::execution::{Execution, execute};
+use super::{Job, Standing};
 use crate::failure::Failure;
 use crate::kernel::history::new_id;
 use crate::kernel::host::Unanswered;
 use crate::kernel::interrupt::Cause;
-use crate::kernel::prompts::INTERRUPTED;
+use crate::kernel::prompts::{CLOSED_BY_NEW_INPUT, INTERRUPTED};
 use crate::kernel::run::Run;
 use crate::proto::host_reply::Answer;
 use crate::proto::host_request::Question;
 use crate::proto::trace::{ToolOutcome, ToolRun};
-use crate::proto::{self as pb, Decision, Hook, Need, PermissionTier};
+use crate::proto::{self as pb, Decision, ErrorReason, Hook, Need, PermissionTier};
 use crate::tool::{LOAD_TOOLS, Tool, error_result};
 
 const NOT_RUN: &str = "The turn ended before this call was run.";
@@ -61,10 +61,7 @@ impl<'a> Desk<'a> {
 
     pub async fn settle(&self, job: Job) -> Settled {
         let call = &job.call;
-        let (outcome, time, result) = match self
-            .attempt(&job, self.run.offer.declared(&call.name))
-            .await
-        {
+        let (outcome, time, result) = match self.attempt(&job).await {
             Ok(Execution { result, time }) if result.is_error => {
                 (ToolOutcome::Error, Some(time), result)
             }
@@ -81,9 +78,11 @@ impl<'a> Desk<'a> {
         Settled::Done(deliver(self.run, call, result))
     }
 
-    /// Once the step's other calls have ended. A turn that was stopped meanwhile must leave nothing to resume.
+    /// Once the step's other calls have ended. A turn that was stopped meanwhile must leave nothing to resume,
+    /// and new input cannot follow a call that has no result.
     pub fn leave_waiting(&self, call: &pb::ToolCall, need: Need) -> Settled {
-        if self.run.interrupt.cause().is_none_or(Cause::allows_pause) {
+        let may_pause = self.run.interrupt.cause().is_none_or(Cause::allows_pause);
+        if may_pause && self.run.progress.queued_input.is_empty() {
             self.trace(call, ToolOutcome::Paused, None);
             return Settled::Waits(need);
         }
@@ -115,24 +114,30 @@ impl<'a> Desk<'a> {
         });
     }
 
-    async fn attempt(&self, job: &Job, tool: Option<&Arc<Tool>>) -> Result<Execution, Halt> {
-        let (call, refused) = (&job.call, |text: String| {
-            Halt::Told(ToolOutcome::Refused, text)
-        });
-        let advice = if self.run.offer.declared(LOAD_TOOLS).is_some() {
-            " It may have to be loaded first."
-        } else {
-            ""
+    async fn attempt(&self, job: &Job) -> Result<Execution, Halt> {
+        let call = &job.call;
+        let approval = match &job.standing {
+            Standing::New => None,
+            Standing::Approved(decision, claim) => Some((decision, claim)),
+            Standing::Denied(decision, claim) => {
+                return Err(self
+                    .close(claim.as_ref(), ToolOutcome::Denied, denial(decision))
+                    .await);
+            }
+            Standing::Closed(claim) => {
+                let text = CLOSED_BY_NEW_INPUT.to_owned();
+                return Err(self.close(claim.as_ref(), ToolOutcome::Refused, text).await);
+            }
+            Standing::Lapsed => return Err(refused(INTERRUPTED.to_owned())),
         };
-        let tool = tool
-            .ok_or_else(|| refused(format!("There is no tool named {:?}.{advice}", call.name)))?;
+        let tool = self.find_tool(&call.name)?;
         let arguments = tool
             .check_arguments(&call.arguments_json)
             .map_err(refused)?;
         if self.run.interrupt.cause().is_some() {
             return Err(refused(NOT_RUN.to_owned()));
         }
-        let Some((decision, claim)) = &job.decided else {
+        let Some((decision, claim)) = approval else {
             self.get_consent(tool, call, &arguments).await?;
             return execute(self.run, tool, call, &arguments, &new_id())
                 .await
@@ -145,6 +150,40 @@ impl<'a> Desk<'a> {
             .ok_or(Halt::Waits(Need::Result))?;
         claim.record(&self.run.kernel, &execution.result).await;
         Ok(execution)
+    }
+
+    fn find_tool(&self, name: &str) -> Result<&'a Tool, Halt> {
+        let offer = &self.run.offer;
+        if let Some(tool) = offer.declared(name) {
+            return Ok(tool);
+        }
+        let advice = if offer.declared(LOAD_TOOLS).is_some() {
+            " It may have to be loaded first."
+        } else {
+            ""
+        };
+        Err(refused(format!("There is no tool named {name:?}.{advice}")))
+    }
+
+    /// Ends a call without running it. Taking its claim keeps any other resume from running it, and shows whether
+    /// one already has.
+    async fn close(&self, claim: Option<&Claim>, outcome: ToolOutcome, text: String) -> Halt {
+        let Some(claim) = claim else {
+            return Halt::Told(outcome, text);
+        };
+        match self.claim(claim).await {
+            Ok(()) => {
+                claim
+                    .record(&self.run.kernel, &error_result("", &text))
+                    .await;
+                Halt::Told(outcome, text)
+            }
+            // The store has lost its memory of whether the call ran.
+            Err(Halt::Unclaimed(failure)) if failure.reason() == ErrorReason::ExpiredToken => {
+                refused(INTERRUPTED.to_owned())
+            }
+            Err(halt) => halt,
+        }
     }
 
     async fn get_consent(
@@ -206,12 +245,9 @@ impl<'a> Desk<'a> {
                 Ok(())
             }
             Decision::Approve | Decision::ApproveForSession => Ok(()),
-            Decision::Deny | Decision::Unspecified => Err(Halt::Told(
-                ToolOutcome::Denied,
-                format!("The user did not allow this call. {}", decision.note)
-                    .trim_end()
-                    .to_owned(),
-            )),
+            Decision::Deny | Decision::Unspecified => {
+                Err(Halt::Told(ToolOutcome::Denied, denial(decision)))
+            }
         }
     }
 
@@ -229,4 +265,13 @@ impl<'a> Desk<'a> {
             ))),
         }
     }
+}
+
+fn refused(text: String) -> Halt {
+    Halt::Told(ToolOutcome::Refused, text)
+}
+
+fn denial(decision: &pb::CallDecision) -> String {
+    let text = format!("The user did not allow this call. {}", decision.note);
+    text.trim_end().to_owned()
 }

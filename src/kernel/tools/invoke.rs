@@ -65,7 +65,7 @@ impl Kernel {
         };
         let jobs = match &resume {
             Some(resume) => {
-                Resumption::open(self, &run.plan, resume, &[(&call, false)])
+                Resumption::open(self, &run.plan, resume, &[(&call, false)], false)
                     .await?
                     .jobs
             }

@@ -9,6 +9,7 @@ mod invoke;
 mod loader;
 mod offer;
 mod own;
+mod resumption;
 mod token;
 
 use std::ops::ControlFlow::{Break, Continue};
@@ -16,13 +17,16 @@ use std::ops::ControlFlow::{Break, Continue};
 use futures_util::{StreamExt, stream};
 
 pub use offer::Offer;
-pub use token::{Pause, Resumption};
+pub use resumption::Resumption;
+pub use token::{Pause, TokenId};
 
 use super::conclusion::Conclusion;
 use super::history::{message, part};
+use super::resolve::invalid;
 use super::run::{Flow, Run};
+use crate::failure::Failure;
 use crate::proto::turn_event::Event;
-use crate::proto::{self as pb, Role, StopKind, ToolStatus, part::Kind};
+use crate::proto::{self as pb, Hook, Role, StopKind, ToolStatus, part::Kind};
 use crate::tool::LOAD_TOOLS;
 use claim::Claim;
 use declarations::Declarations;
@@ -31,20 +35,67 @@ use desk::{Desk, Settled};
 /// A call to deal with.
 pub struct Job {
     call: pb::ToolCall,
-    /// The user's decision, when a resume brought one.
-    decided: Option<(pb::CallDecision, Claim)>,
+    standing: Standing,
+}
+
+/// What has been settled about a call before it is dealt with.
+enum Standing {
+    /// The model has just made it.
+    New,
+    /// A resume approved it. The claim makes it run at most once.
+    Approved(pb::CallDecision, Claim),
+    /// A resume denied it. It has a claim if that resume spends the token.
+    Denied(pb::CallDecision, Option<Claim>),
+    /// New input came while it waited for approval, under this claim, or for the host's result.
+    Closed(Option<Claim>),
+    /// New input came so late that the store can no longer say whether it ran.
+    Lapsed,
 }
 
 impl Job {
     pub fn new(call: pb::ToolCall) -> Self {
         Self {
             call,
-            decided: None,
+            standing: Standing::New,
         }
+    }
+
+    /// Whether new input came before anyone decided on the call.
+    pub fn is_closed(&self) -> bool {
+        matches!(self.standing, Standing::Closed(_) | Standing::Lapsed)
+    }
+
+    fn is_approved(&self) -> bool {
+        matches!(self.standing, Standing::Approved(..))
     }
 }
 
 impl Run {
+    /// Refuses a resume that approves a call which could not run, so that the approval is not lost.
+    pub(super) fn check_approved(&self, jobs: &[Job]) -> Result<(), Failure> {
+        for job in jobs.iter().filter(|job| job.is_approved()) {
+            let refuse = |why: &str| {
+                let message = format!(
+                    "approves a call to `{}`, {why}. The token is still good",
+                    job.call.name
+                );
+                invalid("resume.decisions", message)
+            };
+            let tool = self.offer.declared(&job.call.name).ok_or_else(|| {
+            refuse("which is not among this request's tools: repeat the `dynamic_tools` and `tools` of the request that paused")
+        })?;
+            tool.check_arguments(&job.call.arguments_json)
+                .map_err(|fault| refuse(&format!("which cannot run ({fault})")))?;
+            let would_pause = tool.runs_on_host() && !self.host.has(Hook::RunTool);
+            if would_pause && !self.progress.queued_input.is_empty() {
+                return Err(refuse(
+                    "which needs a result from the host before any new input",
+                ));
+            }
+        }
+        Ok(())
+    }
+
     /// Tools that have started finish even if the turn is interrupted, so that history tells the truth about them.
     pub(super) async fn run_tools(&mut self, jobs: Vec<Job>) -> Flow {
         self.offer.announce_displaced(&self.emitter);

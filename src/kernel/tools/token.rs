@@ -9,14 +9,13 @@ use prost::Message;
 use ring::digest;
 use rust_decimal::Decimal;
 
-use super::Job;
-use super::claim::{self, Claim};
+use super::claim;
 use crate::failure::Failure;
 use crate::kernel::Kernel;
 use crate::kernel::history::new_id;
-use crate::kernel::resolve::{Plan, invalid};
+use crate::kernel::resolve::Plan;
 use crate::keyring::Purpose;
-use crate::proto::{self as pb, Decision, ErrorReason, Need};
+use crate::proto::{self as pb, ErrorReason, Need};
 
 const FORMAT: u32 = 1;
 
@@ -27,34 +26,33 @@ pub struct Pause {
     pub expires_at: Option<prost_types::Timestamp>,
 }
 
-/// What a valid resume goes on with.
-pub struct Resumption {
-    pub jobs: Vec<Job>,
-    pub steps: u32,
-    pub spent: String,
+/// Names a token in the store, for as long as the token lasts.
+pub struct TokenId {
+    key: String,
+    life: Duration,
 }
 
 #[derive(Message)]
-struct Token {
+pub(super) struct Token {
     #[prost(uint32, tag = "1")]
     format: u32,
     #[prost(string, tag = "2")]
-    id: String,
+    pub id: String,
     #[prost(message, tag = "3")]
     expires_at: Option<prost_types::Timestamp>,
     #[prost(uint32, tag = "4")]
-    steps: u32,
+    pub steps: u32,
     #[prost(string, tag = "5")]
-    spent_usd: String,
+    pub spent_usd: String,
     /// The store's, if there are approvals.
     #[prost(bytes = "bytes", tag = "6")]
-    epoch: Bytes,
+    pub epoch: Bytes,
     /// A digest of each call that waits for an approval.
     #[prost(bytes = "vec", repeated, tag = "7")]
-    approvals: Vec<Vec<u8>>,
+    pub approvals: Vec<Vec<u8>>,
     /// And of each that waits for a result.
     #[prost(bytes = "vec", repeated, tag = "8")]
-    results: Vec<Vec<u8>>,
+    pub results: Vec<Vec<u8>>,
 }
 
 impl Pause {
@@ -102,140 +100,53 @@ impl Pause {
     }
 }
 
-impl Resumption {
-    /// `calls` are those of the paused step, each with whether history has its result. Nothing is used up here.
-    pub async fn open(
-        kernel: &Kernel,
-        plan: &Plan,
-        resume: &pb::Resume,
-        calls: &[(&pb::ToolCall, bool)],
-    ) -> Result<Self, Failure> {
-        let (token, life) = unseal(kernel, plan, &resume.token)?;
-        let by_digest: Vec<_> = calls
-            .iter()
-            .map(|(call, answered)| (fingerprint(call), *call, *answered))
-            .collect();
-        let find = |wanted: &Vec<u8>| {
-            let found = by_digest
-                .iter()
-                .find(|(digest, ..)| digest == wanted)
-                .map(|(_, call, answered)| (*call, *answered));
-            found.ok_or_else(|| {
-                Failure::at(
-                    ErrorReason::BadToken,
-                    "resume.token",
-                    "is for other calls than those that history ends with",
-                )
-            })
-        };
-        let approvals = token
-            .approvals
-            .iter()
-            .map(find)
-            .collect::<Result<Vec<_>, _>>()?;
-        if let Some((call, _)) = token
-            .results
-            .iter()
-            .map(find)
-            .collect::<Result<Vec<_>, _>>()?
-            .into_iter()
-            .find(|(_, answered)| !answered)
-        {
-            return Err(invalid(
-                "input.history",
-                format!("has no result for the pending call {:?}", call.id),
-            ));
-        }
-        for (index, decision) in resume.decisions.iter().enumerate() {
-            let is_repeated = resume.decisions[..index]
-                .iter()
-                .any(|earlier| earlier.call_id == decision.call_id);
-            if is_repeated
-                || !approvals
-                    .iter()
-                    .any(|(call, _)| call.id == decision.call_id)
-            {
-                return Err(invalid(
-                    format!("resume.decisions[{index}].call_id"),
-                    "must name a call that waits for approval, once",
-                ));
-            }
-            if decision.decision() == Decision::Unspecified {
-                return Err(invalid(
-                    format!("resume.decisions[{index}].decision"),
-                    "must be approve, approve_for_session or deny",
-                ));
-            }
-        }
-        let job = |(index, (call, _)): (usize, (&pb::ToolCall, bool))| {
-            let decision = resume
-                .decisions
-                .iter()
-                .find(|decision| decision.call_id == call.id)
-                .cloned();
-            let decision = decision.ok_or_else(|| {
-                invalid(
-                    "resume.decisions",
-                    format!("has none for the pending call {:?}", call.id),
-                )
-            })?;
-            Ok(Job {
-                call: call.clone(),
-                decided: Some((
-                    decision,
-                    Claim::new(format!("{}-{index}", token.id), token.epoch.clone(), life),
-                )),
-            })
-        };
-        // History has the result already when a resume is repeated after its stream broke.
-        let jobs = approvals
-            .into_iter()
-            .enumerate()
-            .filter(|(_, (_, answered))| !answered)
-            .map(job)
-            .collect::<Result<Vec<_>, Failure>>()?;
-        if jobs
-            .iter()
-            .flat_map(|job| &job.decided)
-            .any(|(decision, _)| decision.decision() != Decision::Deny)
-        {
-            claim::check_epoch(kernel, &token.epoch).await?;
-        }
-        Ok(Self {
-            jobs,
-            steps: token.steps,
-            spent: token.spent_usd,
-        })
-    }
-}
-
-/// The token, and how long it has left.
-fn unseal(kernel: &Kernel, plan: &Plan, text: &str) -> Result<(Token, Duration), Failure> {
-    let plain = URL_SAFE_NO_PAD.decode(text.trim()).ok().and_then(|sealed| {
+impl Token {
+    /// The token may have expired.
+    pub fn unseal(kernel: &Kernel, plan: &Plan, text: &str) -> Result<Self, Failure> {
+        let sealed = URL_SAFE_NO_PAD.decode(text.trim()).unwrap_or_default();
         kernel
             .keyring()
             .open(Purpose::ResumeToken, &binding(plan), &sealed)
-    });
-    let token = plain
-        .and_then(|plain| Token::decode(plain.as_slice()).ok())
-        .filter(|token| token.format == FORMAT);
-    let token = token.ok_or_else(|| {
-        Failure::at(
-            ErrorReason::BadToken,
-            "resume.token",
-            "is not a token for this caller, subject, conversation and profile",
-        )
-    })?;
-    let life = token.expires_at.and_then(|at| {
-        SystemTime::try_from(at)
-            .ok()?
-            .duration_since(SystemTime::now())
-            .ok()
-    });
-    Ok((
-        token,
-        life.ok_or_else(|| Failure::at(ErrorReason::ExpiredToken, "resume.token", "has expired"))?,
-    ))
+            .and_then(|plain| Self::decode(plain.as_slice()).ok())
+            .filter(|token| token.format == FORMAT)
+            .ok_or_else(|| {
+                Failure::at(
+                    ErrorReason::BadToken,
+                    "resume.token",
+                    "is not a token for this caller, subject, conversation and profile",
+                )
+            })
+    }
+
+    /// How long it has left. `None` once it has expired.
+    pub fn life(&self) -> Option<Duration> {
+        let expires_at = SystemTime::try_from(self.expires_at?).ok()?;
+        expires_at.duration_since(SystemTime::now()).ok()
+    }
+}
+
+/// The mark of a spent token only gives a later resume a clear refusal. It is the claims that keep calls from
+/// running, so a store that fails here fails nothing.
+impl TokenId {
+    pub(super) fn new(token: &Token, life: Duration) -> Self {
+        Self {
+            key: format!("spent:{}", token.id),
+            life: life + claim::MARGIN,
+        }
+    }
+
+    pub async fn spend(&self, kernel: &Kernel) {
+        let mark = Bytes::from_static(b"spent");
+        kernel
+            .store()
+            .swap(&self.key, None, mark, Some(self.life))
+            .await
+            .ok();
+    }
+
+    pub(super) async fn is_spent(&self, kernel: &Kernel) -> bool {
+        matches!(kernel.store().get(&self.key).await, Ok(Some(_)))
+    }
 }
 
 fn binding(plan: &Plan) -> [&[u8]; 5] {
@@ -251,7 +162,7 @@ fn binding(plan: &Plan) -> [&[u8]; 5] {
 }
 
 /// Of its id, its name and its exact arguments.
-fn fingerprint(call: &pb::ToolCall) -> Vec<u8> {
+pub(super) fn fingerprint(call: &pb::ToolCall) -> Vec<u8> {
     let mut hash = digest::Context::new(&digest::SHA256);
     for field in [&call.id, &call.name, &call.arguments_json] {
         hash.update(&(field.len() as u64).to_be_bytes());

@@ -18,6 +18,7 @@ pub const KEPT_FOR: Duration = Duration::from_mins(10);
 #[derive(Clone)]
 pub struct Log {
     pub kernel: Kernel,
+    pub turn_id: String,
     /// It follows from the owner as well as the turn, so nobody else can find the log.
     name: String,
 }
@@ -32,6 +33,7 @@ impl Log {
     pub fn new(kernel: &Kernel, caller: &Caller, subject: &str, turn_id: &str) -> Self {
         Self {
             kernel: kernel.clone(),
+            turn_id: turn_id.to_owned(),
             name: format!(
                 "turn:{}",
                 store::name(&[&caller.key_name, subject, turn_id])

@@ -43,7 +43,7 @@ pub fn follow(
         let events = reader
             .next()
             .await
-            .unwrap_or_else(|failure| vec![incomplete(reader.position, failure)]);
+            .unwrap_or_else(|failure| vec![incomplete(&reader, failure)]);
         let reader = Some(reader).filter(|_| !events.last().is_some_and(is_done));
         Some((stream::iter(events), reader))
     });
@@ -107,18 +107,19 @@ impl Reader {
     }
 }
 
-fn incomplete(position: usize, failure: Failure) -> TurnEvent {
+fn incomplete(reader: &Reader, failure: Failure) -> TurnEvent {
     let stop = pb::Stop {
         kind: StopKind::StreamIncomplete.into(),
         native: "lost".to_owned(),
     };
     let done = pb::Done {
         stop: Some(stop),
+        turn_id: reader.log.turn_id.clone(),
         error: Some(failure.with_detail("").into()),
         ..Default::default()
     };
     TurnEvent {
-        seq: (position + 1).try_into().unwrap_or(i32::MAX),
+        seq: (reader.position + 1).try_into().unwrap_or(i32::MAX),
         event: Some(Event::Done(done)),
     }
 }

@@ -533,8 +533,8 @@ Global___Heartbeat: _TypeAlias = Heartbeat  # noqa: Y015
 
 @_typing.final
 class Done(_message.Message):
-    """The end of a turn. When the replica of a detachable turn is lost, it has no `usage`, `cost` or `model`, and no
-    `error` event comes before it.
+    """The end of a turn. When the replica of a detachable turn is lost, it has no `usage`, `cost`, `model` or
+    `notices`, and no `error` event comes before it.
     """
 
     DESCRIPTOR: _descriptor.Descriptor
@@ -552,6 +552,8 @@ class Done(_message.Message):
     CONTINUATION_FIELD_NUMBER: _builtins.int
     COMPACTION_FIELD_NUMBER: _builtins.int
     INTERACTION_ID_FIELD_NUMBER: _builtins.int
+    NOTICES_FIELD_NUMBER: _builtins.int
+    TURN_ID_FIELD_NUMBER: _builtins.int
     text: _builtins.str
     """The last step's text, with its automatic continuation. After a block, the refusal. After `continue_from`, only
     the new part, while `structured` has the whole.
@@ -562,6 +564,8 @@ class Done(_message.Message):
     """When the stop is `TOOL`: goes in the next request's `resume`."""
     interaction_id: _builtins.str
     """When the request set `store`: the id under which the provider keeps the conversation."""
+    turn_id: _builtins.str
+    """The id in the turn's `started` event."""
     @_builtins.property
     def stop(self) -> _stop_pb2.Stop:
         """How it ended."""
@@ -598,6 +602,10 @@ class Done(_message.Message):
     def compaction(self) -> _compaction_pb2.CompactionSignal:
         """Set when the model's compaction timing is `after`, its meter has a reading, and its trigger did not fail."""
 
+    @_builtins.property
+    def notices(self) -> _containers.RepeatedCompositeFieldContainer[_notice_pb2.Notice]:
+        """The notices of this RPC, in order. Past 1,000, those of the same kind and detail are counted together."""
+
     def __init__(
         self,
         *,
@@ -614,10 +622,12 @@ class Done(_message.Message):
         continuation: Global___Continuation | None = ...,
         compaction: _compaction_pb2.CompactionSignal | None = ...,
         interaction_id: _builtins.str = ...,
+        notices: _abc.Iterable[_notice_pb2.Notice] | None = ...,
+        turn_id: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["compaction", b"compaction", "continuation", b"continuation", "cost", b"cost", "error", b"error", "resume_expires_at", b"resume_expires_at", "stop", b"stop", "usage", b"usage"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["compaction", b"compaction", "continuation", b"continuation", "cost", b"cost", "error", b"error", "interaction_id", b"interaction_id", "model", b"model", "pending", b"pending", "resume_expires_at", b"resume_expires_at", "resume_token", b"resume_token", "session_permissions", b"session_permissions", "stop", b"stop", "text", b"text", "usage", b"usage"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["compaction", b"compaction", "continuation", b"continuation", "cost", b"cost", "error", b"error", "interaction_id", b"interaction_id", "model", b"model", "notices", b"notices", "pending", b"pending", "resume_expires_at", b"resume_expires_at", "resume_token", b"resume_token", "session_permissions", b"session_permissions", "stop", b"stop", "text", b"text", "turn_id", b"turn_id", "usage", b"usage"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -635,7 +645,9 @@ class PendingCall(_message.Message):
     """What it waits for."""
     @_builtins.property
     def call(self) -> _message_pb2.ToolCall:
-        """The call."""
+        """The call. One that waits for a result has the real values in place of its pseudonyms. One that waits for
+        approval has only the user's own.
+        """
 
     def __init__(
         self,

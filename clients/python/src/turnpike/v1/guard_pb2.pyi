@@ -35,18 +35,18 @@ class _SensitiveKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Sensiti
     SENSITIVE_KIND_CARD: _SensitiveKind.ValueType  # 5
     """A payment card number with an issuer's prefix and a valid Luhn digit."""
     SENSITIVE_KIND_IBAN: _SensitiveKind.ValueType  # 6
-    """A bank account number of its country's length, with a valid checksum."""
+    """A bank account number of its country's length, with a valid checksum. Not hidden unless listed."""
     SENSITIVE_KIND_SSN: _SensitiveKind.ValueType  # 7
-    """A US social security number."""
+    """A US social security number. Not hidden unless listed."""
     SENSITIVE_KIND_EMAIL: _SensitiveKind.ValueType  # 8
-    """An e-mail address. Not redacted unless listed."""
+    """An e-mail address. Left alone unless listed."""
     SENSITIVE_KIND_PHONE: _SensitiveKind.ValueType  # 9
-    """A telephone number in international or North American form. Not redacted unless listed."""
+    """A telephone number in international or North American form. Left alone unless listed."""
     SENSITIVE_KIND_IP_ADDRESS: _SensitiveKind.ValueType  # 10
-    """An IPv4 or IPv6 address. Not redacted unless listed."""
+    """An IPv4 or IPv6 address. Left alone unless listed."""
 
 class SensitiveKind(_SensitiveKind, metaclass=_SensitiveKindEnumTypeWrapper):
-    """A kind of sensitive text. Input guards redact it; egress rules deny or mask it."""
+    """A kind of sensitive text. Input guards hide or remove it; egress rules deny or mask it."""
 
 SENSITIVE_KIND_UNSPECIFIED: SensitiveKind.ValueType  # 0
 """Not a kind. A profile that lists it is refused."""
@@ -61,13 +61,13 @@ SENSITIVE_KIND_PRIVATE_KEY: SensitiveKind.ValueType  # 4
 SENSITIVE_KIND_CARD: SensitiveKind.ValueType  # 5
 """A payment card number with an issuer's prefix and a valid Luhn digit."""
 SENSITIVE_KIND_IBAN: SensitiveKind.ValueType  # 6
-"""A bank account number of its country's length, with a valid checksum."""
+"""A bank account number of its country's length, with a valid checksum. Not hidden unless listed."""
 SENSITIVE_KIND_SSN: SensitiveKind.ValueType  # 7
-"""A US social security number."""
+"""A US social security number. Not hidden unless listed."""
 SENSITIVE_KIND_EMAIL: SensitiveKind.ValueType  # 8
-"""An e-mail address. Not redacted unless listed."""
+"""An e-mail address. Left alone unless listed."""
 SENSITIVE_KIND_PHONE: SensitiveKind.ValueType  # 9
-"""A telephone number in international or North American form. Not redacted unless listed."""
+"""A telephone number in international or North American form. Left alone unless listed."""
 SENSITIVE_KIND_IP_ADDRESS: SensitiveKind.ValueType  # 10
-"""An IPv4 or IPv6 address. Not redacted unless listed."""
+"""An IPv4 or IPv6 address. Left alone unless listed."""
 Global___SensitiveKind: _TypeAlias = SensitiveKind  # noqa: Y015

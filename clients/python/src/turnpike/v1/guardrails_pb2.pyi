@@ -56,25 +56,39 @@ class Guardrails(_message.Message):
     REJECT_INJECTION_FIELD_NUMBER: _builtins.int
     REDACT_SENSITIVE_FIELD_NUMBER: _builtins.int
     REDACT_KINDS_FIELD_NUMBER: _builtins.int
+    PSEUDONYMIZE_KINDS_FIELD_NUMBER: _builtins.int
     EGRESS_FIELD_NUMBER: _builtins.int
     QUOTA_FIELD_NUMBER: _builtins.int
     canary: _builtins.bool
-    """Put a secret token in the system text, fence users' text, and block any answer that leaks the token.
-    Unset means true.
+    """Put a secret token before and after the system text, and block any answer that leaks the token.
+    Unset means on when there is system text to protect. `true` also fences users' text in `<user_input>` tags.
     """
     canary_per_turn: _builtins.bool
-    """Make a new token for each turn rather than each conversation. This defeats providers' prompt caches."""
+    """Make a new token for each turn rather than one for the profile. This defeats providers' prompt caches."""
     sanitize_input: _builtins.bool
-    """Remove prompt injections from users' text, text attachments and tool results. Unset means true."""
+    """What is done about prompt injections in users' text, text files and tool results. Unset reports them with a
+    notice, and changes nothing. `true` removes them, and fences users' text unless `canary` is false.
+    `false` does not look.
+    """
     reject_injection: _builtins.bool
-    """Refuse a turn whose new input holds an injection, instead of removing it. With no new input, that is the
-    user's messages that history ends on.
+    """Refuse a turn whose new input holds an injection. With no new input, that is the user's messages that history
+    ends on.
     """
     redact_sensitive: _builtins.bool
-    """Remove secrets from the same text. Unset means true."""
+    """What is done about secrets in the same text. Unset hides them from the provider behind pseudonyms, and gives
+    them back to the user and the tools that they came from. `true` removes them for good. `false` does nothing.
+    """
     @_builtins.property
     def redact_kinds(self) -> _containers.RepeatedScalarFieldContainer[_guard_pb2.SensitiveKind.ValueType]:
-        """The kinds to remove. Unset means all but e-mail addresses, phone numbers and IP addresses."""
+        """The kinds to remove for good. Naming any turns `redact_sensitive` on. Unset means, with `redact_sensitive: true`,
+        all but e-mail addresses, phone numbers and IP addresses.
+        """
+
+    @_builtins.property
+    def pseudonymize_kinds(self) -> _containers.RepeatedScalarFieldContainer[_guard_pb2.SensitiveKind.ValueType]:
+        """The kinds to hide behind pseudonyms. Not allowed beside `redact_sensitive` or `redact_kinds`.
+        Unset means API keys, tokens, JWTs, private keys and cards.
+        """
 
     @_builtins.property
     def egress(self) -> Global___EgressPolicy:
@@ -93,12 +107,13 @@ class Guardrails(_message.Message):
         reject_injection: _builtins.bool = ...,
         redact_sensitive: _builtins.bool | None = ...,
         redact_kinds: _abc.Iterable[_guard_pb2.SensitiveKind.ValueType] | None = ...,
+        pseudonymize_kinds: _abc.Iterable[_guard_pb2.SensitiveKind.ValueType] | None = ...,
         egress: Global___EgressPolicy | None = ...,
         quota: Global___Quota | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_canary", b"_canary", "_redact_sensitive", b"_redact_sensitive", "_sanitize_input", b"_sanitize_input", "canary", b"canary", "egress", b"egress", "quota", b"quota", "redact_sensitive", b"redact_sensitive", "sanitize_input", b"sanitize_input"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_canary", b"_canary", "_redact_sensitive", b"_redact_sensitive", "_sanitize_input", b"_sanitize_input", "canary", b"canary", "canary_per_turn", b"canary_per_turn", "egress", b"egress", "quota", b"quota", "redact_kinds", b"redact_kinds", "redact_sensitive", b"redact_sensitive", "reject_injection", b"reject_injection", "sanitize_input", b"sanitize_input"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_canary", b"_canary", "_redact_sensitive", b"_redact_sensitive", "_sanitize_input", b"_sanitize_input", "canary", b"canary", "canary_per_turn", b"canary_per_turn", "egress", b"egress", "pseudonymize_kinds", b"pseudonymize_kinds", "quota", b"quota", "redact_kinds", b"redact_kinds", "redact_sensitive", b"redact_sensitive", "reject_injection", b"reject_injection", "sanitize_input", b"sanitize_input"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__canary: _TypeAlias = _typing.Literal["canary"]  # noqa: Y015
     _WhichOneofArgType__canary: _TypeAlias = _typing.Literal["_canary", b"_canary"]  # noqa: Y015

@@ -166,7 +166,9 @@ class Part(_message.Message):
     thought: _builtins.str
     """The model's reasoning, as far as the provider shows it."""
     provider_state: _builtins.bytes
-    """What the provider needs back, such as a signature. Sealed: store it and return it unchanged."""
+    """What the provider needs back, such as a signature. In a user's or a tool's message, the values that its
+    pseudonyms stand for. Sealed: store it and return it unchanged.
+    """
     @_builtins.property
     def media(self) -> Global___Media:
         """An image, a recording, a video or a document."""
@@ -210,7 +212,7 @@ class Media(_message.Message):
     NAME_FIELD_NUMBER: _builtins.int
     ID_FIELD_NUMBER: _builtins.int
     mime_type: _builtins.str
-    """Such as `image/png`. Required."""
+    """Such as `image/png` or `text/csv; charset=windows-1252`. Required. A file whose bytes show another type gets that one."""
     data: _builtins.bytes
     """The bytes. Empty in `message` events; the host puts them back before sending history."""
     name: _builtins.str
@@ -247,7 +249,7 @@ class ToolCall(_message.Message):
     name: _builtins.str
     """The tool."""
     arguments_json: _builtins.str
-    """A JSON object, exactly as it is given to the tool."""
+    """A JSON object. In a message it is as the model wrote it, and the tool gets it with its pseudonyms restored."""
     def __init__(
         self,
         *,

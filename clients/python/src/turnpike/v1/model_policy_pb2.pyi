@@ -86,7 +86,7 @@ class ModelPolicy(_message.Message):
     thinking: _wire_pb2.ThinkingLevel.ValueType
     """The thinking level, unless the label or the request has one. Unset sends none."""
     max_steps: _builtins.int
-    """Model replies in one turn, pauses included. From 1 to 200; unset means 1."""
+    """Model replies in one turn, pauses included. From 1 to 200. Unset means 10 if the profile allows any tool, else 1."""
     max_budget_usd: _builtins.str
     """The most that one turn may spend, in USD. Unset means no cap. A cap refuses models with no price."""
     caller_credentials: _builtins.bool

@@ -28,7 +28,7 @@ class _NoticeKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_NoticeKind
     NOTICE_KIND_THINKING_CLAMPED: _NoticeKind.ValueType  # 1
     """The model lacks the thinking level asked for, and got the nearest one."""
     NOTICE_KIND_STATE_DROPPED: _NoticeKind.ValueType  # 2
-    """Provider state in history was not valid for this call, and was left out."""
+    """Sealed state in history was not valid for this call, and was left out."""
     NOTICE_KIND_CALL_INTERRUPTED: _NoticeKind.ValueType  # 3
     """A call in history had no result, and was marked as interrupted."""
     NOTICE_KIND_RETRY: _NoticeKind.ValueType  # 4
@@ -51,6 +51,18 @@ class _NoticeKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_NoticeKind
     """Compaction or its trigger failed, so history stays whole."""
     NOTICE_KIND_CONTINUED: _NoticeKind.ValueType  # 13
     """A cut-off answer is continued."""
+    NOTICE_KIND_INJECTION_SUSPECTED: _NoticeKind.ValueType  # 14
+    """New input or a tool's result looks like a prompt injection. It was not changed."""
+    NOTICE_KIND_PSEUDONYMIZED: _NoticeKind.ValueType  # 15
+    """Secrets in the input were hidden from the provider behind pseudonyms."""
+    NOTICE_KIND_PSEUDONYM_IN_ANSWER: _NoticeKind.ValueType  # 16
+    """The answer holds pseudonyms in place of values: they stand for a tool's secrets, or for nothing that is known."""
+    NOTICE_KIND_SECRET_NEEDS_APPROVAL: _NoticeKind.ValueType  # 17
+    """A call needs approval, because it would give a tool a secret that came from another origin."""
+    NOTICE_KIND_FILE_DROPPED: _NoticeKind.ValueType  # 18
+    """Compaction dropped files that the compactor cannot read, such as images. The summary names them."""
+    NOTICE_KIND_CALL_CLOSED: _NoticeKind.ValueType  # 19
+    """New input came during a pause, so the calls that still waited were closed."""
 
 class NoticeKind(_NoticeKind, metaclass=_NoticeKindEnumTypeWrapper):
     """The kinds of notice."""
@@ -60,7 +72,7 @@ NOTICE_KIND_UNSPECIFIED: NoticeKind.ValueType  # 0
 NOTICE_KIND_THINKING_CLAMPED: NoticeKind.ValueType  # 1
 """The model lacks the thinking level asked for, and got the nearest one."""
 NOTICE_KIND_STATE_DROPPED: NoticeKind.ValueType  # 2
-"""Provider state in history was not valid for this call, and was left out."""
+"""Sealed state in history was not valid for this call, and was left out."""
 NOTICE_KIND_CALL_INTERRUPTED: NoticeKind.ValueType  # 3
 """A call in history had no result, and was marked as interrupted."""
 NOTICE_KIND_RETRY: NoticeKind.ValueType  # 4
@@ -83,6 +95,18 @@ NOTICE_KIND_COMPACTION_FAILED: NoticeKind.ValueType  # 12
 """Compaction or its trigger failed, so history stays whole."""
 NOTICE_KIND_CONTINUED: NoticeKind.ValueType  # 13
 """A cut-off answer is continued."""
+NOTICE_KIND_INJECTION_SUSPECTED: NoticeKind.ValueType  # 14
+"""New input or a tool's result looks like a prompt injection. It was not changed."""
+NOTICE_KIND_PSEUDONYMIZED: NoticeKind.ValueType  # 15
+"""Secrets in the input were hidden from the provider behind pseudonyms."""
+NOTICE_KIND_PSEUDONYM_IN_ANSWER: NoticeKind.ValueType  # 16
+"""The answer holds pseudonyms in place of values: they stand for a tool's secrets, or for nothing that is known."""
+NOTICE_KIND_SECRET_NEEDS_APPROVAL: NoticeKind.ValueType  # 17
+"""A call needs approval, because it would give a tool a secret that came from another origin."""
+NOTICE_KIND_FILE_DROPPED: NoticeKind.ValueType  # 18
+"""Compaction dropped files that the compactor cannot read, such as images. The summary names them."""
+NOTICE_KIND_CALL_CLOSED: NoticeKind.ValueType  # 19
+"""New input came during a pause, so the calls that still waited were closed."""
 Global___NoticeKind: _TypeAlias = NoticeKind  # noqa: Y015
 
 @_typing.final

@@ -152,7 +152,7 @@ class RunTurnRequest(_message.Message):
     auto_continue: _builtins.bool
     """Continue a cut-off answer once within this turn, where the profile's policy advises it."""
     conversation_id: _builtins.str
-    """The host's name for the conversation. Resume tokens and the canary are bound to it."""
+    """The host's name for the conversation. Resume tokens are bound to it, and pseudonyms differ with it."""
     subject: _builtins.str
     """The end user, as the host asserts. With the caller's key name it makes the turn's owner."""
     max_budget_usd: _builtins.str
@@ -193,7 +193,7 @@ class RunTurnRequest(_message.Message):
 
     @_builtins.property
     def resume(self) -> Global___Resume:
-        """Go on from a pause. The request then has no new input."""
+        """Go on from a pause. With new input, calls that are still undecided are closed as not run, and the token is spent."""
 
     @_builtins.property
     def credentials(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
@@ -366,7 +366,9 @@ Global___Repair: _TypeAlias = Repair  # noqa: Y015
 
 @_typing.final
 class Resume(_message.Message):
-    """Goes on from a pause. It must settle every pending call: results in history, approvals here."""
+    """Goes on from a pause. Unless the request has new input, it must settle every pending call: results in history,
+    approvals here.
+    """
 
     DESCRIPTOR: _descriptor.Descriptor
 

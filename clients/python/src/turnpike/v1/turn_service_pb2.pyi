@@ -387,6 +387,7 @@ class CompactHistoryResponse(_message.Message):
     COMPACTED_FIELD_NUMBER: _builtins.int
     USAGE_FIELD_NUMBER: _builtins.int
     COST_FIELD_NUMBER: _builtins.int
+    NOTICES_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def compacted(self) -> _event_pb2.Compacted:
         """Unset when all of history is to be kept."""
@@ -399,16 +400,21 @@ class CompactHistoryResponse(_message.Message):
     def cost(self) -> _cost_pb2.Cost:
         """Its cost. Unset when no provider took a request."""
 
+    @_builtins.property
+    def notices(self) -> _containers.RepeatedCompositeFieldContainer[_notice_pb2.Notice]:
+        """What was done on the host's behalf, such as dropping a file."""
+
     def __init__(
         self,
         *,
         compacted: _event_pb2.Compacted | None = ...,
         usage: _usage_pb2.Usage | None = ...,
         cost: _cost_pb2.Cost | None = ...,
+        notices: _abc.Iterable[_notice_pb2.Notice] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["compacted", b"compacted", "cost", b"cost", "usage", b"usage"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["compacted", b"compacted", "cost", b"cost", "usage", b"usage"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["compacted", b"compacted", "cost", b"cost", "notices", b"notices", "usage", b"usage"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -32,6 +32,7 @@ private static final long serialVersionUID = 0L;
     super(builder);
   }
   private CompactHistoryResponse() {
+    notices_ = java.util.Collections.emptyList();
   }
 
   public static final com.google.protobuf.Descriptors.Descriptor
@@ -167,6 +168,67 @@ private static final long serialVersionUID = 0L;
     return cost_ == null ? turnpike.v1.Cost.getDefaultInstance() : cost_;
   }
 
+  public static final int NOTICES_FIELD_NUMBER = 4;
+  @SuppressWarnings("serial")
+  private java.util.List<turnpike.v1.Notice> notices_;
+  /**
+   * <pre>
+   * What was done on the host's behalf, such as dropping a file.
+   * </pre>
+   *
+   * <code>repeated .turnpike.v1.Notice notices = 4 [json_name = "notices"];</code>
+   */
+  @java.lang.Override
+  public java.util.List<turnpike.v1.Notice> getNoticesList() {
+    return notices_;
+  }
+  /**
+   * <pre>
+   * What was done on the host's behalf, such as dropping a file.
+   * </pre>
+   *
+   * <code>repeated .turnpike.v1.Notice notices = 4 [json_name = "notices"];</code>
+   */
+  @java.lang.Override
+  public java.util.List<? extends turnpike.v1.NoticeOrBuilder> 
+      getNoticesOrBuilderList() {
+    return notices_;
+  }
+  /**
+   * <pre>
+   * What was done on the host's behalf, such as dropping a file.
+   * </pre>
+   *
+   * <code>repeated .turnpike.v1.Notice notices = 4 [json_name = "notices"];</code>
+   */
+  @java.lang.Override
+  public int getNoticesCount() {
+    return notices_.size();
+  }
+  /**
+   * <pre>
+   * What was done on the host's behalf, such as dropping a file.
+   * </pre>
+   *
+   * <code>repeated .turnpike.v1.Notice notices = 4 [json_name = "notices"];</code>
+   */
+  @java.lang.Override
+  public turnpike.v1.Notice getNotices(int index) {
+    return notices_.get(index);
+  }
+  /**
+   * <pre>
+   * What was done on the host's behalf, such as dropping a file.
+   * </pre>
+   *
+   * <code>repeated .turnpike.v1.Notice notices = 4 [json_name = "notices"];</code>
+   */
+  @java.lang.Override
+  public turnpike.v1.NoticeOrBuilder getNoticesOrBuilder(
+      int index) {
+    return notices_.get(index);
+  }
+
   private byte memoizedIsInitialized = -1;
   @java.lang.Override
   public final boolean isInitialized() {
@@ -190,6 +252,9 @@ private static final long serialVersionUID = 0L;
     if (((bitField0_ & 0x00000004) != 0)) {
       output.writeMessage(3, getCost());
     }
+    for (int i = 0; i < notices_.size(); i++) {
+      output.writeMessage(4, notices_.get(i));
+    }
     getUnknownFields().writeTo(output);
   }
   private int computeSerializedSize_0() {
@@ -206,6 +271,15 @@ private static final long serialVersionUID = 0L;
       size += com.google.protobuf.CodedOutputStream
         .computeMessageSize(3, getCost());
     }
+
+        {
+          final int count = notices_.size();
+          for (int i = 0; i < count; i++) {
+            size += com.google.protobuf.CodedOutputStream
+              .computeMessageSizeNoTag(notices_.get(i));
+          }
+          size += 1 * count;
+        }
     return size;
   }
   @java.lang.Override
@@ -245,6 +319,8 @@ private static final long serialVersionUID = 0L;
       if (!getCost()
           .equals(other.getCost())) return false;
     }
+    if (!getNoticesList()
+        .equals(other.getNoticesList())) return false;
     if (!getUnknownFields().equals(other.getUnknownFields())) return false;
     return true;
   }
@@ -267,6 +343,10 @@ private static final long serialVersionUID = 0L;
     if (hasCost()) {
       hash = (37 * hash) + COST_FIELD_NUMBER;
       hash = (53 * hash) + getCost().hashCode();
+    }
+    if (getNoticesCount() > 0) {
+      hash = (37 * hash) + NOTICES_FIELD_NUMBER;
+      hash = (53 * hash) + getNoticesList().hashCode();
     }
     hash = (29 * hash) + getUnknownFields().hashCode();
     memoizedHashCode = hash;
@@ -405,6 +485,7 @@ private static final long serialVersionUID = 0L;
         internalGetCompactedFieldBuilder();
         internalGetUsageFieldBuilder();
         internalGetCostFieldBuilder();
+        internalGetNoticesFieldBuilder();
       }
     }
     @java.lang.Override
@@ -426,6 +507,13 @@ private static final long serialVersionUID = 0L;
         costBuilder_.dispose();
         costBuilder_ = null;
       }
+      if (noticesBuilder_ == null) {
+        notices_ = java.util.Collections.emptyList();
+      } else {
+        notices_ = null;
+        noticesBuilder_.clear();
+      }
+      bitField0_ = (bitField0_ & ~0x00000008);
       return this;
     }
 
@@ -452,9 +540,22 @@ private static final long serialVersionUID = 0L;
     @java.lang.Override
     public turnpike.v1.CompactHistoryResponse buildPartial() {
       turnpike.v1.CompactHistoryResponse result = new turnpike.v1.CompactHistoryResponse(this);
+      buildPartialRepeatedFields(result);
       if (bitField0_ != 0) { buildPartial0(result); }
       onBuilt();
       return result;
+    }
+
+    private void buildPartialRepeatedFields(turnpike.v1.CompactHistoryResponse result) {
+      if (noticesBuilder_ == null) {
+        if (((bitField0_ & 0x00000008) != 0)) {
+          notices_ = java.util.Collections.unmodifiableList(notices_);
+          bitField0_ = (bitField0_ & ~0x00000008);
+        }
+        result.notices_ = notices_;
+      } else {
+        result.notices_ = noticesBuilder_.build();
+      }
     }
 
     private void buildPartial0(turnpike.v1.CompactHistoryResponse result) {
@@ -502,6 +603,32 @@ private static final long serialVersionUID = 0L;
       if (other.hasCost()) {
         mergeCost(other.getCost());
       }
+      if (noticesBuilder_ == null) {
+        if (!other.notices_.isEmpty()) {
+          if (notices_.isEmpty()) {
+            notices_ = other.notices_;
+            bitField0_ = (bitField0_ & ~0x00000008);
+          } else {
+            ensureNoticesIsMutable();
+            notices_.addAll(other.notices_);
+          }
+          onChanged();
+        }
+      } else {
+        if (!other.notices_.isEmpty()) {
+          if (noticesBuilder_.isEmpty()) {
+            noticesBuilder_.dispose();
+            noticesBuilder_ = null;
+            notices_ = other.notices_;
+            bitField0_ = (bitField0_ & ~0x00000008);
+            noticesBuilder_ = 
+              com.google.protobuf.GeneratedMessage.alwaysUseFieldBuilders ?
+                 internalGetNoticesFieldBuilder() : null;
+          } else {
+            noticesBuilder_.addAllMessages(other.notices_);
+          }
+        }
+      }
       this.mergeUnknownFields(other.getUnknownFields());
       onChanged();
       return this;
@@ -547,6 +674,19 @@ private static final long serialVersionUID = 0L;
               bitField0_ |= 0x00000004;
               break;
             } // case 26
+            case 34: {
+              turnpike.v1.Notice m =
+                  input.readMessage(
+                      turnpike.v1.Notice.parser(),
+                      extensionRegistry);
+              if (noticesBuilder_ == null) {
+                ensureNoticesIsMutable();
+                notices_.add(m);
+              } else {
+                noticesBuilder_.addMessage(m);
+              }
+              break;
+            } // case 34
             default: {
               if (!super.parseUnknownField(input, extensionRegistry, tag)) {
                 done = true; // was an endgroup tag
@@ -1027,6 +1167,312 @@ private static final long serialVersionUID = 0L;
         cost_ = null;
       }
       return costBuilder_;
+    }
+
+    private java.util.List<turnpike.v1.Notice> notices_ =
+      java.util.Collections.emptyList();
+    private void ensureNoticesIsMutable() {
+      if (!((bitField0_ & 0x00000008) != 0)) {
+        notices_ = new java.util.ArrayList<turnpike.v1.Notice>(notices_);
+        bitField0_ |= 0x00000008;
+       }
+    }
+
+    private com.google.protobuf.RepeatedFieldBuilder<
+        turnpike.v1.Notice, turnpike.v1.Notice.Builder, turnpike.v1.NoticeOrBuilder> noticesBuilder_;
+
+    /**
+     * <pre>
+     * What was done on the host's behalf, such as dropping a file.
+     * </pre>
+     *
+     * <code>repeated .turnpike.v1.Notice notices = 4 [json_name = "notices"];</code>
+     */
+    public java.util.List<turnpike.v1.Notice> getNoticesList() {
+      if (noticesBuilder_ == null) {
+        return java.util.Collections.unmodifiableList(notices_);
+      } else {
+        return noticesBuilder_.getMessageList();
+      }
+    }
+    /**
+     * <pre>
+     * What was done on the host's behalf, such as dropping a file.
+     * </pre>
+     *
+     * <code>repeated .turnpike.v1.Notice notices = 4 [json_name = "notices"];</code>
+     */
+    public int getNoticesCount() {
+      if (noticesBuilder_ == null) {
+        return notices_.size();
+      } else {
+        return noticesBuilder_.getCount();
+      }
+    }
+    /**
+     * <pre>
+     * What was done on the host's behalf, such as dropping a file.
+     * </pre>
+     *
+     * <code>repeated .turnpike.v1.Notice notices = 4 [json_name = "notices"];</code>
+     */
+    public turnpike.v1.Notice getNotices(int index) {
+      if (noticesBuilder_ == null) {
+        return notices_.get(index);
+      } else {
+        return noticesBuilder_.getMessage(index);
+      }
+    }
+    /**
+     * <pre>
+     * What was done on the host's behalf, such as dropping a file.
+     * </pre>
+     *
+     * <code>repeated .turnpike.v1.Notice notices = 4 [json_name = "notices"];</code>
+     */
+    public Builder setNotices(
+        int index, turnpike.v1.Notice value) {
+      if (noticesBuilder_ == null) {
+        java.util.Objects.requireNonNull(value);
+        ensureNoticesIsMutable();
+        notices_.set(index, value);
+        onChanged();
+      } else {
+        noticesBuilder_.setMessage(index, value);
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * What was done on the host's behalf, such as dropping a file.
+     * </pre>
+     *
+     * <code>repeated .turnpike.v1.Notice notices = 4 [json_name = "notices"];</code>
+     */
+    public Builder setNotices(
+        int index, turnpike.v1.Notice.Builder builderForValue) {
+      if (noticesBuilder_ == null) {
+        ensureNoticesIsMutable();
+        notices_.set(index, builderForValue.build());
+        onChanged();
+      } else {
+        noticesBuilder_.setMessage(index, builderForValue.build());
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * What was done on the host's behalf, such as dropping a file.
+     * </pre>
+     *
+     * <code>repeated .turnpike.v1.Notice notices = 4 [json_name = "notices"];</code>
+     */
+    public Builder addNotices(turnpike.v1.Notice value) {
+      if (noticesBuilder_ == null) {
+        java.util.Objects.requireNonNull(value);
+        ensureNoticesIsMutable();
+        notices_.add(value);
+        onChanged();
+      } else {
+        noticesBuilder_.addMessage(value);
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * What was done on the host's behalf, such as dropping a file.
+     * </pre>
+     *
+     * <code>repeated .turnpike.v1.Notice notices = 4 [json_name = "notices"];</code>
+     */
+    public Builder addNotices(
+        int index, turnpike.v1.Notice value) {
+      if (noticesBuilder_ == null) {
+        java.util.Objects.requireNonNull(value);
+        ensureNoticesIsMutable();
+        notices_.add(index, value);
+        onChanged();
+      } else {
+        noticesBuilder_.addMessage(index, value);
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * What was done on the host's behalf, such as dropping a file.
+     * </pre>
+     *
+     * <code>repeated .turnpike.v1.Notice notices = 4 [json_name = "notices"];</code>
+     */
+    public Builder addNotices(
+        turnpike.v1.Notice.Builder builderForValue) {
+      if (noticesBuilder_ == null) {
+        ensureNoticesIsMutable();
+        notices_.add(builderForValue.build());
+        onChanged();
+      } else {
+        noticesBuilder_.addMessage(builderForValue.build());
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * What was done on the host's behalf, such as dropping a file.
+     * </pre>
+     *
+     * <code>repeated .turnpike.v1.Notice notices = 4 [json_name = "notices"];</code>
+     */
+    public Builder addNotices(
+        int index, turnpike.v1.Notice.Builder builderForValue) {
+      if (noticesBuilder_ == null) {
+        ensureNoticesIsMutable();
+        notices_.add(index, builderForValue.build());
+        onChanged();
+      } else {
+        noticesBuilder_.addMessage(index, builderForValue.build());
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * What was done on the host's behalf, such as dropping a file.
+     * </pre>
+     *
+     * <code>repeated .turnpike.v1.Notice notices = 4 [json_name = "notices"];</code>
+     */
+    public Builder addAllNotices(
+        java.lang.Iterable<? extends turnpike.v1.Notice> values) {
+      if (noticesBuilder_ == null) {
+        ensureNoticesIsMutable();
+        com.google.protobuf.AbstractMessageLite.Builder.addAll(
+            values, notices_);
+        onChanged();
+      } else {
+        noticesBuilder_.addAllMessages(values);
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * What was done on the host's behalf, such as dropping a file.
+     * </pre>
+     *
+     * <code>repeated .turnpike.v1.Notice notices = 4 [json_name = "notices"];</code>
+     */
+    public Builder clearNotices() {
+      if (noticesBuilder_ == null) {
+        notices_ = java.util.Collections.emptyList();
+        bitField0_ = (bitField0_ & ~0x00000008);
+        onChanged();
+      } else {
+        noticesBuilder_.clear();
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * What was done on the host's behalf, such as dropping a file.
+     * </pre>
+     *
+     * <code>repeated .turnpike.v1.Notice notices = 4 [json_name = "notices"];</code>
+     */
+    public Builder removeNotices(int index) {
+      if (noticesBuilder_ == null) {
+        ensureNoticesIsMutable();
+        notices_.remove(index);
+        onChanged();
+      } else {
+        noticesBuilder_.remove(index);
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * What was done on the host's behalf, such as dropping a file.
+     * </pre>
+     *
+     * <code>repeated .turnpike.v1.Notice notices = 4 [json_name = "notices"];</code>
+     */
+    public turnpike.v1.Notice.Builder getNoticesBuilder(
+        int index) {
+      return internalGetNoticesFieldBuilder().getBuilder(index);
+    }
+    /**
+     * <pre>
+     * What was done on the host's behalf, such as dropping a file.
+     * </pre>
+     *
+     * <code>repeated .turnpike.v1.Notice notices = 4 [json_name = "notices"];</code>
+     */
+    public turnpike.v1.NoticeOrBuilder getNoticesOrBuilder(
+        int index) {
+      if (noticesBuilder_ == null) {
+        return notices_.get(index);  } else {
+        return noticesBuilder_.getMessageOrBuilder(index);
+      }
+    }
+    /**
+     * <pre>
+     * What was done on the host's behalf, such as dropping a file.
+     * </pre>
+     *
+     * <code>repeated .turnpike.v1.Notice notices = 4 [json_name = "notices"];</code>
+     */
+    public java.util.List<? extends turnpike.v1.NoticeOrBuilder> 
+         getNoticesOrBuilderList() {
+      if (noticesBuilder_ != null) {
+        return noticesBuilder_.getMessageOrBuilderList();
+      } else {
+        return java.util.Collections.unmodifiableList(notices_);
+      }
+    }
+    /**
+     * <pre>
+     * What was done on the host's behalf, such as dropping a file.
+     * </pre>
+     *
+     * <code>repeated .turnpike.v1.Notice notices = 4 [json_name = "notices"];</code>
+     */
+    public turnpike.v1.Notice.Builder addNoticesBuilder() {
+      return internalGetNoticesFieldBuilder().addBuilder(
+          turnpike.v1.Notice.getDefaultInstance());
+    }
+    /**
+     * <pre>
+     * What was done on the host's behalf, such as dropping a file.
+     * </pre>
+     *
+     * <code>repeated .turnpike.v1.Notice notices = 4 [json_name = "notices"];</code>
+     */
+    public turnpike.v1.Notice.Builder addNoticesBuilder(
+        int index) {
+      return internalGetNoticesFieldBuilder().addBuilder(
+          index, turnpike.v1.Notice.getDefaultInstance());
+    }
+    /**
+     * <pre>
+     * What was done on the host's behalf, such as dropping a file.
+     * </pre>
+     *
+     * <code>repeated .turnpike.v1.Notice notices = 4 [json_name = "notices"];</code>
+     */
+    public java.util.List<turnpike.v1.Notice.Builder> 
+         getNoticesBuilderList() {
+      return internalGetNoticesFieldBuilder().getBuilderList();
+    }
+    private com.google.protobuf.RepeatedFieldBuilder<
+        turnpike.v1.Notice, turnpike.v1.Notice.Builder, turnpike.v1.NoticeOrBuilder> 
+        internalGetNoticesFieldBuilder() {
+      if (noticesBuilder_ == null) {
+        noticesBuilder_ = new com.google.protobuf.RepeatedFieldBuilder<
+            turnpike.v1.Notice, turnpike.v1.Notice.Builder, turnpike.v1.NoticeOrBuilder>(
+                notices_,
+                ((bitField0_ & 0x00000008) != 0),
+                getParentForChildren(),
+                isClean());
+        notices_ = null;
+      }
+      return noticesBuilder_;
     }
 
     // @@protoc_insertion_point(builder_scope:turnpike.v1.CompactHistoryResponse)

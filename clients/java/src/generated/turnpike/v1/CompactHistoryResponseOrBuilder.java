@@ -90,4 +90,48 @@ public interface CompactHistoryResponseOrBuilder extends
    * <code>.turnpike.v1.Cost cost = 3 [json_name = "cost"];</code>
    */
   turnpike.v1.CostOrBuilder getCostOrBuilder();
+
+  /**
+   * <pre>
+   * What was done on the host's behalf, such as dropping a file.
+   * </pre>
+   *
+   * <code>repeated .turnpike.v1.Notice notices = 4 [json_name = "notices"];</code>
+   */
+  java.util.List<turnpike.v1.Notice> 
+      getNoticesList();
+  /**
+   * <pre>
+   * What was done on the host's behalf, such as dropping a file.
+   * </pre>
+   *
+   * <code>repeated .turnpike.v1.Notice notices = 4 [json_name = "notices"];</code>
+   */
+  turnpike.v1.Notice getNotices(int index);
+  /**
+   * <pre>
+   * What was done on the host's behalf, such as dropping a file.
+   * </pre>
+   *
+   * <code>repeated .turnpike.v1.Notice notices = 4 [json_name = "notices"];</code>
+   */
+  int getNoticesCount();
+  /**
+   * <pre>
+   * What was done on the host's behalf, such as dropping a file.
+   * </pre>
+   *
+   * <code>repeated .turnpike.v1.Notice notices = 4 [json_name = "notices"];</code>
+   */
+  java.util.List<? extends turnpike.v1.NoticeOrBuilder> 
+      getNoticesOrBuilderList();
+  /**
+   * <pre>
+   * What was done on the host's behalf, such as dropping a file.
+   * </pre>
+   *
+   * <code>repeated .turnpike.v1.Notice notices = 4 [json_name = "notices"];</code>
+   */
+  turnpike.v1.NoticeOrBuilder getNoticesOrBuilder(
+      int index);
 }

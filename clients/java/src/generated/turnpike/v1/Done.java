@@ -7,8 +7,8 @@ package turnpike.v1;
 
 /**
  * <pre>
- * The end of a turn. When the replica of a detachable turn is lost, it has no `usage`, `cost` or `model`, and no
- * `error` event comes before it.
+ * The end of a turn. When the replica of a detachable turn is lost, it has no `usage`, `cost`, `model` or
+ * `notices`, and no `error` event comes before it.
  * </pre>
  *
  * Protobuf type {@code turnpike.v1.Done}
@@ -40,6 +40,8 @@ private static final long serialVersionUID = 0L;
     sessionPermissions_ =
         com.google.protobuf.LazyStringArrayList.emptyList();
     interactionId_ = "";
+    notices_ = java.util.Collections.emptyList();
+    turnId_ = "";
   }
 
   public static final com.google.protobuf.Descriptors.Descriptor
@@ -631,6 +633,114 @@ private static final long serialVersionUID = 0L;
     }
   }
 
+  public static final int NOTICES_FIELD_NUMBER = 14;
+  @SuppressWarnings("serial")
+  private java.util.List<turnpike.v1.Notice> notices_;
+  /**
+   * <pre>
+   * The notices of this RPC, in order. Past 1,000, those of the same kind and detail are counted together.
+   * </pre>
+   *
+   * <code>repeated .turnpike.v1.Notice notices = 14 [json_name = "notices"];</code>
+   */
+  @java.lang.Override
+  public java.util.List<turnpike.v1.Notice> getNoticesList() {
+    return notices_;
+  }
+  /**
+   * <pre>
+   * The notices of this RPC, in order. Past 1,000, those of the same kind and detail are counted together.
+   * </pre>
+   *
+   * <code>repeated .turnpike.v1.Notice notices = 14 [json_name = "notices"];</code>
+   */
+  @java.lang.Override
+  public java.util.List<? extends turnpike.v1.NoticeOrBuilder> 
+      getNoticesOrBuilderList() {
+    return notices_;
+  }
+  /**
+   * <pre>
+   * The notices of this RPC, in order. Past 1,000, those of the same kind and detail are counted together.
+   * </pre>
+   *
+   * <code>repeated .turnpike.v1.Notice notices = 14 [json_name = "notices"];</code>
+   */
+  @java.lang.Override
+  public int getNoticesCount() {
+    return notices_.size();
+  }
+  /**
+   * <pre>
+   * The notices of this RPC, in order. Past 1,000, those of the same kind and detail are counted together.
+   * </pre>
+   *
+   * <code>repeated .turnpike.v1.Notice notices = 14 [json_name = "notices"];</code>
+   */
+  @java.lang.Override
+  public turnpike.v1.Notice getNotices(int index) {
+    return notices_.get(index);
+  }
+  /**
+   * <pre>
+   * The notices of this RPC, in order. Past 1,000, those of the same kind and detail are counted together.
+   * </pre>
+   *
+   * <code>repeated .turnpike.v1.Notice notices = 14 [json_name = "notices"];</code>
+   */
+  @java.lang.Override
+  public turnpike.v1.NoticeOrBuilder getNoticesOrBuilder(
+      int index) {
+    return notices_.get(index);
+  }
+
+  public static final int TURN_ID_FIELD_NUMBER = 15;
+  @SuppressWarnings("serial")
+  private volatile java.lang.Object turnId_ = "";
+  /**
+   * <pre>
+   * The id in the turn's `started` event.
+   * </pre>
+   *
+   * <code>string turn_id = 15 [json_name = "turnId"];</code>
+   * @return The turnId.
+   */
+  @java.lang.Override
+  public java.lang.String getTurnId() {
+    java.lang.Object ref = turnId_;
+    if (ref instanceof java.lang.String) {
+      return (java.lang.String) ref;
+    } else {
+      com.google.protobuf.ByteString bs = 
+          (com.google.protobuf.ByteString) ref;
+      java.lang.String s = bs.toStringUtf8();
+      turnId_ = s;
+      return s;
+    }
+  }
+  /**
+   * <pre>
+   * The id in the turn's `started` event.
+   * </pre>
+   *
+   * <code>string turn_id = 15 [json_name = "turnId"];</code>
+   * @return The bytes for turnId.
+   */
+  @java.lang.Override
+  public com.google.protobuf.ByteString
+      getTurnIdBytes() {
+    java.lang.Object ref = turnId_;
+    if (ref instanceof java.lang.String) {
+      com.google.protobuf.ByteString b = 
+          com.google.protobuf.ByteString.copyFromUtf8(
+              (java.lang.String) ref);
+      turnId_ = b;
+      return b;
+    } else {
+      return (com.google.protobuf.ByteString) ref;
+    }
+  }
+
   private byte memoizedIsInitialized = -1;
   @java.lang.Override
   public final boolean isInitialized() {
@@ -683,6 +793,12 @@ private static final long serialVersionUID = 0L;
     }
     if (!com.google.protobuf.GeneratedMessage.isStringEmpty(interactionId_)) {
       com.google.protobuf.GeneratedMessage.writeString(output, 13, interactionId_);
+    }
+    for (int i = 0; i < notices_.size(); i++) {
+      output.writeMessage(14, notices_.get(i));
+    }
+    if (!com.google.protobuf.GeneratedMessage.isStringEmpty(turnId_)) {
+      com.google.protobuf.GeneratedMessage.writeString(output, 15, turnId_);
     }
     getUnknownFields().writeTo(output);
   }
@@ -744,6 +860,18 @@ private static final long serialVersionUID = 0L;
     }
     if (!com.google.protobuf.GeneratedMessage.isStringEmpty(interactionId_)) {
       size += com.google.protobuf.GeneratedMessage.computeStringSize(13, interactionId_);
+    }
+
+        {
+          final int count = notices_.size();
+          for (int i = 0; i < count; i++) {
+            size += com.google.protobuf.CodedOutputStream
+              .computeMessageSizeNoTag(notices_.get(i));
+          }
+          size += 1 * count;
+        }
+    if (!com.google.protobuf.GeneratedMessage.isStringEmpty(turnId_)) {
+      size += com.google.protobuf.GeneratedMessage.computeStringSize(15, turnId_);
     }
     return size;
   }
@@ -816,6 +944,10 @@ private static final long serialVersionUID = 0L;
     }
     if (!getInteractionId()
         .equals(other.getInteractionId())) return false;
+    if (!getNoticesList()
+        .equals(other.getNoticesList())) return false;
+    if (!getTurnId()
+        .equals(other.getTurnId())) return false;
     if (!getUnknownFields().equals(other.getUnknownFields())) return false;
     return true;
   }
@@ -871,6 +1003,12 @@ private static final long serialVersionUID = 0L;
     }
     hash = (37 * hash) + INTERACTION_ID_FIELD_NUMBER;
     hash = (53 * hash) + getInteractionId().hashCode();
+    if (getNoticesCount() > 0) {
+      hash = (37 * hash) + NOTICES_FIELD_NUMBER;
+      hash = (53 * hash) + getNoticesList().hashCode();
+    }
+    hash = (37 * hash) + TURN_ID_FIELD_NUMBER;
+    hash = (53 * hash) + getTurnId().hashCode();
     hash = (29 * hash) + getUnknownFields().hashCode();
     memoizedHashCode = hash;
     return hash;
@@ -970,8 +1108,8 @@ private static final long serialVersionUID = 0L;
   }
   /**
    * <pre>
-   * The end of a turn. When the replica of a detachable turn is lost, it has no `usage`, `cost` or `model`, and no
-   * `error` event comes before it.
+   * The end of a turn. When the replica of a detachable turn is lost, it has no `usage`, `cost`, `model` or
+   * `notices`, and no `error` event comes before it.
    * </pre>
    *
    * Protobuf type {@code turnpike.v1.Done}
@@ -1014,6 +1152,7 @@ private static final long serialVersionUID = 0L;
         internalGetResumeExpiresAtFieldBuilder();
         internalGetContinuationFieldBuilder();
         internalGetCompactionFieldBuilder();
+        internalGetNoticesFieldBuilder();
       }
     }
     @java.lang.Override
@@ -1068,6 +1207,14 @@ private static final long serialVersionUID = 0L;
         compactionBuilder_ = null;
       }
       interactionId_ = "";
+      if (noticesBuilder_ == null) {
+        notices_ = java.util.Collections.emptyList();
+      } else {
+        notices_ = null;
+        noticesBuilder_.clear();
+      }
+      bitField0_ = (bitField0_ & ~0x00002000);
+      turnId_ = "";
       return this;
     }
 
@@ -1109,6 +1256,15 @@ private static final long serialVersionUID = 0L;
         result.pending_ = pending_;
       } else {
         result.pending_ = pendingBuilder_.build();
+      }
+      if (noticesBuilder_ == null) {
+        if (((bitField0_ & 0x00002000) != 0)) {
+          notices_ = java.util.Collections.unmodifiableList(notices_);
+          bitField0_ = (bitField0_ & ~0x00002000);
+        }
+        result.notices_ = notices_;
+      } else {
+        result.notices_ = noticesBuilder_.build();
       }
     }
 
@@ -1172,6 +1328,9 @@ private static final long serialVersionUID = 0L;
       }
       if (((from_bitField0_ & 0x00001000) != 0)) {
         result.interactionId_ = interactionId_;
+      }
+      if (((from_bitField0_ & 0x00004000) != 0)) {
+        result.turnId_ = turnId_;
       }
       result.bitField0_ |= to_bitField0_;
     }
@@ -1263,6 +1422,37 @@ private static final long serialVersionUID = 0L;
       if (!other.getInteractionId().isEmpty()) {
         interactionId_ = other.interactionId_;
         bitField0_ |= 0x00001000;
+        onChanged();
+      }
+      if (noticesBuilder_ == null) {
+        if (!other.notices_.isEmpty()) {
+          if (notices_.isEmpty()) {
+            notices_ = other.notices_;
+            bitField0_ = (bitField0_ & ~0x00002000);
+          } else {
+            ensureNoticesIsMutable();
+            notices_.addAll(other.notices_);
+          }
+          onChanged();
+        }
+      } else {
+        if (!other.notices_.isEmpty()) {
+          if (noticesBuilder_.isEmpty()) {
+            noticesBuilder_.dispose();
+            noticesBuilder_ = null;
+            notices_ = other.notices_;
+            bitField0_ = (bitField0_ & ~0x00002000);
+            noticesBuilder_ = 
+              com.google.protobuf.GeneratedMessage.alwaysUseFieldBuilders ?
+                 internalGetNoticesFieldBuilder() : null;
+          } else {
+            noticesBuilder_.addAllMessages(other.notices_);
+          }
+        }
+      }
+      if (!other.getTurnId().isEmpty()) {
+        turnId_ = other.turnId_;
+        bitField0_ |= 0x00004000;
         onChanged();
       }
       this.mergeUnknownFields(other.getUnknownFields());
@@ -1376,6 +1566,24 @@ private static final long serialVersionUID = 0L;
               bitField0_ |= 0x00001000;
               break;
             } // case 106
+            case 114: {
+              turnpike.v1.Notice m =
+                  input.readMessage(
+                      turnpike.v1.Notice.parser(),
+                      extensionRegistry);
+              if (noticesBuilder_ == null) {
+                ensureNoticesIsMutable();
+                notices_.add(m);
+              } else {
+                noticesBuilder_.addMessage(m);
+              }
+              break;
+            } // case 114
+            case 122: {
+              turnId_ = input.readStringRequireUtf8();
+              bitField0_ |= 0x00004000;
+              break;
+            } // case 122
             default: {
               if (!super.parseUnknownField(input, extensionRegistry, tag)) {
                 done = true; // was an endgroup tag
@@ -3300,6 +3508,404 @@ private static final long serialVersionUID = 0L;
       checkByteStringIsUtf8(value);
       interactionId_ = value;
       bitField0_ |= 0x00001000;
+      onChanged();
+      return this;
+    }
+
+    private java.util.List<turnpike.v1.Notice> notices_ =
+      java.util.Collections.emptyList();
+    private void ensureNoticesIsMutable() {
+      if (!((bitField0_ & 0x00002000) != 0)) {
+        notices_ = new java.util.ArrayList<turnpike.v1.Notice>(notices_);
+        bitField0_ |= 0x00002000;
+       }
+    }
+
+    private com.google.protobuf.RepeatedFieldBuilder<
+        turnpike.v1.Notice, turnpike.v1.Notice.Builder, turnpike.v1.NoticeOrBuilder> noticesBuilder_;
+
+    /**
+     * <pre>
+     * The notices of this RPC, in order. Past 1,000, those of the same kind and detail are counted together.
+     * </pre>
+     *
+     * <code>repeated .turnpike.v1.Notice notices = 14 [json_name = "notices"];</code>
+     */
+    public java.util.List<turnpike.v1.Notice> getNoticesList() {
+      if (noticesBuilder_ == null) {
+        return java.util.Collections.unmodifiableList(notices_);
+      } else {
+        return noticesBuilder_.getMessageList();
+      }
+    }
+    /**
+     * <pre>
+     * The notices of this RPC, in order. Past 1,000, those of the same kind and detail are counted together.
+     * </pre>
+     *
+     * <code>repeated .turnpike.v1.Notice notices = 14 [json_name = "notices"];</code>
+     */
+    public int getNoticesCount() {
+      if (noticesBuilder_ == null) {
+        return notices_.size();
+      } else {
+        return noticesBuilder_.getCount();
+      }
+    }
+    /**
+     * <pre>
+     * The notices of this RPC, in order. Past 1,000, those of the same kind and detail are counted together.
+     * </pre>
+     *
+     * <code>repeated .turnpike.v1.Notice notices = 14 [json_name = "notices"];</code>
+     */
+    public turnpike.v1.Notice getNotices(int index) {
+      if (noticesBuilder_ == null) {
+        return notices_.get(index);
+      } else {
+        return noticesBuilder_.getMessage(index);
+      }
+    }
+    /**
+     * <pre>
+     * The notices of this RPC, in order. Past 1,000, those of the same kind and detail are counted together.
+     * </pre>
+     *
+     * <code>repeated .turnpike.v1.Notice notices = 14 [json_name = "notices"];</code>
+     */
+    public Builder setNotices(
+        int index, turnpike.v1.Notice value) {
+      if (noticesBuilder_ == null) {
+        java.util.Objects.requireNonNull(value);
+        ensureNoticesIsMutable();
+        notices_.set(index, value);
+        onChanged();
+      } else {
+        noticesBuilder_.setMessage(index, value);
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * The notices of this RPC, in order. Past 1,000, those of the same kind and detail are counted together.
+     * </pre>
+     *
+     * <code>repeated .turnpike.v1.Notice notices = 14 [json_name = "notices"];</code>
+     */
+    public Builder setNotices(
+        int index, turnpike.v1.Notice.Builder builderForValue) {
+      if (noticesBuilder_ == null) {
+        ensureNoticesIsMutable();
+        notices_.set(index, builderForValue.build());
+        onChanged();
+      } else {
+        noticesBuilder_.setMessage(index, builderForValue.build());
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * The notices of this RPC, in order. Past 1,000, those of the same kind and detail are counted together.
+     * </pre>
+     *
+     * <code>repeated .turnpike.v1.Notice notices = 14 [json_name = "notices"];</code>
+     */
+    public Builder addNotices(turnpike.v1.Notice value) {
+      if (noticesBuilder_ == null) {
+        java.util.Objects.requireNonNull(value);
+        ensureNoticesIsMutable();
+        notices_.add(value);
+        onChanged();
+      } else {
+        noticesBuilder_.addMessage(value);
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * The notices of this RPC, in order. Past 1,000, those of the same kind and detail are counted together.
+     * </pre>
+     *
+     * <code>repeated .turnpike.v1.Notice notices = 14 [json_name = "notices"];</code>
+     */
+    public Builder addNotices(
+        int index, turnpike.v1.Notice value) {
+      if (noticesBuilder_ == null) {
+        java.util.Objects.requireNonNull(value);
+        ensureNoticesIsMutable();
+        notices_.add(index, value);
+        onChanged();
+      } else {
+        noticesBuilder_.addMessage(index, value);
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * The notices of this RPC, in order. Past 1,000, those of the same kind and detail are counted together.
+     * </pre>
+     *
+     * <code>repeated .turnpike.v1.Notice notices = 14 [json_name = "notices"];</code>
+     */
+    public Builder addNotices(
+        turnpike.v1.Notice.Builder builderForValue) {
+      if (noticesBuilder_ == null) {
+        ensureNoticesIsMutable();
+        notices_.add(builderForValue.build());
+        onChanged();
+      } else {
+        noticesBuilder_.addMessage(builderForValue.build());
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * The notices of this RPC, in order. Past 1,000, those of the same kind and detail are counted together.
+     * </pre>
+     *
+     * <code>repeated .turnpike.v1.Notice notices = 14 [json_name = "notices"];</code>
+     */
+    public Builder addNotices(
+        int index, turnpike.v1.Notice.Builder builderForValue) {
+      if (noticesBuilder_ == null) {
+        ensureNoticesIsMutable();
+        notices_.add(index, builderForValue.build());
+        onChanged();
+      } else {
+        noticesBuilder_.addMessage(index, builderForValue.build());
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * The notices of this RPC, in order. Past 1,000, those of the same kind and detail are counted together.
+     * </pre>
+     *
+     * <code>repeated .turnpike.v1.Notice notices = 14 [json_name = "notices"];</code>
+     */
+    public Builder addAllNotices(
+        java.lang.Iterable<? extends turnpike.v1.Notice> values) {
+      if (noticesBuilder_ == null) {
+        ensureNoticesIsMutable();
+        com.google.protobuf.AbstractMessageLite.Builder.addAll(
+            values, notices_);
+        onChanged();
+      } else {
+        noticesBuilder_.addAllMessages(values);
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * The notices of this RPC, in order. Past 1,000, those of the same kind and detail are counted together.
+     * </pre>
+     *
+     * <code>repeated .turnpike.v1.Notice notices = 14 [json_name = "notices"];</code>
+     */
+    public Builder clearNotices() {
+      if (noticesBuilder_ == null) {
+        notices_ = java.util.Collections.emptyList();
+        bitField0_ = (bitField0_ & ~0x00002000);
+        onChanged();
+      } else {
+        noticesBuilder_.clear();
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * The notices of this RPC, in order. Past 1,000, those of the same kind and detail are counted together.
+     * </pre>
+     *
+     * <code>repeated .turnpike.v1.Notice notices = 14 [json_name = "notices"];</code>
+     */
+    public Builder removeNotices(int index) {
+      if (noticesBuilder_ == null) {
+        ensureNoticesIsMutable();
+        notices_.remove(index);
+        onChanged();
+      } else {
+        noticesBuilder_.remove(index);
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * The notices of this RPC, in order. Past 1,000, those of the same kind and detail are counted together.
+     * </pre>
+     *
+     * <code>repeated .turnpike.v1.Notice notices = 14 [json_name = "notices"];</code>
+     */
+    public turnpike.v1.Notice.Builder getNoticesBuilder(
+        int index) {
+      return internalGetNoticesFieldBuilder().getBuilder(index);
+    }
+    /**
+     * <pre>
+     * The notices of this RPC, in order. Past 1,000, those of the same kind and detail are counted together.
+     * </pre>
+     *
+     * <code>repeated .turnpike.v1.Notice notices = 14 [json_name = "notices"];</code>
+     */
+    public turnpike.v1.NoticeOrBuilder getNoticesOrBuilder(
+        int index) {
+      if (noticesBuilder_ == null) {
+        return notices_.get(index);  } else {
+        return noticesBuilder_.getMessageOrBuilder(index);
+      }
+    }
+    /**
+     * <pre>
+     * The notices of this RPC, in order. Past 1,000, those of the same kind and detail are counted together.
+     * </pre>
+     *
+     * <code>repeated .turnpike.v1.Notice notices = 14 [json_name = "notices"];</code>
+     */
+    public java.util.List<? extends turnpike.v1.NoticeOrBuilder> 
+         getNoticesOrBuilderList() {
+      if (noticesBuilder_ != null) {
+        return noticesBuilder_.getMessageOrBuilderList();
+      } else {
+        return java.util.Collections.unmodifiableList(notices_);
+      }
+    }
+    /**
+     * <pre>
+     * The notices of this RPC, in order. Past 1,000, those of the same kind and detail are counted together.
+     * </pre>
+     *
+     * <code>repeated .turnpike.v1.Notice notices = 14 [json_name = "notices"];</code>
+     */
+    public turnpike.v1.Notice.Builder addNoticesBuilder() {
+      return internalGetNoticesFieldBuilder().addBuilder(
+          turnpike.v1.Notice.getDefaultInstance());
+    }
+    /**
+     * <pre>
+     * The notices of this RPC, in order. Past 1,000, those of the same kind and detail are counted together.
+     * </pre>
+     *
+     * <code>repeated .turnpike.v1.Notice notices = 14 [json_name = "notices"];</code>
+     */
+    public turnpike.v1.Notice.Builder addNoticesBuilder(
+        int index) {
+      return internalGetNoticesFieldBuilder().addBuilder(
+          index, turnpike.v1.Notice.getDefaultInstance());
+    }
+    /**
+     * <pre>
+     * The notices of this RPC, in order. Past 1,000, those of the same kind and detail are counted together.
+     * </pre>
+     *
+     * <code>repeated .turnpike.v1.Notice notices = 14 [json_name = "notices"];</code>
+     */
+    public java.util.List<turnpike.v1.Notice.Builder> 
+         getNoticesBuilderList() {
+      return internalGetNoticesFieldBuilder().getBuilderList();
+    }
+    private com.google.protobuf.RepeatedFieldBuilder<
+        turnpike.v1.Notice, turnpike.v1.Notice.Builder, turnpike.v1.NoticeOrBuilder> 
+        internalGetNoticesFieldBuilder() {
+      if (noticesBuilder_ == null) {
+        noticesBuilder_ = new com.google.protobuf.RepeatedFieldBuilder<
+            turnpike.v1.Notice, turnpike.v1.Notice.Builder, turnpike.v1.NoticeOrBuilder>(
+                notices_,
+                ((bitField0_ & 0x00002000) != 0),
+                getParentForChildren(),
+                isClean());
+        notices_ = null;
+      }
+      return noticesBuilder_;
+    }
+
+    private java.lang.Object turnId_ = "";
+    /**
+     * <pre>
+     * The id in the turn's `started` event.
+     * </pre>
+     *
+     * <code>string turn_id = 15 [json_name = "turnId"];</code>
+     * @return The turnId.
+     */
+    public java.lang.String getTurnId() {
+      java.lang.Object ref = turnId_;
+      if (!(ref instanceof java.lang.String)) {
+        com.google.protobuf.ByteString bs =
+            (com.google.protobuf.ByteString) ref;
+        java.lang.String s = bs.toStringUtf8();
+        turnId_ = s;
+        return s;
+      } else {
+        return (java.lang.String) ref;
+      }
+    }
+    /**
+     * <pre>
+     * The id in the turn's `started` event.
+     * </pre>
+     *
+     * <code>string turn_id = 15 [json_name = "turnId"];</code>
+     * @return The bytes for turnId.
+     */
+    public com.google.protobuf.ByteString
+        getTurnIdBytes() {
+      java.lang.Object ref = turnId_;
+      if (ref instanceof String) {
+        com.google.protobuf.ByteString b = 
+            com.google.protobuf.ByteString.copyFromUtf8(
+                (java.lang.String) ref);
+        turnId_ = b;
+        return b;
+      } else {
+        return (com.google.protobuf.ByteString) ref;
+      }
+    }
+    /**
+     * <pre>
+     * The id in the turn's `started` event.
+     * </pre>
+     *
+     * <code>string turn_id = 15 [json_name = "turnId"];</code>
+     * @param value The turnId to set.
+     * @return This builder for chaining.
+     */
+    public Builder setTurnId(
+        java.lang.String value) {
+      java.util.Objects.requireNonNull(value);
+      turnId_ = value;
+      bitField0_ |= 0x00004000;
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * The id in the turn's `started` event.
+     * </pre>
+     *
+     * <code>string turn_id = 15 [json_name = "turnId"];</code>
+     * @return This builder for chaining.
+     */
+    public Builder clearTurnId() {
+      turnId_ = getDefaultInstance().getTurnId();
+      bitField0_ = (bitField0_ & ~0x00004000);
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * The id in the turn's `started` event.
+     * </pre>
+     *
+     * <code>string turn_id = 15 [json_name = "turnId"];</code>
+     * @param value The bytes for turnId to set.
+     * @return This builder for chaining.
+     */
+    public Builder setTurnIdBytes(
+        com.google.protobuf.ByteString value) {
+      java.util.Objects.requireNonNull(value);
+      checkByteStringIsUtf8(value);
+      turnId_ = value;
+      bitField0_ |= 0x00004000;
       onChanged();
       return this;
     }

@@ -365,4 +365,68 @@ public interface DoneOrBuilder extends
    */
   com.google.protobuf.ByteString
       getInteractionIdBytes();
+
+  /**
+   * <pre>
+   * The notices of this RPC, in order. Past 1,000, those of the same kind and detail are counted together.
+   * </pre>
+   *
+   * <code>repeated .turnpike.v1.Notice notices = 14 [json_name = "notices"];</code>
+   */
+  java.util.List<turnpike.v1.Notice> 
+      getNoticesList();
+  /**
+   * <pre>
+   * The notices of this RPC, in order. Past 1,000, those of the same kind and detail are counted together.
+   * </pre>
+   *
+   * <code>repeated .turnpike.v1.Notice notices = 14 [json_name = "notices"];</code>
+   */
+  turnpike.v1.Notice getNotices(int index);
+  /**
+   * <pre>
+   * The notices of this RPC, in order. Past 1,000, those of the same kind and detail are counted together.
+   * </pre>
+   *
+   * <code>repeated .turnpike.v1.Notice notices = 14 [json_name = "notices"];</code>
+   */
+  int getNoticesCount();
+  /**
+   * <pre>
+   * The notices of this RPC, in order. Past 1,000, those of the same kind and detail are counted together.
+   * </pre>
+   *
+   * <code>repeated .turnpike.v1.Notice notices = 14 [json_name = "notices"];</code>
+   */
+  java.util.List<? extends turnpike.v1.NoticeOrBuilder> 
+      getNoticesOrBuilderList();
+  /**
+   * <pre>
+   * The notices of this RPC, in order. Past 1,000, those of the same kind and detail are counted together.
+   * </pre>
+   *
+   * <code>repeated .turnpike.v1.Notice notices = 14 [json_name = "notices"];</code>
+   */
+  turnpike.v1.NoticeOrBuilder getNoticesOrBuilder(
+      int index);
+
+  /**
+   * <pre>
+   * The id in the turn's `started` event.
+   * </pre>
+   *
+   * <code>string turn_id = 15 [json_name = "turnId"];</code>
+   * @return The turnId.
+   */
+  java.lang.String getTurnId();
+  /**
+   * <pre>
+   * The id in the turn's `started` event.
+   * </pre>
+   *
+   * <code>string turn_id = 15 [json_name = "turnId"];</code>
+   * @return The bytes for turnId.
+   */
+  com.google.protobuf.ByteString
+      getTurnIdBytes();
 }

@@ -150,7 +150,7 @@ public final class EventProto extends com.google.protobuf.GeneratedFile {
       "\tdropCount\0226\n\013replacement\030\002 \003(\0132\024.turnpi" +
       "ke.v1.MessageR\013replacement\"9\n\005Reset\0220\n\006r" +
       "eason\030\001 \001(\0162\030.turnpike.v1.ResetReasonR\006r" +
-      "eason\"\013\n\tHeartbeat\"\307\004\n\004Done\022%\n\004stop\030\001 \001(" +
+      "eason\"\013\n\tHeartbeat\"\217\005\n\004Done\022%\n\004stop\030\001 \001(" +
       "\0132\021.turnpike.v1.StopR\004stop\022\022\n\004text\030\002 \001(\t" +
       "R\004text\022(\n\005usage\030\003 \001(\0132\022.turnpike.v1.Usag" +
       "eR\005usage\022%\n\004cost\030\004 \001(\0132\021.turnpike.v1.Cos" +
@@ -165,27 +165,29 @@ public final class EventProto extends com.google.protobuf.GeneratedFile {
       "inuationR\014continuation\022=\n\ncompaction\030\014 \001" +
       "(\0132\035.turnpike.v1.CompactionSignalR\ncompa" +
       "ction\022%\n\016interaction_id\030\r \001(\tR\rinteracti" +
-      "onId\"a\n\013PendingCall\022)\n\004call\030\001 \001(\0132\025.turn" +
-      "pike.v1.ToolCallR\004call\022\'\n\005needs\030\002 \001(\0162\021." +
-      "turnpike.v1.NeedR\005needs\"w\n\014Continuation\022" +
-      "\030\n\007allowed\030\001 \001(\010R\007allowed\022\034\n\tautomatic\030\002" +
-      " \001(\010R\tautomatic\022/\n\005delay\030\003 \001(\0132\031.google." +
-      "protobuf.DurationR\005delay*\204\001\n\nToolStatus\022" +
-      "\033\n\027TOOL_STATUS_UNSPECIFIED\020\000\022\027\n\023TOOL_STA" +
-      "TUS_STARTED\020\001\022\022\n\016TOOL_STATUS_OK\020\002\022\025\n\021TOO" +
-      "L_STATUS_ERROR\020\003\022\025\n\021TOOL_STATUS_PAUSE\020\004*" +
-      "v\n\007Purpose\022\027\n\023PURPOSE_UNSPECIFIED\020\000\022\020\n\014P" +
-      "URPOSE_STEP\020\001\022\022\n\016PURPOSE_REPAIR\020\002\022\024\n\020PUR" +
-      "POSE_CONTINUE\020\003\022\026\n\022PURPOSE_COMPACTION\020\004*" +
-      "\217\001\n\013ResetReason\022\034\n\030RESET_REASON_UNSPECIF" +
-      "IED\020\000\022\027\n\023RESET_REASON_REPAIR\020\001\022\026\n\022RESET_" +
-      "REASON_GUARD\020\002\022\026\n\022RESET_REASON_RETRY\020\003\022\031" +
-      "\n\025RESET_REASON_FALLBACK\020\004*@\n\004Need\022\024\n\020NEE" +
-      "D_UNSPECIFIED\020\000\022\017\n\013NEED_RESULT\020\001\022\021\n\rNEED" +
-      "_APPROVAL\020\002B{\n\013turnpike.v1B\nEventProtoP\001" +
-      "Z\023turnpike/turnpikev1\242\002\003TXX\252\002\013Turnpike.V" +
-      "1\312\002\013Turnpike\\V1\342\002\027Turnpike\\V1\\GPBMetadat" +
-      "a\352\002\014Turnpike::V1b\006proto3"
+      "onId\022-\n\007notices\030\016 \003(\0132\023.turnpike.v1.Noti" +
+      "ceR\007notices\022\027\n\007turn_id\030\017 \001(\tR\006turnId\"a\n\013" +
+      "PendingCall\022)\n\004call\030\001 \001(\0132\025.turnpike.v1." +
+      "ToolCallR\004call\022\'\n\005needs\030\002 \001(\0162\021.turnpike" +
+      ".v1.NeedR\005needs\"w\n\014Continuation\022\030\n\007allow" +
+      "ed\030\001 \001(\010R\007allowed\022\034\n\tautomatic\030\002 \001(\010R\tau" +
+      "tomatic\022/\n\005delay\030\003 \001(\0132\031.google.protobuf" +
+      ".DurationR\005delay*\204\001\n\nToolStatus\022\033\n\027TOOL_" +
+      "STATUS_UNSPECIFIED\020\000\022\027\n\023TOOL_STATUS_STAR" +
+      "TED\020\001\022\022\n\016TOOL_STATUS_OK\020\002\022\025\n\021TOOL_STATUS" +
+      "_ERROR\020\003\022\025\n\021TOOL_STATUS_PAUSE\020\004*v\n\007Purpo" +
+      "se\022\027\n\023PURPOSE_UNSPECIFIED\020\000\022\020\n\014PURPOSE_S" +
+      "TEP\020\001\022\022\n\016PURPOSE_REPAIR\020\002\022\024\n\020PURPOSE_CON" +
+      "TINUE\020\003\022\026\n\022PURPOSE_COMPACTION\020\004*\217\001\n\013Rese" +
+      "tReason\022\034\n\030RESET_REASON_UNSPECIFIED\020\000\022\027\n" +
+      "\023RESET_REASON_REPAIR\020\001\022\026\n\022RESET_REASON_G" +
+      "UARD\020\002\022\026\n\022RESET_REASON_RETRY\020\003\022\031\n\025RESET_" +
+      "REASON_FALLBACK\020\004*@\n\004Need\022\024\n\020NEED_UNSPEC" +
+      "IFIED\020\000\022\017\n\013NEED_RESULT\020\001\022\021\n\rNEED_APPROVA" +
+      "L\020\002B{\n\013turnpike.v1B\nEventProtoP\001Z\023turnpi" +
+      "ke/turnpikev1\242\002\003TXX\252\002\013Turnpike.V1\312\002\013Turn" +
+      "pike\\V1\342\002\027Turnpike\\V1\\GPBMetadata\352\002\014Turn" +
+      "pike::V1b\006proto3"
     };
     descriptor = com.google.protobuf.Descriptors.FileDescriptor
       .internalBuildGeneratedFileFrom(descriptorData,
@@ -267,7 +269,7 @@ public final class EventProto extends com.google.protobuf.GeneratedFile {
     internal_static_turnpike_v1_Done_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessage.FieldAccessorTable(
         internal_static_turnpike_v1_Done_descriptor,
-        new java.lang.String[] { "Stop", "Text", "Usage", "Cost", "Error", "Model", "Pending", "ResumeToken", "ResumeExpiresAt", "SessionPermissions", "Continuation", "Compaction", "InteractionId", });
+        new java.lang.String[] { "Stop", "Text", "Usage", "Cost", "Error", "Model", "Pending", "ResumeToken", "ResumeExpiresAt", "SessionPermissions", "Continuation", "Compaction", "InteractionId", "Notices", "TurnId", });
     internal_static_turnpike_v1_PendingCall_descriptor =
       getDescriptor().getMessageType(11);
     internal_static_turnpike_v1_PendingCall_fieldAccessorTable = new

@@ -33,6 +33,7 @@ private static final long serialVersionUID = 0L;
   }
   private Guardrails() {
     redactKinds_ = emptyIntList();
+    pseudonymizeKinds_ = emptyIntList();
   }
 
   public static final com.google.protobuf.Descriptors.Descriptor
@@ -58,8 +59,8 @@ private static final long serialVersionUID = 0L;
   private boolean canary_ = false;
   /**
    * <pre>
-   * Put a secret token in the system text, fence users' text, and block any answer that leaks the token.
-   * Unset means true.
+   * Put a secret token before and after the system text, and block any answer that leaks the token.
+   * Unset means on when there is system text to protect. `true` also fences users' text in `&lt;user_input&gt;` tags.
    * </pre>
    *
    * <code>optional bool canary = 1 [json_name = "canary"];</code>
@@ -71,8 +72,8 @@ private static final long serialVersionUID = 0L;
   }
   /**
    * <pre>
-   * Put a secret token in the system text, fence users' text, and block any answer that leaks the token.
-   * Unset means true.
+   * Put a secret token before and after the system text, and block any answer that leaks the token.
+   * Unset means on when there is system text to protect. `true` also fences users' text in `&lt;user_input&gt;` tags.
    * </pre>
    *
    * <code>optional bool canary = 1 [json_name = "canary"];</code>
@@ -87,7 +88,7 @@ private static final long serialVersionUID = 0L;
   private boolean canaryPerTurn_ = false;
   /**
    * <pre>
-   * Make a new token for each turn rather than each conversation. This defeats providers' prompt caches.
+   * Make a new token for each turn rather than one for the profile. This defeats providers' prompt caches.
    * </pre>
    *
    * <code>bool canary_per_turn = 2 [json_name = "canaryPerTurn"];</code>
@@ -102,7 +103,9 @@ private static final long serialVersionUID = 0L;
   private boolean sanitizeInput_ = false;
   /**
    * <pre>
-   * Remove prompt injections from users' text, text attachments and tool results. Unset means true.
+   * What is done about prompt injections in users' text, text files and tool results. Unset reports them with a
+   * notice, and changes nothing. `true` removes them, and fences users' text unless `canary` is false.
+   * `false` does not look.
    * </pre>
    *
    * <code>optional bool sanitize_input = 3 [json_name = "sanitizeInput"];</code>
@@ -114,7 +117,9 @@ private static final long serialVersionUID = 0L;
   }
   /**
    * <pre>
-   * Remove prompt injections from users' text, text attachments and tool results. Unset means true.
+   * What is done about prompt injections in users' text, text files and tool results. Unset reports them with a
+   * notice, and changes nothing. `true` removes them, and fences users' text unless `canary` is false.
+   * `false` does not look.
    * </pre>
    *
    * <code>optional bool sanitize_input = 3 [json_name = "sanitizeInput"];</code>
@@ -129,8 +134,8 @@ private static final long serialVersionUID = 0L;
   private boolean rejectInjection_ = false;
   /**
    * <pre>
-   * Refuse a turn whose new input holds an injection, instead of removing it. With no new input, that is the
-   * user's messages that history ends on.
+   * Refuse a turn whose new input holds an injection. With no new input, that is the user's messages that history
+   * ends on.
    * </pre>
    *
    * <code>bool reject_injection = 4 [json_name = "rejectInjection"];</code>
@@ -145,7 +150,8 @@ private static final long serialVersionUID = 0L;
   private boolean redactSensitive_ = false;
   /**
    * <pre>
-   * Remove secrets from the same text. Unset means true.
+   * What is done about secrets in the same text. Unset hides them from the provider behind pseudonyms, and gives
+   * them back to the user and the tools that they came from. `true` removes them for good. `false` does nothing.
    * </pre>
    *
    * <code>optional bool redact_sensitive = 5 [json_name = "redactSensitive"];</code>
@@ -157,7 +163,8 @@ private static final long serialVersionUID = 0L;
   }
   /**
    * <pre>
-   * Remove secrets from the same text. Unset means true.
+   * What is done about secrets in the same text. Unset hides them from the provider behind pseudonyms, and gives
+   * them back to the user and the tools that they came from. `true` removes them for good. `false` does nothing.
    * </pre>
    *
    * <code>optional bool redact_sensitive = 5 [json_name = "redactSensitive"];</code>
@@ -183,7 +190,8 @@ private static final long serialVersionUID = 0L;
           };
   /**
    * <pre>
-   * The kinds to remove. Unset means all but e-mail addresses, phone numbers and IP addresses.
+   * The kinds to remove for good. Naming any turns `redact_sensitive` on. Unset means, with `redact_sensitive: true`,
+   * all but e-mail addresses, phone numbers and IP addresses.
    * </pre>
    *
    * <code>repeated .turnpike.v1.SensitiveKind redact_kinds = 6 [json_name = "redactKinds"];</code>
@@ -196,7 +204,8 @@ private static final long serialVersionUID = 0L;
   }
   /**
    * <pre>
-   * The kinds to remove. Unset means all but e-mail addresses, phone numbers and IP addresses.
+   * The kinds to remove for good. Naming any turns `redact_sensitive` on. Unset means, with `redact_sensitive: true`,
+   * all but e-mail addresses, phone numbers and IP addresses.
    * </pre>
    *
    * <code>repeated .turnpike.v1.SensitiveKind redact_kinds = 6 [json_name = "redactKinds"];</code>
@@ -208,7 +217,8 @@ private static final long serialVersionUID = 0L;
   }
   /**
    * <pre>
-   * The kinds to remove. Unset means all but e-mail addresses, phone numbers and IP addresses.
+   * The kinds to remove for good. Naming any turns `redact_sensitive` on. Unset means, with `redact_sensitive: true`,
+   * all but e-mail addresses, phone numbers and IP addresses.
    * </pre>
    *
    * <code>repeated .turnpike.v1.SensitiveKind redact_kinds = 6 [json_name = "redactKinds"];</code>
@@ -221,7 +231,8 @@ private static final long serialVersionUID = 0L;
   }
   /**
    * <pre>
-   * The kinds to remove. Unset means all but e-mail addresses, phone numbers and IP addresses.
+   * The kinds to remove for good. Naming any turns `redact_sensitive` on. Unset means, with `redact_sensitive: true`,
+   * all but e-mail addresses, phone numbers and IP addresses.
    * </pre>
    *
    * <code>repeated .turnpike.v1.SensitiveKind redact_kinds = 6 [json_name = "redactKinds"];</code>
@@ -234,7 +245,8 @@ private static final long serialVersionUID = 0L;
   }
   /**
    * <pre>
-   * The kinds to remove. Unset means all but e-mail addresses, phone numbers and IP addresses.
+   * The kinds to remove for good. Naming any turns `redact_sensitive` on. Unset means, with `redact_sensitive: true`,
+   * all but e-mail addresses, phone numbers and IP addresses.
    * </pre>
    *
    * <code>repeated .turnpike.v1.SensitiveKind redact_kinds = 6 [json_name = "redactKinds"];</code>
@@ -246,6 +258,90 @@ private static final long serialVersionUID = 0L;
     return redactKinds_.getInt(index);
   }
   private int redactKindsMemoizedSerializedSize;
+
+  public static final int PSEUDONYMIZE_KINDS_FIELD_NUMBER = 9;
+  @SuppressWarnings("serial")
+  private com.google.protobuf.Internal.IntList pseudonymizeKinds_ =
+      emptyIntList();
+  private static final     com.google.protobuf.Internal.IntListAdapter.IntConverter<
+      turnpike.v1.SensitiveKind> pseudonymizeKinds_converter_ =
+          new com.google.protobuf.Internal.IntListAdapter.IntConverter<
+              turnpike.v1.SensitiveKind>() {
+            public turnpike.v1.SensitiveKind convert(int from) {
+              turnpike.v1.SensitiveKind result = turnpike.v1.SensitiveKind.forNumber(from);
+              return result == null ? turnpike.v1.SensitiveKind.UNRECOGNIZED : result;
+            }
+          };
+  /**
+   * <pre>
+   * The kinds to hide behind pseudonyms. Not allowed beside `redact_sensitive` or `redact_kinds`.
+   * Unset means API keys, tokens, JWTs, private keys and cards.
+   * </pre>
+   *
+   * <code>repeated .turnpike.v1.SensitiveKind pseudonymize_kinds = 9 [json_name = "pseudonymizeKinds"];</code>
+   * @return A list containing the pseudonymizeKinds.
+   */
+  @java.lang.Override
+  public java.util.List<turnpike.v1.SensitiveKind> getPseudonymizeKindsList() {
+    return new com.google.protobuf.Internal.IntListAdapter<
+        turnpike.v1.SensitiveKind>(pseudonymizeKinds_, pseudonymizeKinds_converter_);
+  }
+  /**
+   * <pre>
+   * The kinds to hide behind pseudonyms. Not allowed beside `redact_sensitive` or `redact_kinds`.
+   * Unset means API keys, tokens, JWTs, private keys and cards.
+   * </pre>
+   *
+   * <code>repeated .turnpike.v1.SensitiveKind pseudonymize_kinds = 9 [json_name = "pseudonymizeKinds"];</code>
+   * @return The count of pseudonymizeKinds.
+   */
+  @java.lang.Override
+  public int getPseudonymizeKindsCount() {
+    return pseudonymizeKinds_.size();
+  }
+  /**
+   * <pre>
+   * The kinds to hide behind pseudonyms. Not allowed beside `redact_sensitive` or `redact_kinds`.
+   * Unset means API keys, tokens, JWTs, private keys and cards.
+   * </pre>
+   *
+   * <code>repeated .turnpike.v1.SensitiveKind pseudonymize_kinds = 9 [json_name = "pseudonymizeKinds"];</code>
+   * @param index The index of the element to return.
+   * @return The pseudonymizeKinds at the given index.
+   */
+  @java.lang.Override
+  public turnpike.v1.SensitiveKind getPseudonymizeKinds(int index) {
+    return pseudonymizeKinds_converter_.convert(pseudonymizeKinds_.getInt(index));
+  }
+  /**
+   * <pre>
+   * The kinds to hide behind pseudonyms. Not allowed beside `redact_sensitive` or `redact_kinds`.
+   * Unset means API keys, tokens, JWTs, private keys and cards.
+   * </pre>
+   *
+   * <code>repeated .turnpike.v1.SensitiveKind pseudonymize_kinds = 9 [json_name = "pseudonymizeKinds"];</code>
+   * @return A list containing the enum numeric values on the wire for pseudonymizeKinds.
+   */
+  @java.lang.Override
+  public java.util.List<java.lang.Integer>
+  getPseudonymizeKindsValueList() {
+    return pseudonymizeKinds_;
+  }
+  /**
+   * <pre>
+   * The kinds to hide behind pseudonyms. Not allowed beside `redact_sensitive` or `redact_kinds`.
+   * Unset means API keys, tokens, JWTs, private keys and cards.
+   * </pre>
+   *
+   * <code>repeated .turnpike.v1.SensitiveKind pseudonymize_kinds = 9 [json_name = "pseudonymizeKinds"];</code>
+   * @param index The index of the value to return.
+   * @return The enum numeric value on the wire of pseudonymizeKinds at the given index.
+   */
+  @java.lang.Override
+  public int getPseudonymizeKindsValue(int index) {
+    return pseudonymizeKinds_.getInt(index);
+  }
+  private int pseudonymizeKindsMemoizedSerializedSize;
 
   public static final int EGRESS_FIELD_NUMBER = 7;
   private turnpike.v1.EgressPolicy egress_;
@@ -366,6 +462,13 @@ private static final long serialVersionUID = 0L;
     if (((bitField0_ & 0x00000010) != 0)) {
       output.writeMessage(8, getQuota());
     }
+    if (getPseudonymizeKindsList().size() > 0) {
+      output.writeUInt32NoTag(74);
+      output.writeUInt32NoTag(pseudonymizeKindsMemoizedSerializedSize);
+    }
+    for (int i = 0; i < pseudonymizeKinds_.size(); i++) {
+      output.writeEnumNoTag(pseudonymizeKinds_.getInt(i));
+    }
     getUnknownFields().writeTo(output);
   }
   private int computeSerializedSize_0() {
@@ -409,6 +512,18 @@ private static final long serialVersionUID = 0L;
     if (((bitField0_ & 0x00000010) != 0)) {
       size += com.google.protobuf.CodedOutputStream
         .computeMessageSize(8, getQuota());
+    }
+    {
+      int dataSize = 0;
+      for (int i = 0; i < pseudonymizeKinds_.size(); i++) {
+        dataSize += com.google.protobuf.CodedOutputStream
+          .computeEnumSizeNoTag(pseudonymizeKinds_.getInt(i));
+      }
+      size += dataSize;
+      if (!getPseudonymizeKindsList().isEmpty()) {  size += 1;
+        size += com.google.protobuf.CodedOutputStream
+          .computeUInt32SizeNoTag(dataSize);
+      }pseudonymizeKindsMemoizedSerializedSize = dataSize;
     }
     return size;
   }
@@ -454,6 +569,7 @@ private static final long serialVersionUID = 0L;
           != other.getRedactSensitive()) return false;
     }
     if (!redactKinds_.equals(other.redactKinds_)) return false;
+    if (!pseudonymizeKinds_.equals(other.pseudonymizeKinds_)) return false;
     if (hasEgress() != other.hasEgress()) return false;
     if (hasEgress()) {
       if (!getEgress()
@@ -499,6 +615,10 @@ private static final long serialVersionUID = 0L;
     if (getRedactKindsCount() > 0) {
       hash = (37 * hash) + REDACT_KINDS_FIELD_NUMBER;
       hash = (53 * hash) + redactKinds_.hashCode();
+    }
+    if (getPseudonymizeKindsCount() > 0) {
+      hash = (37 * hash) + PSEUDONYMIZE_KINDS_FIELD_NUMBER;
+      hash = (53 * hash) + pseudonymizeKinds_.hashCode();
     }
     if (hasEgress()) {
       hash = (37 * hash) + EGRESS_FIELD_NUMBER;
@@ -656,6 +776,7 @@ private static final long serialVersionUID = 0L;
       rejectInjection_ = false;
       redactSensitive_ = false;
       redactKinds_ = emptyIntList();
+      pseudonymizeKinds_ = emptyIntList();
       egress_ = null;
       if (egressBuilder_ != null) {
         egressBuilder_.dispose();
@@ -723,12 +844,16 @@ private static final long serialVersionUID = 0L;
         result.redactKinds_ = redactKinds_;
       }
       if (((from_bitField0_ & 0x00000040) != 0)) {
+        pseudonymizeKinds_.makeImmutable();
+        result.pseudonymizeKinds_ = pseudonymizeKinds_;
+      }
+      if (((from_bitField0_ & 0x00000080) != 0)) {
         result.egress_ = egressBuilder_ == null
             ? egress_
             : egressBuilder_.build();
         to_bitField0_ |= 0x00000008;
       }
-      if (((from_bitField0_ & 0x00000080) != 0)) {
+      if (((from_bitField0_ & 0x00000100) != 0)) {
         result.quota_ = quotaBuilder_ == null
             ? quota_
             : quotaBuilder_.build();
@@ -772,6 +897,17 @@ private static final long serialVersionUID = 0L;
         } else {
           ensureRedactKindsIsMutable();
           redactKinds_.addAll(other.redactKinds_);
+        }
+        onChanged();
+      }
+      if (!other.pseudonymizeKinds_.isEmpty()) {
+        if (pseudonymizeKinds_.isEmpty()) {
+          pseudonymizeKinds_ = other.pseudonymizeKinds_;
+          pseudonymizeKinds_.makeImmutable();
+          bitField0_ |= 0x00000040;
+        } else {
+          ensurePseudonymizeKindsIsMutable();
+          pseudonymizeKinds_.addAll(other.pseudonymizeKinds_);
         }
         onChanged();
       }
@@ -850,16 +986,32 @@ private static final long serialVersionUID = 0L;
               input.readMessage(
                   internalGetEgressFieldBuilder().getBuilder(),
                   extensionRegistry);
-              bitField0_ |= 0x00000040;
+              bitField0_ |= 0x00000080;
               break;
             } // case 58
             case 66: {
               input.readMessage(
                   internalGetQuotaFieldBuilder().getBuilder(),
                   extensionRegistry);
-              bitField0_ |= 0x00000080;
+              bitField0_ |= 0x00000100;
               break;
             } // case 66
+            case 72: {
+              int tmpRaw = input.readEnum();
+              ensurePseudonymizeKindsIsMutable();
+              pseudonymizeKinds_.addInt(tmpRaw);
+              break;
+            } // case 72
+            case 74: {
+              int length = input.readRawVarint32();
+              int limit = input.pushLimit(length);
+              ensurePseudonymizeKindsIsMutable();
+              while (input.getBytesUntilLimit() > 0) {
+                pseudonymizeKinds_.addInt(input.readEnum());
+              }
+              input.popLimit(limit);
+              break;
+            } // case 74
             default: {
               if (!super.parseUnknownField(input, extensionRegistry, tag)) {
                 done = true; // was an endgroup tag
@@ -880,8 +1032,8 @@ private static final long serialVersionUID = 0L;
     private boolean canary_ ;
     /**
      * <pre>
-     * Put a secret token in the system text, fence users' text, and block any answer that leaks the token.
-     * Unset means true.
+     * Put a secret token before and after the system text, and block any answer that leaks the token.
+     * Unset means on when there is system text to protect. `true` also fences users' text in `&lt;user_input&gt;` tags.
      * </pre>
      *
      * <code>optional bool canary = 1 [json_name = "canary"];</code>
@@ -893,8 +1045,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * Put a secret token in the system text, fence users' text, and block any answer that leaks the token.
-     * Unset means true.
+     * Put a secret token before and after the system text, and block any answer that leaks the token.
+     * Unset means on when there is system text to protect. `true` also fences users' text in `&lt;user_input&gt;` tags.
      * </pre>
      *
      * <code>optional bool canary = 1 [json_name = "canary"];</code>
@@ -906,8 +1058,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * Put a secret token in the system text, fence users' text, and block any answer that leaks the token.
-     * Unset means true.
+     * Put a secret token before and after the system text, and block any answer that leaks the token.
+     * Unset means on when there is system text to protect. `true` also fences users' text in `&lt;user_input&gt;` tags.
      * </pre>
      *
      * <code>optional bool canary = 1 [json_name = "canary"];</code>
@@ -923,8 +1075,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * Put a secret token in the system text, fence users' text, and block any answer that leaks the token.
-     * Unset means true.
+     * Put a secret token before and after the system text, and block any answer that leaks the token.
+     * Unset means on when there is system text to protect. `true` also fences users' text in `&lt;user_input&gt;` tags.
      * </pre>
      *
      * <code>optional bool canary = 1 [json_name = "canary"];</code>
@@ -940,7 +1092,7 @@ private static final long serialVersionUID = 0L;
     private boolean canaryPerTurn_ ;
     /**
      * <pre>
-     * Make a new token for each turn rather than each conversation. This defeats providers' prompt caches.
+     * Make a new token for each turn rather than one for the profile. This defeats providers' prompt caches.
      * </pre>
      *
      * <code>bool canary_per_turn = 2 [json_name = "canaryPerTurn"];</code>
@@ -952,7 +1104,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * Make a new token for each turn rather than each conversation. This defeats providers' prompt caches.
+     * Make a new token for each turn rather than one for the profile. This defeats providers' prompt caches.
      * </pre>
      *
      * <code>bool canary_per_turn = 2 [json_name = "canaryPerTurn"];</code>
@@ -968,7 +1120,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * Make a new token for each turn rather than each conversation. This defeats providers' prompt caches.
+     * Make a new token for each turn rather than one for the profile. This defeats providers' prompt caches.
      * </pre>
      *
      * <code>bool canary_per_turn = 2 [json_name = "canaryPerTurn"];</code>
@@ -984,7 +1136,9 @@ private static final long serialVersionUID = 0L;
     private boolean sanitizeInput_ ;
     /**
      * <pre>
-     * Remove prompt injections from users' text, text attachments and tool results. Unset means true.
+     * What is done about prompt injections in users' text, text files and tool results. Unset reports them with a
+     * notice, and changes nothing. `true` removes them, and fences users' text unless `canary` is false.
+     * `false` does not look.
      * </pre>
      *
      * <code>optional bool sanitize_input = 3 [json_name = "sanitizeInput"];</code>
@@ -996,7 +1150,9 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * Remove prompt injections from users' text, text attachments and tool results. Unset means true.
+     * What is done about prompt injections in users' text, text files and tool results. Unset reports them with a
+     * notice, and changes nothing. `true` removes them, and fences users' text unless `canary` is false.
+     * `false` does not look.
      * </pre>
      *
      * <code>optional bool sanitize_input = 3 [json_name = "sanitizeInput"];</code>
@@ -1008,7 +1164,9 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * Remove prompt injections from users' text, text attachments and tool results. Unset means true.
+     * What is done about prompt injections in users' text, text files and tool results. Unset reports them with a
+     * notice, and changes nothing. `true` removes them, and fences users' text unless `canary` is false.
+     * `false` does not look.
      * </pre>
      *
      * <code>optional bool sanitize_input = 3 [json_name = "sanitizeInput"];</code>
@@ -1024,7 +1182,9 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * Remove prompt injections from users' text, text attachments and tool results. Unset means true.
+     * What is done about prompt injections in users' text, text files and tool results. Unset reports them with a
+     * notice, and changes nothing. `true` removes them, and fences users' text unless `canary` is false.
+     * `false` does not look.
      * </pre>
      *
      * <code>optional bool sanitize_input = 3 [json_name = "sanitizeInput"];</code>
@@ -1040,8 +1200,8 @@ private static final long serialVersionUID = 0L;
     private boolean rejectInjection_ ;
     /**
      * <pre>
-     * Refuse a turn whose new input holds an injection, instead of removing it. With no new input, that is the
-     * user's messages that history ends on.
+     * Refuse a turn whose new input holds an injection. With no new input, that is the user's messages that history
+     * ends on.
      * </pre>
      *
      * <code>bool reject_injection = 4 [json_name = "rejectInjection"];</code>
@@ -1053,8 +1213,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * Refuse a turn whose new input holds an injection, instead of removing it. With no new input, that is the
-     * user's messages that history ends on.
+     * Refuse a turn whose new input holds an injection. With no new input, that is the user's messages that history
+     * ends on.
      * </pre>
      *
      * <code>bool reject_injection = 4 [json_name = "rejectInjection"];</code>
@@ -1070,8 +1230,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * Refuse a turn whose new input holds an injection, instead of removing it. With no new input, that is the
-     * user's messages that history ends on.
+     * Refuse a turn whose new input holds an injection. With no new input, that is the user's messages that history
+     * ends on.
      * </pre>
      *
      * <code>bool reject_injection = 4 [json_name = "rejectInjection"];</code>
@@ -1087,7 +1247,8 @@ private static final long serialVersionUID = 0L;
     private boolean redactSensitive_ ;
     /**
      * <pre>
-     * Remove secrets from the same text. Unset means true.
+     * What is done about secrets in the same text. Unset hides them from the provider behind pseudonyms, and gives
+     * them back to the user and the tools that they came from. `true` removes them for good. `false` does nothing.
      * </pre>
      *
      * <code>optional bool redact_sensitive = 5 [json_name = "redactSensitive"];</code>
@@ -1099,7 +1260,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * Remove secrets from the same text. Unset means true.
+     * What is done about secrets in the same text. Unset hides them from the provider behind pseudonyms, and gives
+     * them back to the user and the tools that they came from. `true` removes them for good. `false` does nothing.
      * </pre>
      *
      * <code>optional bool redact_sensitive = 5 [json_name = "redactSensitive"];</code>
@@ -1111,7 +1273,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * Remove secrets from the same text. Unset means true.
+     * What is done about secrets in the same text. Unset hides them from the provider behind pseudonyms, and gives
+     * them back to the user and the tools that they came from. `true` removes them for good. `false` does nothing.
      * </pre>
      *
      * <code>optional bool redact_sensitive = 5 [json_name = "redactSensitive"];</code>
@@ -1127,7 +1290,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * Remove secrets from the same text. Unset means true.
+     * What is done about secrets in the same text. Unset hides them from the provider behind pseudonyms, and gives
+     * them back to the user and the tools that they came from. `true` removes them for good. `false` does nothing.
      * </pre>
      *
      * <code>optional bool redact_sensitive = 5 [json_name = "redactSensitive"];</code>
@@ -1149,7 +1313,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The kinds to remove. Unset means all but e-mail addresses, phone numbers and IP addresses.
+     * The kinds to remove for good. Naming any turns `redact_sensitive` on. Unset means, with `redact_sensitive: true`,
+     * all but e-mail addresses, phone numbers and IP addresses.
      * </pre>
      *
      * <code>repeated .turnpike.v1.SensitiveKind redact_kinds = 6 [json_name = "redactKinds"];</code>
@@ -1161,7 +1326,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The kinds to remove. Unset means all but e-mail addresses, phone numbers and IP addresses.
+     * The kinds to remove for good. Naming any turns `redact_sensitive` on. Unset means, with `redact_sensitive: true`,
+     * all but e-mail addresses, phone numbers and IP addresses.
      * </pre>
      *
      * <code>repeated .turnpike.v1.SensitiveKind redact_kinds = 6 [json_name = "redactKinds"];</code>
@@ -1172,7 +1338,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The kinds to remove. Unset means all but e-mail addresses, phone numbers and IP addresses.
+     * The kinds to remove for good. Naming any turns `redact_sensitive` on. Unset means, with `redact_sensitive: true`,
+     * all but e-mail addresses, phone numbers and IP addresses.
      * </pre>
      *
      * <code>repeated .turnpike.v1.SensitiveKind redact_kinds = 6 [json_name = "redactKinds"];</code>
@@ -1184,7 +1351,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The kinds to remove. Unset means all but e-mail addresses, phone numbers and IP addresses.
+     * The kinds to remove for good. Naming any turns `redact_sensitive` on. Unset means, with `redact_sensitive: true`,
+     * all but e-mail addresses, phone numbers and IP addresses.
      * </pre>
      *
      * <code>repeated .turnpike.v1.SensitiveKind redact_kinds = 6 [json_name = "redactKinds"];</code>
@@ -1203,7 +1371,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The kinds to remove. Unset means all but e-mail addresses, phone numbers and IP addresses.
+     * The kinds to remove for good. Naming any turns `redact_sensitive` on. Unset means, with `redact_sensitive: true`,
+     * all but e-mail addresses, phone numbers and IP addresses.
      * </pre>
      *
      * <code>repeated .turnpike.v1.SensitiveKind redact_kinds = 6 [json_name = "redactKinds"];</code>
@@ -1219,7 +1388,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The kinds to remove. Unset means all but e-mail addresses, phone numbers and IP addresses.
+     * The kinds to remove for good. Naming any turns `redact_sensitive` on. Unset means, with `redact_sensitive: true`,
+     * all but e-mail addresses, phone numbers and IP addresses.
      * </pre>
      *
      * <code>repeated .turnpike.v1.SensitiveKind redact_kinds = 6 [json_name = "redactKinds"];</code>
@@ -1238,7 +1408,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The kinds to remove. Unset means all but e-mail addresses, phone numbers and IP addresses.
+     * The kinds to remove for good. Naming any turns `redact_sensitive` on. Unset means, with `redact_sensitive: true`,
+     * all but e-mail addresses, phone numbers and IP addresses.
      * </pre>
      *
      * <code>repeated .turnpike.v1.SensitiveKind redact_kinds = 6 [json_name = "redactKinds"];</code>
@@ -1252,7 +1423,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The kinds to remove. Unset means all but e-mail addresses, phone numbers and IP addresses.
+     * The kinds to remove for good. Naming any turns `redact_sensitive` on. Unset means, with `redact_sensitive: true`,
+     * all but e-mail addresses, phone numbers and IP addresses.
      * </pre>
      *
      * <code>repeated .turnpike.v1.SensitiveKind redact_kinds = 6 [json_name = "redactKinds"];</code>
@@ -1265,7 +1437,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The kinds to remove. Unset means all but e-mail addresses, phone numbers and IP addresses.
+     * The kinds to remove for good. Naming any turns `redact_sensitive` on. Unset means, with `redact_sensitive: true`,
+     * all but e-mail addresses, phone numbers and IP addresses.
      * </pre>
      *
      * <code>repeated .turnpike.v1.SensitiveKind redact_kinds = 6 [json_name = "redactKinds"];</code>
@@ -1277,7 +1450,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The kinds to remove. Unset means all but e-mail addresses, phone numbers and IP addresses.
+     * The kinds to remove for good. Naming any turns `redact_sensitive` on. Unset means, with `redact_sensitive: true`,
+     * all but e-mail addresses, phone numbers and IP addresses.
      * </pre>
      *
      * <code>repeated .turnpike.v1.SensitiveKind redact_kinds = 6 [json_name = "redactKinds"];</code>
@@ -1294,7 +1468,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The kinds to remove. Unset means all but e-mail addresses, phone numbers and IP addresses.
+     * The kinds to remove for good. Naming any turns `redact_sensitive` on. Unset means, with `redact_sensitive: true`,
+     * all but e-mail addresses, phone numbers and IP addresses.
      * </pre>
      *
      * <code>repeated .turnpike.v1.SensitiveKind redact_kinds = 6 [json_name = "redactKinds"];</code>
@@ -1309,7 +1484,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The kinds to remove. Unset means all but e-mail addresses, phone numbers and IP addresses.
+     * The kinds to remove for good. Naming any turns `redact_sensitive` on. Unset means, with `redact_sensitive: true`,
+     * all but e-mail addresses, phone numbers and IP addresses.
      * </pre>
      *
      * <code>repeated .turnpike.v1.SensitiveKind redact_kinds = 6 [json_name = "redactKinds"];</code>
@@ -1321,6 +1497,204 @@ private static final long serialVersionUID = 0L;
       ensureRedactKindsIsMutable();
       for (int value : values) {
         redactKinds_.addInt(value);
+      }
+      onChanged();
+      return this;
+    }
+
+    private com.google.protobuf.Internal.IntList pseudonymizeKinds_ = emptyIntList();
+    private void ensurePseudonymizeKindsIsMutable() {
+      if (!pseudonymizeKinds_.isModifiable()) {
+        pseudonymizeKinds_ = makeMutableCopy(pseudonymizeKinds_);
+      }
+      bitField0_ |= 0x00000040;
+    }
+    /**
+     * <pre>
+     * The kinds to hide behind pseudonyms. Not allowed beside `redact_sensitive` or `redact_kinds`.
+     * Unset means API keys, tokens, JWTs, private keys and cards.
+     * </pre>
+     *
+     * <code>repeated .turnpike.v1.SensitiveKind pseudonymize_kinds = 9 [json_name = "pseudonymizeKinds"];</code>
+     * @return A list containing the pseudonymizeKinds.
+     */
+    public java.util.List<turnpike.v1.SensitiveKind> getPseudonymizeKindsList() {
+      return new com.google.protobuf.Internal.IntListAdapter<
+          turnpike.v1.SensitiveKind>(pseudonymizeKinds_, pseudonymizeKinds_converter_);
+    }
+    /**
+     * <pre>
+     * The kinds to hide behind pseudonyms. Not allowed beside `redact_sensitive` or `redact_kinds`.
+     * Unset means API keys, tokens, JWTs, private keys and cards.
+     * </pre>
+     *
+     * <code>repeated .turnpike.v1.SensitiveKind pseudonymize_kinds = 9 [json_name = "pseudonymizeKinds"];</code>
+     * @return The count of pseudonymizeKinds.
+     */
+    public int getPseudonymizeKindsCount() {
+      return pseudonymizeKinds_.size();
+    }
+    /**
+     * <pre>
+     * The kinds to hide behind pseudonyms. Not allowed beside `redact_sensitive` or `redact_kinds`.
+     * Unset means API keys, tokens, JWTs, private keys and cards.
+     * </pre>
+     *
+     * <code>repeated .turnpike.v1.SensitiveKind pseudonymize_kinds = 9 [json_name = "pseudonymizeKinds"];</code>
+     * @param index The index of the element to return.
+     * @return The pseudonymizeKinds at the given index.
+     */
+    public turnpike.v1.SensitiveKind getPseudonymizeKinds(int index) {
+      return pseudonymizeKinds_converter_.convert(pseudonymizeKinds_.getInt(index));
+    }
+    /**
+     * <pre>
+     * The kinds to hide behind pseudonyms. Not allowed beside `redact_sensitive` or `redact_kinds`.
+     * Unset means API keys, tokens, JWTs, private keys and cards.
+     * </pre>
+     *
+     * <code>repeated .turnpike.v1.SensitiveKind pseudonymize_kinds = 9 [json_name = "pseudonymizeKinds"];</code>
+     * @param index The index to set the value at.
+     * @param value The pseudonymizeKinds to set.
+     * @throws IllegalArgumentException if UNRECOGNIZED is provided.
+     * @return This builder for chaining.
+     */
+    public Builder setPseudonymizeKinds(
+        int index, turnpike.v1.SensitiveKind value) {
+      java.util.Objects.requireNonNull(value);
+      ensurePseudonymizeKindsIsMutable();
+      pseudonymizeKinds_.setInt(index, value.getNumber());
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * The kinds to hide behind pseudonyms. Not allowed beside `redact_sensitive` or `redact_kinds`.
+     * Unset means API keys, tokens, JWTs, private keys and cards.
+     * </pre>
+     *
+     * <code>repeated .turnpike.v1.SensitiveKind pseudonymize_kinds = 9 [json_name = "pseudonymizeKinds"];</code>
+     * @param value The pseudonymizeKinds to add.
+     * @return This builder for chaining.
+     */
+    public Builder addPseudonymizeKinds(turnpike.v1.SensitiveKind value) {
+      java.util.Objects.requireNonNull(value);
+      ensurePseudonymizeKindsIsMutable();
+      pseudonymizeKinds_.addInt(value.getNumber());
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * The kinds to hide behind pseudonyms. Not allowed beside `redact_sensitive` or `redact_kinds`.
+     * Unset means API keys, tokens, JWTs, private keys and cards.
+     * </pre>
+     *
+     * <code>repeated .turnpike.v1.SensitiveKind pseudonymize_kinds = 9 [json_name = "pseudonymizeKinds"];</code>
+     * @param values The pseudonymizeKinds to add.
+     * @throws IllegalArgumentException if UNRECOGNIZED is provided.
+     * @return This builder for chaining.
+     */
+    public Builder addAllPseudonymizeKinds(
+        java.lang.Iterable<? extends turnpike.v1.SensitiveKind> values) {
+      ensurePseudonymizeKindsIsMutable();
+      for (turnpike.v1.SensitiveKind value : values) {
+        pseudonymizeKinds_.addInt(value.getNumber());
+      }
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * The kinds to hide behind pseudonyms. Not allowed beside `redact_sensitive` or `redact_kinds`.
+     * Unset means API keys, tokens, JWTs, private keys and cards.
+     * </pre>
+     *
+     * <code>repeated .turnpike.v1.SensitiveKind pseudonymize_kinds = 9 [json_name = "pseudonymizeKinds"];</code>
+     * @return This builder for chaining.
+     */
+    public Builder clearPseudonymizeKinds() {
+      pseudonymizeKinds_ = emptyIntList();
+      bitField0_ = (bitField0_ & ~0x00000040);
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * The kinds to hide behind pseudonyms. Not allowed beside `redact_sensitive` or `redact_kinds`.
+     * Unset means API keys, tokens, JWTs, private keys and cards.
+     * </pre>
+     *
+     * <code>repeated .turnpike.v1.SensitiveKind pseudonymize_kinds = 9 [json_name = "pseudonymizeKinds"];</code>
+     * @return A list containing the enum numeric values on the wire for pseudonymizeKinds.
+     */
+    public java.util.List<java.lang.Integer>
+    getPseudonymizeKindsValueList() {
+      pseudonymizeKinds_.makeImmutable();
+      return pseudonymizeKinds_;
+    }
+    /**
+     * <pre>
+     * The kinds to hide behind pseudonyms. Not allowed beside `redact_sensitive` or `redact_kinds`.
+     * Unset means API keys, tokens, JWTs, private keys and cards.
+     * </pre>
+     *
+     * <code>repeated .turnpike.v1.SensitiveKind pseudonymize_kinds = 9 [json_name = "pseudonymizeKinds"];</code>
+     * @param index The index of the value to return.
+     * @return The enum numeric value on the wire of pseudonymizeKinds at the given index.
+     */
+    public int getPseudonymizeKindsValue(int index) {
+      return pseudonymizeKinds_.getInt(index);
+    }
+    /**
+     * <pre>
+     * The kinds to hide behind pseudonyms. Not allowed beside `redact_sensitive` or `redact_kinds`.
+     * Unset means API keys, tokens, JWTs, private keys and cards.
+     * </pre>
+     *
+     * <code>repeated .turnpike.v1.SensitiveKind pseudonymize_kinds = 9 [json_name = "pseudonymizeKinds"];</code>
+     * @param index The index to set the value at.
+     * @param value The enum numeric value on the wire for pseudonymizeKinds to set.
+     * @return This builder for chaining.
+     */
+    public Builder setPseudonymizeKindsValue(
+        int index, int value) {
+      ensurePseudonymizeKindsIsMutable();
+      pseudonymizeKinds_.setInt(index, value);
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * The kinds to hide behind pseudonyms. Not allowed beside `redact_sensitive` or `redact_kinds`.
+     * Unset means API keys, tokens, JWTs, private keys and cards.
+     * </pre>
+     *
+     * <code>repeated .turnpike.v1.SensitiveKind pseudonymize_kinds = 9 [json_name = "pseudonymizeKinds"];</code>
+     * @param value The enum numeric value on the wire for pseudonymizeKinds to add.
+     * @return This builder for chaining.
+     */
+    public Builder addPseudonymizeKindsValue(int value) {
+      ensurePseudonymizeKindsIsMutable();
+      pseudonymizeKinds_.addInt(value);
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * The kinds to hide behind pseudonyms. Not allowed beside `redact_sensitive` or `redact_kinds`.
+     * Unset means API keys, tokens, JWTs, private keys and cards.
+     * </pre>
+     *
+     * <code>repeated .turnpike.v1.SensitiveKind pseudonymize_kinds = 9 [json_name = "pseudonymizeKinds"];</code>
+     * @param values The enum numeric values on the wire for pseudonymizeKinds to add.
+     * @return This builder for chaining.
+     */
+    public Builder addAllPseudonymizeKindsValue(
+        java.lang.Iterable<java.lang.Integer> values) {
+      ensurePseudonymizeKindsIsMutable();
+      for (int value : values) {
+        pseudonymizeKinds_.addInt(value);
       }
       onChanged();
       return this;
@@ -1338,7 +1712,7 @@ private static final long serialVersionUID = 0L;
      * @return Whether the egress field is set.
      */
     public boolean hasEgress() {
-      return ((bitField0_ & 0x00000040) != 0);
+      return ((bitField0_ & 0x00000080) != 0);
     }
     /**
      * <pre>
@@ -1369,7 +1743,7 @@ private static final long serialVersionUID = 0L;
       } else {
         egressBuilder_.setMessage(value);
       }
-      bitField0_ |= 0x00000040;
+      bitField0_ |= 0x00000080;
       onChanged();
       return this;
     }
@@ -1387,7 +1761,7 @@ private static final long serialVersionUID = 0L;
       } else {
         egressBuilder_.setMessage(builderForValue.build());
       }
-      bitField0_ |= 0x00000040;
+      bitField0_ |= 0x00000080;
       onChanged();
       return this;
     }
@@ -1400,7 +1774,7 @@ private static final long serialVersionUID = 0L;
      */
     public Builder mergeEgress(turnpike.v1.EgressPolicy value) {
       if (egressBuilder_ == null) {
-        if (((bitField0_ & 0x00000040) != 0) &&
+        if (((bitField0_ & 0x00000080) != 0) &&
           egress_ != null &&
           egress_ != turnpike.v1.EgressPolicy.getDefaultInstance()) {
           getEgressBuilder().mergeFrom(value);
@@ -1411,7 +1785,7 @@ private static final long serialVersionUID = 0L;
         egressBuilder_.mergeFrom(value);
       }
       if (egress_ != null) {
-        bitField0_ |= 0x00000040;
+        bitField0_ |= 0x00000080;
         onChanged();
       }
       return this;
@@ -1424,7 +1798,7 @@ private static final long serialVersionUID = 0L;
      * <code>.turnpike.v1.EgressPolicy egress = 7 [json_name = "egress"];</code>
      */
     public Builder clearEgress() {
-      bitField0_ = (bitField0_ & ~0x00000040);
+      bitField0_ = (bitField0_ & ~0x00000080);
       egress_ = null;
       if (egressBuilder_ != null) {
         egressBuilder_.dispose();
@@ -1441,7 +1815,7 @@ private static final long serialVersionUID = 0L;
      * <code>.turnpike.v1.EgressPolicy egress = 7 [json_name = "egress"];</code>
      */
     public turnpike.v1.EgressPolicy.Builder getEgressBuilder() {
-      bitField0_ |= 0x00000040;
+      bitField0_ |= 0x00000080;
       onChanged();
       return internalGetEgressFieldBuilder().getBuilder();
     }
@@ -1493,7 +1867,7 @@ private static final long serialVersionUID = 0L;
      * @return Whether the quota field is set.
      */
     public boolean hasQuota() {
-      return ((bitField0_ & 0x00000080) != 0);
+      return ((bitField0_ & 0x00000100) != 0);
     }
     /**
      * <pre>
@@ -1524,7 +1898,7 @@ private static final long serialVersionUID = 0L;
       } else {
         quotaBuilder_.setMessage(value);
       }
-      bitField0_ |= 0x00000080;
+      bitField0_ |= 0x00000100;
       onChanged();
       return this;
     }
@@ -1542,7 +1916,7 @@ private static final long serialVersionUID = 0L;
       } else {
         quotaBuilder_.setMessage(builderForValue.build());
       }
-      bitField0_ |= 0x00000080;
+      bitField0_ |= 0x00000100;
       onChanged();
       return this;
     }
@@ -1555,7 +1929,7 @@ private static final long serialVersionUID = 0L;
      */
     public Builder mergeQuota(turnpike.v1.Quota value) {
       if (quotaBuilder_ == null) {
-        if (((bitField0_ & 0x00000080) != 0) &&
+        if (((bitField0_ & 0x00000100) != 0) &&
           quota_ != null &&
           quota_ != turnpike.v1.Quota.getDefaultInstance()) {
           getQuotaBuilder().mergeFrom(value);
@@ -1566,7 +1940,7 @@ private static final long serialVersionUID = 0L;
         quotaBuilder_.mergeFrom(value);
       }
       if (quota_ != null) {
-        bitField0_ |= 0x00000080;
+        bitField0_ |= 0x00000100;
         onChanged();
       }
       return this;
@@ -1579,7 +1953,7 @@ private static final long serialVersionUID = 0L;
      * <code>.turnpike.v1.Quota quota = 8 [json_name = "quota"];</code>
      */
     public Builder clearQuota() {
-      bitField0_ = (bitField0_ & ~0x00000080);
+      bitField0_ = (bitField0_ & ~0x00000100);
       quota_ = null;
       if (quotaBuilder_ != null) {
         quotaBuilder_.dispose();
@@ -1596,7 +1970,7 @@ private static final long serialVersionUID = 0L;
      * <code>.turnpike.v1.Quota quota = 8 [json_name = "quota"];</code>
      */
     public turnpike.v1.Quota.Builder getQuotaBuilder() {
-      bitField0_ |= 0x00000080;
+      bitField0_ |= 0x00000100;
       onChanged();
       return internalGetQuotaFieldBuilder().getBuilder();
     }

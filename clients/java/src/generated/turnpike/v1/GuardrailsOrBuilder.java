@@ -12,8 +12,8 @@ public interface GuardrailsOrBuilder extends
 
   /**
    * <pre>
-   * Put a secret token in the system text, fence users' text, and block any answer that leaks the token.
-   * Unset means true.
+   * Put a secret token before and after the system text, and block any answer that leaks the token.
+   * Unset means on when there is system text to protect. `true` also fences users' text in `&lt;user_input&gt;` tags.
    * </pre>
    *
    * <code>optional bool canary = 1 [json_name = "canary"];</code>
@@ -22,8 +22,8 @@ public interface GuardrailsOrBuilder extends
   boolean hasCanary();
   /**
    * <pre>
-   * Put a secret token in the system text, fence users' text, and block any answer that leaks the token.
-   * Unset means true.
+   * Put a secret token before and after the system text, and block any answer that leaks the token.
+   * Unset means on when there is system text to protect. `true` also fences users' text in `&lt;user_input&gt;` tags.
    * </pre>
    *
    * <code>optional bool canary = 1 [json_name = "canary"];</code>
@@ -33,7 +33,7 @@ public interface GuardrailsOrBuilder extends
 
   /**
    * <pre>
-   * Make a new token for each turn rather than each conversation. This defeats providers' prompt caches.
+   * Make a new token for each turn rather than one for the profile. This defeats providers' prompt caches.
    * </pre>
    *
    * <code>bool canary_per_turn = 2 [json_name = "canaryPerTurn"];</code>
@@ -43,7 +43,9 @@ public interface GuardrailsOrBuilder extends
 
   /**
    * <pre>
-   * Remove prompt injections from users' text, text attachments and tool results. Unset means true.
+   * What is done about prompt injections in users' text, text files and tool results. Unset reports them with a
+   * notice, and changes nothing. `true` removes them, and fences users' text unless `canary` is false.
+   * `false` does not look.
    * </pre>
    *
    * <code>optional bool sanitize_input = 3 [json_name = "sanitizeInput"];</code>
@@ -52,7 +54,9 @@ public interface GuardrailsOrBuilder extends
   boolean hasSanitizeInput();
   /**
    * <pre>
-   * Remove prompt injections from users' text, text attachments and tool results. Unset means true.
+   * What is done about prompt injections in users' text, text files and tool results. Unset reports them with a
+   * notice, and changes nothing. `true` removes them, and fences users' text unless `canary` is false.
+   * `false` does not look.
    * </pre>
    *
    * <code>optional bool sanitize_input = 3 [json_name = "sanitizeInput"];</code>
@@ -62,8 +66,8 @@ public interface GuardrailsOrBuilder extends
 
   /**
    * <pre>
-   * Refuse a turn whose new input holds an injection, instead of removing it. With no new input, that is the
-   * user's messages that history ends on.
+   * Refuse a turn whose new input holds an injection. With no new input, that is the user's messages that history
+   * ends on.
    * </pre>
    *
    * <code>bool reject_injection = 4 [json_name = "rejectInjection"];</code>
@@ -73,7 +77,8 @@ public interface GuardrailsOrBuilder extends
 
   /**
    * <pre>
-   * Remove secrets from the same text. Unset means true.
+   * What is done about secrets in the same text. Unset hides them from the provider behind pseudonyms, and gives
+   * them back to the user and the tools that they came from. `true` removes them for good. `false` does nothing.
    * </pre>
    *
    * <code>optional bool redact_sensitive = 5 [json_name = "redactSensitive"];</code>
@@ -82,7 +87,8 @@ public interface GuardrailsOrBuilder extends
   boolean hasRedactSensitive();
   /**
    * <pre>
-   * Remove secrets from the same text. Unset means true.
+   * What is done about secrets in the same text. Unset hides them from the provider behind pseudonyms, and gives
+   * them back to the user and the tools that they came from. `true` removes them for good. `false` does nothing.
    * </pre>
    *
    * <code>optional bool redact_sensitive = 5 [json_name = "redactSensitive"];</code>
@@ -92,7 +98,8 @@ public interface GuardrailsOrBuilder extends
 
   /**
    * <pre>
-   * The kinds to remove. Unset means all but e-mail addresses, phone numbers and IP addresses.
+   * The kinds to remove for good. Naming any turns `redact_sensitive` on. Unset means, with `redact_sensitive: true`,
+   * all but e-mail addresses, phone numbers and IP addresses.
    * </pre>
    *
    * <code>repeated .turnpike.v1.SensitiveKind redact_kinds = 6 [json_name = "redactKinds"];</code>
@@ -101,7 +108,8 @@ public interface GuardrailsOrBuilder extends
   java.util.List<turnpike.v1.SensitiveKind> getRedactKindsList();
   /**
    * <pre>
-   * The kinds to remove. Unset means all but e-mail addresses, phone numbers and IP addresses.
+   * The kinds to remove for good. Naming any turns `redact_sensitive` on. Unset means, with `redact_sensitive: true`,
+   * all but e-mail addresses, phone numbers and IP addresses.
    * </pre>
    *
    * <code>repeated .turnpike.v1.SensitiveKind redact_kinds = 6 [json_name = "redactKinds"];</code>
@@ -110,7 +118,8 @@ public interface GuardrailsOrBuilder extends
   int getRedactKindsCount();
   /**
    * <pre>
-   * The kinds to remove. Unset means all but e-mail addresses, phone numbers and IP addresses.
+   * The kinds to remove for good. Naming any turns `redact_sensitive` on. Unset means, with `redact_sensitive: true`,
+   * all but e-mail addresses, phone numbers and IP addresses.
    * </pre>
    *
    * <code>repeated .turnpike.v1.SensitiveKind redact_kinds = 6 [json_name = "redactKinds"];</code>
@@ -120,7 +129,8 @@ public interface GuardrailsOrBuilder extends
   turnpike.v1.SensitiveKind getRedactKinds(int index);
   /**
    * <pre>
-   * The kinds to remove. Unset means all but e-mail addresses, phone numbers and IP addresses.
+   * The kinds to remove for good. Naming any turns `redact_sensitive` on. Unset means, with `redact_sensitive: true`,
+   * all but e-mail addresses, phone numbers and IP addresses.
    * </pre>
    *
    * <code>repeated .turnpike.v1.SensitiveKind redact_kinds = 6 [json_name = "redactKinds"];</code>
@@ -130,7 +140,8 @@ public interface GuardrailsOrBuilder extends
   getRedactKindsValueList();
   /**
    * <pre>
-   * The kinds to remove. Unset means all but e-mail addresses, phone numbers and IP addresses.
+   * The kinds to remove for good. Naming any turns `redact_sensitive` on. Unset means, with `redact_sensitive: true`,
+   * all but e-mail addresses, phone numbers and IP addresses.
    * </pre>
    *
    * <code>repeated .turnpike.v1.SensitiveKind redact_kinds = 6 [json_name = "redactKinds"];</code>
@@ -138,6 +149,60 @@ public interface GuardrailsOrBuilder extends
    * @return The enum numeric value on the wire of redactKinds at the given index.
    */
   int getRedactKindsValue(int index);
+
+  /**
+   * <pre>
+   * The kinds to hide behind pseudonyms. Not allowed beside `redact_sensitive` or `redact_kinds`.
+   * Unset means API keys, tokens, JWTs, private keys and cards.
+   * </pre>
+   *
+   * <code>repeated .turnpike.v1.SensitiveKind pseudonymize_kinds = 9 [json_name = "pseudonymizeKinds"];</code>
+   * @return A list containing the pseudonymizeKinds.
+   */
+  java.util.List<turnpike.v1.SensitiveKind> getPseudonymizeKindsList();
+  /**
+   * <pre>
+   * The kinds to hide behind pseudonyms. Not allowed beside `redact_sensitive` or `redact_kinds`.
+   * Unset means API keys, tokens, JWTs, private keys and cards.
+   * </pre>
+   *
+   * <code>repeated .turnpike.v1.SensitiveKind pseudonymize_kinds = 9 [json_name = "pseudonymizeKinds"];</code>
+   * @return The count of pseudonymizeKinds.
+   */
+  int getPseudonymizeKindsCount();
+  /**
+   * <pre>
+   * The kinds to hide behind pseudonyms. Not allowed beside `redact_sensitive` or `redact_kinds`.
+   * Unset means API keys, tokens, JWTs, private keys and cards.
+   * </pre>
+   *
+   * <code>repeated .turnpike.v1.SensitiveKind pseudonymize_kinds = 9 [json_name = "pseudonymizeKinds"];</code>
+   * @param index The index of the element to return.
+   * @return The pseudonymizeKinds at the given index.
+   */
+  turnpike.v1.SensitiveKind getPseudonymizeKinds(int index);
+  /**
+   * <pre>
+   * The kinds to hide behind pseudonyms. Not allowed beside `redact_sensitive` or `redact_kinds`.
+   * Unset means API keys, tokens, JWTs, private keys and cards.
+   * </pre>
+   *
+   * <code>repeated .turnpike.v1.SensitiveKind pseudonymize_kinds = 9 [json_name = "pseudonymizeKinds"];</code>
+   * @return A list containing the enum numeric values on the wire for pseudonymizeKinds.
+   */
+  java.util.List<java.lang.Integer>
+  getPseudonymizeKindsValueList();
+  /**
+   * <pre>
+   * The kinds to hide behind pseudonyms. Not allowed beside `redact_sensitive` or `redact_kinds`.
+   * Unset means API keys, tokens, JWTs, private keys and cards.
+   * </pre>
+   *
+   * <code>repeated .turnpike.v1.SensitiveKind pseudonymize_kinds = 9 [json_name = "pseudonymizeKinds"];</code>
+   * @param index The index of the value to return.
+   * @return The enum numeric value on the wire of pseudonymizeKinds at the given index.
+   */
+  int getPseudonymizeKindsValue(int index);
 
   /**
    * <pre>

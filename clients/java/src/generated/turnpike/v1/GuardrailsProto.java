@@ -51,37 +51,39 @@ public final class GuardrailsProto extends com.google.protobuf.GeneratedFile {
   static {
     java.lang.String[] descriptorData = {
       "\n\034turnpike/v1/guardrails.proto\022\013turnpike" +
-      ".v1\032\027turnpike/v1/guard.proto\"\247\003\n\nGuardra" +
+      ".v1\032\027turnpike/v1/guard.proto\"\362\003\n\nGuardra" +
       "ils\022\033\n\006canary\030\001 \001(\010H\000R\006canary\210\001\001\022&\n\017cana" +
       "ry_per_turn\030\002 \001(\010R\rcanaryPerTurn\022*\n\016sani" +
       "tize_input\030\003 \001(\010H\001R\rsanitizeInput\210\001\001\022)\n\020" +
       "reject_injection\030\004 \001(\010R\017rejectInjection\022" +
       ".\n\020redact_sensitive\030\005 \001(\010H\002R\017redactSensi" +
       "tive\210\001\001\022=\n\014redact_kinds\030\006 \003(\0162\032.turnpike" +
-      ".v1.SensitiveKindR\013redactKinds\0221\n\006egress" +
-      "\030\007 \001(\0132\031.turnpike.v1.EgressPolicyR\006egres" +
-      "s\022(\n\005quota\030\010 \001(\0132\022.turnpike.v1.QuotaR\005qu" +
-      "otaB\t\n\007_canaryB\021\n\017_sanitize_inputB\023\n\021_re" +
-      "dact_sensitive\"\236\001\n\005Quota\022\034\n\007per_day\030\001 \001(" +
-      "\005H\000R\006perDay\210\001\001\022 \n\tin_flight\030\002 \001(\005H\001R\010inF" +
-      "light\210\001\001\022\036\n\013usd_per_day\030\003 \001(\tR\tusdPerDay" +
-      "\022\033\n\tfail_open\030\004 \001(\010R\010failOpenB\n\n\010_per_da" +
-      "yB\014\n\n_in_flight\"\376\002\n\014EgressPolicy\022\022\n\004deny" +
-      "\030\001 \003(\tR\004deny\022\022\n\004mask\030\002 \003(\tR\004mask\0229\n\ndeny" +
-      "_kinds\030\003 \003(\0162\032.turnpike.v1.SensitiveKind" +
-      "R\tdenyKinds\0229\n\nmask_kinds\030\004 \003(\0162\032.turnpi" +
-      "ke.v1.SensitiveKindR\tmaskKinds\022\022\n\004rule\030\005" +
-      " \001(\tR\004rule\022\022\n\004host\030\006 \001(\010R\004host\022/\n\010on_blo" +
-      "ck\030\007 \001(\0162\024.turnpike.v1.OnBlockR\007onBlock\022" +
-      "\030\n\007refusal\030\010 \001(\tR\007refusal\022$\n\013max_retries" +
-      "\030\t \001(\005H\000R\nmaxRetries\210\001\001\022\'\n\017repair_guidan" +
-      "ce\030\n \001(\tR\016repairGuidanceB\016\n\014_max_retries" +
-      "*^\n\007OnBlock\022\030\n\024ON_BLOCK_UNSPECIFIED\020\000\022\033\n" +
-      "\027ON_BLOCK_REFUSE_TO_USER\020\001\022\034\n\030ON_BLOCK_R" +
-      "EJECT_TO_AGENT\020\002B\200\001\n\013turnpike.v1B\017Guardr" +
-      "ailsProtoP\001Z\023turnpike/turnpikev1\242\002\003TXX\252\002" +
-      "\013Turnpike.V1\312\002\013Turnpike\\V1\342\002\027Turnpike\\V1" +
-      "\\GPBMetadata\352\002\014Turnpike::V1b\006proto3"
+      ".v1.SensitiveKindR\013redactKinds\022I\n\022pseudo" +
+      "nymize_kinds\030\t \003(\0162\032.turnpike.v1.Sensiti" +
+      "veKindR\021pseudonymizeKinds\0221\n\006egress\030\007 \001(" +
+      "\0132\031.turnpike.v1.EgressPolicyR\006egress\022(\n\005" +
+      "quota\030\010 \001(\0132\022.turnpike.v1.QuotaR\005quotaB\t" +
+      "\n\007_canaryB\021\n\017_sanitize_inputB\023\n\021_redact_" +
+      "sensitive\"\236\001\n\005Quota\022\034\n\007per_day\030\001 \001(\005H\000R\006" +
+      "perDay\210\001\001\022 \n\tin_flight\030\002 \001(\005H\001R\010inFlight" +
+      "\210\001\001\022\036\n\013usd_per_day\030\003 \001(\tR\tusdPerDay\022\033\n\tf" +
+      "ail_open\030\004 \001(\010R\010failOpenB\n\n\010_per_dayB\014\n\n" +
+      "_in_flight\"\376\002\n\014EgressPolicy\022\022\n\004deny\030\001 \003(" +
+      "\tR\004deny\022\022\n\004mask\030\002 \003(\tR\004mask\0229\n\ndeny_kind" +
+      "s\030\003 \003(\0162\032.turnpike.v1.SensitiveKindR\tden" +
+      "yKinds\0229\n\nmask_kinds\030\004 \003(\0162\032.turnpike.v1" +
+      ".SensitiveKindR\tmaskKinds\022\022\n\004rule\030\005 \001(\tR" +
+      "\004rule\022\022\n\004host\030\006 \001(\010R\004host\022/\n\010on_block\030\007 " +
+      "\001(\0162\024.turnpike.v1.OnBlockR\007onBlock\022\030\n\007re" +
+      "fusal\030\010 \001(\tR\007refusal\022$\n\013max_retries\030\t \001(" +
+      "\005H\000R\nmaxRetries\210\001\001\022\'\n\017repair_guidance\030\n " +
+      "\001(\tR\016repairGuidanceB\016\n\014_max_retries*^\n\007O" +
+      "nBlock\022\030\n\024ON_BLOCK_UNSPECIFIED\020\000\022\033\n\027ON_B" +
+      "LOCK_REFUSE_TO_USER\020\001\022\034\n\030ON_BLOCK_REJECT" +
+      "_TO_AGENT\020\002B\200\001\n\013turnpike.v1B\017GuardrailsP" +
+      "rotoP\001Z\023turnpike/turnpikev1\242\002\003TXX\252\002\013Turn" +
+      "pike.V1\312\002\013Turnpike\\V1\342\002\027Turnpike\\V1\\GPBM" +
+      "etadata\352\002\014Turnpike::V1b\006proto3"
     };
     descriptor = com.google.protobuf.Descriptors.FileDescriptor
       .internalBuildGeneratedFileFrom(descriptorData,
@@ -93,7 +95,7 @@ public final class GuardrailsProto extends com.google.protobuf.GeneratedFile {
     internal_static_turnpike_v1_Guardrails_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessage.FieldAccessorTable(
         internal_static_turnpike_v1_Guardrails_descriptor,
-        new java.lang.String[] { "Canary", "CanaryPerTurn", "SanitizeInput", "RejectInjection", "RedactSensitive", "RedactKinds", "Egress", "Quota", });
+        new java.lang.String[] { "Canary", "CanaryPerTurn", "SanitizeInput", "RejectInjection", "RedactSensitive", "RedactKinds", "PseudonymizeKinds", "Egress", "Quota", });
     internal_static_turnpike_v1_Quota_descriptor =
       getDescriptor().getMessageType(1);
     internal_static_turnpike_v1_Quota_fieldAccessorTable = new

@@ -61,7 +61,7 @@ private static final long serialVersionUID = 0L;
   private volatile java.lang.Object mimeType_ = "";
   /**
    * <pre>
-   * Such as `image/png`. Required.
+   * Such as `image/png` or `text/csv; charset=windows-1252`. Required. A file whose bytes show another type gets that one.
    * </pre>
    *
    * <code>string mime_type = 1 [json_name = "mimeType"];</code>
@@ -82,7 +82,7 @@ private static final long serialVersionUID = 0L;
   }
   /**
    * <pre>
-   * Such as `image/png`. Required.
+   * Such as `image/png` or `text/csv; charset=windows-1252`. Required. A file whose bytes show another type gets that one.
    * </pre>
    *
    * <code>string mime_type = 1 [json_name = "mimeType"];</code>
@@ -586,7 +586,7 @@ private static final long serialVersionUID = 0L;
     private java.lang.Object mimeType_ = "";
     /**
      * <pre>
-     * Such as `image/png`. Required.
+     * Such as `image/png` or `text/csv; charset=windows-1252`. Required. A file whose bytes show another type gets that one.
      * </pre>
      *
      * <code>string mime_type = 1 [json_name = "mimeType"];</code>
@@ -606,7 +606,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * Such as `image/png`. Required.
+     * Such as `image/png` or `text/csv; charset=windows-1252`. Required. A file whose bytes show another type gets that one.
      * </pre>
      *
      * <code>string mime_type = 1 [json_name = "mimeType"];</code>
@@ -627,7 +627,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * Such as `image/png`. Required.
+     * Such as `image/png` or `text/csv; charset=windows-1252`. Required. A file whose bytes show another type gets that one.
      * </pre>
      *
      * <code>string mime_type = 1 [json_name = "mimeType"];</code>
@@ -644,7 +644,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * Such as `image/png`. Required.
+     * Such as `image/png` or `text/csv; charset=windows-1252`. Required. A file whose bytes show another type gets that one.
      * </pre>
      *
      * <code>string mime_type = 1 [json_name = "mimeType"];</code>
@@ -658,7 +658,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * Such as `image/png`. Required.
+     * Such as `image/png` or `text/csv; charset=windows-1252`. Required. A file whose bytes show another type gets that one.
      * </pre>
      *
      * <code>string mime_type = 1 [json_name = "mimeType"];</code>

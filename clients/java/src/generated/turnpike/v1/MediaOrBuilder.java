@@ -12,7 +12,7 @@ public interface MediaOrBuilder extends
 
   /**
    * <pre>
-   * Such as `image/png`. Required.
+   * Such as `image/png` or `text/csv; charset=windows-1252`. Required. A file whose bytes show another type gets that one.
    * </pre>
    *
    * <code>string mime_type = 1 [json_name = "mimeType"];</code>
@@ -21,7 +21,7 @@ public interface MediaOrBuilder extends
   java.lang.String getMimeType();
   /**
    * <pre>
-   * Such as `image/png`. Required.
+   * Such as `image/png` or `text/csv; charset=windows-1252`. Required. A file whose bytes show another type gets that one.
    * </pre>
    *
    * <code>string mime_type = 1 [json_name = "mimeType"];</code>

@@ -451,7 +451,7 @@ turnpike.v1.ModelSpec defaultValue) {
   private int maxSteps_ = 0;
   /**
    * <pre>
-   * Model replies in one turn, pauses included. From 1 to 200; unset means 1.
+   * Model replies in one turn, pauses included. From 1 to 200. Unset means 10 if the profile allows any tool, else 1.
    * </pre>
    *
    * <code>optional int32 max_steps = 7 [json_name = "maxSteps"];</code>
@@ -463,7 +463,7 @@ turnpike.v1.ModelSpec defaultValue) {
   }
   /**
    * <pre>
-   * Model replies in one turn, pauses included. From 1 to 200; unset means 1.
+   * Model replies in one turn, pauses included. From 1 to 200. Unset means 10 if the profile allows any tool, else 1.
    * </pre>
    *
    * <code>optional int32 max_steps = 7 [json_name = "maxSteps"];</code>
@@ -2512,7 +2512,7 @@ turnpike.v1.ModelSpec defaultValue) {
     private int maxSteps_ ;
     /**
      * <pre>
-     * Model replies in one turn, pauses included. From 1 to 200; unset means 1.
+     * Model replies in one turn, pauses included. From 1 to 200. Unset means 10 if the profile allows any tool, else 1.
      * </pre>
      *
      * <code>optional int32 max_steps = 7 [json_name = "maxSteps"];</code>
@@ -2524,7 +2524,7 @@ turnpike.v1.ModelSpec defaultValue) {
     }
     /**
      * <pre>
-     * Model replies in one turn, pauses included. From 1 to 200; unset means 1.
+     * Model replies in one turn, pauses included. From 1 to 200. Unset means 10 if the profile allows any tool, else 1.
      * </pre>
      *
      * <code>optional int32 max_steps = 7 [json_name = "maxSteps"];</code>
@@ -2536,7 +2536,7 @@ turnpike.v1.ModelSpec defaultValue) {
     }
     /**
      * <pre>
-     * Model replies in one turn, pauses included. From 1 to 200; unset means 1.
+     * Model replies in one turn, pauses included. From 1 to 200. Unset means 10 if the profile allows any tool, else 1.
      * </pre>
      *
      * <code>optional int32 max_steps = 7 [json_name = "maxSteps"];</code>
@@ -2552,7 +2552,7 @@ turnpike.v1.ModelSpec defaultValue) {
     }
     /**
      * <pre>
-     * Model replies in one turn, pauses included. From 1 to 200; unset means 1.
+     * Model replies in one turn, pauses included. From 1 to 200. Unset means 10 if the profile allows any tool, else 1.
      * </pre>
      *
      * <code>optional int32 max_steps = 7 [json_name = "maxSteps"];</code>

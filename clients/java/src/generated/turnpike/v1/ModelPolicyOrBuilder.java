@@ -264,7 +264,7 @@ turnpike.v1.ModelSpec defaultValue);
 
   /**
    * <pre>
-   * Model replies in one turn, pauses included. From 1 to 200; unset means 1.
+   * Model replies in one turn, pauses included. From 1 to 200. Unset means 10 if the profile allows any tool, else 1.
    * </pre>
    *
    * <code>optional int32 max_steps = 7 [json_name = "maxSteps"];</code>
@@ -273,7 +273,7 @@ turnpike.v1.ModelSpec defaultValue);
   boolean hasMaxSteps();
   /**
    * <pre>
-   * Model replies in one turn, pauses included. From 1 to 200; unset means 1.
+   * Model replies in one turn, pauses included. From 1 to 200. Unset means 10 if the profile allows any tool, else 1.
    * </pre>
    *
    * <code>optional int32 max_steps = 7 [json_name = "maxSteps"];</code>

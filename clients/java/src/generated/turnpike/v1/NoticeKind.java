@@ -33,7 +33,7 @@ public enum NoticeKind
   NOTICE_KIND_THINKING_CLAMPED(1),
   /**
    * <pre>
-   * Provider state in history was not valid for this call, and was left out.
+   * Sealed state in history was not valid for this call, and was left out.
    * </pre>
    *
    * <code>NOTICE_KIND_STATE_DROPPED = 2;</code>
@@ -127,6 +127,54 @@ public enum NoticeKind
    * <code>NOTICE_KIND_CONTINUED = 13;</code>
    */
   NOTICE_KIND_CONTINUED(13),
+  /**
+   * <pre>
+   * New input or a tool's result looks like a prompt injection. It was not changed.
+   * </pre>
+   *
+   * <code>NOTICE_KIND_INJECTION_SUSPECTED = 14;</code>
+   */
+  NOTICE_KIND_INJECTION_SUSPECTED(14),
+  /**
+   * <pre>
+   * Secrets in the input were hidden from the provider behind pseudonyms.
+   * </pre>
+   *
+   * <code>NOTICE_KIND_PSEUDONYMIZED = 15;</code>
+   */
+  NOTICE_KIND_PSEUDONYMIZED(15),
+  /**
+   * <pre>
+   * The answer holds pseudonyms in place of values: they stand for a tool's secrets, or for nothing that is known.
+   * </pre>
+   *
+   * <code>NOTICE_KIND_PSEUDONYM_IN_ANSWER = 16;</code>
+   */
+  NOTICE_KIND_PSEUDONYM_IN_ANSWER(16),
+  /**
+   * <pre>
+   * A call needs approval, because it would give a tool a secret that came from another origin.
+   * </pre>
+   *
+   * <code>NOTICE_KIND_SECRET_NEEDS_APPROVAL = 17;</code>
+   */
+  NOTICE_KIND_SECRET_NEEDS_APPROVAL(17),
+  /**
+   * <pre>
+   * Compaction dropped files that the compactor cannot read, such as images. The summary names them.
+   * </pre>
+   *
+   * <code>NOTICE_KIND_FILE_DROPPED = 18;</code>
+   */
+  NOTICE_KIND_FILE_DROPPED(18),
+  /**
+   * <pre>
+   * New input came during a pause, so the calls that still waited were closed.
+   * </pre>
+   *
+   * <code>NOTICE_KIND_CALL_CLOSED = 19;</code>
+   */
+  NOTICE_KIND_CALL_CLOSED(19),
   UNRECOGNIZED(-1),
   ;
 
@@ -157,7 +205,7 @@ public enum NoticeKind
   public static final int NOTICE_KIND_THINKING_CLAMPED_VALUE = 1;
   /**
    * <pre>
-   * Provider state in history was not valid for this call, and was left out.
+   * Sealed state in history was not valid for this call, and was left out.
    * </pre>
    *
    * <code>NOTICE_KIND_STATE_DROPPED = 2;</code>
@@ -251,6 +299,54 @@ public enum NoticeKind
    * <code>NOTICE_KIND_CONTINUED = 13;</code>
    */
   public static final int NOTICE_KIND_CONTINUED_VALUE = 13;
+  /**
+   * <pre>
+   * New input or a tool's result looks like a prompt injection. It was not changed.
+   * </pre>
+   *
+   * <code>NOTICE_KIND_INJECTION_SUSPECTED = 14;</code>
+   */
+  public static final int NOTICE_KIND_INJECTION_SUSPECTED_VALUE = 14;
+  /**
+   * <pre>
+   * Secrets in the input were hidden from the provider behind pseudonyms.
+   * </pre>
+   *
+   * <code>NOTICE_KIND_PSEUDONYMIZED = 15;</code>
+   */
+  public static final int NOTICE_KIND_PSEUDONYMIZED_VALUE = 15;
+  /**
+   * <pre>
+   * The answer holds pseudonyms in place of values: they stand for a tool's secrets, or for nothing that is known.
+   * </pre>
+   *
+   * <code>NOTICE_KIND_PSEUDONYM_IN_ANSWER = 16;</code>
+   */
+  public static final int NOTICE_KIND_PSEUDONYM_IN_ANSWER_VALUE = 16;
+  /**
+   * <pre>
+   * A call needs approval, because it would give a tool a secret that came from another origin.
+   * </pre>
+   *
+   * <code>NOTICE_KIND_SECRET_NEEDS_APPROVAL = 17;</code>
+   */
+  public static final int NOTICE_KIND_SECRET_NEEDS_APPROVAL_VALUE = 17;
+  /**
+   * <pre>
+   * Compaction dropped files that the compactor cannot read, such as images. The summary names them.
+   * </pre>
+   *
+   * <code>NOTICE_KIND_FILE_DROPPED = 18;</code>
+   */
+  public static final int NOTICE_KIND_FILE_DROPPED_VALUE = 18;
+  /**
+   * <pre>
+   * New input came during a pause, so the calls that still waited were closed.
+   * </pre>
+   *
+   * <code>NOTICE_KIND_CALL_CLOSED = 19;</code>
+   */
+  public static final int NOTICE_KIND_CALL_CLOSED_VALUE = 19;
 
 
   public final int getNumber() {
@@ -291,6 +387,12 @@ public enum NoticeKind
       case 11: return NOTICE_KIND_MASKED;
       case 12: return NOTICE_KIND_COMPACTION_FAILED;
       case 13: return NOTICE_KIND_CONTINUED;
+      case 14: return NOTICE_KIND_INJECTION_SUSPECTED;
+      case 15: return NOTICE_KIND_PSEUDONYMIZED;
+      case 16: return NOTICE_KIND_PSEUDONYM_IN_ANSWER;
+      case 17: return NOTICE_KIND_SECRET_NEEDS_APPROVAL;
+      case 18: return NOTICE_KIND_FILE_DROPPED;
+      case 19: return NOTICE_KIND_CALL_CLOSED;
       default: return null;
     }
   }

@@ -43,7 +43,7 @@ public final class NoticeProto extends com.google.protobuf.GeneratedFile {
       "\n\030turnpike/v1/notice.proto\022\013turnpike.v1\"" +
       "c\n\006Notice\022+\n\004kind\030\001 \001(\0162\027.turnpike.v1.No" +
       "ticeKindR\004kind\022\024\n\005count\030\002 \001(\005R\005count\022\026\n\006" +
-      "detail\030\003 \001(\tR\006detail*\246\003\n\nNoticeKind\022\033\n\027N" +
+      "detail\030\003 \001(\tR\006detail*\361\004\n\nNoticeKind\022\033\n\027N" +
       "OTICE_KIND_UNSPECIFIED\020\000\022 \n\034NOTICE_KIND_" +
       "THINKING_CLAMPED\020\001\022\035\n\031NOTICE_KIND_STATE_" +
       "DROPPED\020\002\022 \n\034NOTICE_KIND_CALL_INTERRUPTE" +
@@ -54,10 +54,15 @@ public final class NoticeProto extends com.google.protobuf.GeneratedFile {
       "D_SANITIZED\020\t\022\030\n\024NOTICE_KIND_REDACTED\020\n\022" +
       "\026\n\022NOTICE_KIND_MASKED\020\013\022!\n\035NOTICE_KIND_C" +
       "OMPACTION_FAILED\020\014\022\031\n\025NOTICE_KIND_CONTIN" +
-      "UED\020\rB|\n\013turnpike.v1B\013NoticeProtoP\001Z\023tur" +
-      "npike/turnpikev1\242\002\003TXX\252\002\013Turnpike.V1\312\002\013T" +
-      "urnpike\\V1\342\002\027Turnpike\\V1\\GPBMetadata\352\002\014T" +
-      "urnpike::V1b\006proto3"
+      "UED\020\r\022#\n\037NOTICE_KIND_INJECTION_SUSPECTED" +
+      "\020\016\022\035\n\031NOTICE_KIND_PSEUDONYMIZED\020\017\022#\n\037NOT" +
+      "ICE_KIND_PSEUDONYM_IN_ANSWER\020\020\022%\n!NOTICE" +
+      "_KIND_SECRET_NEEDS_APPROVAL\020\021\022\034\n\030NOTICE_" +
+      "KIND_FILE_DROPPED\020\022\022\033\n\027NOTICE_KIND_CALL_" +
+      "CLOSED\020\023B|\n\013turnpike.v1B\013NoticeProtoP\001Z\023" +
+      "turnpike/turnpikev1\242\002\003TXX\252\002\013Turnpike.V1\312" +
+      "\002\013Turnpike\\V1\342\002\027Turnpike\\V1\\GPBMetadata\352" +
+      "\002\014Turnpike::V1b\006proto3"
     };
     descriptor = com.google.protobuf.Descriptors.FileDescriptor
       .internalBuildGeneratedFileFrom(descriptorData,

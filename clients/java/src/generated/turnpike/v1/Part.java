@@ -354,7 +354,8 @@ private static final long serialVersionUID = 0L;
   private com.google.protobuf.ByteString providerState_ = com.google.protobuf.ByteString.EMPTY;
   /**
    * <pre>
-   * What the provider needs back, such as a signature. Sealed: store it and return it unchanged.
+   * What the provider needs back, such as a signature. In a user's or a tool's message, the values that its
+   * pseudonyms stand for. Sealed: store it and return it unchanged.
    * </pre>
    *
    * <code>bytes provider_state = 6 [json_name = "providerState"];</code>
@@ -1607,7 +1608,8 @@ private static final long serialVersionUID = 0L;
     private com.google.protobuf.ByteString providerState_ = com.google.protobuf.ByteString.EMPTY;
     /**
      * <pre>
-     * What the provider needs back, such as a signature. Sealed: store it and return it unchanged.
+     * What the provider needs back, such as a signature. In a user's or a tool's message, the values that its
+     * pseudonyms stand for. Sealed: store it and return it unchanged.
      * </pre>
      *
      * <code>bytes provider_state = 6 [json_name = "providerState"];</code>
@@ -1619,7 +1621,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * What the provider needs back, such as a signature. Sealed: store it and return it unchanged.
+     * What the provider needs back, such as a signature. In a user's or a tool's message, the values that its
+     * pseudonyms stand for. Sealed: store it and return it unchanged.
      * </pre>
      *
      * <code>bytes provider_state = 6 [json_name = "providerState"];</code>
@@ -1635,7 +1638,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * What the provider needs back, such as a signature. Sealed: store it and return it unchanged.
+     * What the provider needs back, such as a signature. In a user's or a tool's message, the values that its
+     * pseudonyms stand for. Sealed: store it and return it unchanged.
      * </pre>
      *
      * <code>bytes provider_state = 6 [json_name = "providerState"];</code>

@@ -151,7 +151,8 @@ public interface PartOrBuilder extends
 
   /**
    * <pre>
-   * What the provider needs back, such as a signature. Sealed: store it and return it unchanged.
+   * What the provider needs back, such as a signature. In a user's or a tool's message, the values that its
+   * pseudonyms stand for. Sealed: store it and return it unchanged.
    * </pre>
    *
    * <code>bytes provider_state = 6 [json_name = "providerState"];</code>

@@ -58,7 +58,8 @@ private static final long serialVersionUID = 0L;
   private turnpike.v1.ToolCall call_;
   /**
    * <pre>
-   * The call.
+   * The call. One that waits for a result has the real values in place of its pseudonyms. One that waits for
+   * approval has only the user's own.
    * </pre>
    *
    * <code>.turnpike.v1.ToolCall call = 1 [json_name = "call"];</code>
@@ -70,7 +71,8 @@ private static final long serialVersionUID = 0L;
   }
   /**
    * <pre>
-   * The call.
+   * The call. One that waits for a result has the real values in place of its pseudonyms. One that waits for
+   * approval has only the user's own.
    * </pre>
    *
    * <code>.turnpike.v1.ToolCall call = 1 [json_name = "call"];</code>
@@ -82,7 +84,8 @@ private static final long serialVersionUID = 0L;
   }
   /**
    * <pre>
-   * The call.
+   * The call. One that waits for a result has the real values in place of its pseudonyms. One that waits for
+   * approval has only the user's own.
    * </pre>
    *
    * <code>.turnpike.v1.ToolCall call = 1 [json_name = "call"];</code>
@@ -466,7 +469,8 @@ private static final long serialVersionUID = 0L;
         turnpike.v1.ToolCall, turnpike.v1.ToolCall.Builder, turnpike.v1.ToolCallOrBuilder> callBuilder_;
     /**
      * <pre>
-     * The call.
+     * The call. One that waits for a result has the real values in place of its pseudonyms. One that waits for
+     * approval has only the user's own.
      * </pre>
      *
      * <code>.turnpike.v1.ToolCall call = 1 [json_name = "call"];</code>
@@ -477,7 +481,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The call.
+     * The call. One that waits for a result has the real values in place of its pseudonyms. One that waits for
+     * approval has only the user's own.
      * </pre>
      *
      * <code>.turnpike.v1.ToolCall call = 1 [json_name = "call"];</code>
@@ -492,7 +497,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The call.
+     * The call. One that waits for a result has the real values in place of its pseudonyms. One that waits for
+     * approval has only the user's own.
      * </pre>
      *
      * <code>.turnpike.v1.ToolCall call = 1 [json_name = "call"];</code>
@@ -510,7 +516,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The call.
+     * The call. One that waits for a result has the real values in place of its pseudonyms. One that waits for
+     * approval has only the user's own.
      * </pre>
      *
      * <code>.turnpike.v1.ToolCall call = 1 [json_name = "call"];</code>
@@ -528,7 +535,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The call.
+     * The call. One that waits for a result has the real values in place of its pseudonyms. One that waits for
+     * approval has only the user's own.
      * </pre>
      *
      * <code>.turnpike.v1.ToolCall call = 1 [json_name = "call"];</code>
@@ -553,7 +561,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The call.
+     * The call. One that waits for a result has the real values in place of its pseudonyms. One that waits for
+     * approval has only the user's own.
      * </pre>
      *
      * <code>.turnpike.v1.ToolCall call = 1 [json_name = "call"];</code>
@@ -570,7 +579,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The call.
+     * The call. One that waits for a result has the real values in place of its pseudonyms. One that waits for
+     * approval has only the user's own.
      * </pre>
      *
      * <code>.turnpike.v1.ToolCall call = 1 [json_name = "call"];</code>
@@ -582,7 +592,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The call.
+     * The call. One that waits for a result has the real values in place of its pseudonyms. One that waits for
+     * approval has only the user's own.
      * </pre>
      *
      * <code>.turnpike.v1.ToolCall call = 1 [json_name = "call"];</code>
@@ -597,7 +608,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The call.
+     * The call. One that waits for a result has the real values in place of its pseudonyms. One that waits for
+     * approval has only the user's own.
      * </pre>
      *
      * <code>.turnpike.v1.ToolCall call = 1 [json_name = "call"];</code>

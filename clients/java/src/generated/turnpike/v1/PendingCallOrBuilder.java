@@ -12,7 +12,8 @@ public interface PendingCallOrBuilder extends
 
   /**
    * <pre>
-   * The call.
+   * The call. One that waits for a result has the real values in place of its pseudonyms. One that waits for
+   * approval has only the user's own.
    * </pre>
    *
    * <code>.turnpike.v1.ToolCall call = 1 [json_name = "call"];</code>
@@ -21,7 +22,8 @@ public interface PendingCallOrBuilder extends
   boolean hasCall();
   /**
    * <pre>
-   * The call.
+   * The call. One that waits for a result has the real values in place of its pseudonyms. One that waits for
+   * approval has only the user's own.
    * </pre>
    *
    * <code>.turnpike.v1.ToolCall call = 1 [json_name = "call"];</code>
@@ -30,7 +32,8 @@ public interface PendingCallOrBuilder extends
   turnpike.v1.ToolCall getCall();
   /**
    * <pre>
-   * The call.
+   * The call. One that waits for a result has the real values in place of its pseudonyms. One that waits for
+   * approval has only the user's own.
    * </pre>
    *
    * <code>.turnpike.v1.ToolCall call = 1 [json_name = "call"];</code>

@@ -7,7 +7,8 @@ package turnpike.v1;
 
 /**
  * <pre>
- * Goes on from a pause. It must settle every pending call: results in history, approvals here.
+ * Goes on from a pause. Unless the request has new input, it must settle every pending call: results in history,
+ * approvals here.
  * </pre>
  *
  * Protobuf type {@code turnpike.v1.Resume}
@@ -342,7 +343,8 @@ private static final long serialVersionUID = 0L;
   }
   /**
    * <pre>
-   * Goes on from a pause. It must settle every pending call: results in history, approvals here.
+   * Goes on from a pause. Unless the request has new input, it must settle every pending call: results in history,
+   * approvals here.
    * </pre>
    *
    * Protobuf type {@code turnpike.v1.Resume}

@@ -772,7 +772,7 @@ java.lang.String defaultValue) {
   private turnpike.v1.Resume resume_;
   /**
    * <pre>
-   * Go on from a pause. The request then has no new input.
+   * Go on from a pause. With new input, calls that are still undecided are closed as not run, and the token is spent.
    * </pre>
    *
    * <code>.turnpike.v1.Resume resume = 15 [json_name = "resume"];</code>
@@ -784,7 +784,7 @@ java.lang.String defaultValue) {
   }
   /**
    * <pre>
-   * Go on from a pause. The request then has no new input.
+   * Go on from a pause. With new input, calls that are still undecided are closed as not run, and the token is spent.
    * </pre>
    *
    * <code>.turnpike.v1.Resume resume = 15 [json_name = "resume"];</code>
@@ -796,7 +796,7 @@ java.lang.String defaultValue) {
   }
   /**
    * <pre>
-   * Go on from a pause. The request then has no new input.
+   * Go on from a pause. With new input, calls that are still undecided are closed as not run, and the token is spent.
    * </pre>
    *
    * <code>.turnpike.v1.Resume resume = 15 [json_name = "resume"];</code>
@@ -811,7 +811,7 @@ java.lang.String defaultValue) {
   private volatile java.lang.Object conversationId_ = "";
   /**
    * <pre>
-   * The host's name for the conversation. Resume tokens and the canary are bound to it.
+   * The host's name for the conversation. Resume tokens are bound to it, and pseudonyms differ with it.
    * </pre>
    *
    * <code>string conversation_id = 16 [json_name = "conversationId"];</code>
@@ -832,7 +832,7 @@ java.lang.String defaultValue) {
   }
   /**
    * <pre>
-   * The host's name for the conversation. Resume tokens and the canary are bound to it.
+   * The host's name for the conversation. Resume tokens are bound to it, and pseudonyms differ with it.
    * </pre>
    *
    * <code>string conversation_id = 16 [json_name = "conversationId"];</code>
@@ -4043,7 +4043,7 @@ java.lang.String defaultValue) {
         turnpike.v1.Resume, turnpike.v1.Resume.Builder, turnpike.v1.ResumeOrBuilder> resumeBuilder_;
     /**
      * <pre>
-     * Go on from a pause. The request then has no new input.
+     * Go on from a pause. With new input, calls that are still undecided are closed as not run, and the token is spent.
      * </pre>
      *
      * <code>.turnpike.v1.Resume resume = 15 [json_name = "resume"];</code>
@@ -4054,7 +4054,7 @@ java.lang.String defaultValue) {
     }
     /**
      * <pre>
-     * Go on from a pause. The request then has no new input.
+     * Go on from a pause. With new input, calls that are still undecided are closed as not run, and the token is spent.
      * </pre>
      *
      * <code>.turnpike.v1.Resume resume = 15 [json_name = "resume"];</code>
@@ -4069,7 +4069,7 @@ java.lang.String defaultValue) {
     }
     /**
      * <pre>
-     * Go on from a pause. The request then has no new input.
+     * Go on from a pause. With new input, calls that are still undecided are closed as not run, and the token is spent.
      * </pre>
      *
      * <code>.turnpike.v1.Resume resume = 15 [json_name = "resume"];</code>
@@ -4087,7 +4087,7 @@ java.lang.String defaultValue) {
     }
     /**
      * <pre>
-     * Go on from a pause. The request then has no new input.
+     * Go on from a pause. With new input, calls that are still undecided are closed as not run, and the token is spent.
      * </pre>
      *
      * <code>.turnpike.v1.Resume resume = 15 [json_name = "resume"];</code>
@@ -4105,7 +4105,7 @@ java.lang.String defaultValue) {
     }
     /**
      * <pre>
-     * Go on from a pause. The request then has no new input.
+     * Go on from a pause. With new input, calls that are still undecided are closed as not run, and the token is spent.
      * </pre>
      *
      * <code>.turnpike.v1.Resume resume = 15 [json_name = "resume"];</code>
@@ -4130,7 +4130,7 @@ java.lang.String defaultValue) {
     }
     /**
      * <pre>
-     * Go on from a pause. The request then has no new input.
+     * Go on from a pause. With new input, calls that are still undecided are closed as not run, and the token is spent.
      * </pre>
      *
      * <code>.turnpike.v1.Resume resume = 15 [json_name = "resume"];</code>
@@ -4147,7 +4147,7 @@ java.lang.String defaultValue) {
     }
     /**
      * <pre>
-     * Go on from a pause. The request then has no new input.
+     * Go on from a pause. With new input, calls that are still undecided are closed as not run, and the token is spent.
      * </pre>
      *
      * <code>.turnpike.v1.Resume resume = 15 [json_name = "resume"];</code>
@@ -4159,7 +4159,7 @@ java.lang.String defaultValue) {
     }
     /**
      * <pre>
-     * Go on from a pause. The request then has no new input.
+     * Go on from a pause. With new input, calls that are still undecided are closed as not run, and the token is spent.
      * </pre>
      *
      * <code>.turnpike.v1.Resume resume = 15 [json_name = "resume"];</code>
@@ -4174,7 +4174,7 @@ java.lang.String defaultValue) {
     }
     /**
      * <pre>
-     * Go on from a pause. The request then has no new input.
+     * Go on from a pause. With new input, calls that are still undecided are closed as not run, and the token is spent.
      * </pre>
      *
      * <code>.turnpike.v1.Resume resume = 15 [json_name = "resume"];</code>
@@ -4196,7 +4196,7 @@ java.lang.String defaultValue) {
     private java.lang.Object conversationId_ = "";
     /**
      * <pre>
-     * The host's name for the conversation. Resume tokens and the canary are bound to it.
+     * The host's name for the conversation. Resume tokens are bound to it, and pseudonyms differ with it.
      * </pre>
      *
      * <code>string conversation_id = 16 [json_name = "conversationId"];</code>
@@ -4216,7 +4216,7 @@ java.lang.String defaultValue) {
     }
     /**
      * <pre>
-     * The host's name for the conversation. Resume tokens and the canary are bound to it.
+     * The host's name for the conversation. Resume tokens are bound to it, and pseudonyms differ with it.
      * </pre>
      *
      * <code>string conversation_id = 16 [json_name = "conversationId"];</code>
@@ -4237,7 +4237,7 @@ java.lang.String defaultValue) {
     }
     /**
      * <pre>
-     * The host's name for the conversation. Resume tokens and the canary are bound to it.
+     * The host's name for the conversation. Resume tokens are bound to it, and pseudonyms differ with it.
      * </pre>
      *
      * <code>string conversation_id = 16 [json_name = "conversationId"];</code>
@@ -4254,7 +4254,7 @@ java.lang.String defaultValue) {
     }
     /**
      * <pre>
-     * The host's name for the conversation. Resume tokens and the canary are bound to it.
+     * The host's name for the conversation. Resume tokens are bound to it, and pseudonyms differ with it.
      * </pre>
      *
      * <code>string conversation_id = 16 [json_name = "conversationId"];</code>
@@ -4268,7 +4268,7 @@ java.lang.String defaultValue) {
     }
     /**
      * <pre>
-     * The host's name for the conversation. Resume tokens and the canary are bound to it.
+     * The host's name for the conversation. Resume tokens are bound to it, and pseudonyms differ with it.
      * </pre>
      *
      * <code>string conversation_id = 16 [json_name = "conversationId"];</code>

@@ -407,7 +407,7 @@ java.lang.String defaultValue);
 
   /**
    * <pre>
-   * Go on from a pause. The request then has no new input.
+   * Go on from a pause. With new input, calls that are still undecided are closed as not run, and the token is spent.
    * </pre>
    *
    * <code>.turnpike.v1.Resume resume = 15 [json_name = "resume"];</code>
@@ -416,7 +416,7 @@ java.lang.String defaultValue);
   boolean hasResume();
   /**
    * <pre>
-   * Go on from a pause. The request then has no new input.
+   * Go on from a pause. With new input, calls that are still undecided are closed as not run, and the token is spent.
    * </pre>
    *
    * <code>.turnpike.v1.Resume resume = 15 [json_name = "resume"];</code>
@@ -425,7 +425,7 @@ java.lang.String defaultValue);
   turnpike.v1.Resume getResume();
   /**
    * <pre>
-   * Go on from a pause. The request then has no new input.
+   * Go on from a pause. With new input, calls that are still undecided are closed as not run, and the token is spent.
    * </pre>
    *
    * <code>.turnpike.v1.Resume resume = 15 [json_name = "resume"];</code>
@@ -434,7 +434,7 @@ java.lang.String defaultValue);
 
   /**
    * <pre>
-   * The host's name for the conversation. Resume tokens and the canary are bound to it.
+   * The host's name for the conversation. Resume tokens are bound to it, and pseudonyms differ with it.
    * </pre>
    *
    * <code>string conversation_id = 16 [json_name = "conversationId"];</code>
@@ -443,7 +443,7 @@ java.lang.String defaultValue);
   java.lang.String getConversationId();
   /**
    * <pre>
-   * The host's name for the conversation. Resume tokens and the canary are bound to it.
+   * The host's name for the conversation. Resume tokens are bound to it, and pseudonyms differ with it.
    * </pre>
    *
    * <code>string conversation_id = 16 [json_name = "conversationId"];</code>

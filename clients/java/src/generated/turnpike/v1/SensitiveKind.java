@@ -7,7 +7,7 @@ package turnpike.v1;
 
 /**
  * <pre>
- * A kind of sensitive text. Input guards redact it; egress rules deny or mask it.
+ * A kind of sensitive text. Input guards hide or remove it; egress rules deny or mask it.
  * </pre>
  *
  * Protobuf enum {@code turnpike.v1.SensitiveKind}
@@ -65,7 +65,7 @@ public enum SensitiveKind
   SENSITIVE_KIND_CARD(5),
   /**
    * <pre>
-   * A bank account number of its country's length, with a valid checksum.
+   * A bank account number of its country's length, with a valid checksum. Not hidden unless listed.
    * </pre>
    *
    * <code>SENSITIVE_KIND_IBAN = 6;</code>
@@ -73,7 +73,7 @@ public enum SensitiveKind
   SENSITIVE_KIND_IBAN(6),
   /**
    * <pre>
-   * A US social security number.
+   * A US social security number. Not hidden unless listed.
    * </pre>
    *
    * <code>SENSITIVE_KIND_SSN = 7;</code>
@@ -81,7 +81,7 @@ public enum SensitiveKind
   SENSITIVE_KIND_SSN(7),
   /**
    * <pre>
-   * An e-mail address. Not redacted unless listed.
+   * An e-mail address. Left alone unless listed.
    * </pre>
    *
    * <code>SENSITIVE_KIND_EMAIL = 8;</code>
@@ -89,7 +89,7 @@ public enum SensitiveKind
   SENSITIVE_KIND_EMAIL(8),
   /**
    * <pre>
-   * A telephone number in international or North American form. Not redacted unless listed.
+   * A telephone number in international or North American form. Left alone unless listed.
    * </pre>
    *
    * <code>SENSITIVE_KIND_PHONE = 9;</code>
@@ -97,7 +97,7 @@ public enum SensitiveKind
   SENSITIVE_KIND_PHONE(9),
   /**
    * <pre>
-   * An IPv4 or IPv6 address. Not redacted unless listed.
+   * An IPv4 or IPv6 address. Left alone unless listed.
    * </pre>
    *
    * <code>SENSITIVE_KIND_IP_ADDRESS = 10;</code>
@@ -165,7 +165,7 @@ public enum SensitiveKind
   public static final int SENSITIVE_KIND_CARD_VALUE = 5;
   /**
    * <pre>
-   * A bank account number of its country's length, with a valid checksum.
+   * A bank account number of its country's length, with a valid checksum. Not hidden unless listed.
    * </pre>
    *
    * <code>SENSITIVE_KIND_IBAN = 6;</code>
@@ -173,7 +173,7 @@ public enum SensitiveKind
   public static final int SENSITIVE_KIND_IBAN_VALUE = 6;
   /**
    * <pre>
-   * A US social security number.
+   * A US social security number. Not hidden unless listed.
    * </pre>
    *
    * <code>SENSITIVE_KIND_SSN = 7;</code>
@@ -181,7 +181,7 @@ public enum SensitiveKind
   public static final int SENSITIVE_KIND_SSN_VALUE = 7;
   /**
    * <pre>
-   * An e-mail address. Not redacted unless listed.
+   * An e-mail address. Left alone unless listed.
    * </pre>
    *
    * <code>SENSITIVE_KIND_EMAIL = 8;</code>
@@ -189,7 +189,7 @@ public enum SensitiveKind
   public static final int SENSITIVE_KIND_EMAIL_VALUE = 8;
   /**
    * <pre>
-   * A telephone number in international or North American form. Not redacted unless listed.
+   * A telephone number in international or North American form. Left alone unless listed.
    * </pre>
    *
    * <code>SENSITIVE_KIND_PHONE = 9;</code>
@@ -197,7 +197,7 @@ public enum SensitiveKind
   public static final int SENSITIVE_KIND_PHONE_VALUE = 9;
   /**
    * <pre>
-   * An IPv4 or IPv6 address. Not redacted unless listed.
+   * An IPv4 or IPv6 address. Left alone unless listed.
    * </pre>
    *
    * <code>SENSITIVE_KIND_IP_ADDRESS = 10;</code>

@@ -154,7 +154,7 @@ private static final long serialVersionUID = 0L;
   private volatile java.lang.Object argumentsJson_ = "";
   /**
    * <pre>
-   * A JSON object, exactly as it is given to the tool.
+   * A JSON object. In a message it is as the model wrote it, and the tool gets it with its pseudonyms restored.
    * </pre>
    *
    * <code>string arguments_json = 3 [json_name = "argumentsJson"];</code>
@@ -175,7 +175,7 @@ private static final long serialVersionUID = 0L;
   }
   /**
    * <pre>
-   * A JSON object, exactly as it is given to the tool.
+   * A JSON object. In a message it is as the model wrote it, and the tool gets it with its pseudonyms restored.
    * </pre>
    *
    * <code>string arguments_json = 3 [json_name = "argumentsJson"];</code>
@@ -731,7 +731,7 @@ private static final long serialVersionUID = 0L;
     private java.lang.Object argumentsJson_ = "";
     /**
      * <pre>
-     * A JSON object, exactly as it is given to the tool.
+     * A JSON object. In a message it is as the model wrote it, and the tool gets it with its pseudonyms restored.
      * </pre>
      *
      * <code>string arguments_json = 3 [json_name = "argumentsJson"];</code>
@@ -751,7 +751,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * A JSON object, exactly as it is given to the tool.
+     * A JSON object. In a message it is as the model wrote it, and the tool gets it with its pseudonyms restored.
      * </pre>
      *
      * <code>string arguments_json = 3 [json_name = "argumentsJson"];</code>
@@ -772,7 +772,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * A JSON object, exactly as it is given to the tool.
+     * A JSON object. In a message it is as the model wrote it, and the tool gets it with its pseudonyms restored.
      * </pre>
      *
      * <code>string arguments_json = 3 [json_name = "argumentsJson"];</code>
@@ -789,7 +789,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * A JSON object, exactly as it is given to the tool.
+     * A JSON object. In a message it is as the model wrote it, and the tool gets it with its pseudonyms restored.
      * </pre>
      *
      * <code>string arguments_json = 3 [json_name = "argumentsJson"];</code>
@@ -803,7 +803,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * A JSON object, exactly as it is given to the tool.
+     * A JSON object. In a message it is as the model wrote it, and the tool gets it with its pseudonyms restored.
      * </pre>
      *
      * <code>string arguments_json = 3 [json_name = "argumentsJson"];</code>

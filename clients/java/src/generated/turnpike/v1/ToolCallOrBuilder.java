@@ -52,7 +52,7 @@ public interface ToolCallOrBuilder extends
 
   /**
    * <pre>
-   * A JSON object, exactly as it is given to the tool.
+   * A JSON object. In a message it is as the model wrote it, and the tool gets it with its pseudonyms restored.
    * </pre>
    *
    * <code>string arguments_json = 3 [json_name = "argumentsJson"];</code>
@@ -61,7 +61,7 @@ public interface ToolCallOrBuilder extends
   java.lang.String getArgumentsJson();
   /**
    * <pre>
-   * A JSON object, exactly as it is given to the tool.
+   * A JSON object. In a message it is as the model wrote it, and the tool gets it with its pseudonyms restored.
    * </pre>
    *
    * <code>string arguments_json = 3 [json_name = "argumentsJson"];</code>

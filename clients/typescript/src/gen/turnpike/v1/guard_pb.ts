@@ -12,7 +12,7 @@ export const file_turnpike_v1_guard: GenFile = /*@__PURE__*/
   fileDesc("Chd0dXJucGlrZS92MS9ndWFyZC5wcm90bxILdHVybnBpa2UudjEqugIKDVNlbnNpdGl2ZUtpbmQSHgoaU0VOU0lUSVZFX0tJTkRfVU5TUEVDSUZJRUQQABIaChZTRU5TSVRJVkVfS0lORF9BUElfS0VZEAESGAoUU0VOU0lUSVZFX0tJTkRfVE9LRU4QAhIWChJTRU5TSVRJVkVfS0lORF9KV1QQAxIeChpTRU5TSVRJVkVfS0lORF9QUklWQVRFX0tFWRAEEhcKE1NFTlNJVElWRV9LSU5EX0NBUkQQBRIXChNTRU5TSVRJVkVfS0lORF9JQkFOEAYSFgoSU0VOU0lUSVZFX0tJTkRfU1NOEAcSGAoUU0VOU0lUSVZFX0tJTkRfRU1BSUwQCBIYChRTRU5TSVRJVkVfS0lORF9QSE9ORRAJEh0KGVNFTlNJVElWRV9LSU5EX0lQX0FERFJFU1MQCkJ7Cgt0dXJucGlrZS52MUIKR3VhcmRQcm90b1ABWhN0dXJucGlrZS90dXJucGlrZXYxogIDVFhYqgILVHVybnBpa2UuVjHKAgtUdXJucGlrZVxWMeICF1R1cm5waWtlXFYxXEdQQk1ldGFkYXRh6gIMVHVybnBpa2U6OlYxYgZwcm90bzM");
 
 /**
- * A kind of sensitive text. Input guards redact it; egress rules deny or mask it.
+ * A kind of sensitive text. Input guards hide or remove it; egress rules deny or mask it.
  *
  * @generated from enum turnpike.v1.SensitiveKind
  */
@@ -60,35 +60,35 @@ export enum SensitiveKind {
   CARD = 5,
 
   /**
-   * A bank account number of its country's length, with a valid checksum.
+   * A bank account number of its country's length, with a valid checksum. Not hidden unless listed.
    *
    * @generated from enum value: SENSITIVE_KIND_IBAN = 6;
    */
   IBAN = 6,
 
   /**
-   * A US social security number.
+   * A US social security number. Not hidden unless listed.
    *
    * @generated from enum value: SENSITIVE_KIND_SSN = 7;
    */
   SSN = 7,
 
   /**
-   * An e-mail address. Not redacted unless listed.
+   * An e-mail address. Left alone unless listed.
    *
    * @generated from enum value: SENSITIVE_KIND_EMAIL = 8;
    */
   EMAIL = 8,
 
   /**
-   * A telephone number in international or North American form. Not redacted unless listed.
+   * A telephone number in international or North American form. Left alone unless listed.
    *
    * @generated from enum value: SENSITIVE_KIND_PHONE = 9;
    */
   PHONE = 9,
 
   /**
-   * An IPv4 or IPv6 address. Not redacted unless listed.
+   * An IPv4 or IPv6 address. Left alone unless listed.
    *
    * @generated from enum value: SENSITIVE_KIND_IP_ADDRESS = 10;
    */

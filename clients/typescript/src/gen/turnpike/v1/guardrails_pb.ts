@@ -12,7 +12,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file turnpike/v1/guardrails.proto.
  */
 export const file_turnpike_v1_guardrails: GenFile = /*@__PURE__*/
-  fileDesc("Chx0dXJucGlrZS92MS9ndWFyZHJhaWxzLnByb3RvEgt0dXJucGlrZS52MSLDAgoKR3VhcmRyYWlscxITCgZjYW5hcnkYASABKAhIAIgBARIXCg9jYW5hcnlfcGVyX3R1cm4YAiABKAgSGwoOc2FuaXRpemVfaW5wdXQYAyABKAhIAYgBARIYChByZWplY3RfaW5qZWN0aW9uGAQgASgIEh0KEHJlZGFjdF9zZW5zaXRpdmUYBSABKAhIAogBARIwCgxyZWRhY3Rfa2luZHMYBiADKA4yGi50dXJucGlrZS52MS5TZW5zaXRpdmVLaW5kEikKBmVncmVzcxgHIAEoCzIZLnR1cm5waWtlLnYxLkVncmVzc1BvbGljeRIhCgVxdW90YRgIIAEoCzISLnR1cm5waWtlLnYxLlF1b3RhQgkKB19jYW5hcnlCEQoPX3Nhbml0aXplX2lucHV0QhMKEV9yZWRhY3Rfc2Vuc2l0aXZlIncKBVF1b3RhEhQKB3Blcl9kYXkYASABKAVIAIgBARIWCglpbl9mbGlnaHQYAiABKAVIAYgBARITCgt1c2RfcGVyX2RheRgDIAEoCRIRCglmYWlsX29wZW4YBCABKAhCCgoIX3Blcl9kYXlCDAoKX2luX2ZsaWdodCKiAgoMRWdyZXNzUG9saWN5EgwKBGRlbnkYASADKAkSDAoEbWFzaxgCIAMoCRIuCgpkZW55X2tpbmRzGAMgAygOMhoudHVybnBpa2UudjEuU2Vuc2l0aXZlS2luZBIuCgptYXNrX2tpbmRzGAQgAygOMhoudHVybnBpa2UudjEuU2Vuc2l0aXZlS2luZBIMCgRydWxlGAUgASgJEgwKBGhvc3QYBiABKAgSJgoIb25fYmxvY2sYByABKA4yFC50dXJucGlrZS52MS5PbkJsb2NrEg8KB3JlZnVzYWwYCCABKAkSGAoLbWF4X3JldHJpZXMYCSABKAVIAIgBARIXCg9yZXBhaXJfZ3VpZGFuY2UYCiABKAlCDgoMX21heF9yZXRyaWVzKl4KB09uQmxvY2sSGAoUT05fQkxPQ0tfVU5TUEVDSUZJRUQQABIbChdPTl9CTE9DS19SRUZVU0VfVE9fVVNFUhABEhwKGE9OX0JMT0NLX1JFSkVDVF9UT19BR0VOVBACQoABCgt0dXJucGlrZS52MUIPR3VhcmRyYWlsc1Byb3RvUAFaE3R1cm5waWtlL3R1cm5waWtldjGiAgNUWFiqAgtUdXJucGlrZS5WMcoCC1R1cm5waWtlXFYx4gIXVHVybnBpa2VcVjFcR1BCTWV0YWRhdGHqAgxUdXJucGlrZTo6VjFiBnByb3RvMw", [file_turnpike_v1_guard]);
+  fileDesc("Chx0dXJucGlrZS92MS9ndWFyZHJhaWxzLnByb3RvEgt0dXJucGlrZS52MSL7AgoKR3VhcmRyYWlscxITCgZjYW5hcnkYASABKAhIAIgBARIXCg9jYW5hcnlfcGVyX3R1cm4YAiABKAgSGwoOc2FuaXRpemVfaW5wdXQYAyABKAhIAYgBARIYChByZWplY3RfaW5qZWN0aW9uGAQgASgIEh0KEHJlZGFjdF9zZW5zaXRpdmUYBSABKAhIAogBARIwCgxyZWRhY3Rfa2luZHMYBiADKA4yGi50dXJucGlrZS52MS5TZW5zaXRpdmVLaW5kEjYKEnBzZXVkb255bWl6ZV9raW5kcxgJIAMoDjIaLnR1cm5waWtlLnYxLlNlbnNpdGl2ZUtpbmQSKQoGZWdyZXNzGAcgASgLMhkudHVybnBpa2UudjEuRWdyZXNzUG9saWN5EiEKBXF1b3RhGAggASgLMhIudHVybnBpa2UudjEuUXVvdGFCCQoHX2NhbmFyeUIRCg9fc2FuaXRpemVfaW5wdXRCEwoRX3JlZGFjdF9zZW5zaXRpdmUidwoFUXVvdGESFAoHcGVyX2RheRgBIAEoBUgAiAEBEhYKCWluX2ZsaWdodBgCIAEoBUgBiAEBEhMKC3VzZF9wZXJfZGF5GAMgASgJEhEKCWZhaWxfb3BlbhgEIAEoCEIKCghfcGVyX2RheUIMCgpfaW5fZmxpZ2h0IqICCgxFZ3Jlc3NQb2xpY3kSDAoEZGVueRgBIAMoCRIMCgRtYXNrGAIgAygJEi4KCmRlbnlfa2luZHMYAyADKA4yGi50dXJucGlrZS52MS5TZW5zaXRpdmVLaW5kEi4KCm1hc2tfa2luZHMYBCADKA4yGi50dXJucGlrZS52MS5TZW5zaXRpdmVLaW5kEgwKBHJ1bGUYBSABKAkSDAoEaG9zdBgGIAEoCBImCghvbl9ibG9jaxgHIAEoDjIULnR1cm5waWtlLnYxLk9uQmxvY2sSDwoHcmVmdXNhbBgIIAEoCRIYCgttYXhfcmV0cmllcxgJIAEoBUgAiAEBEhcKD3JlcGFpcl9ndWlkYW5jZRgKIAEoCUIOCgxfbWF4X3JldHJpZXMqXgoHT25CbG9jaxIYChRPTl9CTE9DS19VTlNQRUNJRklFRBAAEhsKF09OX0JMT0NLX1JFRlVTRV9UT19VU0VSEAESHAoYT05fQkxPQ0tfUkVKRUNUX1RPX0FHRU5UEAJCgAEKC3R1cm5waWtlLnYxQg9HdWFyZHJhaWxzUHJvdG9QAVoTdHVybnBpa2UvdHVybnBpa2V2MaICA1RYWKoCC1R1cm5waWtlLlYxygILVHVybnBpa2VcVjHiAhdUdXJucGlrZVxWMVxHUEJNZXRhZGF0YeoCDFR1cm5waWtlOjpWMWIGcHJvdG8z", [file_turnpike_v1_guard]);
 
 /**
  * What a profile guards against.
@@ -21,48 +21,60 @@ export const file_turnpike_v1_guardrails: GenFile = /*@__PURE__*/
  */
 export type Guardrails = Message<"turnpike.v1.Guardrails"> & {
   /**
-   * Put a secret token in the system text, fence users' text, and block any answer that leaks the token.
-   * Unset means true.
+   * Put a secret token before and after the system text, and block any answer that leaks the token.
+   * Unset means on when there is system text to protect. `true` also fences users' text in `<user_input>` tags.
    *
    * @generated from field: optional bool canary = 1;
    */
   canary?: boolean;
 
   /**
-   * Make a new token for each turn rather than each conversation. This defeats providers' prompt caches.
+   * Make a new token for each turn rather than one for the profile. This defeats providers' prompt caches.
    *
    * @generated from field: bool canary_per_turn = 2;
    */
   canaryPerTurn: boolean;
 
   /**
-   * Remove prompt injections from users' text, text attachments and tool results. Unset means true.
+   * What is done about prompt injections in users' text, text files and tool results. Unset reports them with a
+   * notice, and changes nothing. `true` removes them, and fences users' text unless `canary` is false.
+   * `false` does not look.
    *
    * @generated from field: optional bool sanitize_input = 3;
    */
   sanitizeInput?: boolean;
 
   /**
-   * Refuse a turn whose new input holds an injection, instead of removing it. With no new input, that is the
-   * user's messages that history ends on.
+   * Refuse a turn whose new input holds an injection. With no new input, that is the user's messages that history
+   * ends on.
    *
    * @generated from field: bool reject_injection = 4;
    */
   rejectInjection: boolean;
 
   /**
-   * Remove secrets from the same text. Unset means true.
+   * What is done about secrets in the same text. Unset hides them from the provider behind pseudonyms, and gives
+   * them back to the user and the tools that they came from. `true` removes them for good. `false` does nothing.
    *
    * @generated from field: optional bool redact_sensitive = 5;
    */
   redactSensitive?: boolean;
 
   /**
-   * The kinds to remove. Unset means all but e-mail addresses, phone numbers and IP addresses.
+   * The kinds to remove for good. Naming any turns `redact_sensitive` on. Unset means, with `redact_sensitive: true`,
+   * all but e-mail addresses, phone numbers and IP addresses.
    *
    * @generated from field: repeated turnpike.v1.SensitiveKind redact_kinds = 6;
    */
   redactKinds: SensitiveKind[];
+
+  /**
+   * The kinds to hide behind pseudonyms. Not allowed beside `redact_sensitive` or `redact_kinds`.
+   * Unset means API keys, tokens, JWTs, private keys and cards.
+   *
+   * @generated from field: repeated turnpike.v1.SensitiveKind pseudonymize_kinds = 9;
+   */
+  pseudonymizeKinds: SensitiveKind[];
 
   /**
    * Rules for what the model writes.

@@ -129,7 +129,8 @@ export type Part = Message$1<"turnpike.v1.Part"> & {
   } | { case: undefined; value?: undefined };
 
   /**
-   * What the provider needs back, such as a signature. Sealed: store it and return it unchanged.
+   * What the provider needs back, such as a signature. In a user's or a tool's message, the values that its
+   * pseudonyms stand for. Sealed: store it and return it unchanged.
    *
    * @generated from field: bytes provider_state = 6;
    */
@@ -150,7 +151,7 @@ export const PartSchema: GenMessage<Part> = /*@__PURE__*/
  */
 export type Media = Message$1<"turnpike.v1.Media"> & {
   /**
-   * Such as `image/png`. Required.
+   * Such as `image/png` or `text/csv; charset=windows-1252`. Required. A file whose bytes show another type gets that one.
    *
    * @generated from field: string mime_type = 1;
    */
@@ -206,7 +207,7 @@ export type ToolCall = Message$1<"turnpike.v1.ToolCall"> & {
   name: string;
 
   /**
-   * A JSON object, exactly as it is given to the tool.
+   * A JSON object. In a message it is as the model wrote it, and the tool gets it with its pseudonyms restored.
    *
    * @generated from field: string arguments_json = 3;
    */

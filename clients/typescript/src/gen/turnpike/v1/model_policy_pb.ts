@@ -70,7 +70,7 @@ export type ModelPolicy = Message<"turnpike.v1.ModelPolicy"> & {
   controls: Control[];
 
   /**
-   * Model replies in one turn, pauses included. From 1 to 200; unset means 1.
+   * Model replies in one turn, pauses included. From 1 to 200. Unset means 10 if the profile allows any tool, else 1.
    *
    * @generated from field: optional int32 max_steps = 7;
    */

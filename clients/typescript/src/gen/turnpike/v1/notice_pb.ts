@@ -10,7 +10,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file turnpike/v1/notice.proto.
  */
 export const file_turnpike_v1_notice: GenFile = /*@__PURE__*/
-  fileDesc("Chh0dXJucGlrZS92MS9ub3RpY2UucHJvdG8SC3R1cm5waWtlLnYxIk4KBk5vdGljZRIlCgRraW5kGAEgASgOMhcudHVybnBpa2UudjEuTm90aWNlS2luZBINCgVjb3VudBgCIAEoBRIOCgZkZXRhaWwYAyABKAkqpgMKCk5vdGljZUtpbmQSGwoXTk9USUNFX0tJTkRfVU5TUEVDSUZJRUQQABIgChxOT1RJQ0VfS0lORF9USElOS0lOR19DTEFNUEVEEAESHQoZTk9USUNFX0tJTkRfU1RBVEVfRFJPUFBFRBACEiAKHE5PVElDRV9LSU5EX0NBTExfSU5URVJSVVBURUQQAxIVChFOT1RJQ0VfS0lORF9SRVRSWRAEEhgKFE5PVElDRV9LSU5EX0ZBTExCQUNLEAUSHAoYTk9USUNFX0tJTkRfS0VZX09WRVJGTE9XEAYSIAocTk9USUNFX0tJTkRfTU9ERUxfREVQUkVDQVRFRBAHEhwKGE5PVElDRV9LSU5EX1RPT0xfRFJPUFBFRBAIEhkKFU5PVElDRV9LSU5EX1NBTklUSVpFRBAJEhgKFE5PVElDRV9LSU5EX1JFREFDVEVEEAoSFgoSTk9USUNFX0tJTkRfTUFTS0VEEAsSIQodTk9USUNFX0tJTkRfQ09NUEFDVElPTl9GQUlMRUQQDBIZChVOT1RJQ0VfS0lORF9DT05USU5VRUQQDUJ8Cgt0dXJucGlrZS52MUILTm90aWNlUHJvdG9QAVoTdHVybnBpa2UvdHVybnBpa2V2MaICA1RYWKoCC1R1cm5waWtlLlYxygILVHVybnBpa2VcVjHiAhdUdXJucGlrZVxWMVxHUEJNZXRhZGF0YeoCDFR1cm5waWtlOjpWMWIGcHJvdG8z");
+  fileDesc("Chh0dXJucGlrZS92MS9ub3RpY2UucHJvdG8SC3R1cm5waWtlLnYxIk4KBk5vdGljZRIlCgRraW5kGAEgASgOMhcudHVybnBpa2UudjEuTm90aWNlS2luZBINCgVjb3VudBgCIAEoBRIOCgZkZXRhaWwYAyABKAkq8QQKCk5vdGljZUtpbmQSGwoXTk9USUNFX0tJTkRfVU5TUEVDSUZJRUQQABIgChxOT1RJQ0VfS0lORF9USElOS0lOR19DTEFNUEVEEAESHQoZTk9USUNFX0tJTkRfU1RBVEVfRFJPUFBFRBACEiAKHE5PVElDRV9LSU5EX0NBTExfSU5URVJSVVBURUQQAxIVChFOT1RJQ0VfS0lORF9SRVRSWRAEEhgKFE5PVElDRV9LSU5EX0ZBTExCQUNLEAUSHAoYTk9USUNFX0tJTkRfS0VZX09WRVJGTE9XEAYSIAocTk9USUNFX0tJTkRfTU9ERUxfREVQUkVDQVRFRBAHEhwKGE5PVElDRV9LSU5EX1RPT0xfRFJPUFBFRBAIEhkKFU5PVElDRV9LSU5EX1NBTklUSVpFRBAJEhgKFE5PVElDRV9LSU5EX1JFREFDVEVEEAoSFgoSTk9USUNFX0tJTkRfTUFTS0VEEAsSIQodTk9USUNFX0tJTkRfQ09NUEFDVElPTl9GQUlMRUQQDBIZChVOT1RJQ0VfS0lORF9DT05USU5VRUQQDRIjCh9OT1RJQ0VfS0lORF9JTkpFQ1RJT05fU1VTUEVDVEVEEA4SHQoZTk9USUNFX0tJTkRfUFNFVURPTllNSVpFRBAPEiMKH05PVElDRV9LSU5EX1BTRVVET05ZTV9JTl9BTlNXRVIQEBIlCiFOT1RJQ0VfS0lORF9TRUNSRVRfTkVFRFNfQVBQUk9WQUwQERIcChhOT1RJQ0VfS0lORF9GSUxFX0RST1BQRUQQEhIbChdOT1RJQ0VfS0lORF9DQUxMX0NMT1NFRBATQnwKC3R1cm5waWtlLnYxQgtOb3RpY2VQcm90b1ABWhN0dXJucGlrZS90dXJucGlrZXYxogIDVFhYqgILVHVybnBpa2UuVjHKAgtUdXJucGlrZVxWMeICF1R1cm5waWtlXFYxXEdQQk1ldGFkYXRh6gIMVHVybnBpa2U6OlYxYgZwcm90bzM");
 
 /**
  * Something that Turnpike did on the host's behalf. It never holds the text concerned.
@@ -68,7 +68,7 @@ export enum NoticeKind {
   THINKING_CLAMPED = 1,
 
   /**
-   * Provider state in history was not valid for this call, and was left out.
+   * Sealed state in history was not valid for this call, and was left out.
    *
    * @generated from enum value: NOTICE_KIND_STATE_DROPPED = 2;
    */
@@ -150,6 +150,48 @@ export enum NoticeKind {
    * @generated from enum value: NOTICE_KIND_CONTINUED = 13;
    */
   CONTINUED = 13,
+
+  /**
+   * New input or a tool's result looks like a prompt injection. It was not changed.
+   *
+   * @generated from enum value: NOTICE_KIND_INJECTION_SUSPECTED = 14;
+   */
+  INJECTION_SUSPECTED = 14,
+
+  /**
+   * Secrets in the input were hidden from the provider behind pseudonyms.
+   *
+   * @generated from enum value: NOTICE_KIND_PSEUDONYMIZED = 15;
+   */
+  PSEUDONYMIZED = 15,
+
+  /**
+   * The answer holds pseudonyms in place of values: they stand for a tool's secrets, or for nothing that is known.
+   *
+   * @generated from enum value: NOTICE_KIND_PSEUDONYM_IN_ANSWER = 16;
+   */
+  PSEUDONYM_IN_ANSWER = 16,
+
+  /**
+   * A call needs approval, because it would give a tool a secret that came from another origin.
+   *
+   * @generated from enum value: NOTICE_KIND_SECRET_NEEDS_APPROVAL = 17;
+   */
+  SECRET_NEEDS_APPROVAL = 17,
+
+  /**
+   * Compaction dropped files that the compactor cannot read, such as images. The summary names them.
+   *
+   * @generated from enum value: NOTICE_KIND_FILE_DROPPED = 18;
+   */
+  FILE_DROPPED = 18,
+
+  /**
+   * New input came during a pause, so the calls that still waited were closed.
+   *
+   * @generated from enum value: NOTICE_KIND_CALL_CLOSED = 19;
+   */
+  CALL_CLOSED = 19,
 }
 
 /**

@@ -128,14 +128,14 @@ export type RunTurnRequest = Message<"turnpike.v1.RunTurnRequest"> & {
   autoContinue: boolean;
 
   /**
-   * Go on from a pause. The request then has no new input.
+   * Go on from a pause. With new input, calls that are still undecided are closed as not run, and the token is spent.
    *
    * @generated from field: turnpike.v1.Resume resume = 15;
    */
   resume?: Resume;
 
   /**
-   * The host's name for the conversation. Resume tokens and the canary are bound to it.
+   * The host's name for the conversation. Resume tokens are bound to it, and pseudonyms differ with it.
    *
    * @generated from field: string conversation_id = 16;
    */
@@ -319,7 +319,8 @@ export const RepairSchema: GenMessage<Repair> = /*@__PURE__*/
   messageDesc(file_turnpike_v1_turn_request, 2);
 
 /**
- * Goes on from a pause. It must settle every pending call: results in history, approvals here.
+ * Goes on from a pause. Unless the request has new input, it must settle every pending call: results in history,
+ * approvals here.
  *
  * @generated from message turnpike.v1.Resume
  */
