@@ -13,7 +13,7 @@ from turnpike.v1.message_pb2 import ORIGIN_SUMMARY, Media
 from turnpike.v1.stop_pb2 import STOP_KIND_CANCELLED, STOP_KIND_STREAM_INCOMPLETE
 
 ADDRESS = os.environ["TURNPIKE_ADDRESS"]
-PICTURE = Media(mime_type="image/png", data=b"\1\2\3")
+PICTURE = Media(mime_type="image/png", data=b"\x89PNG\r\n\x1a\n")
 client = Client(ADDRESS)
 
 
@@ -28,10 +28,11 @@ def add(a: int, b: int) -> int:
 @pytest.mark.parametrize("case", json.loads((Path(__file__).parents[2] / "fixtures/history.json").read_text()))
 def test_history_rules(case):
     chat = Conversation("default")
-    chat.say("", [PICTURE])
+    chat.say("", [Media(mime_type="image/png", data=b"\1\2\3")])
     for event in case["events"]:
         chat.apply(ParseDict(event, TurnEvent()))
-    assert [MessageToDict(message) for message in chat.history] == case["history"]
+    request = Conversation.from_json(chat.to_json()).say("Hi")
+    assert [MessageToDict(message) for message in request.input.history] == case["history"]
 
 
 def test_a_host_tool_keeps_a_big_integer():
@@ -88,7 +89,8 @@ def test_a_broken_stream_is_incomplete_and_can_be_attached_to_and_cancelled():
     with Client(ADDRESS) as other:
         events = other.stream(request)
         turn_id = next(events).started.turn_id
-    assert list(events)[-1].done.stop.kind == STOP_KIND_STREAM_INCOMPLETE
+    done = list(events)[-1].done
+    assert (done.stop.kind, done.turn_id) == (STOP_KIND_STREAM_INCOMPLETE, turn_id)
     client.cancel(turn_id)
     rest = list(client.attach(turn_id, 1))
     assert (rest[0].seq, rest[-1].done.stop.kind) == (2, STOP_KIND_CANCELLED)

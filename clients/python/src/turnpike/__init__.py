@@ -2,8 +2,8 @@
 
 from turnpike._async import AsyncClient
 from turnpike._conversation import Conversation
+from turnpike._host import Options, ToolError
 from turnpike._outcome import Result, TurnpikeError
 from turnpike._sync import Client
-from turnpike._turn import Options
 
-__all__ = ["AsyncClient", "Client", "Conversation", "Options", "Result", "TurnpikeError"]
+__all__ = ["AsyncClient", "Client", "Conversation", "Options", "Result", "ToolError", "TurnpikeError"]

@@ -1,14 +1,15 @@
 """The asyncio client."""
 
-import inspect
 from collections.abc import AsyncGenerator, AsyncIterator
+from contextlib import aclosing
 from typing import Any, Self, Unpack
 
 import grpc
 
 from turnpike._conversation import Conversation
-from turnpike._outcome import Result, from_status
-from turnpike._turn import CHANNEL_OPTIONS, Options, Turn, metadata, result
+from turnpike._host import Options
+from turnpike._outcome import Result, TurnpikeError, from_status
+from turnpike._turn import CHANNEL_OPTIONS, Turn, metadata, result
 from turnpike.v1.catalog_pb2 import CatalogModel
 from turnpike.v1.catalog_service_pb2 import ListModelsRequest
 from turnpike.v1.catalog_service_pb2_grpc import CatalogServiceStub
@@ -45,7 +46,23 @@ class AsyncClient:
     def stream(
         self, request: RunTurnRequest, conversation: Conversation | None = None, **options: Unpack[Options]
     ) -> AsyncGenerator[TurnEvent, None]:
-        turn = Turn(request, conversation, options)
+        return self._stream(Turn(request, conversation, options))
+
+    async def _stream(self, turn: Turn) -> AsyncGenerator[TurnEvent, None]:
+        try:
+            async with aclosing(self._send(turn)) as events:
+                async for event in events:
+                    yield event
+            return
+        except TurnpikeError as refusal:
+            if not turn.can_go_without_token(refusal.reason):
+                raise
+        turn.request.ClearField("resume")
+        async with aclosing(self._send(turn)) as events:
+            async for event in events:
+                yield event
+
+    def _send(self, turn: Turn) -> AsyncGenerator[TurnEvent, None]:
         if start := turn.start():
             return _follow(turn, self._turns.RunHostedTurn(metadata=self.metadata), start)
         return _follow(turn, self._turns.RunTurn(turn.request, metadata=self.metadata))
@@ -54,9 +71,8 @@ class AsyncClient:
         self, turn_id: str, after_seq: int = 0, conversation: Conversation | None = None, *, subject: str = ""
     ) -> AsyncGenerator[TurnEvent, None]:
         request = AttachTurnRequest(turn_id=turn_id, after_seq=after_seq, subject=subject)
-        return _follow(
-            Turn(RunTurnRequest(), conversation, {}), self._turns.AttachTurn(request, metadata=self.metadata)
-        )
+        turn = Turn(RunTurnRequest(), conversation, {}, turn_id)
+        return _follow(turn, self._turns.AttachTurn(request, metadata=self.metadata))
 
     async def cancel(self, turn_id: str, *, subject: str = "") -> None:
         try:
@@ -86,13 +102,9 @@ async def _follow(turn: Turn, call: Any, start: HostMessage | None = None) -> As
         async for event in call:
             yield turn.take(event)
             if event.HasField("host_request"):
-                try:
-                    answer = turn.ask(event.host_request)
-                    answer = await answer if inspect.isawaitable(answer) else answer
-                except Exception as error:  # noqa: BLE001 - it is reported to the server
-                    answer = error
+                reply = await turn.host.answer_async(event.host_request)
                 if not call.done():
-                    await call.write(turn.reply(event.host_request, answer))
+                    await call.write(HostMessage(reply=reply))
     except grpc.RpcError as error:
         failure = error
     finally:

@@ -20,30 +20,45 @@ class Conversation:
         self._state = RunTurnRequest(profile=profile, subject=subject, conversation_id=id or str(uuid.uuid4()))
         self._files: dict[str, bytes] = {}
         self._arriving: dict[str, bytearray] = {}
+        # The results in the latest request. They join history with its first event, so a refusal changes nothing.
+        self._unsent_results: list[Message] = []
 
     @property
     def history(self) -> list[Message]:
         return list(self._state.input.history)
 
+    @property
+    def resume_token(self) -> str:
+        """Empty unless the conversation is paused."""
+        return self._state.resume.token
+
     def say(self, text: str, attachments: Iterable[Media] = ()) -> RunTurnRequest:
-        """The request for a new turn. Set any other field on it."""
+        """The request for a new turn. Set any other field on it. During a pause, it closes the calls that wait."""
+        self._unsent_results = []
         request = self._request()
-        request.ClearField("resume")
         request.input.text = text
         request.input.attachments.extend(attachments)
+        has_input = text or request.input.attachments
+        if not (has_input and self.resume_token):
+            request.ClearField("resume")
         self._files.update({it.id or hashlib.sha256(it.data).hexdigest(): it.data for it in request.input.attachments})
         return request
 
     def resume(self, approvals: Mapping[str, bool] = {}, results: Iterable[ToolResult] = ()) -> RunTurnRequest:
         """The request that goes on from a pause. `approvals` are by call id."""
-        self._state.input.history.extend(Message(role=ROLE_TOOL, parts=[Part(tool_result=it)]) for it in results)
         request = self._request()
         for call_id, approved in approvals.items():
+            if not isinstance(approved, bool):
+                raise TypeError(f"the approval of {call_id!r} must be True or False, not {approved!r}")
             request.resume.decisions.add(call_id=call_id, decision=DECISION_APPROVE if approved else DECISION_DENY)
+        self._unsent_results = [Message(role=ROLE_TOOL, parts=[Part(tool_result=result)]) for result in results]
+        request.input.history.extend(self._unsent_results)
         return request
 
     def apply(self, event: TurnEvent) -> None:
         history = self._state.input.history
+        history.extend(self._unsent_results)
+        self._unsent_results = []
         match event.WhichOneof("event"):
             case "message":
                 history.append(self._with_bytes(event.message))

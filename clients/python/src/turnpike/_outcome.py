@@ -9,6 +9,7 @@ from pydantic import TypeAdapter
 
 from turnpike.v1.error_pb2 import Error, ErrorReason
 from turnpike.v1.event_pb2 import Done
+from turnpike.v1.notice_pb2 import Notice
 from turnpike.v1.stop_pb2 import STOP_KIND_COMPLETED, StopKind
 
 T = TypeVar("T")
@@ -23,6 +24,9 @@ class TurnpikeError(Exception):
         self.retryable = error.retryable
         self.retry_after: timedelta | None = error.retry_after.ToTimedelta() if error.HasField("retry_after") else None
         self.done = done
+        # A request that was refused has no turn, and so neither of these.
+        self.turn_id = done.turn_id if done else ""
+        self.notices: list[Notice] = list(done.notices) if done else []
         super().__init__(f"{self.reason}: {error.message}")
 
 
@@ -45,6 +49,16 @@ class Result:
     @property
     def text(self) -> str:
         return self.done.text
+
+    @property
+    def turn_id(self) -> str:
+        """Names the turn in the server's logs and traces."""
+        return self.done.turn_id
+
+    @property
+    def notices(self) -> list[Notice]:
+        """What the server did on the host's behalf, in order."""
+        return list(self.done.notices)
 
     @property
     def stop(self) -> str:

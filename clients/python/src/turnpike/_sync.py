@@ -7,8 +7,9 @@ from typing import Any, Self, Unpack
 import grpc
 
 from turnpike._conversation import Conversation
-from turnpike._outcome import Result, from_status
-from turnpike._turn import CHANNEL_OPTIONS, Options, Turn, metadata, result
+from turnpike._host import Options
+from turnpike._outcome import Result, TurnpikeError, from_status
+from turnpike._turn import CHANNEL_OPTIONS, Turn, metadata, result
 from turnpike.v1.catalog_pb2 import CatalogModel
 from turnpike.v1.catalog_service_pb2 import ListModelsRequest
 from turnpike.v1.catalog_service_pb2_grpc import CatalogServiceStub
@@ -39,7 +40,7 @@ class Client:
     def run(
         self, request: RunTurnRequest, conversation: Conversation | None = None, **options: Unpack[Options]
     ) -> Result:
-        """Runs a turn to its end. It is never retried."""
+        """Runs a turn to its end. Once it has started, it is never retried."""
         return result(
             [
                 it
@@ -52,7 +53,22 @@ class Client:
         self, request: RunTurnRequest, conversation: Conversation | None = None, **options: Unpack[Options]
     ) -> Generator[TurnEvent, None, None]:
         """A turn's events, the last of which is `done`. Leaving the loop cancels the turn."""
-        turn, outbox = Turn(request, conversation, options), SimpleQueue[HostMessage | None]()
+        turn = Turn(request, conversation, options)
+        turn.host.refuse_async_functions()
+        return self._stream(turn)
+
+    def _stream(self, turn: Turn) -> Generator[TurnEvent, None, None]:
+        try:
+            yield from self._send(turn)
+            return
+        except TurnpikeError as refusal:
+            if not turn.can_go_without_token(refusal.reason):
+                raise
+        turn.request.ClearField("resume")
+        yield from self._send(turn)
+
+    def _send(self, turn: Turn) -> Iterator[TurnEvent]:
+        outbox = SimpleQueue[HostMessage | None]()
         if start := turn.start():
             outbox.put(start)
             call = self._turns.RunHostedTurn(iter(outbox.get, None), metadata=self.metadata)
@@ -70,7 +86,7 @@ class Client:
         call = self._turns.AttachTurn(
             AttachTurnRequest(turn_id=turn_id, after_seq=after_seq, subject=subject), metadata=self.metadata
         )
-        yield from _follow(Turn(RunTurnRequest(), conversation, {}), call, lambda _: None)
+        yield from _follow(Turn(RunTurnRequest(), conversation, {}, turn_id), call, lambda _: None)
 
     def cancel(self, turn_id: str, *, subject: str = "") -> None:
         """Stops a turn, whose stream still ends with `done`."""
@@ -99,11 +115,8 @@ def _follow(turn: Turn, call: Any, send: Callable[[HostMessage], None]) -> Itera
         for event in call:
             yield turn.take(event)
             if event.HasField("host_request"):
-                try:
-                    answer = turn.ask(event.host_request)
-                except Exception as error:  # noqa: BLE001 - it is reported to the server
-                    answer = error
-                send(turn.reply(event.host_request, answer))
+                reply = turn.host.answer(event.host_request)
+                send(HostMessage(reply=reply))
     except grpc.RpcError as error:
         failure = error
     finally:

@@ -1,22 +1,18 @@
 """All of a turn that does no I/O, so that the two clients share it."""
 
-import inspect
 import json
 import os
-from collections.abc import Awaitable, Callable, Mapping, Sequence
-from typing import Any, TypedDict
+from collections.abc import Sequence
 
 import grpc
-from pydantic import TypeAdapter, create_model
-from pydantic_core import to_json
+from pydantic import TypeAdapter
 
 from turnpike._conversation import Conversation
+from turnpike._host import Host, Options
 from turnpike._outcome import Result, from_status
-from turnpike.v1 import host_pb2 as host
 from turnpike.v1.event_pb2 import Done, TurnEvent
-from turnpike.v1.message_pb2 import ToolCall, ToolResult
+from turnpike.v1.notice_pb2 import Notice
 from turnpike.v1.stop_pb2 import STOP_KIND_STREAM_INCOMPLETE, Stop
-from turnpike.v1.tool_pb2 import PERMISSION_TIER_ALWAYS_CONFIRM, PERMISSION_TIER_AUTO
 from turnpike.v1.turn_request_pb2 import RunTurnRequest
 from turnpike.v1.turn_service_pb2 import HostMessage, Start
 
@@ -32,21 +28,6 @@ CHANNEL_OPTIONS = [
 ]
 
 
-class Options(TypedDict, total=False):
-    """What a turn may be given. With `AsyncClient`, any of the functions may be async."""
-
-    tools: Sequence[Callable[..., Any]]
-    """Each is declared by its name, its docstring and its annotations."""
-    confirm: Sequence[Callable[..., Any]]
-    """Those of `tools` whose every call needs approval."""
-    output: type[Any]
-    """The type of a structured answer."""
-    approve: Callable[[ToolCall], bool | None | Awaitable[bool | None]]
-    """Whether a call may run. `None` pauses the turn."""
-    hooks: Mapping[host.Hook.ValueType, Callable[[host.HostRequest], host.HostReply | Awaitable[host.HostReply]]]
-    """Answers to any other question."""
-
-
 def metadata(key: str | None) -> tuple[tuple[str, str], ...]:
     key = (key or os.environ.get("TURNPIKE_API_KEY", "")).strip()
     return (("authorization", f"Bearer {key}"),) if key else ()
@@ -58,74 +39,68 @@ def result(events: Sequence[TurnEvent]) -> Result:
 
 
 class Turn:
-    def __init__(self, request: RunTurnRequest, conversation: Conversation | None, options: Options) -> None:
+    def __init__(
+        self, request: RunTurnRequest, conversation: Conversation | None, options: Options, turn_id: str = ""
+    ) -> None:
+        self.host = Host(options)
         self.request = RunTurnRequest()
         self.request.CopyFrom(request)
-        self.is_started = self.is_done = False
-        self._conversation = conversation
-        self._tools = {tool.__name__: (tool, _parameters(tool)) for tool in options.get("tools", ())}
-        self._hooks: dict[host.Hook.ValueType, Callable[[host.HostRequest], Any]] = {**options.get("hooks", {})}
-        for name, (tool, parameters) in self._tools.items():
-            about, schema = inspect.getdoc(tool) or "", json.dumps(parameters.json_schema())
-            tier = PERMISSION_TIER_ALWAYS_CONFIRM if tool in options.get("confirm", ()) else PERMISSION_TIER_AUTO
-            self.request.dynamic_tools.add(name=name, description=about, parameters_json=schema, permission_tier=tier)
-            self._hooks.setdefault(host.HOOK_RUN_TOOL, self._run_tool)
-        if approve := options.get("approve"):
-            self._hooks[host.HOOK_APPROVE] = lambda question: approve(question.approve)
+        self.request.dynamic_tools.extend(self.host.declarations())
         if output := options.get("output"):
             self.request.output_schema_json = json.dumps(TypeAdapter(output).json_schema())
+        # Speech is set on a request after `say` has built it, so `say` could not know that there is new input.
+        if conversation and conversation.resume_token and request.input.voice:
+            self.request.resume.token = conversation.resume_token
+        self._conversation = conversation
+        self._is_started = False
+        self._is_done = False
+        self._turn_id = turn_id
+        self._notices: list[Notice] = []
 
     def start(self) -> HostMessage | None:
         """The first message, if the turn needs its host."""
-        return HostMessage(start=Start(request=self.request, hooks=self._hooks)) if self._hooks else None
+        hooks = self.host.hooks()
+        return HostMessage(start=Start(request=self.request, hooks=hooks)) if hooks else None
 
     def take(self, event: TurnEvent) -> TurnEvent:
-        self.is_started, self.is_done = True, event.HasField("done")
+        self._is_started = True
+        match event.WhichOneof("event"):
+            case "started":
+                self._turn_id = event.started.turn_id
+            case "notice":
+                self._notices.append(event.notice)
+            case "done":
+                self._is_done = True
+                self._fill_in(event.done)
         if self._conversation:
             self._conversation.apply(event)
         return event
 
-    def ask(self, question: host.HostRequest) -> object:
-        """Calls the host's function. What it gives, once awaited, or what it raises goes to `reply`."""
-        return self._hooks[getattr(host, f"HOOK_{str(question.WhichOneof('question')).upper()}")](question)
-
-    def reply(self, question: host.HostRequest, answer: object) -> HostMessage:
-        if isinstance(answer, host.HostReply):
-            reply = answer
-        elif isinstance(answer, Exception):
-            reply = host.HostReply(failed=f"{type(answer).__name__}: {answer}")
-        elif question.HasField("run_tool"):
-            value = (
-                ToolResult(text=answer)
-                if isinstance(answer, str)
-                else ToolResult(result_json=to_json(answer, fallback=str).decode())
-            )
-            reply = host.HostReply(run_tool=answer if isinstance(answer, ToolResult) else value)
-        elif answer is None:
-            reply = host.HostReply(later=host.Later())
-        else:
-            reply = host.HostReply(
-                approve=host.CallDecision(decision=host.DECISION_APPROVE if answer is True else host.DECISION_DENY)
-            )
-        reply.request_id = question.id
-        return HostMessage(reply=reply)
-
     def end(self, error: grpc.RpcError | None) -> list[TurnEvent]:
         """Raises a refusal. A turn that had started and has no `done` gets one."""
-        if error and not self.is_started:
+        if error and not self._is_started:
             raise from_status(error) from error
-        return [] if self.is_done else [TurnEvent(done=Done(stop=Stop(kind=STOP_KIND_STREAM_INCOMPLETE)))]
+        if self._is_done:
+            return []
+        done = Done(stop=Stop(kind=STOP_KIND_STREAM_INCOMPLETE))
+        self._fill_in(done)
+        return [TurnEvent(done=done)]
 
-    def _run_tool(self, question: host.HostRequest) -> object:
-        if question.run_tool.name not in self._tools:
-            return host.HostReply(later=host.Later())
-        tool, parameters = self._tools[question.run_tool.name]
-        return tool(**dict(parameters.validate_json(question.run_tool.arguments_json)))
+    def can_go_without_token(self, reason: str) -> bool:
+        """Whether a request that was refused for this reason is worth sending again with no `resume`.
 
+        New input needs the token only to close the paused calls, so a bad one must not stop the user from talking.
+        """
+        if reason not in ("BAD_TOKEN", "EXPIRED_TOKEN"):
+            return False
+        if not self.request.HasField("resume") or self.request.resume.decisions:
+            return False
+        new = self.request.input
+        return bool(new.text or new.attachments or new.voice)
 
-def _parameters(tool: Callable[..., Any]) -> TypeAdapter[Any]:
-    fields: dict[str, Any] = {
-        name: (Any if it.annotation is it.empty else it.annotation, ... if it.default is it.empty else it.default)
-        for name, it in inspect.signature(tool, eval_str=True).parameters.items()
-    }
-    return TypeAdapter(create_model(tool.__name__, **fields))
+    def _fill_in(self, done: Done) -> None:
+        """The `done` of a lost stream or a lost replica lacks what the events before it told."""
+        if not done.turn_id:
+            done.turn_id = self._turn_id
+        if not done.notices:
+            done.notices.extend(self._notices)
