@@ -6,12 +6,13 @@ import { Code, ConnectError, createClient, type Interceptor, type Transport } fr
 import { createGrpcTransport, Http2SessionManager } from "@connectrpc/connect-node";
 import type { CatalogModel } from "./gen/turnpike/v1/catalog_pb.js";
 import { CatalogService } from "./gen/turnpike/v1/catalog_service_pb.js";
-import { DoneSchema, type TurnEvent, TurnEventSchema } from "./gen/turnpike/v1/event_pb.js";
-import { StopKind } from "./gen/turnpike/v1/stop_pb.js";
+import { DoneSchema, type TurnEvent } from "./gen/turnpike/v1/event_pb.js";
 import type { RunTurnRequest } from "./gen/turnpike/v1/turn_request_pb.js";
 import { TurnService } from "./gen/turnpike/v1/turn_service_pb.js";
-import { answer, hooksOf, prepare, type TurnOptions } from "./host.js";
+import { Host, TURN_OPTIONS, type TurnOptions } from "./host.js";
+import { checkKeys } from "./options.js";
 import { fromStatus, Result } from "./outcome.js";
+import { canGoWithoutToken, follow, prepare } from "./turn.js";
 
 export interface ClientOptions {
   /** Defaults to TURNPIKE_API_KEY. */
@@ -19,8 +20,6 @@ export interface ClientOptions {
   /** Turns TLS on. `{}` trusts the usual authorities. */
   tls?: SecureClientSessionOptions;
 }
-
-const INCOMPLETE = create(DoneSchema, { stop: { kind: StopKind.STREAM_INCOMPLETE } });
 
 const retryReads: Interceptor = (next) => async (request) => {
   for (let wait = 100; ; wait *= 3) {
@@ -39,7 +38,9 @@ export class Client {
   readonly transport: Transport;
   #sessions: Http2SessionManager;
 
-  constructor(address: string, { key = process.env.TURNPIKE_API_KEY, tls }: ClientOptions = {}) {
+  constructor(address: string, options: ClientOptions = {}) {
+    checkKeys("A client", options, ["key", "tls"]);
+    const { key = process.env.TURNPIKE_API_KEY, tls } = options;
     const baseUrl = `${tls ? "https" : "http"}://${address}`;
     const authorize: Interceptor = (next) => (request) => {
       if (key) request.header.set("authorization", `Bearer ${key.trim()}`);
@@ -53,9 +54,10 @@ export class Client {
     });
   }
 
-  /** Runs a turn to its end. It is never retried. */
+  /** Runs a turn to its end. Once it has started, it is never retried. */
   async run(request: RunTurnRequest, options: TurnOptions = {}): Promise<Result> {
-    let [done, json]: [typeof INCOMPLETE, string?] = [INCOMPLETE];
+    let done = create(DoneSchema);
+    let json: string | undefined;
     for await (const { event } of this.stream(request, options)) {
       if (event.case === "structured" && !event.value.partial) json = event.value.json;
       if (event.case === "done") done = event.value;
@@ -65,11 +67,21 @@ export class Client {
 
   /** A turn's events, the last of which is `done`. Leaving the loop cancels the turn. */
   async *stream(given: RunTurnRequest, options: TurnOptions = {}): AsyncGenerator<TurnEvent> {
-    const [turns, request, hooks] = [
-      createClient(TurnService, this.transport),
-      prepare(given, options),
-      hooksOf(options),
-    ];
+    const host = new Host(options);
+    const request = prepare(given, host, options);
+    try {
+      yield* this.#send(request, host, options);
+    } catch (refusal) {
+      if (!canGoWithoutToken(request, refusal)) {
+        throw refusal;
+      }
+      yield* this.#send({ ...request, resume: undefined }, host, options);
+    }
+  }
+
+  async *#send(request: RunTurnRequest, host: Host, options: TurnOptions): AsyncGenerator<TurnEvent> {
+    const turns = createClient(TurnService, this.transport);
+    const hooks = host.hooks();
     const outbox = new PassThrough({ objectMode: true });
     outbox.write({ kind: { case: "start", value: { request, hooks } } });
     const open = (signal: AbortSignal) =>
@@ -77,10 +89,13 @@ export class Client {
     try {
       for await (const event of follow(open, options)) {
         if (event.event.case === "hostRequest") {
-          const requestId = event.event.value.id;
-          void answer(event.event.value, options).then(
-            (answer) => outbox.writable && outbox.write({ kind: { case: "reply", value: { requestId, answer } } }),
-          );
+          const { id: requestId, question } = event.event.value;
+          // Not awaited, so that several questions can be open at once.
+          void host.answer(question).then((answer) => {
+            if (outbox.writable) {
+              outbox.write({ kind: { case: "reply", value: { requestId, answer } } });
+            }
+          });
         }
         yield event;
       }
@@ -95,14 +110,11 @@ export class Client {
     afterSeq = 0,
     options: Pick<TurnOptions, "conversation" | "signal"> & { subject?: string } = {},
   ): AsyncGenerator<TurnEvent> {
-    return follow(
-      (signal) =>
-        createClient(TurnService, this.transport).attachTurn(
-          { turnId, afterSeq, subject: options.subject },
-          { signal },
-        ),
-      options,
-    );
+    // The options of the turn itself may be passed again.
+    checkKeys("attach", options, [...TURN_OPTIONS, "subject"]);
+    const turns = createClient(TurnService, this.transport);
+    const request = { turnId, afterSeq, subject: options.subject };
+    return follow((signal) => turns.attachTurn(request, { signal }), options, turnId);
   }
 
   /** Stops a turn, whose stream still ends with `done`. */
@@ -125,26 +137,6 @@ export class Client {
   close(): void {
     this.#sessions.abort();
   }
-}
-
-async function* follow(
-  open: (signal: AbortSignal) => AsyncIterable<TurnEvent>,
-  { conversation, signal }: TurnOptions,
-): AsyncGenerator<TurnEvent> {
-  const abandoned = new AbortController();
-  let last: TurnEvent | undefined;
-  try {
-    for await (last of open(AbortSignal.any(signal ? [signal, abandoned.signal] : [abandoned.signal]))) {
-      conversation?.apply(last);
-      yield last;
-    }
-  } catch (error) {
-    signal?.throwIfAborted();
-    if (!last) refuse(error);
-  } finally {
-    abandoned.abort();
-  }
-  if (last?.event.case !== "done") yield create(TurnEventSchema, { event: { case: "done", value: INCOMPLETE } });
 }
 
 function refuse(error: unknown): never {

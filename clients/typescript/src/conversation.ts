@@ -11,6 +11,7 @@ import {
   type ToolResultSchema,
 } from "./gen/turnpike/v1/message_pb.js";
 import { type RunTurnRequest, RunTurnRequestSchema, TurnInputSchema } from "./gen/turnpike/v1/turn_request_pb.js";
+import { checkKeys } from "./options.js";
 
 /** Builds each request, and takes in the events of the turn that it is passed to. One turn at a time. */
 export class Conversation {
@@ -19,17 +20,30 @@ export class Conversation {
   #token = "";
   #files = new Map<string, Uint8Array>();
   #arriving = new Map<string, Uint8Array[]>();
+  /** The results in the latest request. They join history with its first event, so a refusal changes nothing. */
+  #unsentResults: Message[] = [];
 
-  constructor(profile: string, { subject = "", id = randomUUID() }: { subject?: string; id?: string } = {}) {
+  constructor(profile: string, options: { subject?: string; id?: string } = {}) {
+    checkKeys("A conversation", options, ["subject", "id"]);
+    const { subject = "", id = randomUUID() } = options;
     this.#shared = { profile, subject, conversationId: id, sessionPermissions: [] };
   }
 
-  /** The request for a new turn. Set any other field on it. */
+  /** Empty unless the conversation is paused. */
+  get resumeToken(): string {
+    return this.#token;
+  }
+
+  /** The request for a new turn. Set any other field on it. During a pause, it closes the calls that wait. */
   say(text: string, attachments: MessageInitShape<typeof MediaSchema>[] = []): RunTurnRequest {
+    this.#unsentResults = [];
     const input = create(TurnInputSchema, { text, attachments, history: [...this.history] });
-    for (const { id, data } of input.attachments)
+    for (const { id, data } of input.attachments) {
       this.#files.set(id || createHash("sha256").update(data).digest("hex"), data);
-    return create(RunTurnRequestSchema, { ...this.#shared, input });
+    }
+    const hasInput = text !== "" || attachments.length > 0;
+    const resume = hasInput && this.#token ? { token: this.#token } : undefined;
+    return create(RunTurnRequestSchema, { ...this.#shared, input, resume });
   }
 
   /** The request that goes on from a pause. `approvals` are by call id. */
@@ -37,20 +51,25 @@ export class Conversation {
     approvals: Record<string, boolean> = {},
     results: MessageInitShape<typeof ToolResultSchema>[] = [],
   ): RunTurnRequest {
-    for (const value of results)
-      this.history.push(create(MessageSchema, { role: Role.TOOL, parts: [{ kind: { case: "toolResult", value } }] }));
-    const decisions = Object.entries(approvals).map(([callId, yes]) => ({
-      callId,
-      decision: yes ? Decision.APPROVE : Decision.DENY,
-    }));
+    const decisions = Object.entries(approvals).map(([callId, approved]) => {
+      if (typeof approved !== "boolean") {
+        throw new TypeError(`the approval of "${callId}" must be true or false`);
+      }
+      return { callId, decision: approved ? Decision.APPROVE : Decision.DENY };
+    });
+    this.#unsentResults = results.map((value) =>
+      create(MessageSchema, { role: Role.TOOL, parts: [{ kind: { case: "toolResult", value } }] }),
+    );
     return create(RunTurnRequestSchema, {
       ...this.#shared,
-      input: { history: [...this.history] },
+      input: { history: [...this.history, ...this.#unsentResults] },
       resume: { token: this.#token, decisions },
     });
   }
 
   apply({ event }: TurnEvent): void {
+    this.history.push(...this.#unsentResults);
+    this.#unsentResults = [];
     switch (event.case) {
       case "message":
         this.history.push(this.#withBytes(event.value));
@@ -80,7 +99,12 @@ export class Conversation {
 
   /** Its history and any pause, in a form that every Turnpike client loads. */
   toJson(): string {
-    return toJsonString(RunTurnRequestSchema, this.resume());
+    const saved = create(RunTurnRequestSchema, {
+      ...this.#shared,
+      input: { history: this.history },
+      resume: { token: this.#token },
+    });
+    return toJsonString(RunTurnRequestSchema, saved);
   }
 
   static fromJson(json: string): Conversation {

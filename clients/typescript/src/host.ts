@@ -1,15 +1,17 @@
-import { clone, create, type MessageInitShape } from "@bufbuild/protobuf";
+import { create, type MessageInitShape } from "@bufbuild/protobuf";
 import { stringify } from "lossless-json";
-import type { z } from "zod";
+import { z } from "zod";
 import type { Conversation } from "./conversation.js";
 import { Decision, Hook, type HostReplySchema, type HostRequest } from "./gen/turnpike/v1/host_pb.js";
 import type { ToolCall } from "./gen/turnpike/v1/message_pb.js";
-import { PermissionTier, ToolDeclarationSchema } from "./gen/turnpike/v1/tool_pb.js";
-import { type RunTurnRequest, RunTurnRequestSchema } from "./gen/turnpike/v1/turn_request_pb.js";
-import { parseAs, schemaJson } from "./json.js";
+import { PermissionTier, type ToolDeclaration, ToolDeclarationSchema } from "./gen/turnpike/v1/tool_pb.js";
+import { parseJson, schemaJson } from "./json.js";
+import { checkKeys } from "./options.js";
 
+type Question = HostRequest["question"];
 type Answer = MessageInitShape<typeof HostReplySchema>["answer"];
-type Hooks = Partial<Record<Hook, (question: HostRequest["question"]) => Answer | Promise<Answer>>>;
+type HookFunction = (question: Question) => Answer | Promise<Answer>;
+type Approve = (call: ToolCall) => boolean | undefined | Promise<boolean | undefined>;
 
 export interface Tool {
   name: string;
@@ -25,63 +27,188 @@ export interface TurnOptions {
   tools?: Tool[];
   /** The type of a structured answer. */
   output?: z.ZodType;
-  /** Whether a call may run. `undefined` pauses the turn. */
-  approve?: (call: ToolCall) => boolean | undefined | Promise<boolean | undefined>;
+  /** Whether a call that needs approval may run. Only `true` lets it, and `undefined` pauses the turn. */
+  approve?: Approve;
   /** Answers to any other question. */
-  hooks?: Hooks;
+  hooks?: Partial<Record<Hook, HookFunction>>;
   signal?: AbortSignal;
 }
 
-/** A function as a tool. It may be async, and what it throws goes to the model as an error. */
-export function tool<T>(name: string, description: string, parameters: z.ZodType<T>, run: (input: T) => unknown): Tool {
-  return { name, description, parametersJson: schemaJson(parameters), run: (json) => run(parseAs(parameters, json)) };
+export const TURN_OPTIONS: (keyof TurnOptions)[] = ["conversation", "tools", "output", "approve", "hooks", "signal"];
+const TOOL_KEYS: (keyof Tool)[] = ["name", "description", "parametersJson", "confirm", "run"];
+const LATER: Answer = { case: "later", value: {} };
+const HOOK_OF_QUESTION: Record<NonNullable<Question["case"]>, Hook> = {
+  runTool: Hook.RUN_TOOL,
+  approve: Hook.APPROVE,
+  loadTools: Hook.LOAD_TOOLS,
+  validate: Hook.VALIDATE,
+  judgeEgress: Hook.JUDGE_EGRESS,
+  decideCompaction: Hook.DECIDE_COMPACTION,
+};
+
+/** Throw it in a tool to tell the model what went wrong. Anything else that is thrown is logged, and not sent. */
+export class ToolError extends Error {
+  override name = "ToolError";
 }
 
-export function prepare(request: RunTurnRequest, { tools = [], output }: TurnOptions): RunTurnRequest {
-  const whole = clone(RunTurnRequestSchema, request);
-  whole.dynamicTools.push(
-    ...tools.map(({ name, description, parametersJson, confirm }) =>
-      create(ToolDeclarationSchema, {
-        name,
-        description,
-        parametersJson,
-        permissionTier: confirm ? PermissionTier.ALWAYS_CONFIRM : PermissionTier.AUTO,
-      }),
-    ),
-  );
-  if (output) whole.outputSchemaJson = schemaJson(output);
-  return whole;
-}
-
-export function hooksOf({ tools = [], approve, hooks = {} }: TurnOptions): Hook[] {
-  return [
-    ...(tools.length ? [Hook.RUN_TOOL] : []),
-    ...(approve ? [Hook.APPROVE] : []),
-    ...Object.keys(hooks).map(Number),
-  ];
-}
-
-export async function answer({ question }: HostRequest, { tools, approve, hooks }: TurnOptions): Promise<Answer> {
-  const later = { case: "later", value: {} } as const;
-  try {
-    const tool = tools?.find(({ name }) => question.case === "runTool" && name === question.value.name);
-    if (question.case === "runTool" && tool) {
-      const result = await tool.run(question.value.argumentsJson);
-      const value =
-        typeof result === "string"
-          ? { case: "text" as const, value: result }
-          : { case: "resultJson" as const, value: stringify(result) ?? "null" };
-      return { case: "runTool", value: { value } };
-    }
-    if (question.case === "approve" && approve) {
-      const yes = await approve(question.value);
-      return yes === undefined
-        ? later
-        : { case: "approve", value: { decision: yes === true ? Decision.APPROVE : Decision.DENY } };
-    }
-    const name = question.case?.replace(/[A-Z]/g, "_$&").toUpperCase() as keyof typeof Hook;
-    return (await hooks?.[Hook[name]]?.(question)) ?? later;
-  } catch (error) {
-    return { case: "failed", value: String(error) };
+/** A function as a tool. It may be async. */
+export function tool<T>(
+  name: string,
+  description: string,
+  parameters: z.ZodType<T>,
+  run: (input: T) => unknown,
+  ...unexpected: never[]
+): Tool {
+  if (unexpected.length > 0) {
+    throw new TypeError("tool takes four arguments; for approval, write { ...tool(...), confirm: true }");
   }
+  return {
+    name,
+    description,
+    parametersJson: schemaJson(parameters),
+    run: (argumentsJson) => run(parseArguments(parameters, argumentsJson)),
+  };
+}
+
+/** Checks a turn's options, and calls the functions in them. */
+export class Host {
+  readonly #tools: Map<string, Tool>;
+  readonly #hooks: Map<Hook, HookFunction>;
+  readonly #approve?: Approve;
+
+  constructor(options: TurnOptions) {
+    checkKeys("A turn", options, TURN_OPTIONS);
+    this.#tools = toolsByName(options.tools ?? []);
+    this.#hooks = hooksByKind(options.hooks ?? {});
+    this.#approve = options.approve ?? undefined;
+    if (this.#approve !== undefined && typeof this.#approve !== "function") {
+      throw new TypeError("approve must be a function; a tool that needs approval has confirm: true");
+    }
+    if (this.#approve && this.#hooks.has(Hook.APPROVE)) {
+      throw new TypeError("give approve or hooks[Hook.APPROVE], not both");
+    }
+  }
+
+  declarations(): ToolDeclaration[] {
+    return [...this.#tools.values()].map(({ name, description, parametersJson, confirm }) => {
+      const permissionTier = confirm ? PermissionTier.ALWAYS_CONFIRM : PermissionTier.AUTO;
+      return create(ToolDeclarationSchema, { name, description, parametersJson, permissionTier });
+    });
+  }
+
+  /** The kinds of question that this host answers. */
+  hooks(): Hook[] {
+    const hooks = new Set(this.#hooks.keys());
+    if (this.#tools.size > 0) {
+      hooks.add(Hook.RUN_TOOL);
+    }
+    if (this.#approve) {
+      hooks.add(Hook.APPROVE);
+    }
+    return [...hooks];
+  }
+
+  /** Never rejects: a function that fails gives the answer `failed`. */
+  async answer(question: Question): Promise<Answer> {
+    try {
+      return await this.#ask(question);
+    } catch (error) {
+      return failure(question, error);
+    }
+  }
+
+  async #ask(question: Question): Promise<Answer> {
+    if (question.case === undefined) {
+      return LATER;
+    }
+    if (question.case === "runTool") {
+      const tool = this.#tools.get(question.value.name);
+      if (tool) {
+        return toolAnswer(await tool.run(question.value.argumentsJson));
+      }
+    }
+    if (question.case === "approve" && this.#approve) {
+      return approvalAnswer(await this.#approve(question.value));
+    }
+    const hook = this.#hooks.get(HOOK_OF_QUESTION[question.case]);
+    return (await hook?.(question)) ?? LATER;
+  }
+}
+
+function toolsByName(tools: Tool[]): Map<string, Tool> {
+  const byName = new Map<string, Tool>();
+  for (const tool of tools) {
+    if (typeof tool?.run !== "function") {
+      throw new TypeError("each of tools must be a Tool, such as tool() makes");
+    }
+    // An instance of a class may have fields of its own.
+    if (Object.getPrototypeOf(tool) === Object.prototype) {
+      checkKeys(`The tool "${tool.name}"`, tool, TOOL_KEYS);
+    }
+    if (tool.confirm !== undefined && typeof tool.confirm !== "boolean") {
+      throw new TypeError(`confirm of the tool "${tool.name}" must be true or false`);
+    }
+    if (byName.has(tool.name)) {
+      throw new TypeError(`two tools are named "${tool.name}"`);
+    }
+    byName.set(tool.name, tool);
+  }
+  return byName;
+}
+
+function hooksByKind(hooks: NonNullable<TurnOptions["hooks"]>): Map<Hook, HookFunction> {
+  const byKind = new Map<Hook, HookFunction>();
+  for (const [key, hook] of Object.entries(hooks)) {
+    const kind = Number(key);
+    if (!Object.values(HOOK_OF_QUESTION).includes(kind)) {
+      throw new TypeError(`hooks has the key "${key}", which is not a Hook such as Hook.VALIDATE`);
+    }
+    if (hook === undefined) {
+      continue;
+    }
+    if (typeof hook !== "function") {
+      throw new TypeError(`hooks[Hook.${Hook[kind]}] must be a function`);
+    }
+    byKind.set(kind, hook);
+  }
+  return byKind;
+}
+
+function parseArguments<T>(parameters: z.ZodType<T>, argumentsJson: string): T {
+  const parsed = parameters.safeParse(parseJson(argumentsJson));
+  if (!parsed.success) {
+    throw new ToolError(`The arguments are not valid:\n${z.prettifyError(parsed.error)}`);
+  }
+  return parsed.data;
+}
+
+function toolAnswer(result: unknown): Answer {
+  if (typeof result === "string") {
+    return { case: "runTool", value: { value: { case: "text", value: result } } };
+  }
+  const json = stringify(result) ?? "null";
+  return { case: "runTool", value: { value: { case: "resultJson", value: json } } };
+}
+
+function approvalAnswer(approved: unknown): Answer {
+  if (approved === undefined) {
+    return LATER;
+  }
+  if (typeof approved !== "boolean") {
+    throw new TypeError("approve must return true, false or undefined");
+  }
+  return { case: "approve", value: { decision: approved ? Decision.APPROVE : Decision.DENY } };
+}
+
+/** What is thrown can hold secrets, so only the message of a `ToolError` leaves this process. */
+function failure(question: Question, error: unknown): Answer {
+  const isTool = question.case === "runTool";
+  if (!(error instanceof ToolError) || error.cause !== undefined) {
+    const culprit = isTool ? `tool ${question.value.name}` : `${question.case} hook`;
+    console.error("turnpike: the %s failed:", culprit, error);
+  }
+  if (error instanceof ToolError) {
+    return { case: "failed", value: error.message };
+  }
+  return { case: "failed", value: isTool ? "The tool failed." : "The hook failed." };
 }

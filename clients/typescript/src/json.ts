@@ -2,10 +2,10 @@ import { isInteger, parse } from "lossless-json";
 import { z } from "zod";
 
 /** Integers that a number cannot hold become bigints. Declare them with `z.coerce.bigint()`. */
-export function parseAs<T>(schema: z.ZodType<T>, json: string): T {
+export function parseJson(json: string): unknown {
   const number = (text: string) =>
     isInteger(text) && !Number.isSafeInteger(Number(text)) ? BigInt(text) : Number(text);
-  return schema.parse(parse(json, null, number));
+  return parse(json, null, number);
 }
 
 export function schemaJson(schema: z.ZodType): string {

@@ -4,8 +4,9 @@ import { Code, ConnectError, decodeBinaryHeader } from "@connectrpc/connect";
 import type { z } from "zod";
 import { ErrorReason, ErrorSchema, type Error as Failure } from "./gen/turnpike/v1/error_pb.js";
 import type { Done } from "./gen/turnpike/v1/event_pb.js";
+import type { Notice } from "./gen/turnpike/v1/notice_pb.js";
 import { StopKind } from "./gen/turnpike/v1/stop_pb.js";
-import { parseAs } from "./json.js";
+import { parseJson } from "./json.js";
 
 /** A refused request or an unfinished turn. */
 export class TurnpikeError extends Error {
@@ -14,6 +15,9 @@ export class TurnpikeError extends Error {
   readonly reason: string;
   readonly retryable: boolean;
   readonly retryAfterMs?: number;
+  /** Empty for a refused request, which has no turn. */
+  readonly turnId: string;
+  readonly notices: Notice[];
 
   constructor(
     failure: Failure,
@@ -25,6 +29,8 @@ export class TurnpikeError extends Error {
     this.reason = reason;
     this.retryable = failure.retryable;
     this.retryAfterMs = failure.retryAfter && durationMs(failure.retryAfter);
+    this.turnId = done?.turnId ?? "";
+    this.notices = done?.notices ?? [];
   }
 }
 
@@ -48,6 +54,16 @@ export class Result {
     return this.done.text;
   }
 
+  /** Names the turn in the server's logs and traces. */
+  get turnId(): string {
+    return this.done.turnId;
+  }
+
+  /** What the server did on the host's behalf, in order. */
+  get notices(): Notice[] {
+    return this.done.notices;
+  }
+
   /** Such as `COMPLETED` or `TOOL`. */
   get stop(): string {
     return StopKind[this.done.stop?.kind ?? 0] ?? "UNKNOWN";
@@ -62,6 +78,6 @@ export class Result {
 
   /** The structured answer. Throws unless the turn completed. */
   parse<T>(schema: z.ZodType<T>): T {
-    return parseAs(schema, this.orThrow().json ?? this.text);
+    return schema.parse(parseJson(this.orThrow().json ?? this.text));
   }
 }

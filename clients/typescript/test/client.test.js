@@ -1,15 +1,16 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { test } from "node:test";
-import { fromJson } from "@bufbuild/protobuf";
+import { fromJson, toJson } from "@bufbuild/protobuf";
 import { Client, Conversation, tool } from "turnpike-client";
 import { TurnEventSchema } from "turnpike-client/v1/event_pb";
 import { Origin } from "turnpike-client/v1/message_pb";
 import { StopKind } from "turnpike-client/v1/stop_pb";
+import { RunTurnRequestSchema } from "turnpike-client/v1/turn_request_pb";
 import { z } from "zod";
 
 const client = new Client(process.env.TURNPIKE_ADDRESS);
-const picture = { mimeType: "image/png", data: Uint8Array.of(1, 2, 3) };
+const picture = { mimeType: "image/png", data: Buffer.from("\x89PNG\r\n\x1a\n", "latin1") };
 const Sum = z.object({ total: z.coerce.bigint() });
 
 async function all(items) {
@@ -21,9 +22,10 @@ async function all(items) {
 for (const { name, events, history } of JSON.parse(readFileSync("../fixtures/history.json"))) {
   test(name, () => {
     const conversation = new Conversation("default");
-    conversation.say("", [picture]);
+    conversation.say("", [{ mimeType: "image/png", data: Uint8Array.of(1, 2, 3) }]);
     for (const event of events) conversation.apply(fromJson(TurnEventSchema, event));
-    assert.deepEqual(JSON.parse(conversation.toJson()).input.history, history);
+    const request = Conversation.fromJson(conversation.toJson()).say("Hi");
+    assert.deepEqual(toJson(RunTurnRequestSchema, request).input.history, history);
   });
 }
 
@@ -81,7 +83,8 @@ test("a broken stream is incomplete, and can be attached to and cancelled", asyn
   const events = other.stream({ ...new Conversation("default").say("hang"), detachable: true });
   const { turnId } = (await events.next()).value.event.value;
   other.close();
-  assert.equal((await all(events)).at(-1).event.value.stop.kind, StopKind.STREAM_INCOMPLETE);
+  const done = (await all(events)).at(-1).event.value;
+  assert.deepEqual([done.stop.kind, done.turnId], [StopKind.STREAM_INCOMPLETE, turnId]);
   await client.cancel(turnId);
   const rest = await all(client.attach(turnId, 1));
   assert.deepEqual([rest[0].seq, rest.at(-1).event.value.stop.kind], [2, StopKind.CANCELLED]);
