@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
+	"errors"
 	"iter"
 	"os"
 	"strings"
@@ -67,7 +68,8 @@ func Connect(address string, config Config) (*Client, error) {
 // Close ends the connection, and with it the turns that are not detachable.
 func (c *Client) Close() error { return c.Conn.Close() }
 
-// Run runs a turn to its end. It is never retried. The error is a refusal; for how the turn ended, see [Result.Err].
+// Run runs a turn to its end. Once it has started, it is never retried.
+// The error is a refusal; for how the turn ended, see [Result.Err].
 func (c *Client) Run(ctx context.Context, request *pb.RunTurnRequest, options Options) (Result, error) {
 	var result Result
 	for event, err := range c.Stream(ctx, request, options) {
@@ -84,11 +86,42 @@ func (c *Client) Run(ctx context.Context, request *pb.RunTurnRequest, options Op
 
 // Stream gives a turn's events, the last of which is done. Leaving the loop cancels the turn.
 func (c *Client) Stream(ctx context.Context, request *pb.RunTurnRequest, options Options) iter.Seq2[*pb.TurnEvent, error] {
-	return follow(ctx, options.Conversation, func(ctx context.Context) (events, error) {
+	return func(yield func(*pb.TurnEvent, error) bool) {
 		start, err := options.start(request)
 		if err != nil {
-			return nil, err
+			yield(nil, err)
+			return
 		}
+		for event, err := range c.send(ctx, start, options) {
+			if canGoWithoutToken(start.Request, err) {
+				retry := proto.CloneOf(start)
+				retry.Request.Resume = nil
+				c.send(ctx, retry, options)(yield)
+				return
+			}
+			if !yield(event, err) {
+				return
+			}
+		}
+	}
+}
+
+// canGoWithoutToken says whether a refused request is worth sending again with no resume. New input needs the token
+// only to close the paused calls, so a bad one must not stop the user from talking.
+func canGoWithoutToken(request *pb.RunTurnRequest, err error) bool {
+	refusal, isRefusal := errors.AsType[*Error](err)
+	if !isRefusal || (refusal.Reason != "BAD_TOKEN" && refusal.Reason != "EXPIRED_TOKEN") {
+		return false
+	}
+	if request.GetResume() == nil || len(request.Resume.Decisions) > 0 {
+		return false
+	}
+	input := request.GetInput()
+	return input.GetText() != "" || len(input.GetAttachments()) > 0 || len(input.GetVoice()) > 0
+}
+
+func (c *Client) send(ctx context.Context, start *pb.Start, options Options) iter.Seq2[*pb.TurnEvent, error] {
+	return follow(ctx, options.Conversation, "", func(ctx context.Context) (events, error) {
 		if len(start.Hooks) == 0 {
 			return pb.NewTurnServiceClient(c.Conn).RunTurn(ctx, start.Request)
 		}
@@ -104,7 +137,7 @@ func (c *Client) Stream(ctx context.Context, request *pb.RunTurnRequest, options
 
 // Attach gives a detachable turn's events. The conversation may be nil.
 func (c *Client) Attach(ctx context.Context, request *pb.AttachTurnRequest, conversation *Conversation) iter.Seq2[*pb.TurnEvent, error] {
-	return follow(ctx, conversation, func(ctx context.Context) (events, error) {
+	return follow(ctx, conversation, request.GetTurnId(), func(ctx context.Context) (events, error) {
 		return pb.NewTurnServiceClient(c.Conn).AttachTurn(ctx, request)
 	})
 }

@@ -17,7 +17,7 @@ import (
 
 var (
 	client  = must(Connect(os.Getenv("TURNPIKE_ADDRESS"), Config{}))
-	picture = &pb.Media{MimeType: "image/png", Data: []byte{1, 2, 3}}
+	picture = &pb.Media{MimeType: "image/png", Data: []byte("\x89PNG\r\n\x1a\n")}
 )
 
 type sum struct {
@@ -51,24 +51,21 @@ func TestHistoryRules(t *testing.T) {
 	same(t, json.Unmarshal(must(os.ReadFile("../fixtures/history.json")), &cases), nil)
 	for _, rule := range cases {
 		chat := NewConversation("default", "")
-		chat.Say("", picture)
+		chat.Say("", &pb.Media{MimeType: "image/png", Data: []byte{1, 2, 3}})
 		for _, encoded := range rule.Events {
 			event := &pb.TurnEvent{}
 			same(t, protojson.Unmarshal(encoded, event), nil)
 			chat.Apply(event)
 		}
-		var saved struct{ Input struct{ History any } }
-		same(t, json.Unmarshal(must(json.Marshal(chat)), &saved), nil)
-		same(t, saved.Input.History, rule.History)
+		request := load(t, must(json.Marshal(chat))).Say("Hi")
+		var sent struct{ Input struct{ History any } }
+		same(t, json.Unmarshal(must(protojson.Marshal(request)), &sent), nil)
+		same(t, sent.Input.History, rule.History)
 	}
 }
 
 func TestABigIntegerAndRepair(t *testing.T) {
-	type terms struct {
-		A int64 `json:"a"`
-		B int64 `json:"b"`
-	}
-	add := NewTool("add", "", func(_ context.Context, in terms) (int64, error) { return in.A + in.B, nil })
+	add := addTool()
 	for text, total := range map[string]int64{"big sum": 1<<53 + 3, "sloppy": 7} {
 		var answer sum
 		same(t, say(t, NewConversation("default", ""), text, Options{Tools: []Tool{add}, Output: &answer}).Parse(&answer), nil)
@@ -130,6 +127,7 @@ func TestABrokenStreamIsIncompleteAndCanBeAttachedToAndCancelled(t *testing.T) {
 	}
 	same(t, seen[len(seen)-1].GetDone().Stop.Kind, pb.StopKind_STOP_KIND_STREAM_INCOMPLETE)
 	id := seen[0].GetStarted().TurnId
+	same(t, seen[len(seen)-1].GetDone().TurnId, id)
 	same(t, client.Cancel(t.Context(), id, ""), nil)
 	seen = nil
 	for event, err := range client.Attach(t.Context(), &pb.AttachTurnRequest{TurnId: id, AfterSeq: 1}, nil) {

@@ -18,21 +18,32 @@ import (
 type Conversation struct {
 	state           *pb.RunTurnRequest
 	files, arriving map[string][]byte
+	// The results in the latest request. They join history with its first event, so a refusal changes nothing.
+	unsentResults []*pb.Message
 }
 
 // NewConversation starts one on a profile, for an end user who may be unnamed.
 func NewConversation(profile, subject string) *Conversation {
 	state := &pb.RunTurnRequest{Profile: profile, Subject: subject, ConversationId: rand.Text(), Input: &pb.TurnInput{}, Resume: &pb.Resume{}}
-	return &Conversation{state, map[string][]byte{}, map[string][]byte{}}
+	return &Conversation{state: state, files: map[string][]byte{}, arriving: map[string][]byte{}}
 }
 
 // History gives the messages so far, with their files' bytes.
 func (c *Conversation) History() []*pb.Message { return c.state.Input.History }
 
-// Say gives the request for a new turn. Set any other field on it.
+// ResumeToken is empty unless the conversation is paused.
+func (c *Conversation) ResumeToken() string { return c.state.Resume.Token }
+
+// Say gives the request for a new turn. Set any other field on it. During a pause, it closes the calls that wait.
 func (c *Conversation) Say(text string, attachments ...*pb.Media) *pb.RunTurnRequest {
+	c.unsentResults = nil
 	request := proto.CloneOf(c.state)
-	request.Input.Text, request.Input.Attachments, request.Resume = text, attachments, nil
+	request.Input.Text = text
+	request.Input.Attachments = attachments
+	hasInput := text != "" || len(attachments) > 0
+	if !hasInput || c.ResumeToken() == "" {
+		request.Resume = nil
+	}
 	for _, file := range attachments {
 		c.files[cmp.Or(file.Id, fmt.Sprintf("%x", sha256.Sum256(file.Data)))] = file.Data
 	}
@@ -41,23 +52,23 @@ func (c *Conversation) Say(text string, attachments ...*pb.Media) *pb.RunTurnReq
 
 // Resume gives the request that goes on from a pause. Approvals are by call id.
 func (c *Conversation) Resume(approvals map[string]bool, results ...*pb.ToolResult) *pb.RunTurnRequest {
+	c.unsentResults = nil
+	request := proto.CloneOf(c.state)
 	for _, result := range results {
 		message := &pb.Message{Role: pb.Role_ROLE_TOOL, Parts: []*pb.Part{{Kind: &pb.Part_ToolResult{ToolResult: result}}}}
-		c.state.Input.History = append(c.History(), message)
+		c.unsentResults = append(c.unsentResults, message)
+		request.Input.History = append(request.Input.History, proto.CloneOf(message))
 	}
-	request := proto.CloneOf(c.state)
 	for id, approved := range approvals {
-		decision := &pb.CallDecision{CallId: id, Decision: pb.Decision_DECISION_DENY}
-		if approved {
-			decision.Decision = pb.Decision_DECISION_APPROVE
-		}
-		request.Resume.Decisions = append(request.Resume.Decisions, decision)
+		request.Resume.Decisions = append(request.Resume.Decisions, newDecision(id, approved))
 	}
 	return request
 }
 
 // Apply takes in one event.
 func (c *Conversation) Apply(event *pb.TurnEvent) {
+	c.state.Input.History = append(c.History(), c.unsentResults...)
+	c.unsentResults = nil
 	switch event := event.Event.(type) {
 	case *pb.TurnEvent_Message:
 		c.state.Input.History = append(c.History(), c.withBytes(event.Message)...)

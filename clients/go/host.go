@@ -3,8 +3,12 @@ package turnpike
 import (
 	"context"
 	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
 	"maps"
 	"reflect"
+	"runtime/debug"
 	"slices"
 	"strings"
 
@@ -15,12 +19,14 @@ import (
 )
 
 // Options are what a turn may be given. Each is optional.
+//
+// An error or a panic from any of the functions goes to the default [slog.Logger]. Only a [ToolError] is sent on.
 type Options struct {
 	Conversation *Conversation
 	Tools        []Tool
 	// Output is a value of the type of a structured answer, or a pointer to one.
 	Output any
-	// Approve says whether a call may run. Without it the turn pauses.
+	// Approve says whether a call that needs approval may run. Without it the turn pauses.
 	Approve func(context.Context, *pb.ToolCall) (bool, error)
 	// Hooks answer any other question.
 	Hooks map[pb.Hook]func(context.Context, *pb.HostRequest) (*pb.HostReply, error)
@@ -28,7 +34,7 @@ type Options struct {
 
 // Tool is a function that the model may call.
 type Tool struct {
-	// Confirm makes every call wait for approval.
+	// Confirm makes every call wait for approval. A Tool is a value, so set it before the tool is copied into a slice.
 	Confirm bool
 
 	name, description string
@@ -36,45 +42,94 @@ type Tool struct {
 	run               func(context.Context, string) (any, error)
 }
 
-// NewTool declares a function by its input struct. Its error goes to the model.
-func NewTool[In, Out any](name, description string, run func(context.Context, In) (Out, error)) Tool {
-	return Tool{false, name, description, reflect.TypeFor[In](), func(ctx context.Context, arguments string) (any, error) {
-		var input In
-		if err := json.Unmarshal([]byte(arguments), &input); err != nil {
-			return nil, err
-		}
-		return run(ctx, input)
-	}}
+// ToolError tells the model why a tool failed. If it is wrapped, the model still reads only its Message.
+type ToolError struct {
+	Message string
 }
 
-func (o Options) start(request *pb.RunTurnRequest) (start *pb.Start, err error) {
-	start = &pb.Start{Request: proto.CloneOf(request), Hooks: slices.Collect(maps.Keys(o.Hooks))}
+func (e *ToolError) Error() string { return e.Message }
+
+// NewTool declares a function by its input struct. The model learns of its error only that the tool failed, unless
+// that is a [ToolError].
+func NewTool[In, Out any](name, description string, run func(context.Context, In) (Out, error)) Tool {
+	return Tool{
+		name:        name,
+		description: description,
+		input:       reflect.TypeFor[In](),
+		run: func(ctx context.Context, arguments string) (any, error) {
+			var input In
+			if err := json.Unmarshal([]byte(arguments), &input); err != nil {
+				// The error may come from the host's own UnmarshalJSON, so its text is only for the log.
+				return nil, errors.Join(err, &ToolError{Message: "The arguments are not valid."})
+			}
+			return run(ctx, input)
+		},
+	}
+}
+
+// check refuses options that leave it unclear whether a call needs approval, or who gives it.
+func (o Options) check() error {
+	names := map[string]bool{}
 	for _, tool := range o.Tools {
-		declaration := &pb.ToolDeclaration{Name: tool.name, Description: tool.description}
+		if tool.run == nil {
+			return errors.New("turnpike: a tool must be made by NewTool")
+		}
+		if names[tool.name] {
+			return fmt.Errorf("turnpike: two tools are named %q", tool.name)
+		}
+		names[tool.name] = true
+	}
+	if o.Approve != nil && o.Hooks[pb.Hook_HOOK_APPROVE] != nil {
+		return errors.New("turnpike: give Approve or Hooks[HOOK_APPROVE], not both")
+	}
+	return nil
+}
+
+// start gives a copy of the request with what the options add to it, and the kinds of question that they answer.
+func (o Options) start(given *pb.RunTurnRequest) (*pb.Start, error) {
+	if err := o.check(); err != nil {
+		return nil, err
+	}
+	request := proto.CloneOf(given)
+	for _, tool := range o.Tools {
+		parameters, err := schemaJSON(tool.input)
+		if err != nil {
+			return nil, err
+		}
+		declaration := &pb.ToolDeclaration{Name: tool.name, Description: tool.description, ParametersJson: parameters}
 		if tool.Confirm {
 			declaration.PermissionTier = pb.PermissionTier_PERMISSION_TIER_ALWAYS_CONFIRM
 		}
-		if declaration.ParametersJson, err = schemaJSON(tool.input); err != nil {
-			return nil, err
-		}
-		start.Request.DynamicTools = append(start.Request.DynamicTools, declaration)
-	}
-	if len(o.Tools) > 0 {
-		start.Hooks = append(start.Hooks, pb.Hook_HOOK_RUN_TOOL)
-	}
-	if o.Approve != nil {
-		start.Hooks = append(start.Hooks, pb.Hook_HOOK_APPROVE)
+		request.DynamicTools = append(request.DynamicTools, declaration)
 	}
 	if o.Output != nil {
-		start.Request.OutputSchemaJson, err = schemaJSON(reflect.TypeOf(o.Output))
+		schema, err := schemaJSON(reflect.TypeOf(o.Output))
+		if err != nil {
+			return nil, err
+		}
+		request.OutputSchemaJson = schema
 	}
-	return start, err
+	// Speech is set on a request after Say has built it, so Say could not know that there is new input.
+	hasSpeech := len(request.GetInput().GetVoice()) > 0
+	if hasSpeech && request.Resume == nil && o.Conversation != nil && o.Conversation.ResumeToken() != "" {
+		request.Resume = &pb.Resume{Token: o.Conversation.ResumeToken()}
+	}
+
+	hooks := slices.Collect(maps.Keys(o.Hooks))
+	if len(o.Tools) > 0 {
+		hooks = append(hooks, pb.Hook_HOOK_RUN_TOOL)
+	}
+	if o.Approve != nil {
+		hooks = append(hooks, pb.Hook_HOOK_APPROVE)
+	}
+	return &pb.Start{Request: request, Hooks: hooks}, nil
 }
 
 func (o Options) answer(ctx context.Context, question *pb.HostRequest) *pb.HostReply {
 	reply, err := o.ask(ctx, question)
 	if err != nil {
-		reply = &pb.HostReply{Answer: &pb.HostReply_Failed{Failed: strings.ToValidUTF8(err.Error(), "?")}}
+		text := reportFailure(ctx, question, err)
+		reply = &pb.HostReply{Answer: &pb.HostReply_Failed{Failed: text}}
 	} else if reply == nil {
 		reply = &pb.HostReply{Answer: &pb.HostReply_Later{Later: &pb.Later{}}}
 	}
@@ -82,30 +137,92 @@ func (o Options) answer(ctx context.Context, question *pb.HostRequest) *pb.HostR
 	return reply
 }
 
-func (o Options) ask(ctx context.Context, question *pb.HostRequest) (*pb.HostReply, error) {
-	call := question.GetRunTool()
-	if index := slices.IndexFunc(o.Tools, func(tool Tool) bool { return tool.name == call.GetName() }); index >= 0 {
-		output, err := o.Tools[index].run(ctx, call.ArgumentsJson)
+// ask calls the function that answers the question. The reply is nil if there is none, and a panic becomes an error.
+func (o Options) ask(ctx context.Context, question *pb.HostRequest) (reply *pb.HostReply, err error) {
+	defer func() {
+		if value := recover(); value != nil {
+			err = fmt.Errorf("panic: %v\n%s", value, debug.Stack())
+		}
+	}()
+	if call := question.GetRunTool(); call != nil {
+		for _, tool := range o.Tools {
+			if tool.name == call.Name {
+				return runTool(ctx, tool, call)
+			}
+		}
+	}
+	if call := question.GetApprove(); call != nil && o.Approve != nil {
+		approved, err := o.Approve(ctx, call)
 		if err != nil {
 			return nil, err
 		}
-		encoded, err := json.Marshal(output)
-		return &pb.HostReply{Answer: &pb.HostReply_RunTool{RunTool: &pb.ToolResult{Value: &pb.ToolResult_ResultJson{ResultJson: string(encoded)}}}}, err
+		return &pb.HostReply{Answer: &pb.HostReply_Approve{Approve: newDecision(call.Id, approved)}}, nil
 	}
-	if question.GetApprove() != nil && o.Approve != nil {
-		decision := &pb.CallDecision{Decision: pb.Decision_DECISION_DENY}
-		approved, err := o.Approve(ctx, question.GetApprove())
-		if approved {
-			decision.Decision = pb.Decision_DECISION_APPROVE
-		}
-		return &pb.HostReply{Answer: &pb.HostReply_Approve{Approve: decision}}, err
-	}
-	message := question.ProtoReflect()
-	kind := message.WhichOneof(message.Descriptor().Oneofs().ByName("question")).Name()
-	if hook := o.Hooks[pb.Hook(pb.Hook_value["HOOK_"+strings.ToUpper(string(kind))])]; hook != nil {
+	if hook := o.Hooks[hookOf(question)]; hook != nil {
 		return hook(ctx, question)
 	}
 	return nil, nil
+}
+
+func runTool(ctx context.Context, tool Tool, call *pb.ToolCall) (*pb.HostReply, error) {
+	output, err := tool.run(ctx, call.ArgumentsJson)
+	if err != nil {
+		return nil, err
+	}
+	encoded, err := json.Marshal(output)
+	if err != nil {
+		return nil, err
+	}
+	result := &pb.ToolResult{Value: &pb.ToolResult_ResultJson{ResultJson: string(encoded)}}
+	return &pb.HostReply{Answer: &pb.HostReply_RunTool{RunTool: result}}, nil
+}
+
+// reportFailure logs an error, whose text can hold secrets, and gives the words that may leave this process.
+func reportFailure(ctx context.Context, question *pb.HostRequest, err error) string {
+	toolError, _ := errors.AsType[*ToolError](err)
+	call := question.GetRunTool()
+	switch {
+	case toolError != nil && err == error(toolError):
+		// There is nothing more to it than what is sent.
+	case call != nil:
+		slog.ErrorContext(ctx, "turnpike: a tool failed", "tool", call.Name, "error", err)
+	default:
+		slog.ErrorContext(ctx, "turnpike: a hook failed", "hook", hookOf(question).String(), "error", err)
+	}
+	switch {
+	case toolError != nil:
+		return strings.ToValidUTF8(toolError.Message, "?")
+	case call != nil:
+		return "The tool failed."
+	default:
+		return "The hook failed."
+	}
+}
+
+func hookOf(question *pb.HostRequest) pb.Hook {
+	switch question.Question.(type) {
+	case *pb.HostRequest_RunTool:
+		return pb.Hook_HOOK_RUN_TOOL
+	case *pb.HostRequest_Approve:
+		return pb.Hook_HOOK_APPROVE
+	case *pb.HostRequest_LoadTools:
+		return pb.Hook_HOOK_LOAD_TOOLS
+	case *pb.HostRequest_Validate:
+		return pb.Hook_HOOK_VALIDATE
+	case *pb.HostRequest_JudgeEgress:
+		return pb.Hook_HOOK_JUDGE_EGRESS
+	case *pb.HostRequest_DecideCompaction:
+		return pb.Hook_HOOK_DECIDE_COMPACTION
+	default:
+		return pb.Hook_HOOK_UNSPECIFIED
+	}
+}
+
+func newDecision(callID string, approved bool) *pb.CallDecision {
+	if approved {
+		return &pb.CallDecision{CallId: callID, Decision: pb.Decision_DECISION_APPROVE}
+	}
+	return &pb.CallDecision{CallId: callID, Decision: pb.Decision_DECISION_DENY}
 }
 
 func schemaJSON(kind reflect.Type) (string, error) {

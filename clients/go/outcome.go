@@ -23,6 +23,9 @@ type Error struct {
 	Retryable bool
 	// RetryAfter is zero when nobody said.
 	RetryAfter time.Duration
+	// TurnID and Notices are those of the [Result]. A refused request has neither.
+	TurnID  string
+	Notices []*pb.Notice
 }
 
 func (e *Error) Error() string { return e.Reason + ": " + e.Message }
@@ -33,13 +36,22 @@ type Result struct {
 	JSON string
 }
 
+// TurnID names the turn in the server's logs and traces.
+func (r Result) TurnID() string { return r.Done.GetTurnId() }
+
+// Notices gives what the server did on the host's behalf, in order.
+func (r Result) Notices() []*pb.Notice { return r.Done.GetNotices() }
+
 // Err is nil only if the turn completed.
 func (r Result) Err() error {
 	kind := r.Done.GetStop().GetKind()
 	if kind == pb.StopKind_STOP_KIND_COMPLETED {
 		return nil
 	}
-	return newError(r.Done.GetError(), strings.TrimPrefix(kind.String(), "STOP_KIND_"))
+	err := newError(r.Done.GetError(), strings.TrimPrefix(kind.String(), "STOP_KIND_"))
+	err.TurnID = r.TurnID()
+	err.Notices = r.Notices()
+	return err
 }
 
 // Parse reads the structured answer into target. It fails unless the turn completed.
@@ -54,7 +66,12 @@ func newError(failure *pb.Error, reason string) *Error {
 	if failure.GetReason() != pb.ErrorReason_ERROR_REASON_UNSPECIFIED {
 		reason = strings.TrimPrefix(failure.Reason.String(), "ERROR_REASON_")
 	}
-	return &Error{reason, failure.GetMessage(), failure.GetRetryable(), failure.GetRetryAfter().AsDuration()}
+	return &Error{
+		Reason:     reason,
+		Message:    failure.GetMessage(),
+		Retryable:  failure.GetRetryable(),
+		RetryAfter: failure.GetRetryAfter().AsDuration(),
+	}
 }
 
 func fromStatus(err error, trailer metadata.MD) error {

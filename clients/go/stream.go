@@ -30,7 +30,31 @@ func (h hosted) Recv() (*pb.TurnEvent, error) {
 	return event, err
 }
 
-func follow(ctx context.Context, conversation *Conversation, open func(context.Context) (events, error)) iter.Seq2[*pb.TurnEvent, error] {
+// progress is what a turn's events have told so far. The done of a lost stream or a lost replica lacks it.
+type progress struct {
+	turnID  string
+	notices []*pb.Notice
+}
+
+// take notes what an event tells, or fills in what a done lacks.
+func (p *progress) take(event *pb.TurnEvent) {
+	switch event := event.Event.(type) {
+	case *pb.TurnEvent_Started:
+		p.turnID = event.Started.TurnId
+	case *pb.TurnEvent_Notice:
+		p.notices = append(p.notices, event.Notice)
+	case *pb.TurnEvent_Done:
+		if event.Done.TurnId == "" {
+			event.Done.TurnId = p.turnID
+		}
+		if len(event.Done.Notices) == 0 {
+			event.Done.Notices = p.notices
+		}
+	}
+}
+
+// follow passes a stream's events on, and ends them with done even if the stream breaks.
+func follow(ctx context.Context, conversation *Conversation, turnID string, open func(context.Context) (events, error)) iter.Seq2[*pb.TurnEvent, error] {
 	return func(yield func(*pb.TurnEvent, error) bool) {
 		ctx, abandon := context.WithCancel(ctx)
 		defer abandon()
@@ -39,6 +63,7 @@ func follow(ctx context.Context, conversation *Conversation, open func(context.C
 			yield(nil, fromStatus(err, nil))
 			return
 		}
+		seen := progress{turnID: turnID}
 		for started := false; ; started = true {
 			event, err := stream.Recv()
 			switch {
@@ -55,6 +80,7 @@ func follow(ctx context.Context, conversation *Conversation, open func(context.C
 			default:
 				event = &pb.TurnEvent{Event: &pb.TurnEvent_Done{Done: &pb.Done{Stop: &pb.Stop{Kind: pb.StopKind_STOP_KIND_STREAM_INCOMPLETE}}}}
 			}
+			seen.take(event)
 			if !yield(event, nil) || event.GetDone() != nil {
 				return
 			}
