@@ -8,7 +8,6 @@ import io.grpc.InsecureChannelCredentials;
 import io.grpc.ManagedChannel;
 import io.grpc.Metadata;
 import io.grpc.StatusException;
-import io.grpc.stub.BlockingClientCall;
 import io.grpc.stub.MetadataUtils;
 import java.util.List;
 import java.util.Map;
@@ -19,15 +18,12 @@ import turnpike.v1.AttachTurnRequest;
 import turnpike.v1.CancelTurnRequest;
 import turnpike.v1.CatalogModel;
 import turnpike.v1.CatalogServiceGrpc;
-import turnpike.v1.HostMessage;
 import turnpike.v1.ListModelsRequest;
 import turnpike.v1.ListModelsResponse;
 import turnpike.v1.RunTurnRequest;
-import turnpike.v1.Start;
-import turnpike.v1.TurnEvent;
 import turnpike.v1.TurnServiceGrpc;
 
-/** A connection to Turnpike, safe for concurrent use. Reads are retried, and a turn never is. */
+/** A connection to Turnpike, safe for concurrent use. Reads are retried, and a turn that has started never is. */
 public final class Client implements AutoCloseable {
     private static final Map<String, ?> RETRY_READS = Map.of(
             "methodConfig",
@@ -80,24 +76,12 @@ public final class Client implements AutoCloseable {
     }
 
     public Turn stream(RunTurnRequest request, Options options) {
-        Start start = options.start(request);
-        if (start.getHooksCount() == 0) {
-            return new Turn(turns().runTurn(start.getRequest()), null, options);
-        }
-        BlockingClientCall<HostMessage, TurnEvent> call = turns().runHostedTurn();
-        try {
-            call.write(HostMessage.newBuilder().setStart(start).build());
-        } catch (InterruptedException interrupted) {
-            Thread.currentThread().interrupt();
-        } catch (StatusException refusal) {
-            throw TurnpikeException.of(refusal);
-        }
-        return new Turn(call, call, options);
+        return new Turn(turns(), request, options);
     }
 
     /** Reads a detachable turn. Of the options, only the conversation counts. */
     public Turn attach(AttachTurnRequest request, Options options) {
-        return new Turn(turns().attachTurn(request), null, options);
+        return new Turn(turns(), request, options);
     }
 
     /** Stops a turn, whose stream still ends with done. */

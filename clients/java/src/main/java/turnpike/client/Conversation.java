@@ -5,6 +5,7 @@ import com.google.protobuf.InvalidProtocolBufferException;
 import com.google.protobuf.util.JsonFormat;
 import java.security.MessageDigest;
 import java.security.NoSuchAlgorithmException;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HexFormat;
 import java.util.List;
@@ -24,6 +25,8 @@ public final class Conversation {
     private final RunTurnRequest.Builder state = RunTurnRequest.newBuilder();
     private final Map<String, ByteString> files = new HashMap<>();
     private final Map<String, ByteString> arriving = new HashMap<>();
+    // The results in the latest request. They join history with its first event, so a refusal changes nothing.
+    private final List<Message> unsentResults = new ArrayList<>();
 
     /** The subject names the end user, and may be empty. */
     public Conversation(String profile, String subject) {
@@ -47,9 +50,22 @@ public final class Conversation {
         return state.getInput().getHistoryList();
     }
 
-    /** The request for a new turn. Set any other field through its toBuilder. */
+    /** Empty unless the conversation is paused. */
+    public String resumeToken() {
+        return state.getResume().getToken();
+    }
+
+    /**
+     * The request for a new turn. Set any other field through its toBuilder. During a pause, it closes the calls that
+     * wait.
+     */
     public RunTurnRequest say(String text, Media... attachments) {
-        RunTurnRequest.Builder request = state.clone().clearResume();
+        unsentResults.clear();
+        RunTurnRequest.Builder request = state.clone();
+        boolean hasInput = !text.isEmpty() || attachments.length > 0;
+        if (!hasInput || resumeToken().isEmpty()) {
+            request.clearResume();
+        }
         request.getInputBuilder().setText(text).addAllAttachments(List.of(attachments));
         for (Media file : attachments) {
             files.put(file.getId().isEmpty() ? sha256(file.getData()) : file.getId(), file.getData());
@@ -59,20 +75,22 @@ public final class Conversation {
 
     /** The request that goes on from a pause. Approvals are by call id. */
     public RunTurnRequest resume(Map<String, Boolean> approvals, ToolResult... results) {
+        unsentResults.clear();
         for (ToolResult result : results) {
-            state.getInputBuilder()
-                    .addHistoryBuilder()
-                    .setRole(Role.ROLE_TOOL)
-                    .addPartsBuilder()
-                    .setToolResult(result);
+            Message.Builder message = Message.newBuilder().setRole(Role.ROLE_TOOL);
+            message.addPartsBuilder().setToolResult(result);
+            unsentResults.add(message.build());
         }
         RunTurnRequest.Builder request = state.clone();
+        request.getInputBuilder().addAllHistory(unsentResults);
         approvals.forEach((id, approved) -> request.getResumeBuilder()
                 .addDecisions(Options.decision(approved).setCallId(id)));
         return request.build();
     }
 
     public void apply(TurnEvent event) {
+        state.getInputBuilder().addAllHistory(unsentResults);
+        unsentResults.clear();
         switch (event.getEventCase()) {
             case MESSAGE -> state.getInputBuilder().addHistory(withBytes(event.getMessage()));
             case COMPACTED -> {

@@ -4,9 +4,12 @@ import io.grpc.Metadata;
 import io.grpc.Status;
 import io.grpc.protobuf.ProtoUtils;
 import java.time.Duration;
+import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
+import turnpike.v1.Done;
 import turnpike.v1.ErrorReason;
+import turnpike.v1.Notice;
 
 /** A refused request or an unfinished turn. */
 public final class TurnpikeException extends RuntimeException {
@@ -14,8 +17,10 @@ public final class TurnpikeException extends RuntimeException {
             "turnpike-error-bin", ProtoUtils.metadataMarshaller(turnpike.v1.Error.getDefaultInstance()));
     private final turnpike.v1.Error error;
     private final String reason;
+    private final Done done;
 
-    TurnpikeException(turnpike.v1.Error error, String otherwise) {
+    TurnpikeException(turnpike.v1.Error error, String otherwise, Done done) {
+        this.done = done;
         this.error = error;
         boolean isKnown = error.getReasonValue() != 0 && error.getReason() != ErrorReason.UNRECOGNIZED;
         this.reason = isKnown ? error.getReason().name().replace("ERROR_REASON_", "") : otherwise;
@@ -33,12 +38,23 @@ public final class TurnpikeException extends RuntimeException {
                 error.toBuilder()
                         .setMessage(Objects.toString(status.getDescription(), ""))
                         .build(),
-                status.getCode().name());
+                status.getCode().name(),
+                Done.getDefaultInstance());
     }
 
     /** Such as QUOTA, or else the stop or the gRPC status. */
     public String reason() {
         return reason;
+    }
+
+    /** Empty for a refused request, which has no turn. */
+    public String turnId() {
+        return done.getTurnId();
+    }
+
+    /** What the server did on the host's behalf before the turn stopped. */
+    public List<Notice> notices() {
+        return done.getNoticesList();
     }
 
     public boolean retryable() {

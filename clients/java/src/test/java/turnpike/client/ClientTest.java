@@ -28,7 +28,7 @@ class ClientTest {
     static final Client CLIENT = new Client(ADDRESS);
     static final Media PICTURE = Media.newBuilder()
             .setMimeType("image/png")
-            .setData(ByteString.copyFrom(new byte[] {1, 2, 3}))
+            .setData(ByteString.fromHex("89504e470d0a1a0a"))
             .build();
 
     record Sum(long total) {}
@@ -45,15 +45,16 @@ class ClientTest {
     void historyRules() throws Exception {
         for (JsonNode rule : JsonMapper.shared().readTree(Path.of("../fixtures/history.json"))) {
             chat = new Conversation("default", "");
-            chat.say("", PICTURE);
+            ByteString bytes = ByteString.copyFrom(new byte[] {1, 2, 3});
+            chat.say("", PICTURE.toBuilder().setData(bytes).build());
             for (JsonNode json : rule.get("events")) {
                 TurnEvent.Builder event = TurnEvent.newBuilder();
                 JsonFormat.parser().merge(json.toString(), event);
                 chat.apply(event.build());
             }
-            assertEquals(
-                    rule.get("history"),
-                    JsonMapper.shared().readTree(chat.toJson()).at("/input/history"));
+            RunTurnRequest request = Conversation.fromJson(chat.toJson()).say("Hi");
+            JsonNode sent = JsonMapper.shared().readTree(JsonFormat.printer().print(request));
+            assertEquals(rule.get("history"), sent.at("/input/history"));
         }
     }
 
@@ -124,9 +125,10 @@ class ClientTest {
                 other.stream(chat.say("hang").toBuilder().setDetachable(true).build(), new Options());
         String id = turn.iterator().next().getStarted().getTurnId();
         other.close();
+        Result broken = turn.result();
         assertEquals(
-                StopKind.STOP_KIND_STREAM_INCOMPLETE,
-                turn.result().done().getStop().getKind());
+                StopKind.STOP_KIND_STREAM_INCOMPLETE, broken.done().getStop().getKind());
+        assertEquals(id, broken.turnId());
         CLIENT.cancel(id, "");
         Turn rest = CLIENT.attach(
                 AttachTurnRequest.newBuilder().setTurnId(id).setAfterSeq(1).build(), new Options());
