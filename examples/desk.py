@@ -2,21 +2,25 @@
 
 import argparse
 import os
+import sys
 from pathlib import Path
 
-from turnpike import Client, Conversation
+from turnpike import Client, Conversation, ToolError
+from turnpike.v1.notice_pb2 import NoticeKind
 
 ORDERS = {7: {"item": "a kettle", "status": "lost in transit", "price_cents": 3900}}
 
 
-def look_up(order: int) -> object:
+def look_up(order: int) -> dict[str, object]:
     """Gives an order's item, status and price."""
-    return ORDERS.get(order, "There is no such order.")
+    if order not in ORDERS:
+        raise ToolError("There is no such order.")
+    return ORDERS[order]
 
 
 def pay_back(order: int) -> str:
     """Refunds an order in full."""
-    return f"Refunded {ORDERS[order]['price_cents']} cents."
+    return f"Refunded {look_up(order)['price_cents']} cents."
 
 
 def main() -> None:
@@ -35,6 +39,8 @@ def main() -> None:
     with Client(os.environ.get("TURNPIKE_ADDRESS", "127.0.0.1:50051")) as client:
         result = client.run(request, chat, tools=[look_up, pay_back], confirm=[pay_back])
     args.ticket.write_text(chat.to_json())
+    for notice in result.notices:
+        print(f"turn {result.turn_id}: {NoticeKind.Name(notice.kind)} {notice.detail}", file=sys.stderr)
     for pending in result.done.pending:
         print(f"{pending.call.name} with {pending.call.arguments_json} waits for: --approve {pending.call.id}")
     if not result.done.pending:
