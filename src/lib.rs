@@ -32,6 +32,7 @@ mod config;
 mod endpoint;
 mod environment;
 mod failure;
+mod file;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
 mod guard;

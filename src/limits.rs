@@ -29,6 +29,10 @@ pub const ARGUMENT_BYTES: usize = 512 * KIB;
 /// Under the 4 MiB that a default gRPC stub accepts.
 pub const EVENT_BYTES: usize = 3 * MIB;
 pub const ANSWER_BYTES: usize = MIB;
+/// The secrets that one conversation hides behind pseudonyms. Sealed, they fit one event beside a message's text.
+pub const HIDDEN_BYTES: usize = MIB;
+/// The text of one message. Longer input becomes several messages.
+pub const MESSAGE_TEXT_BYTES: usize = 2 * MIB;
 pub const MEDIA_PIECE_BYTES: usize = MIB;
 /// Unread events that a stream may hold; a larger event waits until it is the only one.
 pub const QUEUED_BYTES: usize = 64 * KIB;

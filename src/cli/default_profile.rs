@@ -66,11 +66,6 @@ pub fn add(settings: &mut Settings, choice: &ModelChoice) -> Outcome<String> {
             ..Default::default()
         }),
         outputs: Some(outputs),
-        // With no system text there is nothing for a canary to protect.
-        guardrails: Some(pb::Guardrails {
-            canary: Some(false),
-            ..Default::default()
-        }),
         ..Default::default()
     });
     Ok(format!("The profile `{ID}` uses {model}{why}."))

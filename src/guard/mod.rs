@@ -1,11 +1,17 @@
-//! Guards on text: what goes to a model is scrubbed, and what comes from one is scanned as it streams.
+//! Guards on text. Secrets in what goes to a model are hidden or removed, and what comes from a model is scanned as
+//! it streams.
 
+mod detect;
 mod input;
+mod json;
 mod output;
+pub mod pseudonym;
 mod sensitive;
+mod stretches;
 #[cfg(test)]
 mod tests;
 
-pub use input::{Findings, InputGuard, fence};
+pub use detect::{Cards, Detector};
+pub use input::{Findings, InputGuard, fence, redact};
 pub use output::{Block, Canary, Egress, PatternError, Scanner};
-pub use sensitive::DEFAULT_KINDS;
+pub use sensitive::{DEFAULT_KINDS, PSEUDONYMIZED_KINDS};

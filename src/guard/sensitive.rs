@@ -4,6 +4,10 @@ use std::net::{Ipv4Addr, Ipv6Addr};
 
 use crate::proto::SensitiveKind::{self, *};
 
+/// What a profile hides behind pseudonyms when it names no kinds. People ask models to work on IBANs and SSNs.
+pub const PSEUDONYMIZED_KINDS: [SensitiveKind; 5] = [ApiKey, Token, Jwt, PrivateKey, Card];
+
+/// What is removed for good when no kinds are named.
 pub const DEFAULT_KINDS: [SensitiveKind; 7] = [ApiKey, Token, Jwt, PrivateKey, Card, Iban, Ssn];
 
 /// A pattern that finds candidates, and a check that tells a real one from an order number or a placeholder.
@@ -22,10 +26,6 @@ pub struct Candidate<'a> {
     after: u8,
 }
 
-/// The place in [`SHAPES`] of a secret that is known by the name before it.
-pub const NAMED_SECRET: usize = 1;
-pub const SHORTEST_NAMED_SECRET: usize = 32;
-
 pub static SHAPES: [Shape; 12] = [
     Shape {
         kind: ApiKey,
@@ -34,7 +34,7 @@ pub static SHAPES: [Shape; 12] = [
     },
     Shape {
         kind: ApiKey,
-        pattern: r#"(?:_access_key|_ACCESS_KEY|AccessKey|AccountKey|api[_-]key|API[_-]KEY|[aA]piKey|client_secret|CLIENT_SECRET)["']? ?[=:] ?["']?([A-Za-z0-9+/_-]{32,}=*)"#,
+        pattern: r#"(?:_access_key|_ACCESS_KEY|AccessKey|AccountKey|api[_-]key|API[_-]KEY|[aA]piKey|client_secret|CLIENT_SECRET)(?:\\?["'])? ?[=:] ?(?:\\?["'])?([A-Za-z0-9+/_-]{32,}=*)"#,
         is_real: looks_random,
     },
     Shape {

@@ -12,6 +12,7 @@ use super::resolve::Leg;
 use super::run::Run;
 use super::tally::Tally;
 use crate::failure::Failure;
+use crate::guard::redact;
 use crate::proto::{ErrorReason, NoticeKind, Purpose, StopKind};
 use crate::provider::{Call, Ending, ModelEvent, Prompt};
 use crate::tokens;
@@ -52,6 +53,7 @@ impl Run {
                 };
             }
         };
+        self.draft.expect_pseudonyms();
         if self.progress.purpose == Purpose::Continue && !self.draft.has_output() {
             self.draft.go_on_from(&self.progress.earlier_text());
         }
@@ -69,14 +71,29 @@ impl Run {
             interrupt.raise(cause);
             Outcome::Stopped(cause.into())
         });
-        if let (Outcome::Failed { failure, .. }, Some(canary)) = (&mut outcome, &self.plan.canary) {
-            // A provider's complaint can quote the system text.
-            *failure = failure.clone().with_detail(canary.mask(&failure.detail));
+        if let Outcome::Failed { failure, .. } = &mut outcome {
+            self.log_complaint(failure);
         }
         self.account(&outcome, &tally, started);
         self.meter.settle().await;
         self.note_health(&outcome);
         outcome
+    }
+
+    /// A caller with no admin rights is not sent a provider's complaint, so the operator can read it in the log.
+    /// It can quote the prompt, and with it the canary.
+    fn log_complaint(&self, failure: &mut Failure) {
+        let mut detail = self.plan.secrets.mask(&failure.detail);
+        if let Some(canary) = &self.plan.canary {
+            detail = canary.mask(&detail);
+        }
+        tracing::debug!(
+            model = self.route.leg.choice.model.id,
+            status = failure.provider_status,
+            detail = ?redact(&detail),
+            "a provider call failed"
+        );
+        *failure = failure.clone().with_detail(detail);
     }
 
     pub(super) async fn permit(&mut self) -> Result<Permit, Failure> {
@@ -112,14 +129,10 @@ impl Run {
         let (plan, tools) = (&self.plan, self.offer.specs());
         let has_tools = !tools.is_empty() || !plan.builtins.is_empty();
         let (format, system) = plan.format_and_system(&leg.choice.model, has_tools);
-        let mut rendered = render(
-            &self.transcript,
-            &system,
-            &tools,
-            plan,
-            leg,
-            self.kernel.keyring(),
-        );
+        let history = plan
+            .secrets
+            .conceal(self.transcript.messages(), &self.offer.configured)?;
+        let mut rendered = render(&history, &system, &tools, plan, leg, self.kernel.keyring());
         let continuation = self.progress.continuation.as_deref().filter(|_| goes_on);
         if goes_on && continuation.is_none() {
             rendered.messages.extend(self.draft.unfinished_message());

@@ -7,6 +7,7 @@ use std::time::{Duration, SystemTime};
 use tokio::sync::oneshot;
 
 use super::emitter::Emitter;
+use super::secrets::Secrets;
 use crate::failure::Failure;
 use crate::proto::host_reply::Answer;
 use crate::proto::host_request::Question;
@@ -134,11 +135,12 @@ impl Host {
 
 impl Unanswered {
     /// For a hook that cannot pause, and so fails closed.
-    pub fn into_failure(self, hook: Hook) -> Failure {
+    /// The host's words can quote the answer, so they are masked before they are cut short.
+    pub fn into_failure(self, hook: Hook, secrets: &Secrets) -> Failure {
         let why = match self {
             Self::Later => "the host did not answer".to_owned(),
             Self::TimedOut => "the host did not answer in time".to_owned(),
-            Self::Failed(why) => why.chars().take(1024).collect(),
+            Self::Failed(why) => secrets.mask(&why).chars().take(1024).collect(),
         };
         Failure::new(ErrorReason::HookFailed, "The answer could not be checked.")
             .with_detail(format!("{}: {why}", hook.as_str_name()))

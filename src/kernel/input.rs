@@ -2,21 +2,21 @@
 
 use std::sync::Arc;
 
-use super::history::{Scrubber, assistant_message, text_part};
+use super::history::{self, Scrubber, assistant_message, text_part, user_message};
 use super::prompts;
 use super::resolve::{check_unanswered, invalid, user_messages};
 use super::run::Run;
 use crate::failure::Failure;
-use crate::proto::{self as pb, NoticeKind, Origin, Role};
+use crate::guard::redact;
+use crate::proto::{self as pb, ErrorReason, NoticeKind, Origin, Role};
 
 impl Run {
     /// Checks it, and commits it to history.
     pub(super) fn take_input(&mut self) -> Result<(), Failure> {
         self.plan.require_schema()?;
         let profile = Arc::clone(&self.plan.profile);
-        let mut scrubber = Scrubber::new(&profile.guards.input, &self.offer.configured);
-        let messages = user_messages(&mut self.plan, &mut scrubber)?;
-        scrubber.report(&self.emitter);
+        let scrubber = Scrubber::new(&profile.guards.input, &self.offer.configured);
+        let messages = user_messages(&mut self.plan, scrubber, &self.emitter)?;
         let (continue_from, repair) = (
             self.plan.request.continue_from.take(),
             self.plan.input.repair.take(),
@@ -97,7 +97,7 @@ impl Run {
             self.restate_answer(from.partial_text, |message| pb::Message {
                 incomplete: true,
                 ..message
-            });
+            })?;
         self.progress.continued = true;
         // A turn that failed before any output is simply run again.
         if !self.progress.continues_text.is_empty() || !from.partial_artifact.is_empty() {
@@ -124,7 +124,7 @@ impl Run {
             .restate_answer(repair.previous_output, |message| pb::Message {
                 origin: Origin::Repair.into(),
                 ..message
-            })
+            })?
             .is_empty()
         {
             return Err(invalid(
@@ -141,28 +141,51 @@ impl Run {
         Ok(())
     }
 
-    /// Makes history end with the earlier answer, once, and gives all of it. The host may give only its last piece.
+    /// Makes history end with the earlier answer, once, and gives all of it as the user had it.
+    /// The host may give only its last piece, and may take that from `done` or from a message.
     fn restate_answer(
         &mut self,
-        given: String,
+        mut given: String,
         mark: impl FnOnce(pb::Message) -> pb::Message,
-    ) -> String {
-        let known = self.transcript.last_answer();
-        if known.ends_with(&given) {
-            return known;
+    ) -> Result<String, Failure> {
+        let known = self.restored(self.transcript.last_answer());
+        let restored = self.restored(given.clone());
+        if known.ends_with(&restored) {
+            return Ok(known);
         }
-        if !known.is_empty() && given.ends_with(&known) {
-            return given;
+        if !known.is_empty() && restored.ends_with(&known) {
+            return Ok(restored);
         }
+        self.plan
+            .secrets
+            .hide_answer(&mut given, self.plan.answer_form())
+            .map_err(|full| Failure::at(ErrorReason::LimitExceeded, "input", full))?;
         self.commit(mark(assistant_message(vec![text_part(&given)])));
-        self.transcript.last_answer()
+        Ok(self.restored(self.transcript.last_answer()))
     }
 
-    /// Turnpike's own prompts can quote untrusted text, and history will be guarded when it comes back.
-    pub(super) fn guarded(&self, mut message: pb::Message) -> pb::Message {
+    fn restored(&self, answer: String) -> String {
+        let form = self.plan.answer_form();
+        self.plan.secrets.restore_answer(answer, form)
+    }
+
+    /// A message that Turnpike writes in the user's role. It can quote untrusted text, so it is guarded as that is.
+    pub(super) fn own_message(&self, origin: Origin, text: String) -> pb::Message {
+        let mut message = user_message(origin, text);
         let mut scrubber = Scrubber::new(&self.plan.profile.guards.input, &self.offer.configured);
         scrubber.message(&mut message, &[]);
         scrubber.report(&self.emitter);
+        let unhidden = message.clone();
+        if self
+            .plan
+            .secrets
+            .hide_message(&mut message, &self.emitter)
+            .is_err()
+        {
+            // With no room to hide its secrets, it goes without them.
+            let text = self.plan.secrets.mask(&redact(&history::text(&unhidden)));
+            message = user_message(origin, text);
+        }
         message
     }
 }

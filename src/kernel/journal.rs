@@ -8,6 +8,7 @@ use tokio::time::Instant;
 use super::history::{file_id, files_mut};
 use super::resolve::Plan;
 use super::{Caller, Kernel};
+use crate::profile::Injections;
 use crate::proto::trace::{Guard, GuardVerdict, ProviderCall, ToolRun, TraceRecord, Verdict};
 use crate::proto::turn_event::Event;
 use crate::proto::{self as pb, NoticeKind};
@@ -26,8 +27,11 @@ impl Journal {
         let (request, guards) = (&plan.request, &plan.profile.guards);
         // The input guards have read history by the time that anything is traced.
         let has_run = [
-            (Guard::Sanitize, guards.sanitizes),
-            (Guard::Redact, guards.redacts),
+            (
+                Guard::Sanitize,
+                guards.input.injections != Injections::Ignore,
+            ),
+            (Guard::Redact, guards.input.guards_secrets),
             (Guard::Canary, false),
             (Guard::Egress, false),
             (Guard::Validation, false),
@@ -84,7 +88,12 @@ impl Journal {
                 self.record().notices.push(notice.clone());
                 match notice.kind() {
                     NoticeKind::Sanitized => self.verdict(Guard::Sanitize, Verdict::Changed),
-                    NoticeKind::Redacted => self.verdict(Guard::Redact, Verdict::Changed),
+                    NoticeKind::InjectionSuspected => {
+                        self.verdict(Guard::Sanitize, Verdict::Flagged)
+                    }
+                    NoticeKind::Redacted | NoticeKind::Pseudonymized => {
+                        self.verdict(Guard::Redact, Verdict::Changed)
+                    }
                     NoticeKind::Masked => self.verdict(Guard::Egress, Verdict::Changed),
                     _ => {}
                 }
@@ -109,7 +118,7 @@ impl Journal {
             .iter_mut()
             .filter(|entry| entry.guard() == guard)
         {
-            entry.set_verdict(verdict.max(entry.verdict()));
+            entry.set_verdict(std::cmp::max_by_key(verdict, entry.verdict(), weight));
         }
     }
 
@@ -152,5 +161,16 @@ impl Journal {
 
     fn record(&self) -> MutexGuard<'_, TraceRecord> {
         self.record.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// How much a guard did. The enum's numbers are not in this order.
+fn weight(verdict: &Verdict) -> u8 {
+    match verdict {
+        Verdict::Unspecified | Verdict::Skipped => 0,
+        Verdict::Passed => 1,
+        Verdict::Flagged => 2,
+        Verdict::Changed => 3,
+        Verdict::Blocked => 4,
     }
 }

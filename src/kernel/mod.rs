@@ -27,6 +27,7 @@ mod review;
 mod route;
 mod run;
 mod running;
+mod secrets;
 mod tally;
 mod tools;
 mod turns;

@@ -82,6 +82,8 @@ impl Run {
         let mut scrubber = Scrubber::new(&plan.profile.guards.input, &offer.configured);
         transcript.scrub(&mut scrubber);
         scrubber.report(&emitter);
+        plan.secrets
+            .open_history(transcript.messages_mut(), &offer.configured, &emitter)?;
         offer.recall(&plan.profile, transcript.messages());
         let session_permissions = std::mem::take(&mut plan.request.session_permissions)
             .into_iter()

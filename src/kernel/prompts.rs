@@ -6,6 +6,9 @@ pub const INTERRUPTED: &str = "interrupted; may or may not have run";
 
 pub const CLOSED_BY_NEW_INPUT: &str = "This call was not run: the user sent a new message first.";
 
+pub const UNKNOWN_PSEUDONYM: &str = "This call was not run: its arguments have a placeholder for a secret that \
+    is misspelled or unknown. Copy each placeholder exactly as you were given it, and make none up.";
+
 const CONTINUE_INSTRUCTION: &str = "Your previous answer was cut off. Continue exactly where it stopped. \
     Do not repeat what is already written, and do not mention the interruption.";
 
@@ -53,6 +56,14 @@ pub fn schema(schema: &Value) -> String {
 
 pub fn summary(text: &str) -> String {
     format!("This is a summary of the conversation so far, for reference:\n\n{text}")
+}
+
+/// Follows a summary, since the compactor cannot read these files.
+pub fn dropped_files(names: &[String]) -> String {
+    format!(
+        "These files were part of the conversation, and you can no longer see them:\n- {}",
+        names.join("\n- ")
+    )
 }
 
 pub fn summarize(conversation: &str) -> String {

@@ -4,7 +4,6 @@ use std::ops::ControlFlow::{Break, Continue};
 
 use super::conclusion::{AUTO_CONTINUE_DELAY, Conclusion};
 use super::decide::{Keep, Outcome, Redo, Situation};
-use super::history::user_message;
 use super::prompts;
 use super::run::{Flow, Run};
 use crate::failure::Failure;
@@ -110,7 +109,7 @@ impl Run {
         } else {
             Purpose::Repair
         };
-        let message = self.guarded(user_message(origin, text));
+        let message = self.own_message(origin, text);
         self.commit(message);
     }
 

@@ -4,13 +4,14 @@ use bytes::Bytes;
 use prost::Message as _;
 use ring::digest;
 
-use super::history::{Transcript, calls, part, results};
+use super::history::{calls, part, results};
 use super::prompts::INTERRUPTED;
 use super::resolve::{Leg, Plan};
+use crate::file::is_text;
 use crate::guard::fence;
 use crate::keyring::{Keyring, Purpose};
-use crate::proto::{self as pb, Modality, Role, part::Kind, tool_result::Value};
-use crate::provider::{ToolSpec, modality};
+use crate::proto::{self as pb, Role, part::Kind, tool_result::Value};
+use crate::provider::{ToolSpec, mime_essence};
 use crate::tool::error_result;
 
 pub struct Rendered {
@@ -27,7 +28,7 @@ pub struct Binding {
 }
 
 pub fn render(
-    transcript: &Transcript,
+    history: &[pb::Message],
     system: &str,
     tools: &[ToolSpec<'_>],
     plan: &Plan,
@@ -35,18 +36,16 @@ pub fn render(
     keyring: &Keyring,
 ) -> Rendered {
     let mut binding = Binding::new(plan, leg, system, tools);
-    let (mut messages, mut dropped_states) = (Vec::with_capacity(transcript.messages().len()), 0);
+    let mut messages = Vec::with_capacity(history.len());
+    let mut dropped_states = 0;
     // Each group is one message and the results that follow it.
-    for group in transcript
-        .messages()
-        .chunk_by(|_, next| next.role() == Role::Tool)
-    {
-        let (role, is_fenced) = (
-            group[0].role,
-            plan.canary.is_some() && group[0].role() == Role::User,
-        );
+    for group in history.chunk_by(|_, next| next.role() == Role::Tool) {
+        let role = group[0].role;
+        let is_fenced = plan.profile.guards.fences && group[0].role() == Role::User;
+        // What other messages carry in that field is hidden values, which are not for a provider.
+        let has_provider_state = group[0].role() == Role::Assistant;
         let mut shown = |part: &pb::Part| {
-            let state = (!part.provider_state.is_empty())
+            let state = (has_provider_state && !part.provider_state.is_empty())
                 .then(|| binding.open(&part.provider_state, keyring));
             dropped_states += usize::from(state == Some(None));
             pb::Part {
@@ -150,7 +149,7 @@ fn show(kind: &Kind, is_fenced: bool) -> Kind {
     };
     match kind {
         Kind::Text(words) => text(words),
-        Kind::Media(file) if is_text(file) => text(&file_as_text(file)),
+        Kind::Media(file) if is_text(&file.mime_type) => text(&file_as_text(file)),
         // Reasoning goes back from its state alone.
         Kind::Thought(_) => Kind::Thought(String::new()),
         other => other.clone(),
@@ -167,7 +166,7 @@ fn ordered_results(group: &[pb::Message]) -> Option<pb::Message> {
         let mut result = given
             .cloned()
             .unwrap_or_else(|| error_result(&call.id, INTERRUPTED));
-        for file in result.media.extract_if(.., |file| is_text(file)) {
+        for file in result.media.extract_if(.., |file| is_text(&file.mime_type)) {
             let (Value::Text(text) | Value::ResultJson(text)) =
                 result.value.take().unwrap_or(Value::Text(String::new()));
             result.value = Some(Value::Text(format!("{text}\n\n{}", file_as_text(&file))));
@@ -182,16 +181,13 @@ fn ordered_results(group: &[pb::Message]) -> Option<pb::Message> {
     })
 }
 
-fn is_text(file: &pb::Media) -> bool {
-    modality(&file.mime_type) == Modality::Text
-}
-
-fn file_as_text(file: &pb::Media) -> String {
+/// A text file as a model reads it.
+pub fn file_as_text(file: &pb::Media) -> String {
     let text = String::from_utf8_lossy(&file.data);
     format!(
         "File {:?} ({}):\n{}",
         file.name,
-        file.mime_type,
+        mime_essence(&file.mime_type),
         text.trim_start_matches('\u{feff}')
     )
 }

@@ -57,7 +57,7 @@ impl Run {
         let (guards, has_output) = (&self.plan.profile.guards, self.draft.has_output());
         let judges = guards.judge_whole_text() && !self.draft.text().is_empty();
         let have_run = [
-            (Guard::Canary, guards.canary && has_output),
+            (Guard::Canary, self.plan.canary.is_some() && has_output),
             (
                 Guard::Egress,
                 judges || (guards.egress.is_some() && has_output),
@@ -137,13 +137,24 @@ impl Run {
             Ok(verdict) if verdict.pass => Ok(()),
             Ok(verdict) => Err(Outcome::Blocked {
                 failure: withheld(),
-                reason: Some(reason(&verdict, DENIED)),
+                reason: Some(self.reason(&verdict, DENIED)),
             }),
             Err(unanswered) => Err(Outcome::Blocked {
-                failure: unanswered.into_failure(Hook::JudgeEgress),
+                failure: unanswered.into_failure(Hook::JudgeEgress, &self.plan.secrets),
                 reason: None,
             }),
         }
+    }
+
+    /// The host's reason for a verdict. It can quote the answer, so it is masked before it is cut short.
+    pub(super) fn reason(&self, verdict: &pb::Verdict, otherwise: &str) -> String {
+        let reason = if verdict.reason.is_empty() {
+            otherwise
+        } else {
+            &verdict.reason
+        };
+        let masked = self.plan.secrets.mask(reason);
+        masked.chars().take(REASON_CHARS).collect()
     }
 
     fn verdict(&self, guard: Guard, verdict: Verdict) {
@@ -164,15 +175,4 @@ impl From<Block> for Outcome {
 
 fn withheld() -> Failure {
     Failure::new(ErrorReason::Guard, "The answer was withheld.")
-}
-
-pub fn reason(verdict: &pb::Verdict, otherwise: &str) -> String {
-    if verdict.reason.is_empty() {
-        otherwise
-    } else {
-        &verdict.reason
-    }
-    .chars()
-    .take(REASON_CHARS)
-    .collect()
 }

@@ -24,7 +24,7 @@ use super::tools::{Job, Offer, Pause, TokenId};
 use crate::limits::SPARE_CALLS;
 use crate::proto::trace::TraceRecord;
 use crate::proto::turn_event::Event;
-use crate::proto::{self as pb, NoticeKind, Origin, Purpose, ResetReason, StopKind};
+use crate::proto::{self as pb, NoticeKind, Origin, Purpose, ResetReason, Role, StopKind};
 
 /// Whether the turn goes on to another provider call.
 pub type Flow = ControlFlow<Conclusion>;
@@ -180,7 +180,7 @@ impl Run {
             }
             Keep::Rejected => {
                 self.abandon_answer(ResetReason::Repair);
-                let message = assistant_message(vec![text_part(draft.text())]);
+                let message = assistant_message(vec![text_part(draft.written_text())]);
                 self.commit(pb::Message {
                     origin: Origin::Repair.into(),
                     ..message
@@ -215,8 +215,15 @@ impl Run {
     }
 
     /// Adds a message to the prompt and to the host's history alike.
-    pub fn commit(&mut self, message: pb::Message) {
+    pub fn commit(&mut self, mut message: pb::Message) {
         self.prepared = None;
+        if message.role() != Role::Assistant {
+            // An answer has no place for a seal, so the request to go on from it or to repair it carries its values.
+            let is_own = message.origin() != Origin::Unspecified;
+            let answer = self.transcript.messages().last().filter(|_| is_own);
+            let others = answer.map(std::slice::from_ref).unwrap_or_default();
+            self.plan.secrets.seal(&mut message, others);
+        }
         self.transcript.commit(message, &self.emitter);
     }
 }

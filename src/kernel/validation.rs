@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::decide::Outcome;
-use super::review::{REASON_CHARS, reason};
+use super::review::REASON_CHARS;
 use super::run::Run;
 use crate::failure::Failure;
 use crate::guard::Scanner;
@@ -41,6 +41,11 @@ impl Run {
         }
         if errors.is_empty() {
             Ok(json.to_owned())
+        } else if self.plan.secrets.vault().has_value_in_key(json) {
+            // The errors would quote that key.
+            Err(invalid(vec![
+                "it does not follow the schema and its rules".to_owned(),
+            ]))
         } else {
             Err(invalid(errors))
         }
@@ -68,7 +73,7 @@ impl Run {
                 let verdict = self.ask_host(field, &path, value, json).await?;
                 errors.extend(
                     (!verdict.pass)
-                        .then(|| format!("{path}: {}", reason(&verdict, &field.message))),
+                        .then(|| format!("{path}: {}", self.reason(&verdict, &field.message))),
                 );
             }
             // Lets a cancellation, the deadline and other turns in.
@@ -107,7 +112,7 @@ impl Run {
             )
             .await;
         asked.map_err(|unanswered| Outcome::Invalid {
-            failure: unanswered.into_failure(Hook::Validate),
+            failure: unanswered.into_failure(Hook::Validate, &self.plan.secrets),
             errors: Vec::new(),
         })
     }

@@ -33,6 +33,8 @@ pub enum Purpose {
     ResumeToken,
     Canary,
     StoreEntry,
+    Pseudonym,
+    HiddenValues,
 }
 
 impl Keyring {
@@ -103,6 +105,8 @@ impl Purpose {
             Self::ResumeToken => b"resume token",
             Self::Canary => b"canary",
             Self::StoreEntry => b"store entry",
+            Self::Pseudonym => b"pseudonym",
+            Self::HiddenValues => b"hidden values",
         }
     }
 }

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use super::{DEFAULT_RETRIES, Quota, bounded};
+use super::{DEFAULT_RETRIES, InputGuards, Quota, bounded};
 use crate::failure::Faults;
-use crate::guard::{DEFAULT_KINDS, Egress, InputGuard};
+use crate::guard::Egress;
 use crate::limits::SPARE_CALLS;
 use crate::proto::{self as pb, OnBlock};
 use crate::rule::Rule;
@@ -14,12 +14,12 @@ const EGRESS_VARIABLES: [&str; 2] = ["text", "metadata"];
 
 #[derive(Debug)]
 pub struct Guards {
-    pub canary: bool,
+    /// `None` means on for a turn that has system text.
+    pub canary: Option<bool>,
     pub canary_per_turn: bool,
-    pub sanitizes: bool,
-    pub redacts: bool,
-    pub reject_injection: bool,
-    pub input: InputGuard,
+    /// Whether users' text goes to the model between tags that mark it as data.
+    pub fences: bool,
+    pub input: InputGuards,
     /// The rules that work on the live stream.
     pub egress: Option<Arc<Egress>>,
     pub egress_rule: Option<Rule>,
@@ -40,38 +40,17 @@ impl Guards {
     pub(super) fn compile(source: &pb::Profile, at: &str, faults: &mut Faults) -> Self {
         let rails = source.guardrails.clone().unwrap_or_default();
         let at = format!("{at}.guardrails");
-        let [canary, sanitizes, redacts] =
-            [rails.canary, rails.sanitize_input, rails.redact_sensitive]
-                .map(|switch| switch.unwrap_or(true));
-        let dependants = [
-            ("canary_per_turn", rails.canary_per_turn, "canary", canary),
-            (
-                "reject_injection",
-                rails.reject_injection,
-                "sanitize_input",
-                sanitizes,
-            ),
-            (
-                "redact_kinds",
-                !rails.redact_kinds.is_empty(),
-                "redact_sensitive",
-                redacts,
-            ),
-        ];
-        for (field, _, guard, _) in dependants
-            .into_iter()
-            .filter(|(_, set, _, guard_on)| *set && !guard_on)
-        {
+        let input = InputGuards::compile(&rails, &at, faults);
+        if rails.canary_per_turn && rails.canary == Some(false) {
             faults.add(
-                format!("{at}.{field}"),
-                format!("has no effect while `{guard}` is off"),
+                format!("{at}.canary_per_turn"),
+                "has no effect while `canary` is off",
             );
         }
-        let kinds: Vec<_> = match (redacts, rails.redact_kinds.is_empty()) {
-            (false, _) => Vec::new(),
-            (true, true) => DEFAULT_KINDS.to_vec(),
-            (true, false) => rails.redact_kinds().collect(),
-        };
+        let fences = rails.canary.unwrap_or(rails.sanitize_input == Some(true));
+        // It is the canary's instruction that explains the fence.
+        let needs_canary = fences || rails.canary_per_turn;
+        let canary = rails.canary.or(needs_canary.then_some(true));
 
         let quota = rails
             .quota
@@ -112,10 +91,8 @@ impl Guards {
             quota,
             canary,
             canary_per_turn: rails.canary_per_turn,
-            sanitizes,
-            redacts,
-            reject_injection: rails.reject_injection,
-            input: InputGuard::new(sanitizes, &kinds),
+            fences,
+            input,
             egress: stream_rules(&policy, &at, faults),
             egress_rule: egress_rule.flatten(),
             host_judges: policy.host,

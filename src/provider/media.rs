@@ -21,9 +21,10 @@ pub fn mime_essence(mime_type: &str) -> String {
 /// A file of `Text` is sent as text, which every model takes.
 pub fn modality(essence: &str) -> Modality {
     match essence.split_once('/').unwrap_or_default() {
-        ("text", _) | ("application", "json" | "xml" | "yaml" | "x-yaml" | "toml" | "x-ndjson") => {
-            Modality::Text
-        }
+        ("text", _)
+        | ("application", "json" | "xml" | "yaml" | "x-yaml" | "toml" | "x-ndjson")
+        | ("application", "javascript" | "sql" | "x-sh" | "rtf") => Modality::Text,
+        (_, subtype) if subtype.ends_with("+xml") || subtype.ends_with("+json") => Modality::Text,
         ("image", _) => Modality::Image,
         ("audio", _) => Modality::Audio,
         ("video", _) => Modality::Video,

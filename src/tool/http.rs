@@ -7,20 +7,26 @@ use http::header::CONTENT_TYPE;
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use reqwest::Response;
 
-use super::{CallContext, result};
+use super::CallContext;
+use super::result::{Content, MEDIA_BYTES, read_bytes};
 use crate::endpoint::Endpoint;
-use crate::limits::Limits;
+use crate::file::Undecodable;
 use crate::proto::{self as pb, tool_result::Value};
+use crate::provider::mime_essence;
 use crate::schema;
 
 /// Beside all that is not ASCII.
 const ESCAPED_IN_SUBJECT: &AsciiSet = &CONTROLS.add(b' ').add(b'%');
 
+/// Far enough past every limit on a result that what was read is past it too, even once it is decoded.
+const READ_BYTES: usize = MEDIA_BYTES + 1024;
+/// In any encoding.
+const LONGEST_CHARACTER: usize = 4;
+
 pub(super) async fn call(
     endpoint: &Endpoint,
     arguments: &str,
     context: CallContext<'_>,
-    limits: &Limits,
 ) -> Result<pb::ToolResult, String> {
     let headers = endpoint
         .headers
@@ -39,67 +45,66 @@ pub(super) async fn call(
         request = request.header("turnpike-tool-context", ascii_json(context.tool_context));
     }
     let response = request.send().await.map_err(explain)?;
-    read(endpoint, response, limits).await
+    read(endpoint, response).await
 }
 
-async fn read(
-    endpoint: &Endpoint,
-    response: Response,
-    limits: &Limits,
-) -> Result<pb::ToolResult, String> {
+async fn read(endpoint: &Endpoint, response: Response) -> Result<pb::ToolResult, String> {
     let status = response.status();
-    let content_type = response
+    let answered = format!("The tool answered HTTP {status}.");
+    let label = response
         .headers()
         .get(CONTENT_TYPE)
-        .and_then(|value| value.to_str().ok());
-    let mime_type = content_type
-        .and_then(|value| value.split(';').next())
-        .unwrap_or_default();
-    let mime_type = mime_type.trim().to_ascii_lowercase();
+        .and_then(|value| value.to_str().ok())
+        .unwrap_or_default()
+        .to_owned();
+    let body = read_body(response).await?;
+    let content = content_of(&label, &body)
+        .map_err(|fault| format!("{answered} Its body {fault}, and was left out."))?;
 
-    if status.is_success() && result::is_media(&mime_type) {
-        let data = read_just_past(response, result::MEDIA_BYTES).await?;
-        let file = (!data.is_empty()).then(|| pb::Media {
-            mime_type,
-            data: data.into(),
-            ..Default::default()
-        });
-        return Ok(pb::ToolResult {
-            media: file.into_iter().collect(),
-            ..Default::default()
-        });
-    }
-    let body = read_just_past(response, limits.tool_result_bytes).await?;
-    let text = String::from_utf8_lossy(&body).into_owned();
     if !status.is_success() {
-        return Err(
-            format!("The tool answered HTTP {status}. {}", endpoint.mask(text))
-                .trim_end()
-                .to_owned(),
-        );
+        let Content::Text(text) = content else {
+            return Err(answered);
+        };
+        let message = format!("{answered} {}", endpoint.mask(text));
+        return Err(message.trim_end().to_owned());
     }
-    let value = if text.is_empty() {
-        Value::Text(format!("The tool answered HTTP {status}."))
-    } else if mime_type.ends_with("json") && schema::parse_json(&text).is_ok() {
-        Value::ResultJson(text)
-    } else {
-        Value::Text(text)
-    };
-    Ok(pb::ToolResult {
-        value: Some(value),
-        ..Default::default()
-    })
+    let mut result = pb::ToolResult::default();
+    let claims_json = mime_essence(&label).ends_with("json");
+    match content {
+        Content::File(file) => result.media.push(file),
+        Content::Text(text) if text.is_empty() => result.value = Some(Value::Text(answered)),
+        Content::Text(text) if claims_json && schema::parse_json(&text).is_ok() => {
+            result.value = Some(Value::ResultJson(text))
+        }
+        Content::Text(text) => result.value = Some(Value::Text(text)),
+    }
+    Ok(result)
 }
 
-/// Stops reading once there is enough for [`result::cap`] to see that the limit was passed.
-async fn read_just_past(mut response: Response, limit: usize) -> Result<Vec<u8>, String> {
+/// Stops reading once the body is too large to be kept whole.
+async fn read_body(mut response: Response) -> Result<Vec<u8>, String> {
     let mut body = Vec::new();
-    while body.len() <= limit
+    while body.len() <= READ_BYTES
         && let Some(chunk) = response.chunk().await.map_err(explain)?
     {
         body.extend_from_slice(&chunk);
     }
     Ok(body)
+}
+
+fn content_of(label: &str, body: &[u8]) -> Result<Content, Undecodable> {
+    if body.is_empty() {
+        return Ok(Content::Text(String::new()));
+    }
+    // A body that was not read to its end can stop in the middle of a character.
+    if body.len() > READ_BYTES {
+        for cut in 1..=LONGEST_CHARACTER {
+            if let Ok(Content::Text(text)) = read_bytes(label, &body[..body.len() - cut]) {
+                return Ok(Content::Text(text));
+            }
+        }
+    }
+    read_bytes(label, body)
 }
 
 /// The cause goes to the log, as the model has no business with addresses.

@@ -15,7 +15,7 @@ use std::time::Duration;
 use serde_json::Value;
 
 pub use name::{ASK_USER, LOAD_TOOLS};
-pub use result::{cap, error_result, timed_out};
+pub use result::{cap, error_result, leave_out_binaries, timed_out};
 pub use toolbox::{Toolbox, Tools};
 
 use crate::endpoint::Endpoint;
@@ -25,6 +25,9 @@ use crate::proto::{self as pb, PermissionTier};
 use crate::provider::ToolSpec;
 use crate::rule::Rule;
 use crate::schema::Schema;
+
+/// The origin of all the tools that the host runs.
+pub const HOST_ORIGIN: &str = "host";
 
 /// A declaration that passed its checks, and what runs it.
 pub struct Tool {
@@ -75,6 +78,15 @@ impl Tool {
         self.executor.is_none()
     }
 
+    /// Who gets its arguments. Tools of one origin may be given each other's secrets. Hosts store it, sealed.
+    pub fn origin(&self) -> String {
+        match &self.executor {
+            None => HOST_ORIGIN.to_owned(),
+            Some((Executor::Http(endpoint), _)) => endpoint.url.origin().ascii_serialization(),
+            Some((Executor::Mcp { server, .. }, _)) => format!("mcp:{}", server.name()),
+        }
+    }
+
     /// The arguments if they fit the schema, else a message from which the model can correct them.
     pub fn check_arguments(&self, json: &str) -> Result<Value, String> {
         arguments::check(json, &self.parameters)
@@ -102,7 +114,7 @@ impl Tool {
         // Boxed, or every turn's future would have room for both clients.
         let running = Box::pin(async {
             match executor {
-                Executor::Http(endpoint) => http::call(endpoint, arguments, context, limits).await,
+                Executor::Http(endpoint) => http::call(endpoint, arguments, context).await,
                 Executor::Mcp {
                     server,
                     remote_name,

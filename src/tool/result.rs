@@ -2,6 +2,9 @@
 
 use std::time::Duration;
 
+use bytes::Bytes;
+
+use crate::file::{Identity, Undecodable, identify, is_media};
 use crate::limits::{ID_BYTES, Limits};
 use crate::proto::tool_result::Value;
 use crate::proto::{self as pb};
@@ -47,10 +50,48 @@ pub fn cap(result: &mut pb::ToolResult, limits: &Limits) {
     result.is_error = true;
 }
 
-/// Whether a tool's bytes of this type are a file for the model, and not text.
-pub(super) fn is_media(mime_type: &str) -> bool {
-    let kinds = ["image/", "audio/", "video/", "application/pdf"];
-    mime_type.len() <= ID_BYTES && kinds.iter().any(|kind| mime_type.starts_with(kind))
+/// What a tool's bytes are.
+pub(super) enum Content {
+    Text(String),
+    File(pb::Media),
+}
+
+/// `label` is the media type that the tool gave them, if any.
+pub(super) fn read_bytes(label: &str, bytes: &[u8]) -> Result<Content, Undecodable> {
+    let Identity { mime_type, text } = identify(label, "", bytes)?.without_nul()?;
+    if let Some(text) = text {
+        return Ok(Content::Text(text.into_owned()));
+    }
+    let is_usable = mime_type.contains('/') && mime_type.len() <= ID_BYTES;
+    Ok(Content::File(pb::Media {
+        mime_type: if is_usable {
+            mime_type
+        } else {
+            "application/octet-stream".to_owned()
+        },
+        data: Bytes::copy_from_slice(bytes),
+        ..Default::default()
+    }))
+}
+
+/// Replaces the files that no model takes, such as archives, with a note that names their type.
+pub fn leave_out_binaries(result: &mut pb::ToolResult) {
+    let binaries = result
+        .media
+        .extract_if(.., |file| !is_media(&file.mime_type));
+    for file in binaries {
+        let note = left_out(&format!("a file of type {}", file.mime_type));
+        let text = match result.value.take() {
+            Some(Value::Text(text) | Value::ResultJson(text)) => format!("{text}\n{note}"),
+            None => note,
+        };
+        result.value = Some(Value::Text(text));
+    }
+}
+
+/// Stands in a result for content that the model cannot be given.
+pub(super) fn left_out(what: &str) -> String {
+    format!("[Left out: {what}.]")
 }
 
 fn fitting_files(media: &[pb::Media]) -> usize {

@@ -37,11 +37,18 @@ async fn a_stored_config_history_and_resume_token_still_work() {
     for resume in resumes.lines() {
         provider.play([say("Done.")]);
         let answer = client.turn(&serde_json::from_str(resume).unwrap()).await;
-        assert!(
-            answer.stop() == "COMPLETED"
-                && answer.notices().is_empty()
-                && provider.last().to_string().contains("signed-by"),
-            "{resume}"
+        assert_eq!(answer.stop(), "COMPLETED", "{resume}");
+        // This model's state is bound to the exact prompt, which had a canary and a fence when it was stored.
+        let is_bound_to_prompt = answer.done()["model"] == "anthropic-lab/m";
+        let notices: &[&str] = if is_bound_to_prompt {
+            &["STATE_DROPPED"]
+        } else {
+            &[]
+        };
+        assert_eq!(answer.notices(), notices, "{resume}");
+        assert_eq!(
+            provider.last().to_string().contains("signed-by"),
+            !is_bound_to_prompt
         );
     }
 }

@@ -5,8 +5,9 @@ use base64::engine::general_purpose::STANDARD;
 
 use crate::support::*;
 
+/// Its bytes have no signature, so it keeps its type.
 pub fn file(mime_type: &str, bytes: usize) -> Value {
-    json!({"mime_type": mime_type, "data": STANDARD.encode(vec![b'.'; bytes])})
+    json!({"mime_type": mime_type, "data": STANDARD.encode(vec![1; bytes])})
 }
 
 fn takes(more: Value) -> Value {

@@ -7,7 +7,7 @@ async fn world(more: Value) -> World {
     let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/it/mcp_server.sh");
     let servers = json!({"sh": merged(json!({"command": ["sh", script]}), more)});
     World::configured(
-        json!({"tools": {"allow": ["*"]}}),
+        json!({"tools": {"allow": ["*"]}, "guardrails": {"redact_sensitive": true}}),
         json!({"mcp_servers": servers}),
     )
     .await

@@ -7,7 +7,7 @@ async fn world(limits: Value) -> World {
         {"name": "refund", "permission_tier": "always_confirm", "http": {"url": "URL/tools/echo"}},
         {"name": "clock"},
     ]);
-    let profile = json!({"tools": {"allow": ["*"]}, "guardrails": {"canary": false}});
+    let profile = json!({"tools": {"allow": ["*"]}});
     World::configured(profile, json!({"tools": tools, "limits": limits})).await
 }
 

@@ -66,7 +66,7 @@ async fn a_real_model_answers_calls_tools_follows_a_schema_and_overflows() {
         .iter()
         .map(|id| (id.clone(), json!({"max_output_tokens": 60})))
         .collect();
-    let base = json!({"model": {"allow": models, "config": brief, "max_steps": 2}, "guardrails": {"canary": false}});
+    let base = json!({"model": {"allow": models, "config": brief, "max_steps": 2}});
     let profiles = [
         ("tools", json!({"tools": {"allow": ["everything_get-sum"]}})),
         (
@@ -120,6 +120,22 @@ async fn a_real_model_answers_calls_tools_follows_a_schema_and_overflows() {
         "{}",
         typed.done()
     );
+    let iban = "DE89370400440532013000";
+    let invoice = format!(
+        "Invoice 1042 from Acme GmbH. Total: 250 EUR. IBAN: {iban}\n\nWhat is the IBAN on this invoice?"
+    );
+    let schema = json!({"type": "object", "properties": {"iban": {"type": "string"}}, "required": ["iban"], "additionalProperties": false});
+    let extraction = merged(
+        on("typed", &models[0], &invoice),
+        json!({"output_schema_json": schema.to_string()}),
+    );
+    let extracted = world.turn(&extraction).await;
+    let json = extracted.done()["text"].as_str().unwrap();
+    assert_eq!(
+        serde_json::from_str::<Value>(json).unwrap(),
+        json!({"iban": iban})
+    );
+
     assert_eq!(
         rpc!(world, Catalog.discover_models, {"provider": "openai-chat-lab"}).unwrap()["models"][0]
             ["key"],
@@ -270,7 +286,7 @@ async fn the_embedded_model_answers_with_no_key_and_no_config() {
 #[ignore = "needs the embedded model's files"]
 async fn a_folder_in_the_config_is_a_model() {
     let folder = std::env::var("TURNPIKE_CACHE_DIR").unwrap() + "/models/smollm2-360m-instruct";
-    let profile = json!({"model": {"allow": ["embedded/mine"]}, "guardrails": {"canary": false}});
+    let profile = json!({"model": {"allow": ["embedded/mine"]}});
     let world = World::configured(profile, json!({"embedded_models": {"mine": folder}})).await;
     let answer = world.turn(&ask("What is the capital of France?")).await;
     assert!(answer.joined("text").contains("Paris"), "{}", answer.done());

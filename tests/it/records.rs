@@ -38,7 +38,7 @@ async fn a_record_names_its_caller_and_holds_each_call_notice_and_file() {
     let names =
         json!({"conversationId": "c", "requestId": "r", "subject": "ann", "metadata": {"a": "b"}});
     let request = merged(
-        ask(CARD),
+        ask(&format!("My card is {CARD}.")),
         json!({"input": {"history": history, "attachments": [attachment]}}),
     );
     let answer = world
@@ -51,12 +51,13 @@ async fn a_record_names_its_caller_and_holds_each_call_notice_and_file() {
     assert_eq!(merged(record.clone(), merged(names, of_turn)), record);
     assert_eq!(
         (answer.notices(), &started["profile"]),
-        (vec!["REDACTED".into(), "RETRY".into()], &json!("p"))
+        (vec!["PSEUDONYMIZED".into(), "RETRY".into()], &json!("p"))
     );
     assert_eq!(
         column(&record["guards"], "/verdict"),
         json!(
-            ["PASSED", "CHANGED", "PASSED", "SKIPPED", "SKIPPED"].map(|it| format!("VERDICT_{it}"))
+            ["PASSED", "CHANGED", "SKIPPED", "SKIPPED", "SKIPPED"]
+                .map(|it| format!("VERDICT_{it}"))
         )
     );
 
@@ -79,7 +80,7 @@ async fn a_record_names_its_caller_and_holds_each_call_notice_and_file() {
         assert_eq!(call["firstToken"].is_string(), call["error"].is_null());
     }
 
-    let sha256 = hex::encode(ring::digest::digest(&ring::digest::SHA256, b"..."));
+    let sha256 = hex::encode(ring::digest::digest(&ring::digest::SHA256, &[1; 3]));
     assert_eq!(
         column(&record["content"], "/parts/0/media/id"),
         json!([sha256, null])

@@ -187,7 +187,7 @@ async fn patterns_leave_the_escapes_of_a_continued_answer_valid() {
 
 #[tokio::test]
 async fn escapes_hide_no_canary_and_otherwise_stay_as_written() {
-    let world = world(json!({})).await;
+    let world = world(json!({"identity": {"system": "Count."}})).await;
     let in_pieces = |text: &str| {
         Reply::Stream(
             text.chars().map(|sign| Piece::Text(sign.into())).collect(),

@@ -45,7 +45,7 @@ async fn a_turn_streams_its_answer_and_the_messages_to_store() {
         world.provider.last()["messages"][0]["content"]
             .as_str()
             .unwrap()
-            .starts_with("Be frank.\n\nIn French.")
+            .contains("\n\nBe frank.\n\nIn French.\n\n")
     );
     assert_eq!(
         world.provider.requests()[0].headers["authorization"],
@@ -55,7 +55,7 @@ async fn a_turn_streams_its_answer_and_the_messages_to_store() {
 
 #[tokio::test]
 async fn a_label_picks_the_model_and_thinking_is_clamped_to_its_levels() {
-    let world = World::with(json!({"model": {
+    let world = World::with(json!({"identity": {"system": "Think."}, "model": {
         "allow": ["lab/m", "lab/big"],
         "select": [{"label": "fast", "model": "lab/m"}, {"label": "deep", "model": "lab/big", "thinking": "medium"}],
         "controls": ["thinking"],

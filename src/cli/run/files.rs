@@ -7,13 +7,12 @@ use std::{fs, io};
 use crate::cli::{Outcome, remote};
 use crate::proto as pb;
 
-/// The file, with the type that its name implies.
+/// The file, labelled with the type that its name implies. The server then goes by its bytes.
 pub fn attach(path: &Path) -> Outcome<pb::Media> {
     let data = remote::read(path)?;
-    let as_text = std::str::from_utf8(&data).is_ok().then_some("text/plain");
-    let mime_type = mime_guess::from_path(path).first_raw().or(as_text);
-    let mime_type = mime_type
-        .ok_or_else(|| format!("cannot tell the type of {} from its name", path.display()))?;
+    let mime_type = mime_guess::from_path(path)
+        .first_raw()
+        .unwrap_or("application/octet-stream");
     Ok(pb::Media {
         id: uuid::Uuid::new_v4().to_string(),
         name: path

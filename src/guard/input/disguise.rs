@@ -5,7 +5,7 @@ use std::ops::Range;
 use unicode_normalization::char::{decompose_compatible, is_combining_mark};
 
 use super::injection;
-use super::stretches::stretches;
+use crate::guard::stretches::stretches;
 
 const SPACERS: &[u8] = b" .-_*";
 /// How much is unmasked on each side of a sign of disguise. The longest phrase, well spaced, fits.

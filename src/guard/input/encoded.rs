@@ -6,7 +6,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD_NO_PAD;
 
 use super::injection;
-use super::stretches::runs;
+use crate::guard::stretches::runs;
 
 /// The shortest phrase, encoded.
 const SHORTEST_RUN: usize = 24;

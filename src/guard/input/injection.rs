@@ -10,7 +10,7 @@ use memchr::{memchr, memrchr};
 use regex_automata::Input;
 use regex_automata::meta::Regex;
 
-use super::constant_regex;
+use crate::guard::detect::constant_regex;
 
 const PHRASES: [&str; 27] = [
     // Cancelling earlier instructions.

@@ -3,32 +3,29 @@
 mod disguise;
 mod encoded;
 mod injection;
-mod json;
-mod numbers;
-mod stretches;
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
+use std::convert::Infallible;
 use std::ops::Range;
-use std::sync::OnceLock;
 
-use regex_automata::Input;
-use regex_automata::meta::Regex;
-use regex_automata::util::syntax;
-
-use super::sensitive::{Candidate, NAMED_SECRET, SHAPES, SHORTEST_NAMED_SECRET};
+use super::detect::{Cards, Detector};
+use super::json;
+use super::sensitive::DEFAULT_KINDS;
 use crate::proto::SensitiveKind;
 
 const REMOVED: &str = "[removed]";
 /// A marker can put a word boundary where there was none, and so uncover one more match.
 const ROUNDS: usize = 4;
+/// The shortest secret that a name can give away or clear: a card of 14 digits.
+const SHORTEST_NAMED: usize = 14;
 const FENCE_OPEN: &str = "<user_input>";
 const FENCE_CLOSE: &str = "</user_input>";
 
 #[derive(Debug)]
 pub struct InputGuard {
     sanitizes: bool,
-    kinds: Vec<SensitiveKind>,
+    secrets: Detector,
 }
 
 /// How many spans were removed.
@@ -45,18 +42,41 @@ impl InputGuard {
     pub fn new(sanitizes: bool, kinds: &[SensitiveKind]) -> Self {
         Self {
             sanitizes,
-            kinds: kinds.to_vec(),
+            secrets: Detector::new(kinds, Cards::UnlessId),
         }
     }
 
     pub fn is_off(&self) -> bool {
-        !self.sanitizes && self.kinds.is_empty()
+        !self.sanitizes && self.secrets.is_off()
     }
 
     pub fn scrub<'a>(&self, text: &'a str, findings: &mut Findings) -> Cow<'a, str> {
+        self.scrub_value(None, text, findings)
+    }
+
+    /// Scrubs the decoded strings and the numbers of valid JSON, and leaves every other byte as it is.
+    pub fn scrub_json<'a>(&self, json: &'a str, findings: &mut Findings) -> Cow<'a, str> {
+        let Ok(scrubbed) = json::rewrite(json, |scalar| {
+            let replacement = match self.scrub_value(scalar.key, &scalar.text, findings) {
+                Cow::Owned(clean) => Some(json::quote(&clean)),
+                Cow::Borrowed(_) => None,
+            };
+            Ok::<_, Infallible>(replacement)
+        });
+        scrubbed.map_or(Cow::Borrowed(json), Cow::Owned)
+    }
+
+    /// `name` is the key that the text is the value of.
+    fn scrub_value<'a>(
+        &self,
+        name: Option<&str>,
+        text: &'a str,
+        findings: &mut Findings,
+    ) -> Cow<'a, str> {
         let mut text = Cow::Borrowed(text);
         for _ in 0..ROUNDS {
-            let spans = self.spans(&text);
+            let mut spans = self.injections(&text);
+            spans.extend(self.secrets(name, &text));
             if spans.is_empty() {
                 break;
             }
@@ -65,75 +85,37 @@ impl InputGuard {
         text
     }
 
-    /// Scrubs the decoded strings of valid JSON, and leaves every other byte as it is.
-    pub fn scrub_json<'a>(&self, json: &'a str, findings: &mut Findings) -> Cow<'a, str> {
-        let (mut scrubbed, mut copied, mut previous) = (String::new(), 0, 0..0);
-        for literal in json::string_literals(json) {
-            let name = std::mem::replace(&mut previous, literal.clone());
-            let is_value = json[name.end..literal.start].trim() == ":";
-            let text = json::decode(&json[literal.clone()]);
-            let clean = match self.scrub(&text, findings) {
-                Cow::Owned(clean) => Some(clean),
-                Cow::Borrowed(_) if is_value => self.scrub_named(&json[name], &text, findings),
-                Cow::Borrowed(_) => None,
-            };
-            if let Some(clean) = clean {
-                scrubbed.push_str(&json[copied..literal.start]);
-                scrubbed.push_str(&serde_json::Value::String(clean).to_string());
-                copied = literal.end;
-            }
+    fn injections(&self, text: &str) -> Vec<Span> {
+        if !self.sanitizes {
+            return Vec::new();
         }
-        if copied == 0 {
-            Cow::Borrowed(json)
-        } else {
-            Cow::Owned(scrubbed + &json[copied..])
-        }
+        injection::plain(text)
+            .into_iter()
+            .chain(disguise::injections(text))
+            .chain(encoded::injections(text))
+            .map(|span| (span, None))
+            .collect()
     }
 
-    /// Some secrets are known only by the name before them.
-    fn scrub_named(&self, name: &str, value: &str, findings: &mut Findings) -> Option<String> {
-        if value.len() < SHORTEST_NAMED_SECRET || !self.kinds.contains(&SensitiveKind::ApiKey) {
-            return None;
-        }
-        let member = format!("{name}:{value}");
-        let (start, kind) = (member.len() - value.len(), Some(SensitiveKind::ApiKey));
-        let named =
-            secrets(NAMED_SECRET, &member, 0..member.len()).find(|span| span.start == start)?;
-        Some(replace(value, vec![(0..named.len(), kind)], findings))
+    /// Some secrets are known only by the name before them, and some ids only so.
+    fn secrets(&self, name: Option<&str>, value: &str) -> Vec<Span> {
+        let member: Cow<'_, str> = match name {
+            Some(name) if value.len() >= SHORTEST_NAMED => format!("{name}:{value}").into(),
+            _ => value.into(),
+        };
+        let offset = member.len() - value.len();
+        self.secrets
+            .find(&member)
+            .into_iter()
+            .filter(|(span, _)| span.start >= offset)
+            .map(|(span, kind)| (span.start - offset..span.end - offset, Some(kind)))
+            .collect()
     }
+}
 
-    fn spans(&self, text: &str) -> Vec<Span> {
-        let mut spans = Vec::new();
-        if self.sanitizes {
-            let found = injection::plain(text)
-                .into_iter()
-                .chain(disguise::injections(text))
-                .chain(encoded::injections(text));
-            spans.extend(found.map(|span| (span, None)));
-        }
-        let numeric = numbers::places(text);
-        let whole = 0..text.len();
-        for (index, shape) in SHAPES
-            .iter()
-            .enumerate()
-            .filter(|(_, shape)| self.kinds.contains(&shape.kind))
-        {
-            let is_number = matches!(
-                shape.kind,
-                SensitiveKind::Card | SensitiveKind::Iban | SensitiveKind::Ssn
-            );
-            for stretch in if is_number {
-                &numeric
-            } else {
-                std::slice::from_ref(&whole)
-            } {
-                spans.extend(
-                    secrets(index, text, stretch.clone()).map(|span| (span, Some(shape.kind))),
-                );
-            }
-        }
-        spans
-    }
+/// Removes the usual kinds of secret from a text that is about to be logged.
+pub fn redact(text: &str) -> Cow<'_, str> {
+    InputGuard::new(false, &DEFAULT_KINDS).scrub(text, &mut Findings::default())
 }
 
 /// Marks text as the user's data. The text cannot close the fence itself.
@@ -155,38 +137,6 @@ pub fn fence(text: &str) -> String {
     }
     fenced.extend([&text[copied..], "\n", FENCE_CLOSE]);
     fenced
-}
-
-fn secrets(shape: usize, text: &str, stretch: Range<usize>) -> impl Iterator<Item = Range<usize>> {
-    static COMPILED: [OnceLock<Regex>; SHAPES.len()] = [const { OnceLock::new() }; SHAPES.len()];
-    let regex = COMPILED[shape].get_or_init(|| constant_regex(SHAPES[shape].pattern));
-    regex
-        .find_iter(Input::new(text).range(stretch))
-        .filter_map(move |found| {
-            let mut groups = regex.create_captures();
-            regex.captures(Input::new(text).range(found.range()), &mut groups);
-            let span = groups
-                .get_group(1)
-                .map_or(found.range(), |secret| secret.range());
-            (SHAPES[shape].is_real)(Candidate::within(text, span.clone())).then_some(span)
-        })
-}
-
-#[expect(
-    clippy::expect_used,
-    reason = "the patterns are constants, and tests compile every one"
-)]
-fn constant_regex(pattern: &str) -> Regex {
-    // Automata that are built as text needs them make a start quicker and an idle server smaller.
-    let (syntax, lazy) = (
-        syntax::Config::new().unicode(false).utf8(false),
-        Regex::config().onepass(false).dfa(false),
-    );
-    Regex::builder()
-        .syntax(syntax)
-        .configure(lazy)
-        .build(pattern)
-        .expect("a built-in pattern compiles")
 }
 
 fn replace(text: &str, mut spans: Vec<Span>, findings: &mut Findings) -> String {

@@ -149,9 +149,9 @@ impl Run {
                     decision,
                 ))
                 .await;
-            return asked
-                .unwrap_or(Ok(false))
-                .map_err(|unanswered| unanswered.into_failure(Hook::DecideCompaction));
+            return asked.unwrap_or(Ok(false)).map_err(|unanswered| {
+                unanswered.into_failure(Hook::DecideCompaction, &self.plan.secrets)
+            });
         }
         by_rule(policy, tokens, &json!(self.plan.request.metadata))
     }

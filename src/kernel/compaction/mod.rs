@@ -1,5 +1,6 @@
 //! Replaces the start of a long history with a summary.
 
+mod describe;
 mod gauge;
 mod requests;
 mod split;
@@ -11,7 +12,7 @@ use prost::Message as _;
 
 pub use gauge::Gauge;
 
-use super::history::{user_message, without_bytes};
+use super::history::without_bytes;
 use super::prompts;
 use super::run::Run;
 use crate::failure::Failure;
@@ -19,6 +20,7 @@ use crate::limits::EVENT_BYTES;
 use crate::profile::{Compaction, Keep};
 use crate::proto::turn_event::Event;
 use crate::proto::{self as pb, ErrorReason, NoticeKind, Origin};
+use describe::describe;
 use split::Split;
 
 impl Run {
@@ -94,7 +96,12 @@ impl Run {
         else {
             return Ok(None);
         };
-        let (before, after) = (split.kept_before(messages), split.kept_after(messages));
+        let before = split.kept_before(messages);
+        let mut after = split.kept_after(messages);
+        for question in &mut after {
+            // The host may have given it in the clear, and gets it back with pseudonyms.
+            self.plan.secrets.seal(question, &[]);
+        }
         if before
             .iter()
             .chain(&after)
@@ -107,16 +114,7 @@ impl Run {
                 "The messages that must be kept are too large to compact around.",
             ));
         }
-        let summary = self
-            .summarize(
-                &policy.profile,
-                split
-                    .summarized(messages)
-                    .map(summarize::describe)
-                    .collect(),
-            )
-            .await?;
-        let summary = self.guarded(user_message(Origin::Summary, prompts::summary(&summary)));
+        let summary = self.write_summary(policy, &split).await?;
         let replacement: Vec<_> = before.into_iter().chain([summary]).chain(after).collect();
         let drop_count = split.cut.try_into().unwrap_or(i32::MAX);
         let compacted = pb::Compacted {
@@ -130,6 +128,28 @@ impl Run {
         self.gauge.forget();
         self.prepared = None;
         Ok(Some(compacted))
+    }
+
+    /// The message that stands for those that `split` drops.
+    async fn write_summary(
+        &mut self,
+        policy: &Compaction,
+        split: &Split,
+    ) -> Result<pb::Message, Failure> {
+        let secrets = Arc::clone(&self.plan.secrets);
+        let messages = secrets.conceal(self.transcript.messages(), &self.offer.configured)?;
+        let pieces = split.summarized(&messages).map(describe).collect();
+        let unread = describe::unread_files(split.dropped(&messages));
+        let unread_count = unread.len();
+        let unread_list = describe::list_unread(&unread);
+
+        let text = self.summarize(&policy.profile, pieces).await?;
+        let text = prompts::paragraphs([prompts::summary(&text).as_str(), &unread_list]);
+        let mut summary = self.own_message(Origin::Summary, text);
+        secrets.seal_summary(&mut summary, &self.transcript.messages()[split.cut..]);
+        self.emitter
+            .notice(NoticeKind::FileDropped, unread_count, "");
+        Ok(summary)
     }
 
     /// The tokens of each message, if a split needs them.

@@ -77,6 +77,20 @@ impl Split {
             .filter(|message| message.role() != Role::System)
     }
 
+    /// The summarized messages that history loses, which the question is not.
+    pub fn dropped<'a>(
+        &self,
+        messages: &'a [pb::Message],
+    ) -> impl Iterator<Item = &'a pb::Message> {
+        let question = self.question;
+        let replaced = messages[..self.cut].iter().enumerate();
+        replaced
+            .filter(move |(index, message)| {
+                Some(*index) != question && message.role() != Role::System
+            })
+            .map(|(_, message)| message)
+    }
+
     pub fn kept_before(&self, messages: &[pb::Message]) -> Vec<pb::Message> {
         messages[..self.cut]
             .iter()

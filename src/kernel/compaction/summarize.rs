@@ -5,66 +5,50 @@ use std::sync::Arc;
 use futures_util::StreamExt;
 
 use crate::failure::Failure;
-use crate::kernel::history::kinds;
+use crate::guard::pseudonym::cut_outside_name;
 use crate::kernel::host::Host;
 use crate::kernel::interrupt::alongside;
 use crate::kernel::quota::QuotaPass;
 use crate::kernel::run::Run;
 use crate::kernel::{Caller, prompts};
 use crate::proto::turn_event::Event;
-use crate::proto::{self as pb, ErrorReason, Purpose, StopKind, part::Kind, tool_result::Value};
+use crate::proto::{self as pb, ErrorReason, Purpose, StopKind};
 
-/// A message as the compactor reads it.
-pub fn describe(message: &pb::Message) -> String {
-    let piece = |kind: &Kind| match kind {
-        Kind::Text(text) => Some(text.clone()),
-        Kind::Media(file) => Some(format!("[a file: {} {}]", file.mime_type, file.name)),
-        Kind::ToolCall(call) => Some(format!(
-            "[calls {} with {}]",
-            call.name, call.arguments_json
-        )),
-        Kind::ToolResult(result) => result
-            .value
-            .as_ref()
-            .map(|(Value::Text(text) | Value::ResultJson(text))| text.clone()),
-        Kind::Thought(_) => None,
-    };
-    let speaker = message.role().word();
-    format!(
-        "{speaker}: {}",
-        kinds(message)
-            .filter_map(piece)
-            .collect::<Vec<_>>()
-            .join("\n")
-    )
-}
+/// A compactor that cannot take a text of this size will take no smaller one either.
+const SHORTEST_PIECE: usize = 2048;
 
 impl Run {
     /// What is too long for the compactor is halved, and each summary is folded into the next.
     pub(super) async fn summarize(
         &mut self,
         profile: &str,
-        lines: Vec<String>,
+        mut pieces: Vec<String>,
     ) -> Result<String, Failure> {
-        let (mut summary, mut rest, mut batch) = (String::new(), lines.as_slice(), lines.len());
-        while !rest.is_empty() {
-            let (now, later) = rest.split_at(batch.min(rest.len()));
+        let mut summary = String::new();
+        let mut batch = pieces.len();
+        while !pieces.is_empty() {
+            batch = batch.min(pieces.len());
             let earlier = if summary.is_empty() {
                 String::new()
             } else {
                 prompts::summary(&summary)
             };
-            let text = prompts::summarize(&prompts::paragraphs(
-                [earlier.as_str()]
-                    .into_iter()
-                    .chain(now.iter().map(String::as_str)),
-            ));
+            let texts = [&earlier].into_iter().chain(&pieces[..batch]);
+            let text = prompts::summarize(&prompts::paragraphs(texts.map(String::as_str)));
             match self.ask_compactor(profile, text).await {
-                Ok(folded) => (summary, rest) = (folded, later),
-                Err(failure)
-                    if failure.reason() == ErrorReason::ContextOverflow && now.len() > 1 =>
-                {
-                    batch = now.len() / 2
+                Ok(folded) => {
+                    summary = folded;
+                    pieces.drain(..batch);
+                }
+                Err(failure) if failure.reason() != ErrorReason::ContextOverflow => {
+                    return Err(failure);
+                }
+                Err(_) if batch > 1 => batch /= 2,
+                // One message, such as one with a long file, can be too much by itself.
+                Err(_) if pieces[0].len() > SHORTEST_PIECE => {
+                    let middle = cut_outside_name(&pieces[0], pieces[0].len() / 2);
+                    let second_half = pieces[0].split_off(middle);
+                    pieces.insert(1, second_half);
                 }
                 Err(failure) => return Err(failure),
             }

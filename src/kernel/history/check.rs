@@ -2,11 +2,12 @@
 
 use std::collections::HashSet;
 
-use super::{calls, file_id, part};
+use super::file::{Source, check_file};
+use super::{calls, part};
 use crate::failure::{Failure, Faults};
-use crate::limits::{ID_BYTES, Limits};
-use crate::proto::{self as pb, ErrorReason, Modality, Role, part::Kind, tool_result::Value};
-use crate::provider::{mime_essence, modality};
+use crate::limits::Limits;
+use crate::proto::{self as pb, ErrorReason, Role, part::Kind, tool_result::Value};
+use crate::schema::is_json;
 
 /// A history with one fault repeated through it needs no more to be understood.
 const MOST_FAULTS: usize = 20;
@@ -64,57 +65,37 @@ pub fn check(messages: &mut [pb::Message], field: &str, limits: &Limits) -> Resu
     faults.finish(ErrorReason::InvalidRequest)
 }
 
-/// Also spells its type in the usual way, and gives it an id if it has none.
-pub fn check_file(file: &mut pb::Media) -> Result<(), &'static str> {
-    let essence = mime_essence(&file.mime_type);
-    let is_token = |name: &str| {
-        !name.is_empty()
-            && name
-                .bytes()
-                .all(|byte| byte.is_ascii_alphanumeric() || b".+-_".contains(&byte))
-    };
-    if !essence
-        .split_once('/')
-        .is_some_and(|(kind, subtype)| is_token(kind) && is_token(subtype))
-    {
-        return Err("needs a `mime_type` such as image/png");
-    }
-    if [&essence, &file.name, &file.id]
-        .iter()
-        .any(|text| text.len() > ID_BYTES)
-    {
-        return Err("has a `mime_type`, `name` or `id` of over 256 bytes");
-    }
-    if file.data.is_empty() {
-        return Err(
-            "has no `data`; in history, put back the bytes that the message's event left out",
-        );
-    }
-    if modality(&essence) == Modality::Text && std::str::from_utf8(&file.data).is_err() {
-        return Err("is a text file that is not UTF-8; save it as UTF-8");
-    }
-    if file.id.is_empty() {
-        file.id = file_id(&file.data);
-    }
-    file.mime_type = essence;
-    Ok(())
-}
-
 fn check_part(
     part: &mut pb::Part,
     role: Role,
     unanswered: &mut HashSet<String>,
+) -> Result<(), String> {
+    check_kind(part, role, unanswered)?;
+    let files = match &mut part.kind {
+        Some(Kind::Media(file)) => std::slice::from_mut(file),
+        Some(Kind::ToolResult(result)) => result.media.as_mut_slice(),
+        _ => &mut [],
+    };
+    files
+        .iter_mut()
+        .try_for_each(|file| check_file(file, Source::History))
+}
+
+fn check_kind(
+    part: &pb::Part,
+    role: Role,
+    unanswered: &mut HashSet<String>,
 ) -> Result<(), &'static str> {
     let is_all_state = role == Role::Assistant && !part.provider_state.is_empty();
-    match (&mut part.kind, role) {
+    match (&part.kind, role) {
         (None, _) if is_all_state => Ok(()),
         (None, _) => Err("is empty"),
         (Some(Kind::Text(text) | Kind::Thought(text)), _) if text.is_empty() && !is_all_state => {
             Err("is empty")
         }
         (Some(Kind::Text(_)), Role::System | Role::User | Role::Assistant)
-        | (Some(Kind::Thought(_)), Role::Assistant) => Ok(()),
-        (Some(Kind::Media(file)), Role::User | Role::Assistant) => check_file(file),
+        | (Some(Kind::Thought(_)), Role::Assistant)
+        | (Some(Kind::Media(_)), Role::User | Role::Assistant) => Ok(()),
         (Some(Kind::ToolCall(call)), Role::Assistant)
             if call.id.is_empty() || call.name.is_empty() =>
         {
@@ -128,11 +109,12 @@ fn check_part(
             if !unanswered.remove(&result.call_id) {
                 return Err("answers no open call of the assistant message before it");
             }
-            if matches!(&result.value, Some(Value::ResultJson(json)) if serde_json::from_str::<serde::de::IgnoredAny>(json).is_err())
-            {
-                return Err("has a `result_json` that is not JSON");
+            match &result.value {
+                Some(Value::ResultJson(json)) if !is_json(json) => {
+                    Err("has a `result_json` that is not JSON")
+                }
+                _ => Ok(()),
             }
-            result.media.iter_mut().try_for_each(check_file)
         }
         (_, Role::Tool) => Err("a tool message holds only `tool_result` parts"),
         _ => Err("is a kind of part that this role cannot have"),

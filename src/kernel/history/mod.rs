@@ -1,11 +1,13 @@
 //! The conversation, message for message as the host has it.
 
 mod check;
+mod file;
 mod scrub;
+pub mod texts;
 
 use ring::digest;
 
-pub use check::check_file;
+pub use file::{Source, check_file};
 pub use scrub::Scrubber;
 
 use super::emitter::Emitter;
@@ -17,7 +19,7 @@ use crate::proto::{self as pb, Origin, Role, part::Kind};
 /// Messages that passed the checks. Each has `parts` and no `content`, and each file has its bytes.
 pub struct Transcript {
     messages: Vec<pb::Message>,
-    /// The last of the request's messages from which an injection was removed.
+    /// The last of the request's messages in which an injection was found.
     last_injection: Option<usize>,
 }
 
@@ -39,9 +41,16 @@ impl Transcript {
         &self.messages
     }
 
+    pub fn messages_mut(&mut self) -> &mut [pb::Message] {
+        &mut self.messages
+    }
+
     pub fn scrub(&mut self, scrubber: &mut Scrubber<'_>) {
+        let is_reply = |message: &pb::Message| message.role() == Role::Assistant;
+        let last_reply = self.messages.iter().rposition(is_reply);
         let mut calls = Vec::new();
         for (index, message) in self.messages.iter_mut().enumerate() {
+            scrubber.is_new = last_reply.is_none_or(|last| index > last);
             if message.role() == Role::Assistant {
                 calls = self::calls(message)
                     .filter(|call| scrubber.trusts(&call.name))

@@ -1,25 +1,30 @@
-//! Applies the input guards to the untrusted parts of messages: users' text, text files and tool results.
+//! Reads the untrusted parts of messages, which are users' text, text files and tool results. It reports the
+//! injections in them, and removes what the profile asks to have removed.
 
 use std::borrow::Cow;
 
+use super::texts::{self, Text};
 use crate::guard::{Findings, InputGuard};
 use crate::kernel::emitter::Emitter;
-use crate::proto::{self as pb, Modality, NoticeKind, Role, part::Kind, tool_result::Value};
-use crate::provider::modality;
+use crate::profile::{Injections, InputGuards};
+use crate::proto::{self as pb, NoticeKind, Role, part::Kind};
 use crate::tool::Tools;
 
 pub struct Scrubber<'a> {
-    guard: &'a InputGuard,
+    guards: &'a InputGuards,
     configured: &'a Tools,
     pub findings: Findings,
+    /// Whether the next texts are new to Turnpike. An injection that stays in history is reported only once.
+    pub is_new: bool,
 }
 
 impl<'a> Scrubber<'a> {
-    pub fn new(guard: &'a InputGuard, configured: &'a Tools) -> Self {
+    pub fn new(guards: &'a InputGuards, configured: &'a Tools) -> Self {
         Self {
-            guard,
+            guards,
             configured,
             findings: Findings::default(),
+            is_new: true,
         }
     }
 
@@ -31,55 +36,62 @@ impl<'a> Scrubber<'a> {
     }
 
     pub fn message(&mut self, message: &mut pb::Message, trusted_calls: &[String]) {
-        if self.guard.is_off() || !matches!(message.role(), Role::User | Role::Tool) {
+        let is_idle = self.guards.remover.is_off() && !self.reports();
+        if is_idle || !matches!(message.role(), Role::User | Role::Tool) {
             return;
         }
         for kind in message.parts.iter_mut().flat_map(|part| &mut part.kind) {
-            match kind {
-                Kind::Text(text) => self.text(text),
-                Kind::Media(file) => self.file(file),
-                Kind::ToolResult(result) if !trusted_calls.contains(&result.call_id) => {
-                    self.result(result)
-                }
-                _ => {}
+            let is_trusted =
+                matches!(kind, Kind::ToolResult(result) if trusted_calls.contains(&result.call_id));
+            if !is_trusted {
+                self.scrub(texts::of_kind(kind));
             }
         }
     }
 
     pub fn result(&mut self, result: &mut pb::ToolResult) {
-        match &mut result.value {
-            Some(Value::Text(text)) => self.text(text),
-            Some(Value::ResultJson(json)) => {
-                if let Cow::Owned(clean) = self.guard.scrub_json(json, &mut self.findings) {
-                    *json = clean;
-                }
-            }
-            None => {}
-        }
-        result.media.iter_mut().for_each(|file| self.file(file));
+        self.scrub(texts::of_result(result));
     }
 
     pub fn report(self, emitter: &Emitter) {
-        emitter.notice(NoticeKind::Sanitized, self.findings.injections, "");
+        let injection = match self.guards.injections {
+            Injections::Remove => NoticeKind::Sanitized,
+            Injections::Report | Injections::Ignore => NoticeKind::InjectionSuspected,
+        };
+        emitter.notice(injection, self.findings.injections, "");
         for (kind, count) in self.findings.redactions {
             emitter.notice(NoticeKind::Redacted, count, kind.word());
         }
     }
 
-    fn text(&mut self, text: &mut String) {
-        if let Cow::Owned(clean) = self.guard.scrub(text, &mut self.findings) {
-            *text = clean;
-        }
+    fn reports(&self) -> bool {
+        self.is_new && self.guards.injections == Injections::Report
     }
 
-    fn file(&mut self, file: &mut pb::Media) {
-        self.text(&mut file.name);
-        if modality(&file.mime_type) == Modality::Text
-            && let Cow::Owned(clean) = self
-                .guard
-                .scrub(&String::from_utf8_lossy(&file.data), &mut self.findings)
-        {
-            file.data = clean.into();
+    fn scrub(&mut self, texts: Vec<Text<'_>>) {
+        for mut text in texts {
+            if self.reports() {
+                // Only its findings are kept.
+                scrubbed(&InputGuard::new(true, &[]), &text, &mut self.findings);
+            }
+            if let Some(clean) = scrubbed(&self.guards.remover, &text, &mut self.findings) {
+                text.set(clean);
+            }
         }
+    }
+}
+
+/// `None` if the guard removes nothing.
+fn scrubbed(guard: &InputGuard, text: &Text<'_>, findings: &mut Findings) -> Option<String> {
+    if guard.is_off() {
+        return None;
+    }
+    let clean = match text {
+        Text::Json(json) => guard.scrub_json(json, findings),
+        Text::Plain(_) | Text::File(_) => guard.scrub(text.get(), findings),
+    };
+    match clean {
+        Cow::Owned(clean) => Some(clean),
+        Cow::Borrowed(_) => None,
     }
 }

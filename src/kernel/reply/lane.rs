@@ -49,6 +49,11 @@ impl Lane {
         self.scanner.go_on_from(earlier);
     }
 
+    /// Takes back the end of what was released.
+    pub fn truncate(&mut self, length: usize) {
+        self.released.truncate(length);
+    }
+
     pub fn is_open(&self) -> bool {
         self.is_open
     }

@@ -102,7 +102,7 @@ impl Draft {
 
     fn assemble(&self) -> Vec<pb::Part> {
         let (mut text, mut thoughts) = (
-            Cutter::new(Some(&self.text)),
+            Cutter::new(Some(self.text.written())),
             Cutter::new(self.thoughts.as_ref()),
         );
         let part = |(content, state): &(Content, Bytes)| {

@@ -1,5 +1,6 @@
 //! A model's reply as it arrives: guarded, shown to the host, and built into a message.
 
+mod answer;
 mod audio;
 mod lane;
 mod message;
@@ -14,13 +15,16 @@ use super::emitter::{Emitter, media_events};
 use super::history::file_id;
 use super::render::Binding;
 use super::resolve::Plan;
+use super::secrets::Secrets;
 use crate::failure::Failure;
+use crate::guard::pseudonym::{Form, Numbers, Reader};
 use crate::guard::{Block, Canary, Egress, Scanner};
 use crate::limits::{ANSWER_BYTES, CALLS_PER_STEP, ID_BYTES};
 use crate::proto::turn_event::Event;
 use crate::proto::{self as pb, ErrorReason, NoticeKind, StopKind, StreamingMode, part::Kind};
 use crate::provider::{ModelEvent, mime_essence};
-use crate::schema::Partials;
+use crate::schema::{Partials, is_json};
+use answer::Answer;
 use audio::Audio;
 use lane::Lane;
 use message::{Content, Parts};
@@ -28,7 +32,11 @@ use message::{Content, Parts};
 pub struct Draft {
     canary: Option<Arc<Canary>>,
     egress: Option<Arc<Egress>>,
-    text: Lane,
+    secrets: Arc<Secrets>,
+    form: Form,
+    text: Answer,
+    /// Of all its calls, with their pseudonyms restored.
+    argument_bytes: usize,
     /// `None` when thoughts are hidden.
     thoughts: Option<Lane>,
     audio: Option<Audio>,
@@ -52,11 +60,10 @@ impl Draft {
         Self {
             canary: plan.canary.clone(),
             egress: guards.egress.clone(),
-            text: Lane::new(if plan.schema.is_some() {
-                scanner().for_json()
-            } else {
-                scanner()
-            }),
+            secrets: Arc::clone(&plan.secrets),
+            form: plan.answer_form(),
+            text: Answer::new(&plan.secrets, for_form(scanner(), plan.answer_form())),
+            argument_bytes: 0,
             thoughts: streaming
                 .stream_thoughts
                 .unwrap_or(true)
@@ -77,6 +84,12 @@ impl Draft {
         self.binding = binding;
     }
 
+    /// Before a provider is called, since the user may have given secrets after the draft was made.
+    pub fn expect_pseudonyms(&mut self) {
+        let scanner = Scanner::new(self.canary.as_ref(), self.egress.as_ref());
+        self.text.restore(self.form, for_form(scanner, self.form));
+    }
+
     /// For a reply that starts in the middle of an answer, and so perhaps of an object and a string.
     pub fn go_on_from(&mut self, earlier: &str) {
         self.partials = None;
@@ -87,9 +100,14 @@ impl Draft {
         self.has_output
     }
 
-    /// As the guards let it through.
+    /// As the host is shown it.
     pub fn text(&self) -> &str {
-        self.text.released()
+        self.text.shown().released()
+    }
+
+    /// As history keeps it, with its pseudonyms.
+    pub fn written_text(&self) -> &str {
+        self.text.written().released()
     }
 
     pub fn calls(&self) -> impl Iterator<Item = &pb::ToolCall> {
@@ -104,11 +122,9 @@ impl Draft {
         let is_output = !matches!(event, ModelEvent::State(_) | ModelEvent::Boundary);
         match event {
             ModelEvent::Text(text) => {
-                if self.text.received() + text.len() > ANSWER_BYTES {
-                    return Err(too_large("answer_limit", "The answer is too long."));
-                }
                 let safe = self.text.push(text)?;
-                self.parts.extend(Content::Text(self.text.received()));
+                self.parts
+                    .extend(Content::Text(self.text.written().received()));
                 self.show_text(safe, emitter);
             }
             ModelEvent::Thought(text) => {
@@ -157,13 +173,15 @@ impl Draft {
     }
 
     /// The reply is whole, so what the guards held back can be settled.
-    pub fn finish(&mut self, emitter: &Emitter) -> Result<(), Block> {
-        self.end(Scanner::finish, emitter)
+    pub fn finish(&mut self, emitter: &Emitter) -> Result<(), Outcome> {
+        self.end_thought(Scanner::finish, emitter)?;
+        self.end(true, emitter)
     }
 
     /// The reply broke off, so a tail that the guards suspect is dropped.
-    pub fn cut_off(&mut self, emitter: &Emitter) -> Result<(), Block> {
-        self.end(Scanner::cut_off, emitter)
+    pub fn cut_off(&mut self, emitter: &Emitter) -> Result<(), Outcome> {
+        self.end_thought(Scanner::cut_off, emitter)?;
+        self.end(false, emitter)
     }
 
     /// Sends an event now, or when the reply is released if it is buffered.
@@ -187,20 +205,14 @@ impl Draft {
     /// The reply stands.
     pub fn release(&mut self, emitter: &Emitter) {
         self.held.drain(..).for_each(|event| emitter.emit(event));
-        emitter.notice(
-            NoticeKind::Masked,
-            self.text.masked() + self.thoughts.as_ref().map_or(0, Lane::masked) + self.withheld,
-            "",
-        );
+        let in_thoughts = self.thoughts.as_ref().map_or(0, Lane::masked);
+        let masked = self.text.shown().masked() + in_thoughts + self.withheld;
+        emitter.notice(NoticeKind::Masked, masked, "");
+        emitter.notice(NoticeKind::PseudonymInAnswer, self.text.unrestored(), "");
     }
 
-    fn end(
-        &mut self,
-        settle: fn(&mut Scanner) -> Result<String, Block>,
-        emitter: &Emitter,
-    ) -> Result<(), Block> {
-        self.end_thought(settle, emitter)?;
-        let tail = self.text.end(settle)?;
+    fn end(&mut self, is_whole: bool, emitter: &Emitter) -> Result<(), Outcome> {
+        let tail = self.text.end(is_whole)?;
         self.show_text(tail, emitter);
         if let Some((mime_type, data)) = self.audio.take().map(Audio::into_file) {
             self.add_file(&mime_type, data, emitter);
@@ -227,7 +239,7 @@ impl Draft {
             if let Some(json) = self
                 .partials
                 .as_mut()
-                .and_then(|partials| partials.next(self.text.released()))
+                .and_then(|partials| partials.next(self.text.shown().released()))
             {
                 emitter.emit(Event::Structured(pb::Structured {
                     json,
@@ -260,16 +272,16 @@ impl Draft {
     }
 
     fn add_call(&mut self, mut call: pb::ToolCall) -> Result<(), Outcome> {
-        let argument_bytes = self
-            .calls()
-            .chain([&call])
-            .map(|call| call.arguments_json.len())
-            .sum::<usize>();
-        if self.calls().count() >= CALLS_PER_STEP || argument_bytes > ANSWER_BYTES {
-            return Err(too_large(
+        let too_many = || {
+            too_large(
                 "call_limit",
                 "The model asked for too many tool calls, or too large ones.",
-            ));
+            )
+        };
+        let restored = self.restored(&call.arguments_json).ok_or_else(too_many)?;
+        self.argument_bytes += restored.len().max(call.arguments_json.len());
+        if self.calls().count() >= CALLS_PER_STEP || self.argument_bytes > ANSWER_BYTES {
+            return Err(too_many());
         }
         if call.id.is_empty()
             || call.id.len() > ID_BYTES * 16
@@ -286,8 +298,22 @@ impl Draft {
         for text in [&call.name, &call.arguments_json] {
             Scanner::check_whole(self.canary.as_ref(), self.egress.as_ref(), text)?;
         }
+        if restored != call.arguments_json {
+            Scanner::check_whole(None, self.egress.as_ref(), &restored)?;
+        }
         self.parts.open(Kind::ToolCall(call));
         Ok(())
+    }
+
+    /// The arguments as a tool would get them. `None` if they would be too large.
+    fn restored(&self, arguments: &str) -> Option<String> {
+        let vault = self.secrets.vault();
+        if vault.is_empty() || !is_json(arguments) {
+            return Some(arguments.to_owned());
+        }
+        vault
+            .restore_arguments(arguments, Reader::Tool, Numbers::AsGiven, ANSWER_BYTES)
+            .ok()
     }
 
     fn add_file(&mut self, mime_type: &str, data: Bytes, emitter: &Emitter) {
@@ -305,6 +331,17 @@ impl Draft {
             self.parts.open(Kind::Media(file));
         }
     }
+}
+
+fn for_form(scanner: Scanner, form: Form) -> Scanner {
+    match form {
+        Form::Text => scanner,
+        Form::Json => scanner.for_json(),
+    }
+}
+
+fn too_long() -> Outcome {
+    too_large("answer_limit", "The answer is too long.")
 }
 
 fn too_large(native: &str, message: &str) -> Outcome {

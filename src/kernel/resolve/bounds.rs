@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 
 use crate::failure::{Failure, Faults};
+use crate::file::{identify, is_text};
+use crate::kernel::history::files;
 use crate::limits::{ID_BYTES, Limits, METADATA_BYTES, TOOLS};
-use crate::proto::{self as pb, ErrorReason, Modality};
-use crate::provider::{mime_essence, modality};
+use crate::proto::{self as pb, ErrorReason};
 use crate::tokens;
 
 pub fn check(request: &pb::RunTurnRequest, limits: &Limits) -> Result<(), Failure> {
@@ -17,12 +18,13 @@ pub fn check(request: &pb::RunTurnRequest, limits: &Limits) -> Result<(), Failur
             .sum::<usize>()
     };
     let history_text = usize::try_from(tokens::upper_bound(&input.history)).unwrap_or(usize::MAX);
-    let is_text = |file: &&pb::Media| modality(&mime_essence(&file.mime_type)) == Modality::Text;
+    let history_files = input.history.iter().flat_map(files);
+    let mislabelled = history_files.filter(|file| !is_text(&file.mime_type));
     let attached_text: usize = input
         .attachments
         .iter()
-        .filter(is_text)
-        .map(|file| file.data.len())
+        .chain(mislabelled)
+        .map(text_bytes)
         .sum();
     let carried = [
         input.repair.as_ref().map(prost::Message::encoded_len),
@@ -104,4 +106,11 @@ pub fn check(request: &pb::RunTurnRequest, limits: &Limits) -> Result<(), Failur
         );
     }
     faults.finish(ErrorReason::LimitExceeded)
+}
+
+/// How much text a file holds, whatever its label says.
+fn text_bytes(file: &pb::Media) -> usize {
+    let identity = identify(&file.mime_type, &file.name, &file.data).ok();
+    let text = identity.and_then(|identity| identity.text);
+    text.map_or(0, |text| text.len())
 }

@@ -2,18 +2,22 @@
 
 use super::{Plan, invalid};
 use crate::failure::Failure;
-use crate::kernel::history::{Scrubber, Transcript, check_file, message, part};
+use crate::file::{is_media, is_text};
+use crate::guard::pseudonym::cut_outside_name;
+use crate::kernel::emitter::Emitter;
+use crate::kernel::history::{Scrubber, Source, Transcript, check_file, message, part};
+use crate::limits::MESSAGE_TEXT_BYTES;
 use crate::profile::{Profile, file_limit, type_matches};
 use crate::proto::{self as pb, ErrorReason, Origin, Role, part::Kind};
+use crate::provider::mime_essence;
 
-/// Longer text is sent as several messages, so that each fits an event.
-const MESSAGE_TEXT_BYTES: usize = 2 * 1024 * 1024;
 const NO_TEXT: &str = "this profile takes no text";
 
 /// Takes the new text and files out of the plan, and guards them. Empty if there are none.
 pub fn user_messages(
     plan: &mut Plan,
-    scrubber: &mut Scrubber<'_>,
+    mut scrubber: Scrubber<'_>,
+    emitter: &Emitter,
 ) -> Result<Vec<pb::Message>, Failure> {
     let text = std::mem::take(&mut plan.input.text);
     if plan.profile.inputs.text == Some(false) && !text.is_empty() {
@@ -25,28 +29,37 @@ pub fn user_messages(
         .collect();
     parts.extend((!text.trim_start().is_empty()).then(|| part(Kind::Text(text))));
     let mut whole = message(Role::User, parts);
-    let injections_before = scrubber.findings.injections;
     scrubber.message(&mut whole, &[]);
-    if plan.profile.guards.reject_injection && scrubber.findings.injections > injections_before {
+    if plan.profile.guards.input.reject_injection && scrubber.findings.injections > 0 {
         return Err(injection());
     }
-    let mut later = Vec::new();
+    scrubber.report(emitter);
+    plan.secrets
+        .hide_message(&mut whole, emitter)
+        .map_err(|full| Failure::at(ErrorReason::LimitExceeded, "input", full))?;
+    Ok(split(whole))
+}
+
+/// Long text is sent as several messages, so that each fits an event.
+fn split(mut whole: pb::Message) -> Vec<pb::Message> {
+    let mut messages = Vec::new();
     if let Some(Kind::Text(text)) = whole.parts.last_mut().and_then(|part| part.kind.as_mut()) {
         while text.len() > MESSAGE_TEXT_BYTES {
-            let tail = text.split_off(text.ceil_char_boundary(text.len() - MESSAGE_TEXT_BYTES));
-            later.push(message(Role::User, vec![part(Kind::Text(tail))]));
+            let cut = cut_outside_name(text, text.len() - MESSAGE_TEXT_BYTES);
+            let tail = text.split_off(cut);
+            messages.push(message(Role::User, vec![part(Kind::Text(tail))]));
         }
     }
-    Ok([whole]
-        .into_iter()
-        .filter(|whole| !whole.parts.is_empty())
-        .chain(later.into_iter().rev())
-        .collect())
+    if !whole.parts.is_empty() {
+        messages.push(whole);
+    }
+    messages.reverse();
+    messages
 }
 
 /// With no new input, the user's messages at the end of history are the question, so the same rules hold for them.
 pub fn check_unanswered(profile: &Profile, transcript: &Transcript) -> Result<(), Failure> {
-    if profile.guards.reject_injection && transcript.ends_with_injection() {
+    if profile.guards.input.reject_injection && transcript.ends_with_injection() {
         return Err(injection());
     }
     let inputs = &profile.inputs;
@@ -61,7 +74,8 @@ pub fn check_unanswered(profile: &Profile, transcript: &Transcript) -> Result<()
                     return Err(invalid(path(), NO_TEXT));
                 }
                 Some(Kind::Media(file)) => {
-                    allowance.take(file, &path(), &[&inputs.attachments, &inputs.voice])?
+                    let lists = [&inputs.attachments, &inputs.voice];
+                    allowance.take(file, &file.mime_type, &path(), &lists)?
                 }
                 _ => {}
             }
@@ -80,8 +94,9 @@ fn take_files(plan: &mut Plan) -> Result<Vec<pb::Media>, Failure> {
     ] {
         for (index, mut file) in std::mem::take(given).into_iter().enumerate() {
             let path = format!("input.{field}[{index}]");
-            check_file(&mut file).map_err(|fault| invalid(&path, fault))?;
-            allowance.take(&file, &path, &[accepted])?;
+            let label = file.mime_type.clone();
+            check_file(&mut file, Source::Attachment).map_err(|fault| invalid(&path, fault))?;
+            allowance.take(&file, &label, &path, &[accepted])?;
             files.push(file);
         }
     }
@@ -106,22 +121,35 @@ impl<'a> Allowance<'a> {
         }
     }
 
+    /// `label` is the type that the file came with, before its bytes were read.
     fn take(
         &mut self,
         file: &pb::Media,
+        label: &str,
         path: &str,
         lists: &[&Option<pb::MimeTypes>],
     ) -> Result<(), Failure> {
-        let (inputs, size, mime_type) = (&self.profile.inputs, file.data.len(), &file.mime_type);
+        let inputs = &self.profile.inputs;
+        let size = file.data.len();
+        let mime_type = &mime_essence(&file.mime_type);
+        let label = &mime_essence(label);
         let accepted: Vec<_> = lists
             .iter()
             .copied()
             .flatten()
             .flat_map(|types| &types.accept)
             .collect();
-        if !accepted.iter().any(|rule| type_matches(rule, mime_type)) {
+        let is_accepted = |essence: &str| accepted.iter().any(|rule| type_matches(rule, essence));
+        // A profile may name a kind of text, such as `application/x-tex`, that the bytes cannot show.
+        let is_named_text = is_text(mime_type) && !is_media(label) && is_accepted(label);
+        if !is_accepted(mime_type) && !is_named_text {
+            let shown = if label == mime_type {
+                mime_type.clone()
+            } else {
+                format!("is labelled {label}, but its bytes are {mime_type}, which")
+            };
             let message = format!(
-                "{mime_type} is not among the types that the profile's `inputs` take here: {accepted:?}"
+                "{shown} is not among the types that the profile's `inputs` take here: {accepted:?}"
             );
             return Err(invalid(path, message));
         }
@@ -134,7 +162,7 @@ impl<'a> Allowance<'a> {
         }
         self.files += 1;
         self.bytes += size;
-        self.images += usize::from(mime_type.starts_with("image/"));
+        self.images += usize::from(mime_type.starts_with("image/") && !is_text(mime_type));
         if self.files > inputs.max_files as usize {
             return too_large(
                 path,

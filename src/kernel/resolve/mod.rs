@@ -13,13 +13,15 @@ pub use input::{check_unanswered, user_messages};
 pub use leg::{Leg, choose};
 
 use super::history::new_id;
+use super::secrets::Secrets;
 use super::{Caller, Kernel, Owner, prompts};
 use crate::choices::not_among;
 use crate::failure::Failure;
 use crate::guard::Canary;
+use crate::guard::pseudonym::Form;
 use crate::keyring::Purpose;
 use crate::profile::{Profile, parse_budget};
-use crate::proto::{self as pb, Enforcement, ErrorReason, SchemaSupport};
+use crate::proto::{self as pb, Enforcement, ErrorReason, Role, SchemaSupport};
 use crate::provider::{Builtin, Format, Model};
 use crate::schema::Schema;
 
@@ -38,6 +40,7 @@ pub struct Plan {
     pub input: pb::TurnInput,
     pub system: String,
     pub canary: Option<Arc<Canary>>,
+    pub secrets: Arc<Secrets>,
     pub schema: Option<Arc<Schema>>,
     pub builtins: Vec<Builtin>,
     pub budget: Option<Decimal>,
@@ -72,37 +75,34 @@ impl Plan {
                 "this profile does not take the caller's keys",
             ));
         }
-        let canary = profile.guards.canary.then(|| {
-            let turn = if profile.guards.canary_per_turn {
-                &turn_id
-            } else {
-                ""
-            };
-            let parts = [
-                &owner.key_name,
-                &owner.subject,
-                profile.id(),
-                &request.conversation_id,
-                turn,
-            ]
-            .map(str::as_bytes);
-            Arc::new(Canary::new(
-                kernel.keyring().derive(Purpose::Canary, &parts),
-            ))
-        });
         let identity = profile
             .identity
             .system_by_role
             .get(&input.role)
             .unwrap_or(&profile.identity.system);
-        let instruction = canary
-            .as_ref()
-            .map(|canary| canary.instruction())
-            .unwrap_or_default();
+        let mut system = prompts::paragraphs([identity.as_str(), &request.system]);
+        let is_system = |message: &pb::Message| message.role() == Role::System;
+        let has_system_text = !system.is_empty() || input.history.iter().any(is_system);
+        let canary = profile
+            .guards
+            .canary
+            .unwrap_or(has_system_text)
+            .then(|| canary(kernel, &profile, &turn_id));
+        if let Some(canary) = &canary {
+            let closing = canary.closing(profile.guards.fences);
+            system = prompts::paragraphs([canary.opening().as_str(), &system, &closing]);
+        }
+        let secrets = Secrets::new(
+            &profile.guards.input.to_hide,
+            kernel.keyring(),
+            &owner,
+            &request.conversation_id,
+        );
         let budget = parse_budget(&request.max_budget_usd)
             .map_err(|fault| invalid("max_budget_usd", fault))?;
         Ok(Self {
-            system: prompts::paragraphs([identity.as_str(), &request.system, &instruction]),
+            system,
+            secrets: Arc::new(secrets),
             schema: schema(&profile, &request, &input)?,
             builtins: builtins(&profile, &request)?,
             budget: budget.into_iter().chain(profile.models.budget).min(),
@@ -145,6 +145,14 @@ impl Plan {
         }
     }
 
+    pub fn answer_form(&self) -> Form {
+        if self.schema.is_some() {
+            Form::Json
+        } else {
+            Form::Text
+        }
+    }
+
     /// Apart from [`Self::new`], since a request that asks a model for no answer needs no schema.
     pub fn require_schema(&self) -> Result<(), Failure> {
         match &self.profile.outputs.structured {
@@ -161,6 +169,18 @@ impl Plan {
 
 pub fn invalid(path: impl Into<String>, message: impl std::fmt::Display) -> Failure {
     Failure::at(ErrorReason::InvalidRequest, path, message)
+}
+
+/// The same for all of a profile's conversations, so that they share a provider's cache of the system text.
+fn canary(kernel: &Kernel, profile: &Profile, turn_id: &str) -> Arc<Canary> {
+    let turn = if profile.guards.canary_per_turn {
+        turn_id
+    } else {
+        ""
+    };
+    let parts = [profile.id().as_bytes(), turn.as_bytes()];
+    let secret = kernel.keyring().derive(Purpose::Canary, &parts);
+    Arc::new(Canary::new(secret))
 }
 
 fn schema(

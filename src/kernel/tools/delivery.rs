@@ -1,44 +1,29 @@
 //! A result on its way to the model and the host.
 
 use crate::kernel::emitter::media_events;
-use crate::kernel::history::{Scrubber, check_file};
+use crate::kernel::history::{Scrubber, Source, check_file};
 use crate::kernel::run::Run;
+use crate::kernel::secrets::Author;
+use crate::limits::MESSAGE_TEXT_BYTES;
 use crate::proto::turn_event::Event;
 use crate::proto::{self as pb, ToolStatus, tool_result};
+use crate::schema::is_json;
 use crate::tool::{cap, error_result};
 
 /// Makes the result one that history accepts, guards it, and shows it to the host.
-pub fn deliver(run: &Run, call: &pb::ToolCall, mut result: pb::ToolResult) -> pb::ToolResult {
-    let Run {
-        emitter,
-        kernel,
-        plan,
-        offer,
-        route,
-        ..
-    } = run;
-    cap(&mut result, kernel.limits());
-    let is_broken = |json: &str| serde_json::from_str::<serde::de::IgnoredAny>(json).is_err();
-    let json_fault =
-        matches!(&result.value, Some(tool_result::Value::ResultJson(json)) if is_broken(json))
-            .then_some("is not the JSON that it claims to be");
-    let unreadable = || {
-        result
-            .media
-            .iter()
-            .any(|file| !route.leg.reads(&file.mime_type))
-            .then_some("has a file of a type that you cannot read")
-    };
-    let fault = json_fault.or_else(|| unreadable().filter(|_| !plan.is_invocation));
-    if let Some(fault) = fault.or_else(|| result.media.iter_mut().try_for_each(check_file).err()) {
-        result = error_result("", format!("The tool ran, but its result {fault}."));
+pub fn deliver(
+    run: &Run,
+    call: &pb::ToolCall,
+    mut result: pb::ToolResult,
+    author: &Author,
+) -> pb::ToolResult {
+    let emitter = &run.emitter;
+    cap(&mut result, run.kernel.limits());
+    let outcome = check(run, &mut result).and_then(|()| guard(run, call, &mut result, author));
+    if let Err(fault) = outcome {
+        result = error_result("", format!("The tool ran, but {fault}."));
     }
     result.call_id.clone_from(&call.id);
-    let mut scrubber = Scrubber::new(&plan.profile.guards.input, &offer.configured);
-    if !scrubber.trusts(&call.name) {
-        scrubber.result(&mut result);
-    }
-    scrubber.report(emitter);
     result
         .media
         .iter()
@@ -57,4 +42,50 @@ pub fn deliver(run: &Run, call: &pb::ToolCall, mut result: pb::ToolResult) -> pb
         result: Some(shown),
     }));
     result
+}
+
+fn check(run: &Run, result: &mut pb::ToolResult) -> Result<(), String> {
+    if let Some(tool_result::Value::ResultJson(json)) = &result.value
+        && !is_json(json)
+    {
+        return Err("its result is not the JSON that it claims to be".to_owned());
+    }
+    for file in &mut result.media {
+        check_file(file, Source::ToolResult).map_err(|fault| format!("its file {fault}"))?;
+        if !run.plan.is_invocation && !run.route.leg.reads(&file.mime_type) {
+            return Err("its result has a file of a type that you cannot read".to_owned());
+        }
+    }
+    Ok(())
+}
+
+fn guard(
+    run: &Run,
+    call: &pb::ToolCall,
+    result: &mut pb::ToolResult,
+    author: &Author,
+) -> Result<(), String> {
+    // No model reads the result of `InvokeTool`, so it gets only what the profile asks for by name.
+    let is_for_model = !run.plan.is_invocation;
+    let mut scrubber = Scrubber::new(&run.plan.profile.guards.input, &run.offer.configured);
+    scrubber.is_new = is_for_model;
+    if !scrubber.trusts(&call.name) {
+        scrubber.result(result);
+    }
+    scrubber.report(&run.emitter);
+    if !is_for_model {
+        return Ok(());
+    }
+    run.plan
+        .secrets
+        .hide_result(result, author, &run.emitter)
+        .map_err(|full| format!("its result {full}"))?;
+    match &result.value {
+        Some(tool_result::Value::Text(text) | tool_result::Value::ResultJson(text))
+            if text.len() > MESSAGE_TEXT_BYTES =>
+        {
+            Err("its result is too large once its secrets are hidden".to_owned())
+        }
+        _ => Ok(()),
+    }
 }

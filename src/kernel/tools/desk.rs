@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
-use serde_json::Value;
 use tokio::time::Instant;
 
+use super::arguments::{Arguments, for_approval};
 use super::claim::{Claim, Taken};
 use super::delivery::deliver;
 use super::execution::{Execution, execute};
@@ -17,10 +17,11 @@ use crate::kernel::host::Unanswered;
 use crate::kernel::interrupt::Cause;
 use crate::kernel::prompts::{CLOSED_BY_NEW_INPUT, INTERRUPTED};
 use crate::kernel::run::Run;
+use crate::kernel::secrets::Author;
 use crate::proto::host_reply::Answer;
 use crate::proto::host_request::Question;
 use crate::proto::trace::{ToolOutcome, ToolRun};
-use crate::proto::{self as pb, Decision, ErrorReason, Hook, Need, PermissionTier};
+use crate::proto::{self as pb, Decision, ErrorReason, Hook, Need, NoticeKind, PermissionTier};
 use crate::tool::{LOAD_TOOLS, Tool, error_result};
 
 const NOT_RUN: &str = "The turn ended before this call was run.";
@@ -75,7 +76,13 @@ impl<'a> Desk<'a> {
             }
         };
         self.trace(call, outcome, time);
-        Settled::Done(deliver(self.run, call, result))
+        let author = match outcome {
+            // A denial can have the user's note.
+            ToolOutcome::Denied => Author::user(),
+            ToolOutcome::Refused => Author::relay(),
+            _ => Author::tool(&call.name, &self.run.offer.configured),
+        };
+        Settled::Done(deliver(self.run, call, result, &author))
     }
 
     /// Once the step's other calls have ended. A turn that was stopped meanwhile must leave nothing to resume,
@@ -93,7 +100,8 @@ impl<'a> Desk<'a> {
         } else {
             NOT_RUN
         };
-        Settled::Done(deliver(self.run, call, error_result("", text)))
+        let result = error_result("", text);
+        Settled::Done(deliver(self.run, call, result, &Author::relay()))
     }
 
     fn trace(&self, call: &pb::ToolCall, outcome: ToolOutcome, time: Option<Range<Instant>>) {
@@ -131,9 +139,7 @@ impl<'a> Desk<'a> {
             Standing::Lapsed => return Err(refused(INTERRUPTED.to_owned())),
         };
         let tool = self.find_tool(&call.name)?;
-        let arguments = tool
-            .check_arguments(&call.arguments_json)
-            .map_err(refused)?;
+        let arguments = Arguments::new(tool, call, &self.run.plan.secrets).map_err(refused)?;
         if self.run.interrupt.cause().is_some() {
             return Err(refused(NOT_RUN.to_owned()));
         }
@@ -190,7 +196,7 @@ impl<'a> Desk<'a> {
         &self,
         tool: &Tool,
         call: &pb::ToolCall,
-        arguments: &Value,
+        arguments: &Arguments,
     ) -> Result<(), Halt> {
         let is_granted = || {
             self.permissions
@@ -198,7 +204,12 @@ impl<'a> Desk<'a> {
                 .unwrap_or_else(PoisonError::into_inner)
                 .contains(tool.name())
         };
-        match tool.consent(arguments) {
+        let foreign_secrets = arguments.foreign_secrets;
+        match tool.consent(&arguments.value) {
+            _ if foreign_secrets > 0 => {
+                let kind = NoticeKind::SecretNeedsApproval;
+                self.run.emitter.notice(kind, foreign_secrets, tool.name());
+            }
             PermissionTier::Auto => return Ok(()),
             PermissionTier::SessionConsent if is_granted() => return Ok(()),
             _ => {}
@@ -218,8 +229,9 @@ impl<'a> Desk<'a> {
             }
         };
         let timeout = kernel.limits().approval_timeout.min(interrupt.time_left());
+        let question = Question::Approve(for_approval(call, &self.run.plan.secrets));
         match interrupt
-            .or(host.ask(emitter, Question::Approve(call.clone()), timeout, decision))
+            .or(host.ask(emitter, question, timeout, decision))
             .await
         {
             Ok(Ok(decision)) => self.apply(tool, &decision),

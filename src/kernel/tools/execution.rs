@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use serde_json::Value;
 use tokio::time::Instant;
 
+use super::arguments::Arguments;
 use super::loader;
 use crate::kernel::host::Unanswered;
 use crate::kernel::prompts::INTERRUPTED;
@@ -13,19 +13,21 @@ use crate::proto::host_reply::Answer;
 use crate::proto::host_request::Question;
 use crate::proto::turn_event::Event;
 use crate::proto::{self as pb, Hook, ToolStatus};
-use crate::tool::{ASK_USER, CallContext, LOAD_TOOLS, Tool, error_result, timed_out};
+use crate::tool::{
+    ASK_USER, CallContext, LOAD_TOOLS, Tool, error_result, leave_out_binaries, timed_out,
+};
 
 pub struct Execution {
     pub result: pb::ToolResult,
     pub time: Range<Instant>,
 }
 
-/// `None` when the host will bring the result after a pause.
+/// `call` is as the model wrote it, for events. `None` when the host will bring the result after a pause.
 pub async fn execute(
     run: &Run,
     tool: &Tool,
     call: &pb::ToolCall,
-    arguments: &Value,
+    arguments: &Arguments,
     idempotency_key: &str,
 ) -> Option<Execution> {
     if tool.runs_on_host() && tool.name() != LOAD_TOOLS && !run.host.has(Hook::RunTool) {
@@ -38,20 +40,20 @@ pub async fn execute(
     }));
     let started = Instant::now();
     let result = if tool.name() == LOAD_TOOLS {
-        loader::run(run, call, arguments).await
+        loader::run(run, call, &arguments.value).await
     } else if tool.runs_on_host() {
-        on_host(run, tool, call).await?
+        on_host(run, tool, &arguments.call).await?
     } else {
-        let (subject, tool_context) = (&run.plan.owner.subject, &run.plan.request.tool_context);
-        tool.run(
-            call,
-            CallContext {
-                subject,
-                tool_context,
-                idempotency_key,
-            },
-        )
-        .await
+        let context = CallContext {
+            subject: &run.plan.owner.subject,
+            tool_context: &run.plan.request.tool_context,
+            idempotency_key,
+        };
+        let mut result = tool.run(&arguments.call, context).await;
+        if !run.plan.is_invocation {
+            leave_out_binaries(&mut result);
+        }
+        result
     };
     Some(Execution {
         result,

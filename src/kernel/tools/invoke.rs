@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::arguments::Arguments;
 use super::desk::Settled;
 use super::{Job, Pause, Resumption};
 use crate::failure::Failure;
@@ -55,14 +56,14 @@ impl Kernel {
                 "is not an HTTP or MCP tool that this profile allows",
             )
         })?;
-        tool.check_arguments(&arguments_json)
-            .map_err(|fault| invalid("arguments_json", fault))?;
-        run.offer.loaded.insert(name.clone(), tool);
         let call = pb::ToolCall {
             id: CALL_ID.to_owned(),
             name,
             arguments_json,
         };
+        Arguments::new(&tool, &call, &run.plan.secrets)
+            .map_err(|fault| invalid("arguments_json", fault))?;
+        run.offer.loaded.insert(call.name.clone(), tool);
         let jobs = match &resume {
             Some(resume) => {
                 Resumption::open(self, &run.plan, resume, &[(&call, false)], false)

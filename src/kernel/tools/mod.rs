@@ -1,5 +1,6 @@
 //! A step's tool calls: what is on offer, consent, running them, and pausing for the host.
 
+mod arguments;
 mod claim;
 mod declarations;
 mod delivery;
@@ -26,8 +27,9 @@ use super::resolve::invalid;
 use super::run::{Flow, Run};
 use crate::failure::Failure;
 use crate::proto::turn_event::Event;
-use crate::proto::{self as pb, Hook, Role, StopKind, ToolStatus, part::Kind};
+use crate::proto::{self as pb, Hook, Need, Role, StopKind, ToolStatus, part::Kind};
 use crate::tool::LOAD_TOOLS;
+use arguments::Arguments;
 use claim::Claim;
 use declarations::Declarations;
 use desk::{Desk, Settled};
@@ -84,7 +86,7 @@ impl Run {
             let tool = self.offer.declared(&job.call.name).ok_or_else(|| {
             refuse("which is not among this request's tools: repeat the `dynamic_tools` and `tools` of the request that paused")
         })?;
-            tool.check_arguments(&job.call.arguments_json)
+            Arguments::new(tool, &job.call, &self.plan.secrets)
                 .map_err(|fault| refuse(&format!("which cannot run ({fault})")))?;
             let would_pause = tool.runs_on_host() && !self.host.has(Hook::RunTool);
             if would_pause && !self.progress.queued_input.is_empty() {
@@ -148,6 +150,20 @@ impl Run {
         settled
     }
 
+    /// A call that the host is to run has the real values in place of its pseudonyms.
+    fn shown_to_host(&self, waiting: &pb::PendingCall) -> Option<pb::ToolCall> {
+        let call = waiting.call.as_ref()?;
+        let secrets = &self.plan.secrets;
+        let tool = self.offer.declared(&call.name);
+        let to_run = tool
+            .filter(|_| waiting.needs() == Need::Result)
+            .and_then(|tool| Arguments::new(tool, call, secrets).ok());
+        match to_run {
+            Some(arguments) => Some(arguments.call),
+            None => Some(arguments::for_approval(call, secrets)),
+        }
+    }
+
     async fn pause(&mut self, pending: Vec<pb::PendingCall>) -> Conclusion {
         match Pause::issue(
             &self.kernel,
@@ -158,8 +174,9 @@ impl Run {
         )
         .await
         {
-            Ok(pause) => {
-                for waiting in &pause.pending {
+            Ok(mut pause) => {
+                for waiting in &mut pause.pending {
+                    waiting.call = self.shown_to_host(waiting);
                     self.emitter.emit(Event::Tool(pb::ToolEvent {
                         call: waiting.call.clone(),
                         status: ToolStatus::Pause.into(),

@@ -6,19 +6,14 @@ use rmcp::model::{CallToolResult, ContentBlock, ResourceContents};
 
 use crate::proto::{self as pb, tool_result::Value};
 use crate::schema;
-use crate::tool::result::is_media;
-
-enum Piece {
-    Text(String),
-    File(pb::Media),
-}
+use crate::tool::result::{self, Content, read_bytes};
 
 pub(super) fn convert(result: CallToolResult) -> pb::ToolResult {
     let (mut texts, mut media) = (Vec::new(), Vec::new());
     for block in result.content {
         match piece(block) {
-            Piece::Text(text) => texts.push(text),
-            Piece::File(file) => media.push(file),
+            Content::Text(text) => texts.push(text),
+            Content::File(file) => media.push(file),
         }
     }
     let text = texts.join("\n");
@@ -46,14 +41,14 @@ pub(super) fn convert(result: CallToolResult) -> pb::ToolResult {
     }
 }
 
-fn piece(block: ContentBlock) -> Piece {
+fn piece(block: ContentBlock) -> Content {
     match block {
-        ContentBlock::Text(text) => Piece::Text(text.text),
+        ContentBlock::Text(text) => Content::Text(text.text),
         ContentBlock::Image(image) => file(&image.mime_type, &image.data),
         ContentBlock::Audio(audio) => file(&audio.mime_type, &audio.data),
-        ContentBlock::ResourceLink(link) => Piece::Text(format!("{}: {}", link.name, link.uri)),
+        ContentBlock::ResourceLink(link) => Content::Text(format!("{}: {}", link.name, link.uri)),
         ContentBlock::Resource(embedded) => match embedded.resource {
-            ResourceContents::TextResourceContents { text, .. } => Piece::Text(text),
+            ResourceContents::TextResourceContents { text, .. } => Content::Text(text),
             ResourceContents::BlobResourceContents {
                 mime_type, blob, ..
             } => file(
@@ -66,23 +61,16 @@ fn piece(block: ContentBlock) -> Piece {
     }
 }
 
-fn file(mime_type: &str, base64: &str) -> Piece {
-    let mime_type = mime_type.to_ascii_lowercase();
-    match STANDARD.decode(base64) {
-        Ok(data) if data.is_empty() => left_out("an empty file"),
-        Ok(data) if is_media(&mime_type) => Piece::File(pb::Media {
-            mime_type,
-            data: data.into(),
-            ..Default::default()
-        }),
-        Ok(data) => String::from_utf8(data).map_or_else(
-            |_| left_out(&format!("a file of type {mime_type}")),
-            Piece::Text,
-        ),
-        Err(_) => left_out("a file that is not valid base64"),
+fn file(mime_type: &str, base64: &str) -> Content {
+    let Ok(data) = STANDARD.decode(base64) else {
+        return left_out("a file that is not valid base64");
+    };
+    if data.is_empty() {
+        return left_out("an empty file");
     }
+    read_bytes(mime_type, &data).unwrap_or_else(|fault| left_out(&format!("a file that {fault}")))
 }
 
-fn left_out(what: &str) -> Piece {
-    Piece::Text(format!("[Left out: {what}.]"))
+fn left_out(what: &str) -> Content {
+    Content::Text(result::left_out(what))
 }

@@ -180,9 +180,9 @@ async fn mistral_and_deepseek_get_history_by_their_own_rules() {
             ))
             .await;
         let sent = &world.provider.last()["messages"];
-        let id_length = sent[3]["tool_call_id"].as_str().unwrap().len();
+        let id_length = sent[2]["tool_call_id"].as_str().unwrap().len();
         assert_eq!(
-            json!([id_length, sent[2]["reasoning_content"], sent[4]["role"]]),
+            json!([id_length, sent[1]["reasoning_content"], sent[3]["role"]]),
             expected
         );
     }

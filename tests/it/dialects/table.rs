@@ -32,7 +32,10 @@ pub async fn check(rows: Value) {
 async fn preview(model: &str, settings: &Value) -> Result<Value, Refusal> {
     let more = |name: &str| settings.get(name).cloned().unwrap_or(json!({}));
     let (mut profile, mut request) = (
-        json!({"model": {"allow": [model], "config": {model: more("spec")}}}),
+        json!({
+            "identity": {"system": "Be kind."},
+            "model": {"allow": [model], "config": {model: more("spec")}},
+        }),
         ask("Hi"),
     );
     if let Some(level) = settings.get("thinking") {

@@ -8,7 +8,7 @@ mod world;
 use std::time::Duration;
 
 pub use answer::{Answer, Refusal, result};
-pub use provider::{Provider, Reply, call, say};
+pub use provider::{Provider, Reply, call, say, spell_out};
 pub use rules::conversation;
 pub use serde_json::{Value, json};
 pub use wire::{DIALECTS, Piece};

@@ -46,11 +46,12 @@ pub async fn output(command: Command) -> (bool, String, String) {
 impl Process {
     /// Waits until it listens on `port`.
     pub async fn start(command: &mut Command, port: u16) -> Self {
-        let child = command
-            .stdout(Stdio::null())
-            .stderr(Stdio::null())
-            .spawn()
-            .unwrap();
+        Self::start_logging(command, port, Stdio::null()).await
+    }
+
+    /// As [`Self::start`], with its stderr sent to `log`.
+    pub async fn start_logging(command: &mut Command, port: u16, log: impl Into<Stdio>) -> Self {
+        let child = command.stdout(Stdio::null()).stderr(log).spawn().unwrap();
         let mut process = Self {
             child,
             address: format!("127.0.0.1:{port}"),

@@ -19,6 +19,8 @@ pub enum Reply {
     /// The pieces, then the ending: `stop`, `length` or `filter`; `cut` to close early; `hang` to stay open.
     Stream(Vec<Piece>, &'static str),
     Raw(u16, &'static [(&'static str, &'static str)], String),
+    /// A body with its content type.
+    Bytes(&'static str, Vec<u8>),
     /// Sends this for ever.
     Endless(String),
 }
@@ -52,6 +54,12 @@ struct Script {
 
 pub fn say(text: &str) -> Reply {
     Reply::Stream(vec![Piece::Text(text.into())], "stop")
+}
+
+/// Says the text one character at a time.
+pub fn spell_out(text: &str) -> Reply {
+    let pieces = text.chars().map(|sign| Piece::Text(sign.into()));
+    Reply::Stream(pieces.collect(), "stop")
 }
 
 pub fn call(name: &str, arguments: &str) -> Reply {
@@ -184,6 +192,10 @@ async fn respond(
                     response.header(*name, *value)
                 });
             stream::iter([Bytes::from(text)]).boxed()
+        }
+        Reply::Bytes(content_type, bytes) => {
+            response = response.header("content-type", content_type);
+            stream::iter([Bytes::from(bytes)]).boxed()
         }
         Reply::Endless(text) => stream::repeat(Bytes::from(text)).boxed(),
         Reply::Stream(pieces, ending) => {

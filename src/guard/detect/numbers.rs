@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::stretches::{runs, stretches};
+use crate::guard::stretches::{runs, stretches};
 
 /// A social security number is the shortest, with its two hyphens.
 const FEWEST_DIGITS: usize = 9;

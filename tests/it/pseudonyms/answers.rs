@@ -1,0 +1,133 @@
+//! Pseudonyms in what a model answers.
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+
+use super::{assert_hidden, last_text, made_up_key, pseudonym};
+use crate::guards::CARD;
+use crate::support::*;
+
+const PRIVATE_KEY: &str = "-----BEGIN PRIVATE KEY-----\nMIIEvQIBADANBgkqhkiG9w0BAQEFAASCBKcwggSj\n-----END PRIVATE KEY-----";
+
+fn with_schema(text: &str, schema: &Value) -> Value {
+    merged(ask(text), json!({"output_schema_json": schema.to_string()}))
+}
+
+async fn structured_world() -> World {
+    let profile = json!({"outputs": {"structured": {"allow_request_schema": true}}});
+    World::configured(profile, json!({"traces": {"content": true}})).await
+}
+
+#[tokio::test]
+async fn the_users_value_comes_back_in_the_answer_and_not_in_its_message() {
+    let world = World::with(json!({})).await;
+    world.provider.always(|body| spell_out(last_text(body)));
+    let key = made_up_key(1);
+    let text = format!("Set the key to {key}");
+    let mut history = Vec::new();
+    let answer = world.chat(ask(&text), &mut history).await;
+
+    assert_eq!(answer.joined("text"), text);
+    assert_eq!(answer.done()["text"], text);
+    assert_hidden(&key, &world, &history);
+}
+
+#[tokio::test]
+async fn a_value_in_an_attachment_comes_back_in_a_later_turn() {
+    let inputs =
+        json!({"attachments": ["text/*"], "max_files": 1, "max_bytes": 99, "max_turn_bytes": 99});
+    let world = World::with(json!({"inputs": inputs})).await;
+    world.provider.always(|body| say(&pseudonym(body)));
+    let key = made_up_key(1);
+    let data = STANDARD.encode(format!("KEY={key}"));
+    let input = json!({"attachments": [{"mime_type": "text/plain", "data": data}]});
+    let mut history = Vec::new();
+    world
+        .chat(merged(ask("Read."), json!({"input": input})), &mut history)
+        .await;
+    assert_hidden(&key, &world, &history);
+
+    history[0]["parts"][0]["media"]["data"] = data.into();
+    let answer = world.chat(ask("Again."), &mut history).await;
+    assert_eq!(answer.done()["text"], key);
+    assert_hidden(&key, &world, &history);
+}
+
+#[tokio::test]
+async fn validation_sees_the_restored_answer() {
+    let world = structured_world().await;
+    world
+        .provider
+        .always(|body| spell_out(&json!({"pem": pseudonym(body)}).to_string()));
+    let schema = json!({"type": "object", "properties": {"pem": {"pattern": "^-----BEGIN"}}});
+    let answer = world.turn(&with_schema(PRIVATE_KEY, &schema)).await;
+
+    let expected = json!({"pem": PRIVATE_KEY}).to_string();
+    assert_eq!(answer.of("structured").pop().unwrap()["json"], expected);
+    assert_eq!(answer.joined("text"), expected);
+    assert_hidden("MIIEvQ", &world, &answer.of("message"));
+}
+
+#[tokio::test]
+async fn a_repair_does_not_quote_a_value_that_was_used_as_a_key() {
+    let world = structured_world().await;
+    world
+        .provider
+        .always(|body| say(&json!({pseudonym(body): 1}).to_string()));
+    let schema = json!({"type": "object", "additionalProperties": {"type": "string"}});
+    let answer = world.turn(&with_schema(PRIVATE_KEY, &schema)).await;
+
+    assert_eq!(answer.stop(), "INVALID_OUTPUT");
+    assert_hidden("MIIEvQ", &world, &answer.of("message"));
+    assert!(!world.trace(1).await.to_string().contains("MIIEvQ"));
+}
+
+#[tokio::test]
+async fn egress_rules_see_the_restored_answer() {
+    let world = World::with(json!({"guardrails": {"egress": {"mask_kinds": ["card"]}}})).await;
+    world.provider.always(|body| spell_out(last_text(body)));
+    let answer = world.turn(&ask(&format!("My card is {CARD}."))).await;
+
+    assert_eq!(answer.joined("text"), "My card is [masked].");
+}
+
+#[tokio::test]
+async fn an_answer_that_is_cut_inside_a_pseudonym_is_continued_whole() {
+    let world =
+        World::with(json!({"outputs": {"continuation": {"allow_continue": ["length"]}}})).await;
+    let key = made_up_key(1);
+    world.provider.always(|body| {
+        let name = pseudonym(body);
+        let text = format!("First {name}, then {}", &name[..12]);
+        Reply::Stream(vec![Piece::Text(text)], "length")
+    });
+    let mut history = Vec::new();
+    let cut = world.chat(ask(&key), &mut history).await;
+    assert_eq!(cut.done()["text"], format!("First {key}, then "));
+
+    world.provider.always(|body| say(&pseudonym(body)));
+    let from = json!({"stop": cut.done()["stop"], "partial_text": cut.done()["text"]});
+    let rest = world
+        .chat(json!({"profile": "p", "continue_from": from}), &mut history)
+        .await;
+    assert_eq!(rest.joined("text"), key);
+    assert_eq!(history.len(), 4, "the cut answer is in history once");
+    assert_hidden(&key, &world, &history);
+}
+
+#[tokio::test]
+async fn an_answer_that_the_host_gives_back_for_repair_is_hidden_again() {
+    let world = World::with(json!({})).await;
+    world.provider.always(|body| say(&pseudonym(body)));
+    let key = made_up_key(1);
+    let repair = json!({"previous_output": format!("Use {key}"), "errors": ["Too curt."]});
+    let mut history = vec![json!({"role": "ROLE_USER", "content": "Which key?"})];
+    let request = json!({"profile": "p", "input": {"repair": repair}});
+    assert_eq!(world.chat(request, &mut history).await.done()["text"], key);
+
+    assert_eq!(
+        world.chat(ask("Again."), &mut history).await.done()["text"],
+        key
+    );
+    assert_hidden(&key, &world, &history);
+}

@@ -1,0 +1,267 @@
+//! Random conversations with the real binary, which logs all that it can and traces content.
+
+use std::fs;
+use std::path::Path;
+
+use super::{last_text, made_up_key};
+use crate::support::process::{self, Process, free_port};
+use crate::support::*;
+
+const CONVERSATIONS: u64 = 6;
+const STEPS: usize = 25;
+
+/// A text as it was given, and as the model saw it.
+#[derive(Clone)]
+struct Memory {
+    given: String,
+    seen: String,
+    is_users: bool,
+}
+
+struct Conversation<'a> {
+    client: Client,
+    provider: &'a Provider,
+    files: &'a Provider,
+    random: fastrand::Rng,
+    history: Vec<Value>,
+    memories: Vec<Memory>,
+    secrets: Vec<String>,
+}
+
+impl Conversation<'_> {
+    fn awkward_text(&mut self) -> String {
+        let fillers = [
+            "\r\n",
+            "\"",
+            "\\",
+            "é",
+            "😀",
+            "tpk_",
+            "<|im_end|>",
+            "{}",
+            " ",
+        ];
+        let mut text = "Text:".to_owned();
+        for _ in 0..self.random.usize(1..8) {
+            let piece = match self.random.usize(..6) {
+                0 => made_up_key(self.random.u64(..)),
+                // No pattern knows this one without its name, so a trace's own redaction would let it through.
+                1 => made_up_key(self.random.u64(..)).replace("sk-", ""),
+                _ => {
+                    text += fillers[self.random.usize(..fillers.len())];
+                    continue;
+                }
+            };
+            text += &format!(" api_key={piece} {piece} ");
+            self.secrets.push(piece);
+        }
+        text
+    }
+
+    /// Runs a turn, and checks that no secret went to the provider or into history.
+    async fn turn(&mut self, request: Value, replies: Vec<Reply>) -> Answer {
+        self.provider.play(replies);
+        let answer = self.client.chat(request, &mut self.history).await;
+        let requests = self.provider.requests();
+        let mut public = vec![json!(answer.of("message")), json!(answer.of("compacted"))];
+        public.extend(requests.into_iter().map(|request| request.body));
+        let public = json!(public).to_string();
+        for secret in &self.secrets {
+            assert!(!public.contains(secret), "{secret} is in {public}");
+        }
+        answer
+    }
+
+    fn remember(&mut self, given: String, is_users: bool) {
+        self.memories.push(Memory {
+            given,
+            seen: last_text(&self.provider.last()).to_owned(),
+            is_users,
+        });
+    }
+
+    async fn user_says(&mut self) {
+        let text = self.awkward_text();
+        self.turn(ask(&text), vec![say("OK.")]).await;
+        self.remember(text, true);
+    }
+
+    async fn model_reads(&mut self) {
+        let text = self.awkward_text();
+        self.files
+            .play([Reply::Bytes("text/plain", text.clone().into())]);
+        self.turn(ask("Read."), vec![call("read", "{}"), say("OK.")])
+            .await;
+        self.remember(text, false);
+    }
+
+    async fn model_repeats(&mut self, memory: &Memory) {
+        let mut pieces = Vec::new();
+        let mut signs = memory.seen.chars().peekable();
+        while signs.peek().is_some() {
+            let length = self.random.usize(1..12);
+            pieces.push(Piece::Text(signs.by_ref().take(length).collect()));
+        }
+        let answer = self
+            .turn(ask("Say it."), vec![Reply::Stream(pieces, "stop")])
+            .await;
+        let expected = if memory.is_users {
+            &memory.given
+        } else {
+            &memory.seen
+        };
+        assert_eq!(answer.joined("text"), *expected);
+    }
+
+    /// The call pauses for approval, and history may be compacted while it waits.
+    async fn model_writes(&mut self, memory: &Memory) {
+        let arguments = json!({"text": memory.seen}).to_string();
+        let pause = self
+            .turn(ask("Write."), vec![call("write", &arguments)])
+            .await;
+        if self.random.bool() {
+            self.compact().await;
+        }
+        self.files.play([]);
+        let resume = pause.resume(&self.history, "APPROVE");
+        self.turn(resume, vec![say("OK.")]).await;
+        assert_eq!(self.files.tool_runs()[0].body["text"], memory.given);
+    }
+
+    /// The host runs the call, and adds its result to history in the clear.
+    async fn host_notes(&mut self, memory: &Memory) {
+        let arguments = json!({"text": memory.seen}).to_string();
+        let mut pause = self
+            .turn(ask("Note."), vec![call("note", &arguments)])
+            .await;
+        if pause.done()["pending"][0]["needs"] == "NEED_APPROVAL" {
+            assert!(!memory.is_users);
+            pause = self
+                .turn(pause.resume(&self.history, "APPROVE"), vec![])
+                .await;
+        }
+        let pending = &pause.done()["pending"][0]["call"];
+        assert_eq!(
+            pending["argumentsJson"],
+            json!({"text": memory.given}).to_string()
+        );
+        self.history.push(result(pending, &memory.given));
+        let resume = pause.resume(&self.history, "APPROVE");
+        assert_eq!(
+            self.turn(resume, vec![say("OK.")]).await.stop(),
+            "COMPLETED"
+        );
+    }
+
+    async fn provider_complains(&mut self) {
+        let complaint = format!("cannot read {}", self.secrets.join(" and "));
+        let answer = self
+            .turn(ask("Fail."), vec![Reply::Raw(400, &[], complaint)])
+            .await;
+        assert_eq!(answer.reason(), "REJECTED_REQUEST");
+    }
+
+    async fn compact(&mut self) {
+        self.provider.play([say("They spoke.")]);
+        let request = json!({"profile": "p", "history": self.history});
+        let response = rpc!(self.client, Turns.compact_history, request).unwrap();
+        let to_compactor = self.provider.last().to_string();
+        assert!(
+            !self
+                .secrets
+                .iter()
+                .any(|secret| to_compactor.contains(secret))
+        );
+        let events = vec![json!({"compacted": response["compacted"]})];
+        Answer { events }.apply(&mut self.history);
+    }
+
+    async fn step(&mut self) {
+        let memory = self.random.choice(&self.memories).unwrap().clone();
+        match self.random.usize(..6) {
+            0 => self.user_says().await,
+            1 => self.model_reads().await,
+            2 => self.model_repeats(&memory).await,
+            3 => self.model_writes(&memory).await,
+            4 => self.host_notes(&memory).await,
+            _ => {
+                self.compact().await;
+                self.model_repeats(&memory).await;
+            }
+        }
+    }
+}
+
+async fn serve(provider: &Provider, files: &Provider, folder: &Path) -> Process {
+    let compaction =
+        json!({"max_tokens": 1_000_000, "previous_exchanges": 0, "profile": "summarize"});
+    let profile = json!({"model": {"config": {"lab/m": {"compaction": compaction}}}, "tools": {"allow": ["*"]}});
+    let write_url = format!("{}/tools/write", files.url);
+    let config = json!({
+        "traces": {"dir": "traces", "content": true},
+        "profiles": [{"id": "summarize", "model": {"allow": ["lab/small"]}}],
+        "tools": [
+            {"name": "read", "http": {"url": files.url}},
+            {"name": "write", "permission_tier": "always_confirm", "http": {"url": write_url}},
+            {"name": "note"},
+        ],
+    });
+    fs::write(
+        folder.join("turnpike.yaml"),
+        World::config(provider, profile, config),
+    )
+    .unwrap();
+
+    let port = free_port();
+    let mut command = process::turnpike(folder);
+    command.env("TURNPIKE_LOG", "trace");
+    command.args(["serve", "--config", "turnpike.yaml", "--listen"]);
+    command.arg(format!("127.0.0.1:{port}"));
+    let log = fs::File::create(folder.join("log")).unwrap();
+    Process::start_logging(&mut command, port, log).await
+}
+
+#[tokio::test]
+async fn values_come_back_across_turns_pauses_and_compaction_and_no_record_holds_one() {
+    let provider = Provider::start().await;
+    let files = Provider::start().await;
+    let folder = tempfile::tempdir().unwrap();
+    let mut server = serve(&provider, &files, folder.path()).await;
+
+    let mut secrets = Vec::new();
+    for seed in 0..CONVERSATIONS {
+        let mut conversation = Conversation {
+            client: Client::new(&server.address),
+            provider: &provider,
+            files: &files,
+            random: fastrand::Rng::with_seed(seed),
+            history: Vec::new(),
+            memories: Vec::new(),
+            secrets: Vec::new(),
+        };
+        conversation.user_says().await;
+        for _ in 0..STEPS {
+            conversation.step().await;
+        }
+        conversation.provider_complains().await;
+        secrets.extend(conversation.secrets);
+    }
+    assert!(server.terminate().await);
+
+    let log = fs::read_to_string(folder.path().join("log")).unwrap();
+    let mut traces = String::new();
+    for entry in fs::read_dir(folder.path().join("traces")).unwrap() {
+        traces += &fs::read_to_string(entry.unwrap().path()).unwrap();
+    }
+    assert!(
+        log.contains("cannot read tpk_key_"),
+        "the complaint is logged"
+    );
+    assert!(traces.contains("api_key=tpk_key_"), "content is traced");
+    for secret in &secrets {
+        assert!(
+            !log.contains(secret) && !traces.contains(secret),
+            "{secret}"
+        );
+    }
+}

@@ -1,0 +1,120 @@
+//! Secrets under the default guards: hidden from the provider, and given back to whoever had them.
+
+mod answers;
+mod calls;
+#[cfg(unix)]
+mod conversations;
+mod file_server;
+
+use crate::guards::CARD;
+use crate::support::*;
+
+/// Has the form of an API key, and is none.
+pub fn made_up_key(seed: u64) -> String {
+    let mut random = fastrand::Rng::with_seed(seed);
+    let letters: String = (0..32).map(|_| random.alphanumeric()).collect();
+    format!("sk-a1B2c3D4{letters}")
+}
+
+/// The text of the last message in a request to the provider.
+pub fn last_text(body: &Value) -> &str {
+    conversation(body).last().unwrap()["content"]
+        .as_str()
+        .unwrap()
+}
+
+/// The first pseudonym in a request or a message.
+pub fn pseudonym(json: &Value) -> String {
+    let text = json.to_string();
+    let start = text.find("tpk_").unwrap();
+    let is_in_name = |sign: &char| sign.is_ascii_alphanumeric() || *sign == '_';
+    text[start..].chars().take_while(is_in_name).collect()
+}
+
+fn assert_hidden(secret: &str, world: &World, history: &[Value]) {
+    for request in world.provider.requests() {
+        assert!(
+            !request.body.to_string().contains(secret),
+            "{}",
+            request.body
+        );
+    }
+    assert!(!json!(history).to_string().contains(secret));
+}
+
+#[tokio::test]
+async fn ordinary_data_reaches_the_model_and_history_as_written() {
+    let world = World::with(json!({})).await;
+    world.provider.always(|_| say("OK."));
+    for text in [
+        "Pay to DE89370400440532013000.",
+        "Part 412-55-1234 is out of stock.",
+        "Open the sheet 4111111111111111.",
+        "Write to ann@example.com.",
+        "EOS = \"<|endoftext|>\"\r\n",
+    ] {
+        let answer = world.turn(&ask(text)).await;
+        assert_eq!(answer.of("message")[0]["parts"], json!([{"text": text}]));
+        assert_eq!(
+            world.provider.last()["messages"],
+            json!([{"role": "user", "content": text}])
+        );
+    }
+}
+
+#[tokio::test]
+async fn a_pseudonym_is_the_same_through_a_conversation_and_differs_between_two() {
+    let world = World::with(json!({})).await;
+    world.provider.always(|_| say("OK."));
+    let text = format!("Use {}.", made_up_key(1));
+    let mut names = Vec::new();
+    for (conversation, subject) in [("a", "ann"), ("a", "ann"), ("b", "ann"), ("a", "bob")] {
+        let scope = json!({"conversation_id": conversation, "subject": subject});
+        let answer = world.turn(&merged(ask(&text), scope)).await;
+        assert_eq!(
+            answer.of("notice"),
+            [json!({"kind": "NOTICE_KIND_PSEUDONYMIZED", "count": 1, "detail": "api_key"})]
+        );
+        names.push(pseudonym(&world.provider.last()));
+    }
+    assert_eq!(names[0], names[1]);
+    assert_ne!(names[0], names[2]);
+    assert_ne!(names[0], names[3]);
+}
+
+#[tokio::test]
+async fn history_that_a_host_wrote_in_the_clear_is_hidden_too() {
+    let world = World::with(json!({})).await;
+    world.provider.always(|body| say(&pseudonym(body)));
+    let history = json!([
+        {"role": "ROLE_USER", "content": format!("Use {CARD}.")},
+        {"role": "ROLE_ASSISTANT", "content": format!("Is {CARD} your card?")},
+    ]);
+    let request = merged(ask("Yes."), json!({"input": {"history": history}}));
+    let answer = world.turn(&request).await;
+
+    assert_eq!(answer.done()["text"], CARD);
+    assert_hidden(CARD, &world, &answer.of("message"));
+}
+
+#[tokio::test]
+async fn a_sample_key_that_the_model_wrote_stays_in_its_history() {
+    let world = World::with(json!({})).await;
+    let sample = format!("Such as {}.", made_up_key(1));
+    world.provider.play([say(&sample), say("Bye.")]);
+    let mut history = Vec::new();
+    world.chat(ask("Show me a key."), &mut history).await;
+    world.chat(ask("Thanks."), &mut history).await;
+
+    assert_eq!(world.provider.last()["messages"][1]["content"], sample);
+}
+
+#[tokio::test]
+async fn more_secrets_than_a_conversation_can_hide_are_refused() {
+    let world = World::with(json!({})).await;
+    let keys: Vec<String> = (0..12_000).map(made_up_key).collect();
+    let refusal = world.refusal(&ask(&keys.join("\n"))).await;
+
+    assert_eq!(refusal.reason, "LIMIT_EXCEEDED");
+    assert!(refusal.message.contains("more secrets than"));
+}
