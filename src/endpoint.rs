@@ -12,6 +12,7 @@ use url::Url;
 use crate::environment::Environment;
 use crate::failure::Faults;
 use crate::limits::Limits;
+use crate::proxy;
 
 /// Shorter values are settings, such as a version, and masking them would garble results.
 const SHORTEST_SECRET: usize = 8;
@@ -139,6 +140,7 @@ pub(crate) fn client_builder(limits: &Limits) -> reqwest::ClientBuilder {
     reqwest::Client::builder()
         .user_agent(concat!("turnpike/", env!("CARGO_PKG_VERSION")))
         .connect_timeout(limits.connect_timeout)
+        .proxy(proxy::for_reqwest())
         .redirect(reqwest::redirect::Policy::none())
         .retry(reqwest::retry::never())
 }

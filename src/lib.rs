@@ -45,6 +45,7 @@ mod pattern_room;
 mod profile;
 pub mod proto;
 mod provider;
+mod proxy;
 mod rule;
 mod schema;
 mod server;

@@ -4,6 +4,7 @@ use std::sync::OnceLock;
 
 use http::{HeaderMap, HeaderValue};
 use reqwest::Certificate;
+use url::Url;
 
 use super::credential::missing;
 use super::keys::{self, Keys};
@@ -13,6 +14,7 @@ use crate::environment::Environment;
 use crate::failure::{Failure, Faults};
 use crate::limits::Limits;
 use crate::proto::{self as pb, Cloud, Dialect, ErrorReason, config};
+use crate::proxy;
 
 #[derive(Debug)]
 pub struct Provider {
@@ -107,26 +109,13 @@ impl Provider {
     /// Made on first use, since reading the system's certificates is slow.
     pub(super) fn client(&self) -> Result<&reqwest::Client, Failure> {
         let build = || {
-            let is_plain = self
-                .root
-                .as_ref()
-                .is_some_and(|root| root.starts_with("http:"));
-            let builder = match self.authorities.clone().or_else(|| is_plain.then(Vec::new)) {
-                Some(authorities) => client_builder(&self.limits).tls_certs_only(authorities),
-                None => client_builder(&self.limits),
-            };
-            let is_local = self.root.as_ref().is_some_and(|root| {
-                ["//127.", "//localhost", "//[::1]"]
-                    .iter()
-                    .any(|host| root.contains(host))
-            });
-            if is_local {
-                builder.no_proxy()
-            } else {
-                builder
+            let mut builder = client_builder(&self.limits);
+            if let Some(authorities) = &self.authorities {
+                builder = builder.tls_certs_only(authorities.clone());
+            } else if self.root.as_deref().is_some_and(is_reached_without_tls) {
+                builder = builder.tls_certs_only([]);
             }
-            .build()
-            .map_err(super::transport::unreachable)
+            builder.build().map_err(super::transport::unreachable)
         };
         self.client
             .get_or_init(build)
@@ -140,6 +129,15 @@ impl config::Provider {
     pub(super) fn is_own_endpoint(&self) -> bool {
         self.dialect() != Dialect::Unspecified && !self.base_url.is_empty()
     }
+}
+
+fn is_reached_without_tls(root: &str) -> bool {
+    let Ok(url) = Url::parse(root) else {
+        return false;
+    };
+    let is_proxy_plain =
+        proxy::for_url(&url).is_none_or(|proxy| proxy.uri().scheme_str() == Some("http"));
+    url.scheme() == "http" && is_proxy_plain
 }
 
 fn home(cloud: Cloud, settings: &config::Provider, at: &str, faults: &mut Faults) -> Home {

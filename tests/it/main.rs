@@ -32,6 +32,7 @@ mod previews;
 mod profiles;
 mod programs;
 mod pseudonyms;
+mod proxy;
 mod quotas;
 mod records;
 mod registry;

@@ -95,7 +95,10 @@ impl Release {
 impl File {
     async fn download(&self, url: &str, folder: &Path) -> Fallible {
         crate::endpoint::choose_crypto();
-        let client = reqwest::Client::builder().read_timeout(STALL).build()?;
+        let client = reqwest::Client::builder()
+            .proxy(crate::proxy::for_reqwest())
+            .read_timeout(STALL)
+            .build()?;
         let mut response = client
             .get(url)
             .send()

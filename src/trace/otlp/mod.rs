@@ -6,6 +6,8 @@ mod spans;
 use std::time::Duration;
 
 use http::header::CONTENT_TYPE;
+use hyper_util::client::legacy::connect::HttpConnector;
+use hyper_util::client::legacy::connect::proxy::Tunnel;
 use opentelemetry_proto::tonic::collector::trace::v1::ExportTraceServiceRequest;
 use opentelemetry_proto::tonic::collector::trace::v1::trace_service_client::TraceServiceClient;
 use opentelemetry_proto::tonic::common::v1::InstrumentationScope;
@@ -22,6 +24,7 @@ use crate::failure::Faults;
 use crate::limits::Limits;
 use crate::proto::config::{self, OtlpProtocol};
 use crate::proto::trace::TraceRecord;
+use crate::proxy;
 
 const EXPORT_TIMEOUT: Duration = Duration::from_secs(10);
 /// Half of what a collector takes by default.
@@ -164,7 +167,14 @@ fn channel(url: &url::Url) -> Result<Channel, tonic::transport::Error> {
     if url.scheme() == "https" {
         endpoint = endpoint.tls_config(ClientTlsConfig::new().with_native_roots())?;
     }
-    Ok(endpoint.connect_lazy())
+    let Some(proxy) = proxy::for_url(url) else {
+        return Ok(endpoint.connect_lazy());
+    };
+    let mut tunnel = Tunnel::new(proxy.uri().clone(), HttpConnector::new());
+    if let Some(login) = proxy.basic_auth() {
+        tunnel = tunnel.with_auth(login.clone());
+    }
+    Ok(endpoint.connect_with_connector_lazy(tunnel))
 }
 
 #[cfg(test)]

@@ -1,7 +1,5 @@
-//! The clouds' own credentials. Their libraries look at files and metadata servers, so they start only on first use.
+//! Signs requests with the credentials that AWS's own chain finds.
 
-use std::error::Error;
-use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use aws_config::default_provider::credentials::DefaultCredentialsChain;
@@ -9,56 +7,28 @@ use aws_config::provider_config::ProviderConfig;
 use aws_credential_types::Credentials;
 use aws_credential_types::provider::ProvideCredentials;
 use aws_sigv4::http_request::{SignableBody, SignableRequest, SigningSettings, sign};
+use aws_smithy_http_client::Connector;
+use aws_smithy_http_client::proxy::ProxyConfig;
 use aws_smithy_http_client::tls::{self, rustls_provider::CryptoMode};
+use aws_smithy_runtime_api::client::http::{
+    HttpConnector, HttpConnectorFuture, SharedHttpClient, SharedHttpConnector, http_client_fn,
+};
+use aws_smithy_runtime_api::client::orchestrator::HttpRequest;
 use http::HeaderValue;
-use tokio::sync::{Mutex, OnceCell};
+use tokio::sync::Mutex;
+use url::Url;
 
-use super::credential::{missing, set_key};
-use crate::failure::Failure;
+use super::AnyError;
+use crate::proxy;
 
-const GOOGLE_SCOPE: &str = "https://www.googleapis.com/auth/cloud-platform";
 const RENEW_BEFORE: Duration = Duration::from_mins(5);
 
-type AnyError = Box<dyn Error + Send + Sync>;
-
-pub enum CloudIdentity {
-    Aws {
-        region: String,
-        current: Mutex<Option<Credentials>>,
-    },
-    Google(OnceCell<Arc<dyn gcp_auth::TokenProvider>>),
-}
-
-impl CloudIdentity {
-    pub async fn authorize(&self, request: &mut reqwest::Request) -> Result<(), Failure> {
-        let outcome = match self {
-            Self::Aws { region, current } => sign_for_aws(request, region, current).await,
-            Self::Google(source) => add_google_token(request, source).await,
-        };
-        outcome.map_err(|error| {
-            missing("The cloud's credentials could not be had.").with_detail(error.to_string())
-        })
-    }
-}
-
-async fn add_google_token(
-    request: &mut reqwest::Request,
-    source: &OnceCell<Arc<dyn gcp_auth::TokenProvider>>,
-) -> Result<(), AnyError> {
-    let token = source
-        .get_or_try_init(gcp_auth::provider)
-        .await?
-        .token(&[GOOGLE_SCOPE])
-        .await?;
-    Ok(set_key(request, "authorization", token.as_str())?)
-}
-
-async fn sign_for_aws(
+pub async fn authorize(
     request: &mut reqwest::Request,
     region: &str,
     current: &Mutex<Option<Credentials>>,
 ) -> Result<(), AnyError> {
-    let identity = aws_credentials(region, current).await?.into();
+    let identity = credentials(region, current).await?.into();
     let parameters = aws_sigv4::sign::v4::SigningParams::builder()
         .identity(&identity)
         .region(region)
@@ -91,7 +61,7 @@ async fn sign_for_aws(
     Ok(())
 }
 
-async fn aws_credentials(
+async fn credentials(
     region: &str,
     current: &Mutex<Option<Credentials>>,
 ) -> Result<Credentials, AnyError> {
@@ -104,14 +74,47 @@ async fn aws_credentials(
     if let Some(credentials) = current.clone().filter(is_fresh) {
         return Ok(credentials);
     }
-    let client = aws_smithy_http_client::Builder::new()
-        .tls_provider(tls::Provider::Rustls(CryptoMode::Ring))
-        .build_https();
     let region = aws_config::Region::new(region.to_owned());
     let chain = DefaultCredentialsChain::builder()
-        .configure(ProviderConfig::default().with_http_client(client))
+        .configure(ProviderConfig::default().with_http_client(http_client()))
         .region(region);
     Ok(current
         .insert(chain.build().await.provide_credentials().await?)
         .clone())
+}
+
+fn http_client() -> SharedHttpClient {
+    http_client_fn(|settings, components| {
+        let connector = |proxy_config| {
+            let mut builder = Connector::builder()
+                .connector_settings(settings.clone())
+                .proxy_config(proxy_config);
+            builder.set_sleep_impl(components.sleep_impl());
+            builder
+                .tls_provider(tls::Provider::Rustls(CryptoMode::Ring))
+                .build()
+        };
+        SharedHttpConnector::new(ProxyRule {
+            direct: connector(ProxyConfig::disabled()),
+            proxied: connector(ProxyConfig::from_env()),
+        })
+    })
+}
+
+/// Chooses for each request, as `ProxyConfig::from_env` takes no exceptions but those in `NO_PROXY`.
+#[derive(Debug)]
+struct ProxyRule {
+    direct: Connector,
+    proxied: Connector,
+}
+
+impl HttpConnector for ProxyRule {
+    fn call(&self, request: HttpRequest) -> HttpConnectorFuture {
+        let is_proxied = Url::parse(request.uri()).is_ok_and(|url| proxy::for_url(&url).is_some());
+        if is_proxied {
+            self.proxied.call(request)
+        } else {
+            self.direct.call(request)
+        }
+    }
 }

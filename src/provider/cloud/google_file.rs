@@ -1,0 +1,170 @@
+//! Exchanges a Google credentials file, a service account's or a user's, for access tokens.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
+use gcp_auth::{CustomServiceAccount, Token};
+use http::StatusCode;
+use http::header::CONTENT_TYPE;
+use serde::Deserialize;
+use serde_json::json;
+use tokio::sync::Mutex;
+use url::form_urlencoded;
+
+use super::AnyError;
+use crate::endpoint::client_builder;
+use crate::limits::{ERROR_BODY_BYTES, Limits};
+use crate::provider::transport::{read_up_to, unreachable};
+
+/// For a file that names none, as a user's usually does not.
+const DEFAULT_TOKEN_URI: &str = "https://accounts.google.com/o/oauth2/token";
+/// Google takes an hour at most.
+const ASSERTION_SECONDS: i64 = 3595;
+const RETRY_WAITS_MS: [u64; 4] = [50, 100, 200, 400];
+
+pub struct CredentialsFile {
+    account: Account,
+    token_uri: String,
+    client: reqwest::Client,
+    current: Mutex<Option<Arc<Token>>>,
+}
+
+enum Account {
+    Service {
+        email: String,
+        key: Box<CustomServiceAccount>,
+    },
+    User(User),
+}
+
+#[derive(Deserialize)]
+struct Contents {
+    token_uri: Option<String>,
+    client_email: Option<String>,
+    #[serde(flatten)]
+    user: Option<User>,
+}
+
+#[derive(Deserialize)]
+struct User {
+    client_id: String,
+    client_secret: String,
+    refresh_token: String,
+}
+
+impl CredentialsFile {
+    pub async fn read(path: &Path) -> Result<Self, AnyError> {
+        let failed = |error: AnyError| format!("{}: {error}", path.display());
+        let json = tokio::fs::read_to_string(path)
+            .await
+            .map_err(|error| failed(error.into()))?;
+        Ok(Self::parse(&json).map_err(failed)?)
+    }
+
+    fn parse(json: &str) -> Result<Self, AnyError> {
+        let contents: Contents = serde_json::from_str(json)?;
+        let account = if let Some(email) = contents.client_email {
+            let key = Box::new(CustomServiceAccount::from_json(json)?);
+            Account::Service { email, key }
+        } else if let Some(user) = contents.user {
+            Account::User(user)
+        } else {
+            return Err("it is neither a service account's key nor a user's credentials".into());
+        };
+        Ok(Self {
+            account,
+            token_uri: contents
+                .token_uri
+                .unwrap_or_else(|| DEFAULT_TOKEN_URI.to_owned()),
+            client: client_builder(&Limits::default()).build()?,
+            current: Mutex::default(),
+        })
+    }
+
+    /// The same token until it is about to expire.
+    pub async fn token(&self, scope: &str) -> Result<Arc<Token>, AnyError> {
+        let mut current = self.current.lock().await;
+        if let Some(token) = current.as_ref().filter(|token| !token.has_expired()) {
+            return Ok(token.clone());
+        }
+        let response = self.post_with_retries(&self.grant(scope)?).await;
+        let response = response.map_err(|error| unreachable(error).detail.clone())?;
+        let status = response.status();
+        if !status.is_success() {
+            let body = read_up_to(response, ERROR_BODY_BYTES).await;
+            return Err(refusal(status, &body).into());
+        }
+        let token = serde_json::from_slice(&response.bytes().await?)?;
+        Ok(current.insert(token).clone())
+    }
+
+    /// The form that asks for a token.
+    fn grant(&self, scope: &str) -> Result<String, AnyError> {
+        let mut form = form_urlencoded::Serializer::new(String::new());
+        match &self.account {
+            Account::Service { email, key } => form
+                .append_pair("grant_type", "urn:ietf:params:oauth:grant-type:jwt-bearer")
+                .append_pair("assertion", &self.assertion(email, key, scope)?),
+            Account::User(user) => form
+                .append_pair("grant_type", "refresh_token")
+                .append_pair("client_id", &user.client_id)
+                .append_pair("client_secret", &user.client_secret)
+                .append_pair("refresh_token", &user.refresh_token),
+        };
+        Ok(form.finish())
+    }
+
+    /// The signed JWT with which a service account proves who it is.
+    fn assertion(
+        &self,
+        email: &str,
+        key: &CustomServiceAccount,
+        scope: &str,
+    ) -> Result<String, AnyError> {
+        let now = jiff::Timestamp::now().as_second();
+        let claims = json!({
+            "iss": email,
+            "aud": self.token_uri,
+            "scope": scope,
+            "iat": now,
+            "exp": now + ASSERTION_SECONDS,
+        });
+        let header = BASE64_URL_SAFE_NO_PAD.encode(r#"{"alg":"RS256","typ":"JWT"}"#);
+        let claims = BASE64_URL_SAFE_NO_PAD.encode(claims.to_string());
+        let message = format!("{header}.{claims}");
+        let signature = BASE64_URL_SAFE_NO_PAD.encode(key.signer().sign(message.as_bytes())?);
+        Ok(format!("{message}.{signature}"))
+    }
+
+    async fn post_with_retries(&self, form: &str) -> reqwest::Result<reqwest::Response> {
+        let post = || {
+            self.client
+                .post(&self.token_uri)
+                .header(CONTENT_TYPE, "application/x-www-form-urlencoded")
+                .body(form.to_owned())
+                .send()
+        };
+        for wait in RETRY_WAITS_MS {
+            match post().await {
+                Ok(response) if !may_pass(response.status()) => return Ok(response),
+                _ => tokio::time::sleep(Duration::from_millis(wait)).await,
+            }
+        }
+        post().await
+    }
+}
+
+fn may_pass(status: StatusCode) -> bool {
+    status.is_server_error() || status == StatusCode::TOO_MANY_REQUESTS
+}
+
+/// Gives only OAuth's code for the error, such as `invalid_grant`, since a proxy's error page may quote the request.
+fn refusal(status: StatusCode, body: &[u8]) -> String {
+    let body: serde_json::Value = serde_json::from_slice(body).unwrap_or_default();
+    match body["error"].as_str() {
+        Some(code) => format!("the token endpoint answered HTTP {status}: {code}"),
+        None => format!("the token endpoint answered HTTP {status}"),
+    }
+}
