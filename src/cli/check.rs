@@ -1,5 +1,6 @@
 //! `turnpike check`.
 
+use std::fs;
 use std::time::Duration;
 
 use super::output::{note, print, table};
@@ -7,6 +8,9 @@ use super::source::{self, ModelChoice};
 use super::{Outcome, Source};
 use crate::profile::{Choice, Profile};
 use crate::server::listen_address;
+
+/// The name that a config usually has. No command reads such a file unless it is told to.
+const USUAL_FILE: &str = "turnpike.yaml";
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -18,6 +22,16 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> Outcome {
+    let checked = match &args.source.config {
+        Some(path) => path.display().to_string(),
+        None => "the built-in default".to_owned(),
+    };
+    if passes_over_usual_file(&args.source) {
+        note(format_args!(
+            "Checking {checked}, not the {USUAL_FILE} in this folder. \
+             To check that, run `turnpike check --config {USUAL_FILE}`."
+        ));
+    }
     let settings = args.source.load_or_default(&ModelChoice {
         model: None,
         model_dir: None,
@@ -50,7 +64,18 @@ pub async fn run(args: Args) -> Outcome {
     if args.strict && !warnings.is_empty() {
         return Err("there are warnings".into());
     }
-    print("The config is valid.")
+    print(format_args!("Checked {checked}. The config is valid."))
+}
+
+fn passes_over_usual_file(source: &Source) -> bool {
+    let Ok(usual) = fs::canonicalize(USUAL_FILE) else {
+        return false;
+    };
+    let given = source
+        .config
+        .as_ref()
+        .and_then(|path| fs::canonicalize(path).ok());
+    given != Some(usual)
 }
 
 fn row(profile: &Profile, Choice { model, spec, .. }: &Choice) -> [String; 6] {

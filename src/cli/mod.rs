@@ -35,7 +35,7 @@ type Outcome<T = ()> = Result<T, Box<dyn Error + Send + Sync>>;
 struct Cli {
     #[command(subcommand)]
     command: Command,
-    /// How logs are written to stderr. TURNPIKE_LOG sets their level, such as `debug`
+    /// How logs are written to stderr. TURNPIKE_LOG sets the level of Turnpike's own, such as `debug`
     #[arg(
         long,
         global = true,
@@ -53,7 +53,7 @@ enum Command {
     Serve(serve::Args),
     /// Run one turn and stream the answer, or chat
     Run(run::Args),
-    /// Validate a config, and show what each profile resolves to and which keys are missing
+    /// Validate the config that --config names, or else the built-in one, and show what each profile resolves to and which keys are missing
     Check(check::Args),
     /// Search the models, see who says what of them, and compare their costs
     Catalog(catalog::Args),

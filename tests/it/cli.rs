@@ -15,7 +15,7 @@ async fn run(folder: &Path, arguments: &[&str]) -> (bool, String, String) {
     process::output(command).await
 }
 
-async fn folder_with(profile: Value, config: Value) -> (Provider, tempfile::TempDir) {
+pub async fn folder_with(profile: Value, config: Value) -> (Provider, tempfile::TempDir) {
     let (provider, folder) = (Provider::start().await, tempfile::tempdir().unwrap());
     fs::write(
         folder.path().join("turnpike.yaml"),
@@ -107,6 +107,42 @@ async fn check_gives_the_place_of_a_fault_and_names_a_missing_key() {
         fs::write(folder.path().join("turnpike.yaml"), config).unwrap();
         let (ok, _, errors) = run(folder.path(), &["check", "--config", "turnpike.yaml"]).await;
         assert!(ok == passes && errors.contains(said), "{errors}");
+    }
+}
+
+#[tokio::test]
+async fn check_says_which_config_it_checked_and_which_it_passed_over() {
+    let folder = tempfile::tempdir().unwrap();
+    let check = async |arguments: &[&str]| {
+        let mut command = turnpike(folder.path());
+        command
+            .arg("check")
+            .args(arguments)
+            .env("OPENAI_API_KEY", "k");
+        let (ok, verdict, notes) = process::output(command).await;
+        assert!(ok, "{notes}");
+        (
+            verdict,
+            notes.contains("`turnpike check --config turnpike.yaml`"),
+        )
+    };
+    let (_, names_the_file) = check(&[]).await;
+    assert!(!names_the_file);
+
+    fs::write(folder.path().join("turnpike.yaml"), "version: 1").unwrap();
+    fs::write(folder.path().join("other.yaml"), "version: 1").unwrap();
+    let cases: [(&[&str], &str, bool); 3] = [
+        (&[], "the built-in default", true),
+        (&["--config", "other.yaml"], "other.yaml", true),
+        (&["--config", "./turnpike.yaml"], "./turnpike.yaml", false),
+    ];
+    for (arguments, checked, is_passed_over) in cases {
+        let (verdict, names_the_file) = check(arguments).await;
+        assert!(
+            verdict.ends_with(&format!("Checked {checked}. The config is valid.\n")),
+            "{verdict}"
+        );
+        assert_eq!(names_the_file, is_passed_over, "{checked}");
     }
 }
 
