@@ -2,7 +2,11 @@
 
 use std::io::{IsTerminal, stderr};
 
+use tracing::{Level, Metadata};
 use tracing_subscriber::EnvFilter;
+use tracing_subscriber::filter::filter_fn;
+use tracing_subscriber::layer::SubscriberExt;
+use tracing_subscriber::util::SubscriberInitExt;
 
 use super::Outcome;
 use crate::environment::Environment;
@@ -29,11 +33,27 @@ pub fn start(format: Format, serving: bool) -> Outcome {
         .with_env_filter(filter)
         .with_writer(stderr)
         .log_internal_errors(false);
+    let safe_only = filter_fn(is_safe);
     match format {
         Format::Text => {
             let colour = stderr().is_terminal() && environment.var("NO_COLOR").is_none();
-            logs.with_target(false).with_ansi(colour).try_init()
+            let logs = logs.with_target(false).with_ansi(colour).finish();
+            logs.with(safe_only).try_init()?;
         }
-        Format::Json => logs.json().flatten_event(true).try_init(),
+        Format::Json => {
+            let logs = logs.json().flatten_event(true).finish();
+            logs.with(safe_only).try_init()?;
+        }
+    }
+    Ok(())
+}
+
+/// Libraries log whole messages at their detailed levels, so those stay off whatever `TURNPIKE_LOG` says.
+fn is_safe(metadata: &Metadata<'_>) -> bool {
+    match metadata.target().split("::").next() {
+        Some("turnpike") => true,
+        // Even its errors quote what a server sent. Turnpike logs a failed call or connection itself.
+        Some("rmcp") => false,
+        _ => matches!(*metadata.level(), Level::WARN | Level::ERROR),
     }
 }

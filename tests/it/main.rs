@@ -24,6 +24,7 @@ mod hosted;
 mod inputs;
 mod lifecycle;
 mod limits;
+mod logs;
 mod mcp;
 mod media;
 mod money;

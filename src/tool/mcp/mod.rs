@@ -2,6 +2,7 @@
 
 mod content;
 mod listing;
+mod log;
 mod transport;
 
 use std::sync::Arc;
@@ -225,7 +226,7 @@ impl Server {
                 *link = Link::None;
             }
         }
-        self.transport.mask(error.to_string())
+        log::redact(&self.transport.mask(error.to_string()))
     }
 }
 

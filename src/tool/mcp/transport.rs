@@ -10,10 +10,10 @@ use rmcp::service::{ClientLifecycleMode, ClientServiceExt, NotificationContext, 
 use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
 use rmcp::transport::{StreamableHttpClientTransport, TokioChildProcess};
 use rmcp::{ClientHandler, RoleClient};
-use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
-use tokio::process::{ChildStderr, Command};
+use tokio::process::Command;
 use tokio::sync::Notify;
 
+use super::log;
 use crate::endpoint::{Endpoint, Endpoints, Unset, mask};
 use crate::environment::Environment;
 use crate::failure::Faults;
@@ -21,7 +21,6 @@ use crate::proto::config::McpServer;
 
 /// The most of one message that is held in memory.
 const MESSAGE_BYTES: usize = 8 * 1024 * 1024;
-const LOG_LINE_BYTES: u64 = 4096;
 const CONCURRENT_POSTS: usize = 1024;
 
 pub(super) type Client = RunningService<RoleClient, Handler>;
@@ -99,7 +98,7 @@ impl Transport {
                     .await
             }
         };
-        client.map_err(|error| self.mask(error.to_string()))
+        client.map_err(|error| log::redact(&self.mask(error.to_string())))
     }
 
     /// Takes the secrets that the server was given, and the URL, which may hold one, out of an error.
@@ -163,7 +162,11 @@ impl Program {
             .spawn()
             .map_err(|error| format!("cannot start {}: {error}", self.path.display()))?;
         if let Some(stderr) = stderr {
-            tokio::spawn(log_lines(server.to_owned(), stderr, self.secrets.clone()));
+            tokio::spawn(log::stderr_lines(
+                server.to_owned(),
+                stderr,
+                self.secrets.clone(),
+            ));
         }
         Ok(child)
     }
@@ -200,18 +203,4 @@ fn streamable(
         endpoint.client.clone(),
         config,
     ))
-}
-
-/// Ends with the process.
-async fn log_lines(server: String, stderr: ChildStderr, secrets: Vec<String>) {
-    let (mut stderr, mut line) = (BufReader::new(stderr), Vec::new());
-    while let Ok(1..) = (&mut stderr)
-        .take(LOG_LINE_BYTES)
-        .read_until(b'\n', &mut line)
-        .await
-    {
-        let text = String::from_utf8_lossy(line.trim_ascii_end()).into_owned();
-        tracing::info!(server, line = ?mask(text, secrets.iter().map(String::as_str)), "an MCP server wrote");
-        line.clear();
-    }
 }

@@ -1,0 +1,78 @@
+//! An MCP server's words in the log, less the secrets in them.
+
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
+use tokio::process::ChildStderr;
+
+use crate::endpoint::mask;
+use crate::guard::{DEFAULT_KINDS, Findings, InputGuard};
+
+/// A longer line is left out, since a secret that is cut in two is not recognized.
+const LINE_BYTES: usize = 64 * 1024;
+
+pub(super) fn redact(text: &str) -> String {
+    InputGuard::new(false, &DEFAULT_KINDS)
+        .scrub(text, &mut Findings::default())
+        .into_owned()
+}
+
+/// Logs each line until the process ends. `secrets` are those that the process was given.
+pub(super) async fn stderr_lines(server: String, stderr: ChildStderr, secrets: Vec<String>) {
+    let mut stderr = BufReader::new(stderr);
+    let mut private_keys = PrivateKeys::default();
+    while let Some(line) = next_line(&mut stderr).await {
+        let line = if private_keys.holds(&line) {
+            "[redacted:private_key]".to_owned()
+        } else {
+            redact(&mask(line, secrets.iter().map(String::as_str)))
+        };
+        tracing::info!(server, ?line, "an MCP server wrote");
+    }
+}
+
+async fn next_line(stderr: &mut BufReader<ChildStderr>) -> Option<String> {
+    let mut line = Vec::new();
+    let mut is_too_long = false;
+    loop {
+        let mut bounded = (&mut *stderr).take(LINE_BYTES as u64);
+        bounded.read_until(b'\n', &mut line).await.ok()?;
+        if line.len() < LINE_BYTES || line.ends_with(b"\n") {
+            break;
+        }
+        is_too_long = true;
+        line.clear();
+    }
+    if is_too_long {
+        return Some("[a line that is too long to log]".to_owned());
+    }
+    if line.is_empty() {
+        return None;
+    }
+    Some(String::from_utf8_lossy(line.trim_ascii_end()).into_owned())
+}
+
+/// Follows a PEM private key from line to line, as none of its lines looks like a secret alone.
+#[derive(Default)]
+struct PrivateKeys {
+    lines_left: usize,
+}
+
+impl PrivateKeys {
+    /// Enough for RSA with 8,192 bits. A key with no last line must not hide the log for ever.
+    const MOST_LINES: usize = 128;
+
+    /// Whether this line, the next one, continues a key.
+    fn holds(&mut self, line: &str) -> bool {
+        let is_inside = self.lines_left > 0;
+        self.lines_left = self.lines_left.saturating_sub(1);
+        if line.contains("-----END ") {
+            self.lines_left = 0;
+        }
+        let begins_key = line
+            .rsplit_once("-----BEGIN ")
+            .is_some_and(|(_, rest)| rest.contains("PRIVATE KEY") && !rest.contains("-----END "));
+        if begins_key {
+            self.lines_left = Self::MOST_LINES;
+        }
+        is_inside
+    }
+}
