@@ -8,6 +8,7 @@
 
 mod auth;
 mod catalog;
+mod chat;
 mod cli;
 mod compaction;
 mod config;
@@ -29,6 +30,7 @@ mod mcp;
 mod media;
 mod money;
 mod pauses;
+mod piped;
 mod previews;
 mod profiles;
 mod programs;

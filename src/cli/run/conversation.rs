@@ -1,7 +1,11 @@
 //! Runs turns as a host does: it keeps the history, and resumes each pause.
 
+use tonic::{Status, Streaming};
+use tonic_types::StatusExt;
+
 use super::history::History;
 use super::screen::Screen;
+use super::user::Reply;
 use super::{Args, files, user};
 use crate::cli::remote::Connection;
 use crate::cli::{Outcome, output};
@@ -14,6 +18,9 @@ pub struct Conversation<'a> {
     /// What every request has in common.
     template: pb::RunTurnRequest,
     history: History,
+    /// The token of the pause that history ends with. New input takes it along, so that the server can tell the
+    /// model that the waiting calls were not run.
+    resume_token: Option<String>,
 }
 
 impl<'a> Conversation<'a> {
@@ -23,6 +30,7 @@ impl<'a> Conversation<'a> {
             client: TurnServiceClient::new(connection),
             template,
             history: History::default(),
+            resume_token: None,
         }
     }
 
@@ -33,9 +41,9 @@ impl<'a> Conversation<'a> {
             .iter()
             .chain(&input.voice)
             .for_each(|media| self.history.remember(media));
-        let mut resume = None;
+        let mut decisions = Vec::new();
         loop {
-            let done = self.call(std::mem::take(&mut input), resume).await?;
+            let done = self.call(input, decisions).await?;
             self.template
                 .session_permissions
                 .clone_from(&done.session_permissions);
@@ -44,7 +52,7 @@ impl<'a> Conversation<'a> {
                 &done.error,
             ) {
                 (StopKind::Completed, _) => return Ok(()),
-                (StopKind::Tool, _) => resume = Some(self.settle(done).await?),
+                (StopKind::Tool, _) => (input, decisions) = self.settle(&done).await?,
                 (_, Some(error)) => return Err(output::explain(error).into()),
                 (kind, None) => {
                     let why = output::words(kind.word());
@@ -59,18 +67,9 @@ impl<'a> Conversation<'a> {
     async fn call(
         &mut self,
         input: pb::TurnInput,
-        resume: Option<pb::Resume>,
+        decisions: Vec<pb::CallDecision>,
     ) -> Outcome<pb::Done> {
-        let input = Some(pb::TurnInput {
-            history: self.history.messages.clone(),
-            ..input
-        });
-        let request = pb::RunTurnRequest {
-            input,
-            resume,
-            ..self.template.clone()
-        };
-        let mut events = self.client.run_turn(request).await?.into_inner();
+        let mut events = self.open(input, decisions).await?;
         let mut screen = Screen::default();
         while let Some(event) = events.message().await? {
             if self.args.json {
@@ -78,6 +77,7 @@ impl<'a> Conversation<'a> {
             }
             let Some(event) = event.event else { continue };
             self.history.apply(&event);
+            self.track_pause(&event);
             if !self.args.json {
                 self.show(&event, &mut screen)?;
             }
@@ -86,6 +86,48 @@ impl<'a> Conversation<'a> {
             }
         }
         Err("the stream ended before the turn did".into())
+    }
+
+    async fn open(
+        &mut self,
+        input: pb::TurnInput,
+        decisions: Vec<pb::CallDecision>,
+    ) -> Outcome<Streaming<pb::TurnEvent>> {
+        let can_do_without_token = !input.text.is_empty() && decisions.is_empty();
+        let resume = self
+            .resume_token
+            .clone()
+            .map(|token| pb::Resume { token, decisions });
+        let mut request = pb::RunTurnRequest {
+            input: Some(pb::TurnInput {
+                history: self.history.messages.clone(),
+                ..input
+            }),
+            resume,
+            ..self.template.clone()
+        };
+        let response = match self.client.run_turn(request.clone()).await {
+            // A server whose secret has changed would otherwise refuse every message from here on.
+            Err(status) if can_do_without_token && is_bad_token(&status) => {
+                self.resume_token = None;
+                request.resume = None;
+                self.client.run_turn(request).await
+            }
+            response => response,
+        };
+        Ok(response?.into_inner())
+    }
+
+    fn track_pause(&mut self, event: &Event) {
+        match event {
+            Event::Done(done) if !done.resume_token.is_empty() => {
+                self.resume_token = Some(done.resume_token.clone());
+            }
+            Event::Done(_) => self.resume_token = None,
+            // History has gone past the pause, even if the stream now breaks.
+            Event::Message(message) if message.role() != pb::Role::Tool => self.resume_token = None,
+            _ => {}
+        }
     }
 
     fn show(&self, event: &Event, screen: &mut Screen) -> Outcome {
@@ -110,7 +152,9 @@ impl<'a> Conversation<'a> {
         Ok(())
     }
 
-    async fn settle(&mut self, done: pb::Done) -> Outcome<pb::Resume> {
+    /// Asks about each pending call. The input is empty, unless the user cut that short with a message.
+    async fn settle(&mut self, done: &pb::Done) -> Outcome<(pb::TurnInput, Vec<pb::CallDecision>)> {
+        let mut input = pb::TurnInput::default();
         let mut decisions = Vec::new();
         for pending in &done.pending {
             let call = pending
@@ -122,7 +166,13 @@ impl<'a> Conversation<'a> {
                 let decision = if approved {
                     pb::Decision::Approve
                 } else {
-                    user::consent(call).await?
+                    match user::consent(call).await? {
+                        Reply::Decision(decision) => decision,
+                        Reply::Message(text) => {
+                            input.text = text;
+                            break;
+                        }
+                    }
                 };
                 decisions.push(pb::CallDecision {
                     call_id: call.id.clone(),
@@ -141,9 +191,12 @@ impl<'a> Conversation<'a> {
                 });
             }
         }
-        Ok(pb::Resume {
-            token: done.resume_token,
-            decisions,
-        })
+        Ok((input, decisions))
     }
+}
+
+fn is_bad_token(status: &Status) -> bool {
+    status
+        .get_details_error_info()
+        .is_some_and(|info| info.reason == "BAD_TOKEN")
 }

@@ -3,10 +3,12 @@
 mod conversation;
 mod files;
 mod history;
+mod piped;
 mod screen;
 mod user;
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use super::remote::Connection;
 use super::source::ModelChoice;
@@ -18,7 +20,7 @@ use conversation::Conversation;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// What to say. With none it is read from stdin, or at a terminal there is a chat
+    /// What to say, after any text that is piped to stdin. With none, at a terminal, there is a chat
     text: Vec<String>,
     #[command(flatten)]
     source: Source,
@@ -32,6 +34,9 @@ pub struct Args {
     /// A file to attach. May be repeated
     #[arg(long, short, value_name = "FILE")]
     attach: Vec<PathBuf>,
+    /// How long piped text may take to start before TEXT is sent alone. With 0, TEXT is sent and stdin is not read
+    #[arg(long, default_value_t = 5, value_name = "SECONDS")]
+    stdin_wait: u32,
     /// Consent to every call of this tool without being asked. May be repeated
     #[arg(long, value_name = "TOOL")]
     approve: Vec<String>,
@@ -83,24 +88,13 @@ async fn talk(args: &Args, connection: Connection, model: Option<String>) -> Out
         conversation_id: uuid::Uuid::new_v4().to_string(),
         ..Default::default()
     };
-    let (mut conversation, mut input) = (
-        Conversation::new(args, connection, template),
-        pb::TurnInput {
-            attachments,
-            ..Default::default()
-        },
-    );
+    let mut conversation = Conversation::new(args, connection, template);
+    let mut input = pb::TurnInput {
+        attachments,
+        ..Default::default()
+    };
     if !args.text.is_empty() || !user::is_present() {
-        let piped = async || {
-            tokio::task::spawn_blocking(|| std::io::read_to_string(std::io::stdin())).await
-        };
-        input.text = if args.text.is_empty() {
-            piped()
-                .await?
-                .map_err(|error| format!("cannot read stdin: {error}"))?
-        } else {
-            args.text.join(" ")
-        };
+        input.text = message(args).await?;
         return conversation.say(input).await;
     }
     output::note("Type a message. Ctrl-D ends the chat.");
@@ -117,6 +111,24 @@ async fn talk(args: &Args, connection: Connection, model: Option<String>) -> Out
         }
     }
     Ok(())
+}
+
+/// The piped text, and then the arguments.
+async fn message(args: &Args) -> Outcome<String> {
+    if args.text.is_empty() {
+        return piped::read().await;
+    }
+    let wait = Duration::from_secs(args.stdin_wait.into());
+    let text = args.text.join(" ");
+    if user::is_present() || wait.is_zero() {
+        return Ok(text);
+    }
+    let piped = piped::read_if_it_starts(wait).await?;
+    if piped.trim().is_empty() {
+        return Ok(text);
+    }
+    let separator = if piped.ends_with('\n') { "\n" } else { "\n\n" };
+    Ok(format!("{piped}{separator}{text}"))
 }
 
 async fn profile(args: &Args, connection: Connection) -> Outcome<String> {

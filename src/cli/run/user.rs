@@ -22,8 +22,15 @@ pub async fn ask(prompt: &str) -> Outcome<Option<String>> {
     Ok(line.map(|line| line.trim().to_owned()))
 }
 
-/// Shows the arguments in full, as they are what is agreed to. Anything but a yes is a no.
-pub async fn consent(call: &pb::ToolCall) -> Outcome<Decision> {
+/// What the user typed when asked for consent.
+pub enum Reply {
+    Decision(Decision),
+    /// Words for the model, which leave the call undecided.
+    Message(String),
+}
+
+/// Shows the arguments in full, as they are what is agreed to. Nothing but a yes runs the call.
+pub async fn consent(call: &pb::ToolCall) -> Outcome<Reply> {
     if !is_present() {
         let name = &call.name;
         return Err(format!(
@@ -32,21 +39,16 @@ pub async fn consent(call: &pb::ToolCall) -> Outcome<Decision> {
         .into());
     }
     let prompt = format!(
-        "Run {} with {}?\n[y]es, [a]lways where allowed, [N]o: ",
+        "Run {} with {}?\n[y]es, [a]lways where allowed, [N]o, or a message instead: ",
         call.name, call.arguments_json
     );
-    Ok(
-        match ask(&prompt)
-            .await?
-            .unwrap_or_default()
-            .to_lowercase()
-            .as_str()
-        {
-            "y" | "yes" => Decision::Approve,
-            "a" | "always" => Decision::ApproveForSession,
-            _ => Decision::Deny,
-        },
-    )
+    let line = ask(&prompt).await?.unwrap_or_default();
+    Ok(match line.to_lowercase().as_str() {
+        "y" | "yes" => Reply::Decision(Decision::Approve),
+        "a" | "always" => Reply::Decision(Decision::ApproveForSession),
+        "" | "n" | "no" => Reply::Decision(Decision::Deny),
+        _ => Reply::Message(line),
+    })
 }
 
 /// The result of a call that the server leaves to its host.

@@ -1,0 +1,75 @@
+//! Text that is piped to stdin.
+
+use std::io;
+use std::pin::pin;
+use std::time::Duration;
+
+use encoding_rs::{Encoding, UTF_8};
+use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader, stdin};
+use tokio::time::timeout;
+
+use crate::cli::{Outcome, output};
+
+/// After this long the user is told what the command is waiting for.
+const PATIENCE: Duration = Duration::from_secs(2);
+/// Far more than a model can read. It keeps an endless producer from filling memory.
+const MOST_MIB: usize = 128;
+const MOST_BYTES: usize = MOST_MIB * 1024 * 1024;
+
+/// All of stdin, however long it takes.
+pub async fn read() -> Outcome<String> {
+    read_to_end(stdin()).await
+}
+
+/// All of stdin, or nothing if it stays silent for `wait`: many programs leave a child's stdin open and never write.
+pub async fn read_if_it_starts(wait: Duration) -> Outcome<String> {
+    let mut stdin = BufReader::new(stdin());
+    let Ok(start) = timeout(wait, stdin.fill_buf()).await else {
+        output::note(format_args!(
+            "warning: nothing came on stdin in {wait:?}, so the message is sent without it. \
+             Raise --stdin-wait for a slow producer, or set it to 0 if there is none."
+        ));
+        return Ok(String::new());
+    };
+    start.map_err(unreadable)?;
+    read_to_end(stdin).await
+}
+
+async fn read_to_end(stdin: impl AsyncRead + Unpin) -> Outcome<String> {
+    let mut reading = pin!(read_bytes(stdin));
+    let bytes = match timeout(PATIENCE, &mut reading).await {
+        Ok(bytes) => bytes?,
+        Err(_) => {
+            output::note("Waiting for the end of stdin.");
+            reading.await?
+        }
+    };
+    decode(&bytes)
+}
+
+async fn read_bytes(stdin: impl AsyncRead + Unpin) -> Outcome<Vec<u8>> {
+    let mut bytes = Vec::new();
+    let mut bounded = stdin.take(MOST_BYTES as u64 + 1);
+    bounded.read_to_end(&mut bytes).await.map_err(unreadable)?;
+    if bytes.len() > MOST_BYTES {
+        return Err(format!("stdin holds more than {MOST_MIB} MiB").into());
+    }
+    Ok(bytes)
+}
+
+fn decode(bytes: &[u8]) -> Outcome<String> {
+    let (encoding, mark_length) = Encoding::for_bom(bytes).unwrap_or((UTF_8, 0));
+    let text = encoding
+        .decode_without_bom_handling_and_without_replacement(&bytes[mark_length..])
+        .ok_or_else(|| {
+            format!(
+                "stdin is not {} text; convert it, or pass a file with --attach",
+                encoding.name()
+            )
+        })?;
+    Ok(text.into_owned())
+}
+
+fn unreadable(error: io::Error) -> String {
+    format!("cannot read stdin: {error}")
+}

@@ -1,0 +1,126 @@
+//! The chat of `turnpike run`, typed at a pseudo-terminal.
+#![cfg(target_os = "linux")]
+
+use std::fs::{self, File};
+use std::io::Write;
+use std::process::{Command, Stdio};
+
+use rustix::pty::{OpenptFlags, ioctl_tiocgptpeer, openpt, unlockpt};
+use tokio::io::{AsyncBufReadExt, BufReader};
+
+use crate::cli::folder_with;
+use crate::support::process::{self, Process, free_port, turnpike};
+use crate::support::*;
+
+const CTRL_D: &str = "\u{4}";
+
+/// Gives the command a terminal for its stdin, and returns the keyboard.
+fn attach_terminal(command: &mut Command) -> File {
+    let flags = OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC;
+    let keyboard = openpt(flags).unwrap();
+    unlockpt(&keyboard).unwrap();
+    command.stdin(ioctl_tiocgptpeer(&keyboard, flags).unwrap());
+    keyboard.into()
+}
+
+fn profile() -> Value {
+    json!({"tools": {"allow": ["*"]}, "guardrails": {"canary": false, "sanitize_input": false}})
+}
+
+fn config() -> Value {
+    json!({"tools": [
+        {"name": "refund", "permission_tier": "always_confirm", "http": {"url": "URL/tools/echo"}},
+        {"name": "clock"},
+    ]})
+}
+
+/// Types `keys` and then ends the chat, with a model that gives these replies.
+async fn chat(keys: &str, replies: Vec<Reply>) -> Provider {
+    let (provider, folder) = folder_with(profile(), config()).await;
+    provider.play(replies);
+    let mut command = turnpike(folder.path());
+    command.args(["run", "--config", "turnpike.yaml"]);
+    let mut keyboard = attach_terminal(&mut command);
+    write!(keyboard, "{keys}{CTRL_D}").unwrap();
+    let (ok, _, notes) = process::output(command).await;
+    assert!(ok, "{notes}");
+    provider
+}
+
+/// The text of each message that the model was last sent.
+fn transcript(provider: &Provider) -> Vec<String> {
+    let text = |message: &Value| message["content"].as_str().unwrap_or_default().to_owned();
+    list(&provider.last()["messages"])
+        .iter()
+        .map(text)
+        .collect()
+}
+
+#[tokio::test]
+async fn a_message_after_an_unanswered_call_closes_it_as_not_run_and_the_chat_goes_on() {
+    let keys = format!("Go.\n{CTRL_D}Any news?\nThanks.\n");
+    let provider = chat(&keys, vec![call("clock", "{}"), say("None."), say("Bye.")]).await;
+
+    let transcript = transcript(&provider);
+    assert!(transcript[2].contains("was not run"), "{transcript:?}");
+    assert_eq!(transcript[3..], ["Any news?", "None.", "Thanks."]);
+}
+
+#[tokio::test]
+async fn a_message_in_place_of_consent_reaches_the_model_and_the_call_is_not_run() {
+    let keys = "Go.\nYes, but only half.\n";
+    let provider = chat(keys, vec![call("refund", "{}"), say("Fine.")]).await;
+
+    let transcript = transcript(&provider);
+    assert!(transcript[2].contains("was not run"), "{transcript:?}");
+    assert_eq!(transcript[3..], ["Yes, but only half."]);
+    assert!(provider.tool_runs().is_empty());
+}
+
+#[tokio::test]
+async fn a_yes_runs_the_call_a_no_does_not_and_neither_is_a_message() {
+    for (answer, runs) in [("Y", 1), ("no", 0), ("", 0)] {
+        let keys = format!("Go.\n{answer}\n");
+        let provider = chat(&keys, vec![call("refund", "{}"), say("Fine.")]).await;
+
+        assert_eq!(provider.tool_runs().len(), runs, "{answer}");
+        assert_eq!(transcript(&provider).len(), 3, "{answer}");
+    }
+}
+
+#[tokio::test]
+async fn a_token_that_the_server_can_no_longer_open_does_not_block_the_chat() {
+    let (provider, folder) = folder_with(profile(), config()).await;
+    provider.play([call("clock", "{}"), say("None.")]);
+    let variables = [("NEXT_SECRET", "another secret of over thirty-two bytes")];
+    let server = Process::serve(folder.path(), free_port(), &variables).await;
+    let mut command = turnpike(folder.path());
+    command.args(["run", "--server", &server.address]);
+    let mut keyboard = attach_terminal(&mut command);
+    let mut child = tokio::process::Command::from(command)
+        .stdout(Stdio::null())
+        .stderr(Stdio::piped())
+        .kill_on_drop(true)
+        .spawn()
+        .unwrap();
+    write!(keyboard, "Go.\n{CTRL_D}").unwrap();
+    let mut notes = BufReader::new(child.stderr.take().unwrap()).lines();
+    while let Some(note) = notes.next_line().await.unwrap() {
+        if note.contains("the input ended before an answer") {
+            break;
+        }
+    }
+
+    let new_profile = json!({"id": "new", "model": {"allow": ["lab/m"]}});
+    let changes = json!({"secret_env": "NEXT_SECRET", "profiles": [new_profile]});
+    let changed = World::config(&provider, profile(), merged(config(), changes));
+    fs::write(folder.path().join("turnpike.yaml"), changed).unwrap();
+    let client = Client::new(&server.address);
+    eventually(async || rpc!(client, Profiles.list_tools, {"profile": "new"}).is_ok()).await;
+
+    write!(keyboard, "Any news?\n{CTRL_D}").unwrap();
+    assert!(child.wait().await.unwrap().success());
+    let transcript = transcript(&provider);
+    assert_eq!(transcript.last().unwrap(), "Any news?");
+    assert!(transcript[2].contains("may or may not"), "{transcript:?}");
+}
