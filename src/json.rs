@@ -33,6 +33,11 @@ pub fn from_str<M: Message + Name + Default>(json: &str) -> Result<M, Failure> {
     dynamic.transcode_to().map_err(internal)
 }
 
+/// Whether the text is one JSON value.
+pub(crate) fn is_json(text: &str) -> bool {
+    serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok()
+}
+
 pub(crate) fn descriptor<M: Name>() -> Result<MessageDescriptor, Failure> {
     static POOL: LazyLock<Result<DescriptorPool, Failure>> =
         LazyLock::new(|| DescriptorPool::decode(DESCRIPTORS).map_err(internal));

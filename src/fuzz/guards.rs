@@ -4,7 +4,10 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use crate::guard::{Block, Canary, DEFAULT_KINDS, Egress, Findings, InputGuard, Scanner, fence};
+use crate::guard::pseudonym::{Form, Hidden, Lookalikes, Restorer, Source, Vault};
+use crate::guard::{
+    Block, Canary, Cards, DEFAULT_KINDS, Detector, Egress, Findings, InputGuard, Scanner, fence,
+};
 use crate::schema::Partials;
 
 /// The first line is a pattern to mask, and the rest is the text.
@@ -12,6 +15,7 @@ pub fn guards(input: &[u8]) {
     let input = String::from_utf8_lossy(input);
     let (pattern, text) = input.split_once('\n').unwrap_or(("", &input));
     input_guards(text);
+    pseudonyms(text);
     assert_eq!(
         fence(text)
             .to_ascii_lowercase()
@@ -46,6 +50,30 @@ fn input_guards(text: &str) {
         serde_json::from_str::<Value>(&clean).unwrap();
         assert_eq!(guard.scrub_json(&clean, findings), clean);
     }
+}
+
+/// Restoring undoes hiding, one character at a time.
+fn pseudonyms(text: &str) {
+    let mut vault = Vault::new(&[7; 32]);
+    let detector = Detector::new(&DEFAULT_KINDS, Cards::BesideCue);
+    vault
+        .learn(&detector, text, Form::Text, Lookalikes::Hide)
+        .unwrap();
+    let hidden = vault.hide(
+        text,
+        Form::Text,
+        Lookalikes::Hide,
+        &Source::User,
+        &mut Hidden::new(),
+    );
+
+    let mut restorer = Restorer::new(Form::Text, usize::MAX);
+    let mut restored = String::new();
+    for sign in hidden.unwrap().as_deref().unwrap_or(text).chars() {
+        restored += &restorer.push(&sign.to_string(), &vault).unwrap();
+    }
+    restored += &restorer.finish(&vault).unwrap();
+    assert_eq!(restored, text);
 }
 
 fn scan(mut scanner: Scanner, text: &str, piece: usize) -> Result<String, Block> {

@@ -10,7 +10,7 @@ use secrecy::{ExposeSecret, SecretString};
 use super::cloud::CloudIdentity;
 use crate::environment::Environment;
 use crate::failure::Failure;
-use crate::guard::{DEFAULT_KINDS, Findings, InputGuard};
+use crate::guard::redact;
 use crate::proto::ErrorReason;
 
 #[derive(Clone)]
@@ -96,9 +96,7 @@ impl Credential {
                 Secret::Key(key) => text.replace(key.expose_secret(), "[redacted:api_key]"),
                 _ => text.to_owned(),
             };
-            InputGuard::new(false, &DEFAULT_KINDS)
-                .scrub(&text, &mut Findings::default())
-                .into_owned()
+            redact(&text).into_owned()
         };
         let (detail, code) = (mask(&failure.detail), mask(&failure.provider_code));
         failure.with_detail(detail).with_code(code)

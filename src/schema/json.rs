@@ -14,11 +14,6 @@ pub fn parse_json(json: &str) -> Result<Value, String> {
     Ok(value)
 }
 
-/// Whether the text is one JSON value.
-pub fn is_json(text: &str) -> bool {
-    serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok()
-}
-
 /// The text without the code fence that models like to put around JSON. The fence need not be closed yet.
 pub fn unfence(text: &str) -> &str {
     let text = text.trim();

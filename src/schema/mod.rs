@@ -13,7 +13,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use jsonschema::{PatternOptions, Validator};
 use serde_json::Value;
 
-pub use json::{is_json, parse_json, repeats_a_key, select, unfence};
+pub use json::{parse_json, repeats_a_key, select, unfence};
 pub use partial::Partials;
 
 use crate::limits::SCHEMA_BYTES;

@@ -1,4 +1,4 @@
-//! What the first release stored must keep opening. The samples in `tests/formats/` are never rewritten.
+//! What a release stored must keep opening. The samples in `tests/formats/` are never rewritten.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -129,4 +129,19 @@ async fn a_stored_profile_claim_log_and_ledger_still_hold() {
         "[]"
     );
     assert!(provider.last().to_string().contains("Be stored."));
+}
+
+#[tokio::test]
+async fn stored_hidden_values_still_open() {
+    let provider = Provider::start().await;
+    let folder = tempfile::tempdir().unwrap();
+    let server = serve("config.yaml", &provider, folder.path(), &[]).await;
+    let mut history: Vec<Value> = serde_json::from_str(&sample("hidden-values.json")).unwrap();
+    provider.always(|body| say(&crate::pseudonyms::pseudonym(body)));
+
+    let request = merged(ask("Which card?"), json!({"subject": "ann"}));
+    let answer = Client::new(&server.address)
+        .chat(request, &mut history)
+        .await;
+    assert_eq!(answer.done()["text"], "4111 1111 1111 1111");
 }

@@ -82,8 +82,8 @@ async fn a_byte_order_mark_names_the_encoding_and_is_not_sent() {
 async fn what_does_not_decode_is_refused_and_nothing_is_sent() {
     let scene = Scene::new().await;
     let cases: [(&[u8], &str); 2] = [
-        (b"caf\xe9", "stdin is not UTF-8 text"),
-        (b"\xff\xfen\0\xe9", "stdin is not UTF-16LE text"),
+        (b"caf\xe9", "stdin is not valid UTF-8 text"),
+        (b"\xff\xfen\0\xe9", "stdin is not valid UTF-16LE text"),
     ];
     for (bytes, said) in cases {
         let (ok, _, errors) = process::output(scene.command(closed_pipe(bytes), &["Sum up"])).await;

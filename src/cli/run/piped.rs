@@ -4,11 +4,11 @@ use std::io;
 use std::pin::pin;
 use std::time::Duration;
 
-use encoding_rs::{Encoding, UTF_8};
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader, stdin};
 use tokio::time::timeout;
 
 use crate::cli::{Outcome, output};
+use crate::file;
 
 /// After this long the user is told what the command is waiting for.
 const PATIENCE: Duration = Duration::from_secs(2);
@@ -58,15 +58,8 @@ async fn read_bytes(stdin: impl AsyncRead + Unpin) -> Outcome<Vec<u8>> {
 }
 
 fn decode(bytes: &[u8]) -> Outcome<String> {
-    let (encoding, mark_length) = Encoding::for_bom(bytes).unwrap_or((UTF_8, 0));
-    let text = encoding
-        .decode_without_bom_handling_and_without_replacement(&bytes[mark_length..])
-        .ok_or_else(|| {
-            format!(
-                "stdin is not {} text; convert it, or pass a file with --attach",
-                encoding.name()
-            )
-        })?;
+    let text = file::decode("", bytes)
+        .map_err(|fault| format!("stdin {fault}; convert it, or pass a file with --attach"))?;
     Ok(text.into_owned())
 }
 

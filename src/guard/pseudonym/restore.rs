@@ -6,7 +6,7 @@ use super::hide::Form;
 use super::name::{ID_DIGITS, lookalikes};
 use super::vault::{Secret, Vault};
 use crate::guard::json::{self, Scalar};
-use crate::schema::is_json;
+use crate::json::is_json;
 
 /// Whom a text is restored for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -5,9 +5,9 @@ use std::collections::HashSet;
 use super::file::{Source, check_file};
 use super::{calls, part};
 use crate::failure::{Failure, Faults};
+use crate::json::is_json;
 use crate::limits::Limits;
 use crate::proto::{self as pb, ErrorReason, Role, part::Kind, tool_result::Value};
-use crate::schema::is_json;
 
 /// A history with one fault repeated through it needs no more to be understood.
 const MOST_FAULTS: usize = 20;

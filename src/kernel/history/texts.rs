@@ -4,8 +4,8 @@ use bytes::Bytes;
 
 use crate::file::is_text;
 use crate::guard::pseudonym::Form;
+use crate::json::is_json;
 use crate::proto::{self as pb, part::Kind, tool_result::Value};
-use crate::schema::is_json;
 
 pub enum Text<'a> {
     Plain(&'a mut String),

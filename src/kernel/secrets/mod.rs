@@ -16,10 +16,10 @@ use super::history::texts::{self, Text};
 use crate::failure::Failure;
 use crate::guard::Detector;
 use crate::guard::pseudonym::{Form, Full, Hidden, Reader, Source, Vault};
+use crate::json::is_json;
 use crate::keyring::{Keyring, Purpose};
 use crate::limits::ANSWER_BYTES;
 use crate::proto::{self as pb, ErrorReason, NoticeKind, Role, SensitiveKind};
-use crate::schema::is_json;
 use crate::tool::Tools;
 use seal::Sealer;
 

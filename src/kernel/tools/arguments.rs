@@ -3,11 +3,11 @@
 use serde_json::Value;
 
 use crate::guard::pseudonym::{Numbers, Reader, TooLong, Unknown};
+use crate::json::is_json;
 use crate::kernel::prompts::UNKNOWN_PSEUDONYM;
 use crate::kernel::secrets::Secrets;
 use crate::limits::ARGUMENT_BYTES;
 use crate::proto as pb;
-use crate::schema::is_json;
 use crate::tool::{ASK_USER, LOAD_TOOLS, Tool};
 
 /// Arguments that fit the tool's schema, and hold no pseudonym that is mangled, forged or someone else's.

@@ -1,5 +1,6 @@
 //! A result on its way to the model and the host.
 
+use crate::json::is_json;
 use crate::kernel::emitter::media_events;
 use crate::kernel::history::{Scrubber, Source, check_file};
 use crate::kernel::run::Run;
@@ -7,7 +8,6 @@ use crate::kernel::secrets::Author;
 use crate::limits::MESSAGE_TEXT_BYTES;
 use crate::proto::turn_event::Event;
 use crate::proto::{self as pb, ToolStatus, tool_result};
-use crate::schema::is_json;
 use crate::tool::{cap, error_result};
 
 /// Makes the result one that history accepts, guards it, and shows it to the host.

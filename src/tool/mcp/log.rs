@@ -4,16 +4,10 @@ use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
 use tokio::process::ChildStderr;
 
 use crate::endpoint::mask;
-use crate::guard::{DEFAULT_KINDS, Findings, InputGuard};
+use crate::guard::redact;
 
 /// A longer line is left out, since a secret that is cut in two is not recognized.
 const LINE_BYTES: usize = 64 * 1024;
-
-pub(super) fn redact(text: &str) -> String {
-    InputGuard::new(false, &DEFAULT_KINDS)
-        .scrub(text, &mut Findings::default())
-        .into_owned()
-}
 
 /// Logs each line until the process ends. `secrets` are those that the process was given.
 pub(super) async fn stderr_lines(server: String, stderr: ChildStderr, secrets: Vec<String>) {
@@ -23,7 +17,7 @@ pub(super) async fn stderr_lines(server: String, stderr: ChildStderr, secrets: V
         let line = if private_keys.holds(&line) {
             "[redacted:private_key]".to_owned()
         } else {
-            redact(&mask(line, secrets.iter().map(String::as_str)))
+            redact(&mask(line, secrets.iter().map(String::as_str))).into_owned()
         };
         tracing::info!(server, ?line, "an MCP server wrote");
     }

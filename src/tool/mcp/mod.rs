@@ -20,6 +20,7 @@ use self::transport::{Client, Transport};
 use super::{CallContext, Tools, name};
 use crate::endpoint::Endpoints;
 use crate::failure::Faults;
+use crate::guard::redact;
 use crate::proto::{self as pb, tool_result::Value};
 
 /// Long enough for a launcher that first installs the server.
@@ -226,7 +227,7 @@ impl Server {
                 *link = Link::None;
             }
         }
-        log::redact(&self.transport.mask(error.to_string()))
+        redact(&self.transport.mask(error.to_string())).into_owned()
     }
 }
 

@@ -17,6 +17,7 @@ use super::log;
 use crate::endpoint::{Endpoint, Endpoints, Unset, mask};
 use crate::environment::Environment;
 use crate::failure::Faults;
+use crate::guard::redact;
 use crate::proto::config::McpServer;
 
 /// The most of one message that is held in memory.
@@ -98,7 +99,7 @@ impl Transport {
                     .await
             }
         };
-        client.map_err(|error| log::redact(&self.mask(error.to_string())))
+        client.map_err(|error| redact(&self.mask(error.to_string())).into_owned())
     }
 
     /// Takes the secrets that the server was given, and the URL, which may hold one, out of an error.
