@@ -13,6 +13,9 @@ use mime_guess::Mime;
 use crate::proto::Modality;
 use crate::provider::{mime_essence, modality};
 
+/// Text has no more than one control code in this many bytes.
+const BYTES_PER_CONTROL_CODE: usize = 20;
+
 /// A file's real type, and its text if it is text.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Identity<'a> {
@@ -36,19 +39,19 @@ pub fn identify<'a>(label: &str, name: &str, bytes: &'a [u8]) -> Result<Identity
         return Ok(binary(labelled_type));
     }
 
-    let decoded = decode(label, bytes);
-    // Many signatures are two or three letters, which a text can start with by chance. A PDF can be all text.
-    let is_plain_text = decoded
-        .as_deref()
-        .is_ok_and(|text| !has_binary_codes(text) && !text.starts_with("%PDF-"));
-    if !is_plain_text && let Some(mime_type) = signature::mime_type(bytes, &labelled_type) {
-        return Ok(binary(mime_type));
-    }
-
     let named_type = mime_guess::from_path(name).first_raw().unwrap_or_default();
     let text_type = [labelled_type.as_str(), named_type]
         .into_iter()
         .find(|mime_type| is_text(mime_type));
+    let decoded = decode(label, bytes);
+    let is_plain_text = match &decoded {
+        Ok(text) => reads_as_text(text.as_bytes()),
+        Err(_) => text_type.is_some() && reads_as_text(bytes),
+    };
+    // Many signatures are two or three letters, which a text can start with by chance.
+    if !is_plain_text && let Some(mime_type) = signature::mime_type(bytes, &labelled_type) {
+        return Ok(binary(mime_type));
+    }
     if text_type.is_none() && !is_plain_text {
         return Ok(binary(labelled_type));
     }
@@ -85,20 +88,31 @@ pub fn is_media(essence: &str) -> bool {
     kinds.iter().any(|kind| essence.starts_with(kind)) && !is_text(essence)
 }
 
-/// The control codes that the WHATWG's MIME Sniffing standard calls binary data bytes.
-fn has_binary_codes(text: &str) -> bool {
-    text.bytes()
-        .any(|byte| matches!(byte, 0x00..=0x08 | 0x0B | 0x0E..=0x1A | 0x1C..=0x1F))
+/// A log has the odd control code, and a binary file has many. A PDF can be without any.
+fn reads_as_text(bytes: &[u8]) -> bool {
+    // Old Windows programs end a file with Ctrl-Z.
+    let bytes = bytes.strip_suffix(b"\x1a").unwrap_or(bytes);
+    // What the WHATWG's MIME Sniffing standard calls binary data bytes.
+    let is_binary = |byte: &&u8| matches!(byte, 0x00..=0x08 | 0x0B | 0x0E..=0x1A | 0x1C..=0x1F);
+    !bytes.starts_with(b"%PDF-")
+        && !bytes.contains(&0)
+        && bytes.iter().filter(is_binary).count() <= bytes.len() / BYTES_PER_CONTROL_CODE
 }
 
 impl Identity<'_> {
-    /// Refuses text with NUL characters: that is how UTF-16 with no byte-order mark reads as UTF-8.
+    /// Refuses what [`check_no_nul`] does.
     pub fn without_nul(self) -> Result<Self, Undecodable> {
-        match &self.text {
-            Some(text) if text.contains('\0') => Err(Undecodable(UTF_8)),
-            _ => Ok(self),
-        }
+        check_no_nul(self.text.as_deref().unwrap_or_default())?;
+        Ok(self)
     }
+}
+
+/// Refuses text with NUL characters: that is how UTF-16 with no byte-order mark reads as UTF-8.
+pub fn check_no_nul(text: &str) -> Result<(), Undecodable> {
+    if text.contains('\0') {
+        return Err(Undecodable(UTF_8));
+    }
+    Ok(())
 }
 
 impl fmt::Display for Undecodable {

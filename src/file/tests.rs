@@ -44,6 +44,13 @@ fn what_has_no_signature_and_decodes_is_text_whatever_it_is_called() {
         ("text/plain", "", "MZ is Mozambique", "text/plain"),
         ("text/plain", "", "A PDF starts with %PDF-1.7", "text/plain"),
         ("text/plain", "", "a\u{1}b", "text/plain"),
+        ("", "", "Fetching the index -\u{8}done", "text/plain"),
+        (
+            "application/vnd.ms-excel",
+            "",
+            "a,1\r\n\u{1a}",
+            "text/plain",
+        ),
     ];
     for (label, name, text, mime_type) in cases {
         let identity = identify(label, name, text.as_bytes()).unwrap();
@@ -70,7 +77,8 @@ fn text_is_decoded_by_its_mark_then_its_charset_then_as_utf_8() {
 
 #[test]
 fn text_that_does_not_decode_is_refused() {
-    let cases: [(&str, &str, &[u8], &str); 4] = [
+    let cases: [(&str, &str, &[u8], &str); 5] = [
+        ("text/plain", "", b"BMW,K\xf6ln", "UTF-8"),
         ("text/plain", "", b"K\xf6ln", "UTF-8"),
         ("application/vnd.ms-excel", "a.csv", b"K\xf6ln", "UTF-8"),
         ("text/plain; charset=shift_jis", "", b"\x81", "Shift_JIS"),

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::guard::pseudonym::{Form, Hidden, Lookalikes, Restorer, Source, Vault};
 use crate::guard::{
-    Block, Canary, Cards, DEFAULT_KINDS, Detector, Egress, Findings, InputGuard, Scanner, fence,
+    Block, Canary, DEFAULT_KINDS, Detector, Egress, Findings, InputGuard, Scanner, fence,
 };
 use crate::schema::Partials;
 
@@ -55,7 +55,7 @@ fn input_guards(text: &str) {
 /// Restoring undoes hiding, one character at a time.
 fn pseudonyms(text: &str) {
     let mut vault = Vault::new(&[7; 32]);
-    let detector = Detector::new(&DEFAULT_KINDS, Cards::BesideCue);
+    let detector = Detector::for_pseudonyms(&DEFAULT_KINDS);
     vault
         .learn(&detector, text, Form::Text, Lookalikes::Hide)
         .unwrap();

@@ -11,7 +11,7 @@ mod stretches;
 #[cfg(test)]
 mod tests;
 
-pub use detect::{Cards, Detector};
+pub use detect::Detector;
 pub use input::{Findings, InputGuard, fence, redact};
 pub use output::{Block, Canary, Egress, PatternError, Scanner};
 pub use sensitive::{DEFAULT_KINDS, PSEUDONYMIZED_KINDS};

@@ -1,7 +1,7 @@
 //! What a profile does about injections and secrets in untrusted text.
 
 use crate::failure::Faults;
-use crate::guard::{Cards, DEFAULT_KINDS, Detector, InputGuard, PSEUDONYMIZED_KINDS};
+use crate::guard::{DEFAULT_KINDS, Detector, InputGuard, PSEUDONYMIZED_KINDS};
 use crate::proto::{self as pb, SensitiveKind};
 
 /// What is done about prompt injections.
@@ -63,7 +63,7 @@ impl InputGuards {
             reject_injection: rails.reject_injection,
             guards_secrets: hides || removes,
             remover: InputGuard::new(injections == Injections::Remove, to_remove),
-            to_hide: Detector::new(to_hide, Cards::BesideCue),
+            to_hide: Detector::for_pseudonyms(to_hide),
         }
     }
 }

@@ -45,12 +45,14 @@ pub struct Tool {
 }
 
 /// What a tool is told about a call, and the model is not.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy)]
 pub struct CallContext<'a> {
     pub subject: &'a str,
     pub tool_context: &'a BTreeMap<String, String>,
     /// Unique to the call, which a provider's call id is not.
     pub idempotency_key: &'a str,
+    /// The values that were restored in the arguments. The tool is not told which they are, but no log may show them.
+    pub hidden_values: &'a [String],
 }
 
 enum Executor {

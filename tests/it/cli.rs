@@ -271,7 +271,7 @@ async fn every_config_in_the_docs_and_the_deployments_is_valid() {
     let pages = fs::read_dir(root.join("docs"))
         .unwrap()
         .map(|entry| entry.unwrap().path())
-        .chain([root.join("README.md")]);
+        .chain([root.join("README.md"), root.join("CHANGELOG.md")]);
     let pages: Vec<_> = pages
         .filter_map(|page| fs::read_to_string(page).ok())
         .collect();

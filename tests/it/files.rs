@@ -156,7 +156,7 @@ async fn a_tools_picture_is_a_file_whatever_its_label_and_invoke_tool_gets_any_f
 }
 
 async fn compacting_world() -> World {
-    let compaction = json!({"max_tokens": 2, "profile": "summarize"});
+    let compaction = json!({"max_tokens": 2, "previous_exchanges": 0, "profile": "summarize"});
     let profile = json!({"model": {"config": {"lab/m": {"compaction": compaction}}}});
     let compactor = json!({"id": "summarize", "model": {"allow": ["lab/small"]}});
     World::configured(profile, json!({"profiles": [compactor]})).await
@@ -194,8 +194,9 @@ async fn the_compactor_reads_text_files_and_the_summary_names_the_others() {
     );
 }
 
-#[tokio::test]
-async fn a_file_that_is_too_long_for_the_compactor_is_read_in_pieces() {
+/// Compacts a file of this many words and some short exchanges, with a compactor that takes 6,000 bytes.
+/// Gives the turn and all that the compactor took.
+async fn compact_long_file(words: usize) -> (Answer, String) {
     let world = compacting_world().await;
     world.provider.always(|body| {
         if body.to_string().len() > 6_000 {
@@ -204,16 +205,39 @@ async fn a_file_that_is_too_long_for_the_compactor_is_read_in_pieces() {
         }
         say("A summary.")
     });
-    let text = format!("FIRST {} LAST", "term ".repeat(1_600));
+    let text = format!("FIRST {} LAST", "term ".repeat(words));
     let mut history = history_with(&[file("text/plain", "contract.txt", text.as_bytes())]);
+    for role in ["ROLE_USER", "ROLE_ASSISTANT"].repeat(8) {
+        history.push(json!({"role": role, "content": "Go on."}));
+    }
     let answer = world.chat(ask("How long?"), &mut history).await;
 
-    assert_eq!(answer.of("compacted").len(), 1);
     let requests = world.provider.requests();
-    let taken: String = requests
+    let taken = requests
         .iter()
         .map(|request| request.body.to_string())
-        .filter(|body| body.len() <= 6_000)
-        .collect();
+        .filter(|body| body.len() <= 6_000);
+    (answer, taken.collect())
+}
+
+#[tokio::test]
+async fn a_file_that_is_too_long_for_the_compactor_is_read_in_pieces() {
+    let (answer, taken) = compact_long_file(3_000).await;
+
+    assert_eq!(answer.of("compacted").len(), 1);
+    assert!(answer.notices().is_empty());
     assert!(taken.contains("FIRST") && taken.contains("LAST"));
+}
+
+#[tokio::test]
+async fn a_file_that_would_take_too_many_pieces_is_named_and_dropped() {
+    let (answer, taken) = compact_long_file(100_000).await;
+
+    assert_eq!(answer.notices(), ["FILE_DROPPED"]);
+    assert!(
+        answer.of("compacted")[0]
+            .to_string()
+            .contains("contract.txt")
+    );
+    assert!(!taken.contains("FIRST"));
 }

@@ -149,3 +149,42 @@ async fn an_mcp_servers_refusal_is_logged_without_its_secrets() {
     );
     assert!(!log.contains(&made_up_key()), "{log}");
 }
+
+#[tokio::test]
+async fn a_hidden_value_that_a_server_logs_is_masked() {
+    // It writes each request to stderr, and then more than a pipe holds, so that the request has been logged.
+    let script = r#"while read -r line; do echo "got $line" >&2; cat padding >&2; echo "$line"; done | sh "$0""#;
+    let servers = json!({"sh": {"command": ["sh", "-c", script, MCP_SERVER]}});
+    let profile =
+        json!({"tools": {"allow": ["*"]}, "guardrails": {"pseudonymize_kinds": ["email"]}});
+    let config = json!({"mcp_servers": servers});
+    let (provider, folder) = folder_with(profile, config).await;
+    let padding = format!("{}\n", " ".repeat(1023)).repeat(128);
+    fs::write(folder.path().join("padding"), padding).unwrap();
+    provider.always(|body| match conversation(body).len() {
+        1 => call(
+            "sh_echo",
+            &json!({"to": crate::pseudonyms::pseudonym(body)}).to_string(),
+        ),
+        _ => say("Sent."),
+    });
+    let mut command = turnpike(folder.path());
+    command
+        .args([
+            "run",
+            "--config",
+            "turnpike.yaml",
+            "--json",
+            "Write to ann@example.com",
+        ])
+        .env("PATH", std::env::var("PATH").unwrap())
+        .env("TURNPIKE_LOG", "info");
+    let (_, _, log) = process::output(command).await;
+
+    assert!(
+        log.contains(r#"\"to\":\"[secret]\""#),
+        "{}",
+        log.replace("  ", "")
+    );
+    assert!(!log.contains("ann@example.com"));
+}

@@ -81,7 +81,8 @@ async fn a_byte_order_mark_names_the_encoding_and_is_not_sent() {
 #[tokio::test]
 async fn what_does_not_decode_is_refused_and_nothing_is_sent() {
     let scene = Scene::new().await;
-    let cases: [(&[u8], &str); 2] = [
+    let cases: [(&[u8], &str); 3] = [
+        (b"n\0o\0", "stdin is not valid UTF-8 text"),
         (b"caf\xe9", "stdin is not valid UTF-8 text"),
         (b"\xff\xfen\0\xe9", "stdin is not valid UTF-16LE text"),
     ];

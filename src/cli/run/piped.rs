@@ -59,6 +59,7 @@ async fn read_bytes(stdin: impl AsyncRead + Unpin) -> Outcome<Vec<u8>> {
 
 fn decode(bytes: &[u8]) -> Outcome<String> {
     let text = file::decode("", bytes)
+        .and_then(|text| file::check_no_nul(&text).map(|()| text))
         .map_err(|fault| format!("stdin {fault}; convert it, or pass a file with --attach"))?;
     Ok(text.into_owned())
 }

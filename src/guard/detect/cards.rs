@@ -7,7 +7,7 @@ const CUE_BEFORE: usize = 64;
 const CUE_AFTER: usize = 24;
 /// A card is a cue for the next number within this many bytes, as in a list.
 const CHAIN: usize = 256;
-/// The longest first line that is read as a table's header.
+/// The longest line that is read as a table's header.
 const HEADER_BYTES: usize = 1024;
 
 const CARD_WORDS: &str = "card cards cardno cardnum cardnumber cardholder creditcard debitcard cc ccn ccnum pan \
@@ -35,12 +35,19 @@ impl Cards {
         if numbers.is_empty() {
             return;
         }
-        let needs_cue = self == Self::BesideCue && !has_card_column(text);
+        let tables = match self {
+            Self::BesideCue => card_tables(text),
+            Self::UnlessId => Vec::new(),
+        };
         let mut last_card_end = None;
         numbers.retain(|number| {
             let follows_card = last_card_end.is_some_and(|end| number.start <= end + CHAIN);
-            let is_card =
-                !is_id(text, number) && (!needs_cue || follows_card || has_cue(text, number));
+            let next_table = tables.partition_point(|rows| rows.end <= number.start);
+            let is_in_table = tables
+                .get(next_table)
+                .is_some_and(|rows| rows.contains(&number.start));
+            let needs_cue = self == Self::BesideCue && !follows_card && !is_in_table;
+            let is_card = !is_id(text, number) && (!needs_cue || has_cue(text, number));
             if is_card {
                 last_card_end = Some(number.end);
             }
@@ -78,12 +85,29 @@ fn has_cue(text: &str, number: &Range<usize>) -> bool {
         .any(|near| names_card(near) || has_word(near, PAYMENT_WORDS))
 }
 
-/// Whether the text is a table whose header names a card.
-fn has_card_column(text: &str) -> bool {
-    let start = &text[..text.floor_char_boundary(HEADER_BYTES)];
-    start
-        .split_once('\n')
-        .is_some_and(|(header, _)| header.contains([',', ';', '\t', '|']) && names_card(header))
+/// The rows of each table whose header names a card, in order. A table ends at a blank line.
+fn card_tables(text: &str) -> Vec<Range<usize>> {
+    let mut tables: Vec<Range<usize>> = Vec::new();
+    let mut is_in_table = false;
+    let mut follows_row = false;
+    let mut end = 0;
+    for line in text.split_inclusive('\n') {
+        end += line.len();
+        let has_columns = line.contains([',', ';', '\t', '|']);
+        let has_digits = line.bytes().any(|byte| byte.is_ascii_digit());
+        let may_be_header =
+            has_columns && line.len() <= HEADER_BYTES && !(follows_row && has_digits);
+        follows_row = has_columns;
+        if line.trim().is_empty() {
+            is_in_table = false;
+        } else if is_in_table && let Some(rows) = tables.last_mut() {
+            rows.end = end;
+        } else if may_be_header && names_card(line) {
+            is_in_table = true;
+            tables.push(end..end);
+        }
+    }
+    tables
 }
 
 fn text_before<'a>(text: &'a str, number: &Range<usize>) -> &'a str {
@@ -121,9 +145,11 @@ mod tests {
     /// `N` in the text stands for a number that passes a card's checks.
     fn count(cards: Cards, text: &str) -> usize {
         let text = text.replace('N', "4111111111111111");
-        Detector::new(&[SensitiveKind::Card], cards)
-            .find(&text)
-            .len()
+        let detector = match cards {
+            Cards::BesideCue => Detector::for_pseudonyms(&[SensitiveKind::Card]),
+            Cards::UnlessId => Detector::for_removal(&[SensitiveKind::Card]),
+        };
+        detector.find(&text).len()
     }
 
     #[test]
@@ -140,6 +166,8 @@ mod tests {
             ("カード番号 N", 1),
             ("card account: N", 1),
             (&table, 2),
+            (&format!("Hello, sum this up:\n{table}\n\n{long_row},N"), 2),
+            (&table.replace('\n', "\\n"), 2),
             (&list, 9),
             ("Open sheet N please", 0),
             ("discard N", 0),

@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use std::convert::Infallible;
 use std::ops::Range;
 
-use super::detect::{Cards, Detector};
+use super::detect::Detector;
 use super::json;
 use super::sensitive::DEFAULT_KINDS;
 use crate::proto::SensitiveKind;
@@ -42,7 +42,7 @@ impl InputGuard {
     pub fn new(sanitizes: bool, kinds: &[SensitiveKind]) -> Self {
         Self {
             sanitizes,
-            secrets: Detector::new(kinds, Cards::UnlessId),
+            secrets: Detector::for_removal(kinds),
         }
     }
 

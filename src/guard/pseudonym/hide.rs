@@ -7,8 +7,6 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use aho_corasick::AhoCorasick;
-
 use super::name::{end_of_word, lookalikes};
 use super::vault::{Full, Source, Vault};
 use crate::guard::{Detector, json};
@@ -54,7 +52,7 @@ impl Vault {
         };
         let readable = self.without_pseudonyms(&text, lookalikes);
         for (span, kind) in detector.find(&readable) {
-            self.entry(&text[span], kind, false)?;
+            self.values.add(&text[span], kind)?;
         }
         Ok(())
     }
@@ -68,17 +66,11 @@ impl Vault {
         source: &Source,
         hidden: &mut Hidden,
     ) -> Result<Option<String>, Full> {
-        let finder = if self.is_empty() {
-            None
-        } else {
-            Some(self.finder()?)
-        };
-        if finder.is_none() && lookalikes == Lookalikes::Keep {
+        if self.is_empty() && lookalikes == Lookalikes::Keep {
             return Ok(None);
         }
         let mut hiding = Hiding {
             vault: self,
-            finder,
             lookalikes,
             source,
             hidden,
@@ -101,10 +93,9 @@ impl Vault {
         if self.is_empty() {
             return false;
         }
-        let Ok(finder) = self.finder() else {
-            return true;
-        };
-        json::scalars(json).any(|scalar| scalar.is_key && finder.is_match(scalar.text.as_ref()))
+        json::scalars(json)
+            .filter(|scalar| scalar.is_key)
+            .any(|key| self.values.find(&key.text) != Ok(Vec::new()))
     }
 
     /// The text with the pseudonyms that are to stay blanked out, so that none is taken for part of a secret.
@@ -124,7 +115,6 @@ impl Vault {
 /// The hiding of one text.
 struct Hiding<'a> {
     vault: &'a mut Vault,
-    finder: Option<AhoCorasick>,
     lookalikes: Lookalikes,
     source: &'a Source,
     hidden: &'a mut Hidden,
@@ -132,7 +122,7 @@ struct Hiding<'a> {
 
 impl Hiding<'_> {
     fn text(&mut self, text: &str) -> Result<Option<String>, Full> {
-        let spans = self.spans(text);
+        let spans = self.spans(text)?;
         if spans.is_empty() {
             return Ok(None);
         }
@@ -148,7 +138,7 @@ impl Hiding<'_> {
 
     /// A number is hidden whole, since no part of one can be a name.
     fn number(&mut self, number: &str) -> Result<Option<String>, Full> {
-        let Some((_, kind)) = self.spans(number).pop() else {
+        let Some((_, kind)) = self.spans(number)?.pop() else {
             return Ok(None);
         };
         self.pseudonym(number, kind, true).map(Some)
@@ -167,15 +157,9 @@ impl Hiding<'_> {
     }
 
     /// In order, and apart from each other.
-    fn spans(&self, text: &str) -> Vec<Span> {
+    fn spans(&mut self, text: &str) -> Result<Vec<Span>, Full> {
         let readable = self.vault.without_pseudonyms(text, self.lookalikes);
-        let mut found: Vec<Span> = Vec::new();
-        if let Some(finder) = &self.finder {
-            for value in finder.find_iter(readable.as_ref()) {
-                let kind = self.vault.secrets()[value.pattern().as_usize()].kind;
-                found.push((value.range(), kind));
-            }
-        }
+        let mut found = self.vault.values.find(&readable)?;
         if self.lookalikes == Lookalikes::Hide {
             found.extend(lookalikes(text).map(|span| (span, SensitiveKind::Unspecified)));
         }
@@ -192,6 +176,6 @@ impl Hiding<'_> {
                 _ => spans.push((span.start..end_of_word(&readable, span.end), kind)),
             }
         }
-        spans
+        Ok(spans)
     }
 }

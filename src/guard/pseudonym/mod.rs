@@ -9,10 +9,11 @@ mod restore;
 mod stream;
 #[cfg(test)]
 mod tests;
+mod values;
 mod vault;
 
 pub use hide::{Form, Hidden, Lookalikes};
 pub use name::{cut_outside_name, unfinished_name};
-pub use restore::{Numbers, Reader, TooLong, Unknown};
+pub use restore::{Digits, Reader, TooLong, Unknown};
 pub use stream::Restorer;
 pub use vault::{Full, Secret, Source, Vault};

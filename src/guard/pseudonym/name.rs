@@ -53,11 +53,23 @@ pub fn lookalikes(text: &str) -> impl Iterator<Item = Range<usize>> {
     });
     let mut heads = HEAD.find_iter(text).peekable();
     std::iter::from_fn(move || {
-        let head = heads.next()?;
-        // Two pseudonyms can stand with nothing between them.
-        let limit = heads.peek().map_or(text.len(), |next| next.start());
-        Some(head.start()..end_of_word(&text[..limit], head.end()))
+        loop {
+            let head = heads.next()?;
+            // Two pseudonyms can stand with nothing between them.
+            let limit = heads.peek().map_or(text.len(), |next| next.start());
+            let end = end_of_word(&text[..limit], head.end());
+            if !is_word(&text[head.end()..end]) {
+                return Some(head.start()..end);
+            }
+        }
     })
+}
+
+/// Whether what stands in the place of an id is an ordinary word, as in someone's variable `tpk_token_count`.
+fn is_word(id: &str) -> bool {
+    id.len() != ID_DIGITS
+        && id.bytes().all(|byte| byte.is_ascii_alphabetic())
+        && !id.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 
 /// Where the letters and digits that start at `from` end.

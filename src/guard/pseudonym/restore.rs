@@ -6,7 +6,6 @@ use super::hide::Form;
 use super::name::{ID_DIGITS, lookalikes};
 use super::vault::{Secret, Vault};
 use crate::guard::json::{self, Scalar};
-use crate::json::is_json;
 
 /// Whom a text is restored for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -19,11 +18,11 @@ pub enum Reader {
 
 /// How a JSON string that is one pseudonym comes back, if its value is a number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Numbers {
+pub enum Digits {
     /// As a number if it was hidden as one.
-    AsGiven,
-    AsStrings,
-    AsNumbers,
+    Given,
+    String,
+    Number,
 }
 
 /// The text has something that is meant as a pseudonym, and is none of this vault's.
@@ -55,6 +54,8 @@ impl Vault {
             secrets.push(self.get(&text[span]).ok_or(Unknown)?);
         }
         between.push(&text[checked..]);
+        secrets.sort_by_key(|secret| &secret.name);
+        secrets.dedup_by_key(|secret| &secret.name);
 
         // An id on its own is a pseudonym whose start was mangled.
         let ids = self.ids();
@@ -128,12 +129,12 @@ impl Vault {
         &self,
         json: &str,
         reader: Reader,
-        numbers: Numbers,
+        digits: Digits,
         limit: usize,
     ) -> Result<String, TooLong> {
         let mut room = limit;
         let restored = json::rewrite(json, |scalar| {
-            let replacement = self.restore_scalar(scalar, reader, numbers, room)?;
+            let replacement = self.restore_scalar(scalar, reader, digits, room)?;
             let used = replacement.as_ref().map_or(0, String::len);
             room = room.checked_sub(used).ok_or(TooLong)?;
             Ok(replacement)
@@ -146,7 +147,7 @@ impl Vault {
         &self,
         scalar: &Scalar<'_>,
         reader: Reader,
-        numbers: Numbers,
+        digits: Digits,
         limit: usize,
     ) -> Result<Option<String>, TooLong> {
         let text = scalar.text.as_ref();
@@ -155,18 +156,33 @@ impl Vault {
         }
         if let Some(secret) = self.readable(text, reader)
             && !scalar.is_key
-            && numbers.applies_to(secret)
+            && digits.applies_to(secret)
         {
             return Ok(Some(secret.value.clone()));
         }
-        let mut restored = self.restore(text, Form::Text, reader, limit)?;
-        // A string can hold a JSON document, such as a file to write, whose own escapes and numbers must be right.
-        let is_document = text.trim_start().starts_with(['{', '[']) && is_json(text);
-        let has_number = || self.mentioned(text).any(|(_, secret)| secret.is_number);
-        if is_document && (has_number() || !is_json(&restored)) {
-            restored = self.restore_arguments(text, reader, Numbers::AsGiven, limit)?;
-        }
+        let unquoted = self.without_quotes_around_numbers(text, reader);
+        let restored = self.restore(&unquoted, Form::Text, reader, limit)?;
         Ok(Some(json::quote(&restored)))
+    }
+
+    /// A JSON number was given quotes along with its pseudonym. In a copy of that JSON, such as a file to write,
+    /// it loses them again.
+    fn without_quotes_around_numbers(&self, text: &str, reader: Reader) -> String {
+        let mut unquoted = String::with_capacity(text.len());
+        let mut copied = 0;
+        for Range { start, end } in lookalikes(text) {
+            let name = &text[start..end];
+            let is_number = self.readable(name, reader).is_some_and(|it| it.is_number);
+            if is_number
+                && text[end..].starts_with('"')
+                && let Some(before) = text[copied..start].strip_suffix('"')
+            {
+                unquoted.push_str(before);
+                unquoted.push_str(name);
+                copied = end + 1;
+            }
+        }
+        unquoted + &text[copied..]
     }
 
     fn readable(&self, name: &str, reader: Reader) -> Option<&Secret> {
@@ -175,12 +191,12 @@ impl Vault {
     }
 }
 
-impl Numbers {
+impl Digits {
     fn applies_to(self, secret: &Secret) -> bool {
         match self {
-            Self::AsGiven => secret.is_number,
-            Self::AsStrings => false,
-            Self::AsNumbers => secret.value.parse::<serde_json::Number>().is_ok(),
+            Self::Given => secret.is_number,
+            Self::String => false,
+            Self::Number => secret.value.parse::<serde_json::Number>().is_ok(),
         }
     }
 }

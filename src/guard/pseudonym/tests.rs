@@ -1,10 +1,11 @@
 use serde_json::{Value, json};
 
 use super::*;
-use crate::guard::{Cards, Detector, PSEUDONYMIZED_KINDS};
+use crate::guard::{Detector, PSEUDONYMIZED_KINDS};
 use crate::limits::HIDDEN_BYTES;
 
 const CARD: &str = "4111111111111111";
+const KEY_LINE: &str = "MIIEvQIBADANBgkqhkiG9w0BAQEFAASC+/KcwggSjAgEAAoIBAQC7VJTUt9Us8cK";
 const NO_LIMIT: usize = usize::MAX;
 
 fn vault() -> Vault {
@@ -12,7 +13,7 @@ fn vault() -> Vault {
 }
 
 fn try_hide(vault: &mut Vault, text: &str, form: Form, source: &Source) -> Result<String, Full> {
-    let detector = Detector::new(&PSEUDONYMIZED_KINDS, Cards::BesideCue);
+    let detector = Detector::for_pseudonyms(&PSEUDONYMIZED_KINDS);
     vault.all_or_nothing(|vault| {
         vault.learn(&detector, text, form, Lookalikes::Hide)?;
         let hidden = vault.hide(text, form, Lookalikes::Hide, source, &mut Hidden::new())?;
@@ -24,9 +25,9 @@ fn hide(vault: &mut Vault, text: &str, form: Form) -> String {
     try_hide(vault, text, form, &Source::User).unwrap()
 }
 
-fn arguments(vault: &Vault, json: &Value, numbers: Numbers) -> String {
+fn arguments(vault: &Vault, json: &Value, digits: Digits) -> String {
     vault
-        .restore_arguments(&json.to_string(), Reader::Tool, numbers, NO_LIMIT)
+        .restore_arguments(&json.to_string(), Reader::Tool, digits, NO_LIMIT)
         .unwrap()
 }
 
@@ -36,10 +37,9 @@ fn key(random: &mut fastrand::Rng) -> String {
 }
 
 fn private_key(line_break: &str) -> String {
-    let line = "MIIEvQIBADANBgkqhkiG9w0BAQEFAASC+/".repeat(2);
     let lines = [
         "-----BEGIN PRIVATE KEY-----",
-        &line,
+        KEY_LINE,
         "-----END PRIVATE KEY-----",
     ];
     lines.join(line_break)
@@ -83,8 +83,8 @@ fn awkward_text(random: &mut fastrand::Rng, known_names: &[String]) -> (String, 
                 text += &format!(" card {CARD} ");
             }
             2 => {
-                secrets.push(private_key(["\n", "\r\n", "\\n"][random.usize(..3)]));
-                text += &secrets[secrets.len() - 1];
+                secrets.push(KEY_LINE.to_owned());
+                text += &private_key(["\n", "\r\n", "\\n"][random.usize(..3)]);
             }
             3 => text.extend(random.choice(&secrets).cloned()),
             4 => text.extend(random.choice(known_names).cloned()),
@@ -139,7 +139,7 @@ fn restoring_undoes_hiding_for_any_text_and_any_chunking() {
             assert_eq!(structured, json!([text]).to_string());
             let call = json!({"text": hidden});
             assert_eq!(
-                arguments(&vault, &call, Numbers::AsGiven),
+                arguments(&vault, &call, Digits::Given),
                 json!({"text": text}).to_string()
             );
         }
@@ -161,7 +161,7 @@ fn restoring_undoes_hiding_in_json() {
         }
         let hidden: Value = serde_json::from_str(&hidden).unwrap();
         assert_eq!(
-            arguments(&vault, &hidden, Numbers::AsGiven),
+            arguments(&vault, &hidden, Digits::Given),
             result.to_string()
         );
     }
@@ -187,11 +187,74 @@ fn whatever_a_model_writes_streams_as_it_restores_whole() {
 }
 
 #[test]
+fn a_private_key_is_hidden_however_a_tool_shows_it() {
+    let mut random = fastrand::Rng::with_seed(3);
+    let mut line = |length| {
+        (0..length)
+            .map(|_| random.alphanumeric())
+            .collect::<String>()
+    };
+    let body = [line(64), line(64), line(12)];
+    let mut lines = vec!["-----BEGIN RSA PRIVATE KEY-----"];
+    lines.extend(body.iter().map(String::as_str));
+    lines.push("-----END RSA PRIVATE KEY-----");
+    let with_prefix = |prefix: &str| format!("{prefix}{}", lines.join(&format!("\n{prefix}")));
+    let check = |vault: &mut Vault, text: &str| {
+        let hidden = hide(vault, text, Form::Text);
+        assert!(!body.iter().any(|line| hidden.contains(line)), "{hidden}");
+        assert_eq!(
+            vault
+                .restore(&hidden, Form::Text, Reader::User, NO_LIMIT)
+                .unwrap(),
+            text
+        );
+    };
+
+    for prefix in ["    12\t", "-", "+", "# ", "keys/a.pem:7:"] {
+        check(&mut vault(), &with_prefix(prefix));
+    }
+    check(&mut vault(), &json!(lines).to_string());
+    check(&mut vault(), &json!(lines.join("\n")).to_string());
+    let mut knows_key = vault();
+    check(&mut knows_key, &with_prefix(""));
+    check(&mut knows_key, &lines[2..].join("\n"));
+}
+
+#[test]
+fn a_private_key_can_be_moved_into_json_out_of_it_and_into_yaml() {
+    let line_breaks = ["\n", "\\n", "\n    "];
+    for from in line_breaks {
+        for to in line_breaks {
+            let mut vault = vault();
+            let moved = hide(&mut vault, &private_key(from), Form::Text).replace(from, to);
+            assert_eq!(
+                arguments(&vault, &json!([moved]), Digits::Given),
+                json!([private_key(to)]).to_string()
+            );
+        }
+    }
+}
+
+#[test]
+fn a_key_is_found_after_an_escape() {
+    let key = key(&mut fastrand::Rng::with_seed(4));
+    for escape in ["\\n", "\\t", "\\u003e", "\x1b[1;32m", "\\u001b[32m", "%3D"] {
+        let hidden = hide(&mut vault(), &format!("key{escape}{key}"), Form::Text);
+        assert!(
+            hidden.starts_with(&format!("key{escape}tpk_key_")),
+            "{hidden}"
+        );
+    }
+    let escaped_slashes = private_key("\\n").replace('/', "\\/");
+    assert!(!hide(&mut vault(), &escaped_slashes, Form::Text).contains("Us8cK"));
+}
+
+#[test]
 fn text_that_was_hidden_stays_as_it_is() {
     let mut vault = vault();
     let token = "Bearer a1B2c3D4e5F6g7H8i9J0k1L2m3N4.x";
     let hidden = hide(&mut vault, &format!("{token}, card {CARD}"), Form::Text);
-    let detector = Detector::new(&PSEUDONYMIZED_KINDS, Cards::BesideCue);
+    let detector = Detector::for_pseudonyms(&PSEUDONYMIZED_KINDS);
 
     vault
         .learn(&detector, &hidden, Form::Text, Lookalikes::Keep)
@@ -229,6 +292,11 @@ fn a_mangled_or_forged_pseudonym_is_unknown() {
     assert_eq!(
         vault.needed_by(&json!([name]).to_string()).unwrap().len(),
         1
+    );
+
+    assert_eq!(
+        vault.needed_by(r#"["tpk_token_count = 3"]"#),
+        Ok(Vec::new())
     );
 
     let mangled = [
@@ -276,7 +344,7 @@ fn a_json_document_inside_an_argument_stays_valid() {
             let hidden = hide(&mut vault, &document, form);
             assert_ne!(hidden, document);
             assert_eq!(
-                arguments(&vault, &json!({"content": hidden}), Numbers::AsGiven),
+                arguments(&vault, &json!({"content": hidden}), Digits::Given),
                 json!({"content": document}).to_string()
             );
         }
@@ -323,7 +391,8 @@ fn past_its_limits_nothing_is_kept_and_nothing_is_restored() {
 
     let outcome = try_hide(&mut vault, &keys.join(" "), Form::Text, &Source::User);
     assert_eq!(outcome, Err(Full));
-    assert_eq!(names(&vault), [name.as_str()]);
+    assert_eq!(vault.secrets().len(), 1);
+    assert!(hide(&mut vault, &keys[0], Form::Text).starts_with("tpk_key_"));
 
     let restored = vault.restore(&name.repeat(100), Form::Text, Reader::User, 5_000);
     assert_eq!(restored, Err(TooLong));

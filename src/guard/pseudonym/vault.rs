@@ -3,15 +3,15 @@
 use std::collections::{BTreeSet, HashMap};
 use std::fmt;
 
-use aho_corasick::{AhoCorasick, MatchKind};
 use ring::hmac;
 
 use super::name;
+use super::values::Values;
 use crate::limits::HIDDEN_BYTES;
 use crate::proto::SensitiveKind;
 
 /// What a secret counts for beside its value: its pseudonym and its sources, when it is sealed.
-const OVERHEAD_BYTES: usize = 64;
+pub(super) const OVERHEAD_BYTES: usize = 64;
 
 /// Who gave a text, and so has the values that stand in it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -43,8 +43,8 @@ pub struct Vault {
     by_name: HashMap<String, usize>,
     by_value: HashMap<(String, bool), usize>,
     bytes: usize,
-    /// Finds the values. Its patterns are in the order of `secrets`, and it is built when it is needed.
-    finder: Option<AhoCorasick>,
+    /// What is looked for in every text. A value becomes a secret when it is first hidden.
+    pub(super) values: Values,
 }
 
 /// The secrets would pass [`HIDDEN_BYTES`].
@@ -60,7 +60,7 @@ impl Vault {
             by_name: HashMap::new(),
             by_value: HashMap::new(),
             bytes: 0,
-            finder: None,
+            values: Values::default(),
         }
     }
 
@@ -70,7 +70,7 @@ impl Vault {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.secrets.is_empty()
+        self.secrets.is_empty() && self.values.len() == 0
     }
 
     pub fn get(&self, name: &str) -> Option<&Secret> {
@@ -79,6 +79,9 @@ impl Vault {
 
     /// Takes back a secret of an earlier turn, under the name that it had then.
     pub fn recall(&mut self, earlier: Secret) -> Result<(), Full> {
+        if earlier.kind != SensitiveKind::Unspecified {
+            self.values.add(&earlier.value, earlier.kind)?;
+        }
         let identity = (earlier.value.clone(), earlier.is_number);
         let Some(&index) = self.by_value.get(&identity) else {
             return self.insert(earlier).map(drop);
@@ -97,13 +100,14 @@ impl Vault {
     ) -> Result<T, Full> {
         let count = self.secrets.len();
         let bytes = self.bytes;
+        let values = self.values.len();
         let outcome = work(self);
         if outcome.is_err() {
             self.secrets.truncate(count);
             self.by_name.retain(|_, index| *index < count);
             self.by_value.retain(|_, index| *index < count);
             self.bytes = bytes;
-            self.finder = None;
+            self.values.truncate(values);
         }
         outcome
     }
@@ -132,22 +136,6 @@ impl Vault {
     /// The hex digits of every pseudonym.
     pub(super) fn ids(&self) -> BTreeSet<&str> {
         self.by_name.keys().map(|known| name::id(known)).collect()
-    }
-
-    /// Finds the values known so far. The index of a pattern is that of its secret.
-    pub(super) fn finder(&mut self) -> Result<AhoCorasick, Full> {
-        let is_current = |finder: &&AhoCorasick| finder.patterns_len() == self.secrets.len();
-        if let Some(finder) = self.finder.as_ref().filter(is_current) {
-            return Ok(finder.clone());
-        }
-        // An NFA takes a small part of a DFA's memory, which for one private key would be a megabyte.
-        let finder = AhoCorasick::builder()
-            .match_kind(MatchKind::LeftmostLongest)
-            .kind(Some(aho_corasick::AhoCorasickKind::ContiguousNFA))
-            .build(self.secrets.iter().map(|secret| &secret.value))
-            .map_err(|_| Full)?;
-        self.finder = Some(finder.clone());
-        Ok(finder)
     }
 
     fn insert(&mut self, secret: Secret) -> Result<usize, Full> {

@@ -9,12 +9,32 @@ use crate::proto::{self as pb, part::Kind, tool_result::Value};
 /// More names would crowd the summary out.
 const NAMED_FILES: usize = 50;
 
-pub fn describe(message: &pb::Message) -> String {
+/// Which files the compactor is given to read.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Reading {
+    TextFiles,
+    NoFiles,
+}
+
+impl Reading {
+    fn covers(self, file: &pb::Media) -> bool {
+        self == Self::TextFiles && is_text(&file.mime_type)
+    }
+}
+
+pub fn describe<'a>(messages: impl Iterator<Item = &'a pb::Message>, reading: Reading) -> String {
+    let paragraphs: Vec<String> = messages
+        .map(|message| describe_message(message, reading))
+        .collect();
+    paragraphs.join("\n\n")
+}
+
+fn describe_message(message: &pb::Message, reading: Reading) -> String {
     let mut lines = Vec::new();
     for kind in kinds(message) {
         match kind {
             Kind::Text(text) => lines.push(text.clone()),
-            Kind::Media(file) => lines.push(describe_file(file)),
+            Kind::Media(file) => lines.push(describe_file(file, reading)),
             Kind::ToolCall(call) => lines.push(format!(
                 "[calls {} with {}]",
                 call.name, call.arguments_json
@@ -23,7 +43,7 @@ pub fn describe(message: &pb::Message) -> String {
                 if let Some(Value::Text(text) | Value::ResultJson(text)) = &result.value {
                     lines.push(text.clone());
                 }
-                lines.extend(result.media.iter().map(describe_file));
+                lines.extend(result.media.iter().map(|file| describe_file(file, reading)));
             }
             Kind::Thought(_) => {}
         }
@@ -32,10 +52,13 @@ pub fn describe(message: &pb::Message) -> String {
 }
 
 /// The files that no summary can stand for, such as images and PDFs.
-pub fn unread_files<'a>(messages: impl Iterator<Item = &'a pb::Message>) -> Vec<&'a pb::Media> {
+pub fn unread_files<'a>(
+    messages: impl Iterator<Item = &'a pb::Message>,
+    reading: Reading,
+) -> Vec<&'a pb::Media> {
     messages
         .flat_map(files)
-        .filter(|file| !is_text(&file.mime_type))
+        .filter(|file| !reading.covers(file))
         .collect()
 }
 
@@ -51,8 +74,8 @@ pub fn list_unread(files: &[&pb::Media]) -> String {
     prompts::dropped_files(&names)
 }
 
-fn describe_file(file: &pb::Media) -> String {
-    if is_text(&file.mime_type) {
+fn describe_file(file: &pb::Media, reading: Reading) -> String {
+    if reading.covers(file) {
         file_as_text(file)
     } else {
         format!("[a file: {}]", name(file))

@@ -12,15 +12,16 @@ use prost::Message as _;
 
 pub use gauge::Gauge;
 
-use super::history::without_bytes;
+use super::history::{files, without_bytes};
 use super::prompts;
 use super::run::Run;
 use crate::failure::Failure;
+use crate::file::is_text;
 use crate::limits::EVENT_BYTES;
 use crate::profile::{Compaction, Keep};
 use crate::proto::turn_event::Event;
 use crate::proto::{self as pb, ErrorReason, NoticeKind, Origin};
-use describe::describe;
+use describe::{Reading, describe};
 use split::Split;
 
 impl Run {
@@ -114,7 +115,17 @@ impl Run {
                 "The messages that must be kept are too large to compact around.",
             ));
         }
-        let summary = self.write_summary(policy, &split).await?;
+        let has_text_files = split
+            .summarized(messages)
+            .flat_map(files)
+            .any(|file| is_text(&file.mime_type));
+        let summary = match self.write_summary(policy, &split, Reading::TextFiles).await {
+            // Files that the compactor cannot get through must not keep history from ever shrinking.
+            Err(failure) if has_text_files && failure.reason() == ErrorReason::ContextOverflow => {
+                self.write_summary(policy, &split, Reading::NoFiles).await?
+            }
+            written => written?,
+        };
         let replacement: Vec<_> = before.into_iter().chain([summary]).chain(after).collect();
         let drop_count = split.cut.try_into().unwrap_or(i32::MAX);
         let compacted = pb::Compacted {
@@ -135,15 +146,16 @@ impl Run {
         &mut self,
         policy: &Compaction,
         split: &Split,
+        reading: Reading,
     ) -> Result<pb::Message, Failure> {
         let secrets = Arc::clone(&self.plan.secrets);
         let messages = secrets.conceal(self.transcript.messages(), &self.offer.configured)?;
-        let pieces = split.summarized(&messages).map(describe).collect();
-        let unread = describe::unread_files(split.dropped(&messages));
+        let conversation = describe(split.summarized(&messages), reading);
+        let unread = describe::unread_files(split.dropped(&messages), reading);
         let unread_count = unread.len();
         let unread_list = describe::list_unread(&unread);
 
-        let text = self.summarize(&policy.profile, pieces).await?;
+        let text = self.summarize(&policy.profile, &conversation).await?;
         let text = prompts::paragraphs([prompts::summary(&text).as_str(), &unread_list]);
         let mut summary = self.own_message(Origin::Summary, text);
         secrets.seal_summary(&mut summary, &self.transcript.messages()[split.cut..]);

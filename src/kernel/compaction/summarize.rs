@@ -14,41 +14,39 @@ use crate::kernel::{Caller, prompts};
 use crate::proto::turn_event::Event;
 use crate::proto::{self as pb, ErrorReason, Purpose, StopKind};
 
-/// A compactor that cannot take a text of this size will take no smaller one either.
-const SHORTEST_PIECE: usize = 2048;
+/// Where a piece of about `bytes` ends: after a paragraph, which each message is, if one ends soon after that.
+fn end_of_piece(text: &str, bytes: usize) -> usize {
+    let end = cut_outside_name(text, bytes);
+    let slack = &text[end..text.floor_char_boundary(end + bytes / 8)];
+    slack.find("\n\n").map_or(end, |at| end + at + 2)
+}
 
 impl Run {
     /// What is too long for the compactor is halved, and each summary is folded into the next.
-    pub(super) async fn summarize(
-        &mut self,
-        profile: &str,
-        mut pieces: Vec<String>,
-    ) -> Result<String, Failure> {
+    /// It fails with `ContextOverflow` as soon as it is clear that the turn has too few calls left for that.
+    pub(super) async fn summarize(&mut self, profile: &str, text: &str) -> Result<String, Failure> {
         let mut summary = String::new();
-        let mut batch = pieces.len();
-        while !pieces.is_empty() {
-            batch = batch.min(pieces.len());
+        let mut rest = text;
+        let mut piece_bytes = text.len();
+        while !rest.is_empty() {
+            let (piece, later) = rest.split_at(end_of_piece(rest, piece_bytes));
             let earlier = if summary.is_empty() {
                 String::new()
             } else {
                 prompts::summary(&summary)
             };
-            let texts = [&earlier].into_iter().chain(&pieces[..batch]);
-            let text = prompts::summarize(&prompts::paragraphs(texts.map(String::as_str)));
-            match self.ask_compactor(profile, text).await {
+            let prompt = prompts::summarize(&prompts::paragraphs([earlier.as_str(), piece]));
+            match self.ask_compactor(profile, prompt).await {
                 Ok(folded) => {
                     summary = folded;
-                    pieces.drain(..batch);
+                    rest = later;
                 }
-                Err(failure) if failure.reason() != ErrorReason::ContextOverflow => {
-                    return Err(failure);
-                }
-                Err(_) if batch > 1 => batch /= 2,
-                // One message, such as one with a long file, can be too much by itself.
-                Err(_) if pieces[0].len() > SHORTEST_PIECE => {
-                    let middle = cut_outside_name(&pieces[0], pieces[0].len() / 2);
-                    let second_half = pieces[0].split_off(middle);
-                    pieces.insert(1, second_half);
+                Err(failure) if failure.reason() == ErrorReason::ContextOverflow => {
+                    piece_bytes = piece.len().div_ceil(2);
+                    let calls_needed = rest.len().div_ceil(piece_bytes);
+                    if calls_needed >= self.calls_left() as usize {
+                        return Err(failure);
+                    }
                 }
                 Err(failure) => return Err(failure),
             }

@@ -18,6 +18,9 @@ pub enum Source {
 }
 
 pub fn check_file(file: &mut pb::Media, source: Source) -> Result<(), String> {
+    if file.data.is_empty() && source != Source::History {
+        return Err("is empty".to_owned());
+    }
     check_fields(file)?;
     if file.id.is_empty() {
         file.id = file_id(&file.data);

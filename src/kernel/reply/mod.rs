@@ -17,7 +17,7 @@ use super::render::Binding;
 use super::resolve::Plan;
 use super::secrets::Secrets;
 use crate::failure::Failure;
-use crate::guard::pseudonym::{Form, Numbers, Reader};
+use crate::guard::pseudonym::{Digits, Form, Reader};
 use crate::guard::{Block, Canary, Egress, Scanner};
 use crate::json::is_json;
 use crate::limits::{ANSWER_BYTES, CALLS_PER_STEP, ID_BYTES};
@@ -313,7 +313,7 @@ impl Draft {
             return Some(arguments.to_owned());
         }
         vault
-            .restore_arguments(arguments, Reader::Tool, Numbers::AsGiven, ANSWER_BYTES)
+            .restore_arguments(arguments, Reader::Tool, Digits::Given, ANSWER_BYTES)
             .ok()
     }
 

@@ -78,22 +78,30 @@ pub(super) fn of_history<'a>(
                 let names = calls(message).map(|call| (call.id.clone(), call.name.clone()));
                 tool_names = names.collect();
                 Author {
-                    is_searched: !is_models_own(message),
+                    // The provider has seen what its model wrote, and hiding a sample key would only spoil the cache.
+                    is_searched: !is_turnpikes(message),
                     is_rewritten: false,
                     ..Author::relay()
                 }
             }
         };
+        let is_hosts_own = !is_turnpikes(message)
+            && message
+                .parts
+                .iter()
+                .all(|part| part.provider_state.is_empty());
         for kind in message.parts.iter_mut().flat_map(|part| &mut part.kind) {
             let mut author = speaker.clone();
             if let Kind::ToolResult(result) = kind {
                 let name = tool_names.get(&result.call_id).map_or("", String::as_str);
                 author = Author::tool(name, configured);
             }
+            // History has been hidden before, but for what the host keeps as it had it: the results that it
+            // brings after a pause, and the bytes of attachments.
+            let is_hosts_result = is_hosts_own && author.source == Source::Tool(HOST_ORIGIN.into());
             for text in texts::of_kind(kind) {
-                // History has been hidden before, but for attachments: the host puts their own bytes back.
                 let is_attachment = role == Role::User && matches!(text, Text::File(_));
-                author.lookalikes = if is_attachment {
+                author.lookalikes = if is_hosts_result || is_attachment {
                     Lookalikes::Hide
                 } else {
                     Lookalikes::Keep
@@ -105,8 +113,7 @@ pub(super) fn of_history<'a>(
     found
 }
 
-/// Whether Turnpike took the message from a provider, by the form of its id. The provider has seen such a text
-/// already, and hiding a sample key that the model made up would only spoil the cache.
-fn is_models_own(message: &pb::Message) -> bool {
+/// Whether Turnpike wrote the message, by the form of its id.
+fn is_turnpikes(message: &pb::Message) -> bool {
     uuid::Uuid::try_parse(&message.id).is_ok_and(|id| id.get_version_num() == 7)
 }

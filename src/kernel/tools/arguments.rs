@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::guard::pseudonym::{Numbers, Reader, TooLong, Unknown};
+use crate::guard::pseudonym::{Digits, Reader, TooLong, Unknown};
 use crate::json::is_json;
 use crate::kernel::prompts::UNKNOWN_PSEUDONYM;
 use crate::kernel::secrets::Secrets;
@@ -17,6 +17,8 @@ pub struct Arguments {
     pub value: Value,
     /// How many of its secrets came from another origin's tools, and so need an approval to go to this one.
     pub foreign_secrets: usize,
+    /// The values that took the place of its pseudonyms.
+    pub hidden_values: Vec<String>,
 }
 
 impl Arguments {
@@ -28,6 +30,7 @@ impl Arguments {
                 value: tool.check_arguments(json)?,
                 call: call.clone(),
                 foreign_secrets: 0,
+                hidden_values: Vec::new(),
             })
         };
         if !secrets.is_on() || !is_json(json) {
@@ -51,12 +54,13 @@ impl Arguments {
             .iter()
             .filter(|secret| reader == Reader::Tool && !secret.may_go_to(&origin))
             .count();
+        let hidden_values = needed.iter().map(|secret| secret.value.clone()).collect();
 
         // A pseudonym is always a string, so the schema says whether a card's digits are one too.
         let mut first_fault = None;
-        for numbers in [Numbers::AsGiven, Numbers::AsStrings, Numbers::AsNumbers] {
+        for digits in [Digits::Given, Digits::String, Digits::Number] {
             let restored = vault
-                .restore_arguments(json, reader, numbers, ARGUMENT_BYTES)
+                .restore_arguments(json, reader, digits, ARGUMENT_BYTES)
                 .map_err(|TooLong| {
                     format!("The arguments are larger than the limit of {ARGUMENT_BYTES} bytes.")
                 })?;
@@ -70,6 +74,7 @@ impl Arguments {
                         call,
                         value,
                         foreign_secrets,
+                        hidden_values,
                     });
                 }
                 // The message would quote that key.
@@ -87,7 +92,7 @@ pub fn for_approval(call: &pb::ToolCall, secrets: &Secrets) -> pb::ToolCall {
     let restored =
         secrets
             .vault()
-            .restore_arguments(json, Reader::User, Numbers::AsGiven, ARGUMENT_BYTES);
+            .restore_arguments(json, Reader::User, Digits::Given, ARGUMENT_BYTES);
     pb::ToolCall {
         arguments_json: restored.unwrap_or_else(|TooLong| json.clone()),
         ..call.clone()

@@ -48,6 +48,7 @@ pub async fn execute(
             subject: &run.plan.owner.subject,
             tool_context: &run.plan.request.tool_context,
             idempotency_key,
+            hidden_values: &arguments.hidden_values,
         };
         let mut result = tool.run(&arguments.call, context).await;
         if !run.plan.is_invocation {

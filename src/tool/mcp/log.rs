@@ -1,5 +1,8 @@
 //! An MCP server's words in the log, less the secrets in them.
 
+use std::collections::VecDeque;
+use std::sync::{Arc, Mutex, PoisonError};
+
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
 use tokio::process::ChildStderr;
 
@@ -9,15 +12,47 @@ use crate::guard::redact;
 /// A longer line is left out, since a secret that is cut in two is not recognized.
 const LINE_BYTES: usize = 64 * 1024;
 
+/// How many of the hidden values that a server was last sent are remembered.
+const REMEMBERED_VALUES: usize = 1024;
+
+/// The hidden values that a server was last sent. Servers often log their arguments.
+#[derive(Clone, Default)]
+pub(super) struct SentValues(Arc<Mutex<VecDeque<String>>>);
+
+impl SentValues {
+    pub fn remember(&self, values: &[String]) {
+        let mut sent = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        sent.extend(values.iter().cloned());
+        let excess = sent.len().saturating_sub(REMEMBERED_VALUES);
+        sent.drain(..excess);
+    }
+
+    fn mask(&self, mut line: String) -> String {
+        let sent = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        for value in sent.iter() {
+            if line.contains(value) {
+                line = line.replace(value, "[secret]");
+            }
+        }
+        line
+    }
+}
+
 /// Logs each line until the process ends. `secrets` are those that the process was given.
-pub(super) async fn stderr_lines(server: String, stderr: ChildStderr, secrets: Vec<String>) {
+pub(super) async fn stderr_lines(
+    server: String,
+    stderr: ChildStderr,
+    secrets: Vec<String>,
+    sent: SentValues,
+) {
     let mut stderr = BufReader::new(stderr);
     let mut private_keys = PrivateKeys::default();
     while let Some(line) = next_line(&mut stderr).await {
         let line = if private_keys.holds(&line) {
             "[redacted:private_key]".to_owned()
         } else {
-            redact(&mask(line, secrets.iter().map(String::as_str))).into_owned()
+            let line = mask(sent.mask(line), secrets.iter().map(String::as_str));
+            redact(&line).into_owned()
         };
         tracing::info!(server, ?line, "an MCP server wrote");
     }

@@ -130,6 +130,7 @@ impl Server {
         request.arguments =
             Some(serde_json::from_str(arguments).map_err(|error| error.to_string())?);
         request.meta = Some(meta(context).into());
+        self.transport.keep_out_of_log(context.hidden_values);
 
         // In a task of its own, so that a start which outlasts this call still serves the next one.
         let server = self.clone();

@@ -38,6 +38,7 @@ pub(super) struct Program {
     variables: Result<BTreeMap<String, String>, Unset>,
     /// The values of `pass_env`.
     secrets: Vec<String>,
+    sent: log::SentValues,
 }
 
 /// Offers the server nothing: no sampling, roots or elicitation.
@@ -102,6 +103,13 @@ impl Transport {
         client.map_err(|error| redact(&self.mask(error.to_string())).into_owned())
     }
 
+    /// Keeps these values out of the log, should the server write them to stderr.
+    pub fn keep_out_of_log(&self, values: &[String]) {
+        if let Self::Stdio(program) = self {
+            program.sent.remember(values);
+        }
+    }
+
     /// Takes the secrets that the server was given, and the URL, which may hold one, out of an error.
     pub fn mask(&self, error: String) -> String {
         match self {
@@ -139,6 +147,7 @@ impl Program {
             arguments: arguments.to_vec(),
             folder,
             variables: usual.map(Ok).chain(passed).collect(),
+            sent: log::SentValues::default(),
             secrets: config
                 .pass_env
                 .iter()
@@ -167,6 +176,7 @@ impl Program {
                 server.to_owned(),
                 stderr,
                 self.secrets.clone(),
+                self.sent.clone(),
             ));
         }
         Ok(child)

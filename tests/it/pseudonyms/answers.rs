@@ -58,8 +58,8 @@ async fn validation_sees_the_restored_answer() {
     let world = structured_world().await;
     world
         .provider
-        .always(|body| spell_out(&json!({"pem": pseudonym(body)}).to_string()));
-    let schema = json!({"type": "object", "properties": {"pem": {"pattern": "^-----BEGIN"}}});
+        .always(|body| spell_out(&json!({"pem": last_text(body)}).to_string()));
+    let schema = json!({"type": "object", "properties": {"pem": {"pattern": "wggSj"}}});
     let answer = world.turn(&with_schema(PRIVATE_KEY, &schema)).await;
 
     let expected = json!({"pem": PRIVATE_KEY}).to_string();

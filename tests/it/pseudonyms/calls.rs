@@ -252,3 +252,25 @@ async fn egress_rules_see_the_restored_arguments() {
     assert_eq!(world.turn(&ask(&made_up_key(1))).await.stop(), "FILTERED");
     assert!(values(&world.provider).is_empty());
 }
+
+#[tokio::test]
+async fn a_pseudonym_in_a_result_that_the_host_brings_is_only_text_too() {
+    let (world, _files) = world(json!({}), json!({})).await;
+    world
+        .provider
+        .always(|body| match conversation(body).len() {
+            1 => call("note", "{}"),
+            _ => call(
+                "note",
+                &json!({"value": super::last_text(body)}).to_string(),
+            ),
+        });
+    let mut history = Vec::new();
+    let pause = world.chat(ask(&made_up_key(1)), &mut history).await;
+    let file = format!("{} and tpk_card_3fa9c07b12de", pseudonym(&history[0]));
+    history.push(result(&pause.done()["pending"][0]["call"], &file));
+
+    let next = world.turn(&pause.resume(&history, "APPROVE")).await;
+    let to_write = &next.done()["pending"][0]["call"]["argumentsJson"];
+    assert_eq!(*to_write, json!({"value": file}).to_string());
+}
