@@ -94,7 +94,7 @@ fn reads_as_text(bytes: &[u8]) -> bool {
     let bytes = bytes.strip_suffix(b"\x1a").unwrap_or(bytes);
     // What the WHATWG's MIME Sniffing standard calls binary data bytes.
     let is_binary = |byte: &&u8| matches!(byte, 0x00..=0x08 | 0x0B | 0x0E..=0x1A | 0x1C..=0x1F);
-    !bytes.starts_with(b"%PDF-")
+    !bytes.trim_ascii_start().starts_with(b"%PDF-")
         && !bytes.contains(&0)
         && bytes.iter().filter(is_binary).count() <= bytes.len() / BYTES_PER_CONTROL_CODE
 }

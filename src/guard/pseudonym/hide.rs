@@ -7,7 +7,7 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use super::name::{end_of_word, lookalikes};
+use super::name::{candidates, end_of_word, lookalikes};
 use super::vault::{Full, Source, Vault};
 use crate::guard::{Detector, json};
 use crate::proto::SensitiveKind;
@@ -161,7 +161,8 @@ impl Hiding<'_> {
         let readable = self.vault.without_pseudonyms(text, self.lookalikes);
         let mut found = self.vault.values.find(&readable)?;
         if self.lookalikes == Lookalikes::Hide {
-            found.extend(lookalikes(text).map(|span| (span, SensitiveKind::Unspecified)));
+            // All of them, since hiding the word after a head would turn it into a lookalike.
+            found.extend(candidates(text).map(|span| (span, SensitiveKind::Unspecified)));
         }
         found.sort_by_key(|(span, _)| span.start);
 

@@ -47,21 +47,24 @@ pub fn id(name: &str) -> &str {
 /// The places of all that is meant as a pseudonym, in order. That takes in the ways in which models mangle one:
 /// another case, hyphens, Markdown's backslashes, and an id of the wrong length.
 pub fn lookalikes(text: &str) -> impl Iterator<Item = Range<usize>> {
+    candidates(text).filter(|span| {
+        let id = text[span.clone()].rsplit(['_', '-']).next();
+        !is_word(id.unwrap_or_default())
+    })
+}
+
+/// The places of all that starts as a pseudonym does, in order.
+pub fn candidates(text: &str) -> impl Iterator<Item = Range<usize>> {
     static HEAD: LazyLock<Regex> = LazyLock::new(|| {
         let words = WORDS.map(|(_, word)| word).join("|");
         constant_regex(&format!(r"(?i)tpk\\?[_-](?:{words})\\?[_-]"))
     });
     let mut heads = HEAD.find_iter(text).peekable();
     std::iter::from_fn(move || {
-        loop {
-            let head = heads.next()?;
-            // Two pseudonyms can stand with nothing between them.
-            let limit = heads.peek().map_or(text.len(), |next| next.start());
-            let end = end_of_word(&text[..limit], head.end());
-            if !is_word(&text[head.end()..end]) {
-                return Some(head.start()..end);
-            }
-        }
+        let head = heads.next()?;
+        // Two pseudonyms can stand with nothing between them.
+        let limit = heads.peek().map_or(text.len(), |next| next.start());
+        Some(head.start()..end_of_word(&text[..limit], head.end()))
     })
 }
 

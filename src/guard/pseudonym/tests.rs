@@ -76,7 +76,11 @@ fn awkward_text(random: &mut fastrand::Rng, known_names: &[String]) -> (String, 
         match random.usize(..10) {
             0 => {
                 secrets.push(key(random));
-                text += &format!(" {} ", secrets[secrets.len() - 1]);
+                text += &format!(
+                    "{}{} ",
+                    [" ", " TPK-card-"][random.usize(..2)],
+                    secrets[secrets.len() - 1]
+                );
             }
             1 => {
                 secrets.push(CARD.to_owned());
@@ -138,6 +142,7 @@ fn restoring_undoes_hiding_for_any_text_and_any_chunking() {
             );
             assert_eq!(structured, json!([text]).to_string());
             let call = json!({"text": hidden});
+            assert!(vault.needed_by(&call.to_string()).is_ok(), "{hidden:?}");
             assert_eq!(
                 arguments(&vault, &call, Digits::Given),
                 json!({"text": text}).to_string()
