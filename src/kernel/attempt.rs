@@ -15,6 +15,7 @@ use crate::failure::Failure;
 use crate::guard::redact;
 use crate::proto::{ErrorReason, NoticeKind, Purpose, StopKind};
 use crate::provider::{Call, Ending, ModelEvent, Prompt};
+use crate::schema::loosen;
 use crate::tokens;
 
 /// A request that is ready to send.
@@ -126,12 +127,26 @@ impl Run {
 
     /// Encodes the conversation for `leg`. `goes_on` adds the reply that this same leg left unfinished.
     fn prepare(&self, leg: &Leg, permit: Permit, goes_on: bool) -> Result<Prepared, Failure> {
-        let (plan, tools) = (&self.plan, self.offer.specs());
-        let has_tools = !tools.is_empty() || !plan.builtins.is_empty();
-        let (format, system) = plan.format_and_system(&leg.choice.model, has_tools);
+        let plan = &self.plan;
+        // Concealing can add a secret, so it comes before the schemas make room for them.
         let history = plan
             .secrets
             .conceal(self.transcript.messages(), &self.offer.configured)?;
+        let stand_ins = plan.secrets.stand_ins();
+        let mut tools = self.offer.specs();
+        let loosened_parameters: Vec<_> = tools
+            .iter()
+            .map(|tool| loosen(tool.parameters, &stand_ins))
+            .collect();
+        for (tool, loosened) in tools.iter_mut().zip(&loosened_parameters) {
+            tool.parameters = loosened.as_ref().unwrap_or(tool.parameters);
+        }
+        let schema = plan.schema.as_ref().map(|schema| schema.value());
+        let loosened_schema = schema.and_then(|schema| loosen(schema, &stand_ins));
+        let schema = loosened_schema.as_ref().or(schema);
+
+        let has_tools = !tools.is_empty() || !plan.builtins.is_empty();
+        let (format, system) = plan.format_and_system(&leg.choice.model, has_tools, schema);
         let mut rendered = render(&history, &system, &tools, plan, leg, self.kernel.keyring());
         let continuation = self.progress.continuation.as_deref().filter(|_| goes_on);
         if goes_on && continuation.is_none() {

@@ -175,15 +175,10 @@ impl Run {
         let mut scrubber = Scrubber::new(&self.plan.profile.guards.input, &self.offer.configured);
         scrubber.message(&mut message, &[]);
         scrubber.report(&self.emitter);
-        let unhidden = message.clone();
-        if self
-            .plan
-            .secrets
-            .hide_message(&mut message, &self.emitter)
-            .is_err()
-        {
+        let secrets = &self.plan.secrets;
+        if secrets.hide_message(&mut message, &self.emitter).is_err() {
             // With no room to hide its secrets, it goes without them.
-            let text = self.plan.secrets.mask(&redact(&history::text(&unhidden)));
+            let text = secrets.mask(&redact(&history::text(&message)));
             message = user_message(origin, text);
         }
         message

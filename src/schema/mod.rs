@@ -2,6 +2,7 @@
 
 mod bounds;
 mod json;
+mod loosen;
 mod partial;
 #[cfg(test)]
 mod tests;
@@ -14,6 +15,7 @@ use jsonschema::{PatternOptions, Validator};
 use serde_json::Value;
 
 pub use json::{parse_json, repeats_a_key, select, unfence};
+pub use loosen::{StandIn, loosen};
 pub use partial::Partials;
 
 use crate::limits::SCHEMA_BYTES;

@@ -241,3 +241,18 @@ async fn a_file_that_would_take_too_many_pieces_is_named_and_dropped() {
     );
     assert!(!taken.contains("FIRST"));
 }
+
+#[tokio::test]
+async fn a_stored_file_that_was_taken_as_binary_still_opens() {
+    let world = world_that_takes("*/*").await;
+    let stored = file("application/vnd.ms-excel", "stock.csv", b"K\xf6ln");
+    let request =
+        json!({"profile": "p", "input": {"text": "And?", "history": history_with(&[stored])}});
+    // The dialect has its own say on the type, so only the check of history is at stake here.
+    let faults = world
+        .open(&request)
+        .await
+        .err()
+        .map(|refusal| refusal.paths);
+    assert_eq!(faults.unwrap_or_default(), Vec::<String>::new());
+}

@@ -16,15 +16,10 @@ fn made_up_key() -> String {
 
 /// Runs one turn. With `--json` the turn goes to stdout, so stderr is the log alone.
 async fn log_of_turn(folder: &tempfile::TempDir, level: &str, format: &str) -> String {
+    let text = "the-users-words, from ann@example.com";
     let mut command = turnpike(folder.path());
     command
-        .args([
-            "run",
-            "--config",
-            "turnpike.yaml",
-            "--json",
-            "the-users-words",
-        ])
+        .args(["run", "--config", "turnpike.yaml", "--json", text])
         .env("PATH", std::env::var("PATH").unwrap())
         .env("SPARE_KEY", "the-spare-key")
         .env("TURNPIKE_LOG", level)
@@ -168,18 +163,7 @@ async fn a_hidden_value_that_a_server_logs_is_masked() {
         ),
         _ => say("Sent."),
     });
-    let mut command = turnpike(folder.path());
-    command
-        .args([
-            "run",
-            "--config",
-            "turnpike.yaml",
-            "--json",
-            "Write to ann@example.com",
-        ])
-        .env("PATH", std::env::var("PATH").unwrap())
-        .env("TURNPIKE_LOG", "info");
-    let (_, _, log) = process::output(command).await;
+    let log = log_of_turn(&folder, "info", "text").await;
 
     assert!(
         log.contains(r#"\"to\":\"[secret]\""#),

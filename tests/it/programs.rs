@@ -136,6 +136,23 @@ async fn a_real_model_answers_calls_tools_follows_a_schema_and_overflows() {
         json!({"iban": iban})
     );
 
+    // llama-server enforces patterns, and this one would leave the model no way to write the card's pseudonym.
+    let card = json!({"type": "string", "pattern": "^[0-9]{16}$"});
+    let schema = json!({"type": "object", "properties": {"card": card}, "required": ["card"], "additionalProperties": false});
+    let question = "My card is 5555555555554444. What is my card?";
+    let extraction = merged(
+        on("typed", &models[0], question),
+        json!({"output_schema_json": schema.to_string()}),
+    );
+    let extracted = world.turn(&extraction).await;
+    assert!(
+        extracted.done()["text"]
+            .to_string()
+            .contains("5555555555554444"),
+        "{}",
+        extracted.done()
+    );
+
     assert_eq!(
         rpc!(world, Catalog.discover_models, {"provider": "openai-chat-lab"}).unwrap()["models"][0]
             ["key"],

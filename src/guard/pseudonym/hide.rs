@@ -161,7 +161,7 @@ impl Hiding<'_> {
         let readable = self.vault.without_pseudonyms(text, self.lookalikes);
         let mut found = self.vault.values.find(&readable)?;
         if self.lookalikes == Lookalikes::Hide {
-            // All of them, since hiding the word after a head would turn it into a lookalike.
+            // Even `tpk_card_word`, since it would look like a pseudonym once its last word was hidden.
             found.extend(candidates(text).map(|span| (span, SensitiveKind::Unspecified)));
         }
         found.sort_by_key(|(span, _)| span.start);

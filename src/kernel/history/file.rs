@@ -1,7 +1,7 @@
 //! Checks a file, and puts it in the form that the transcript keeps: its real type, an id, and text as UTF-8.
 
 use super::file_id;
-use crate::file::{Identity, Undecodable, declared_encoding, identify};
+use crate::file::{Identity, Undecodable, declared_encoding, identify, is_text};
 use crate::limits::ID_BYTES;
 use crate::proto as pb;
 use crate::provider::mime_essence;
@@ -30,6 +30,11 @@ pub fn check_file(file: &mut pb::Media, source: Source) -> Result<(), String> {
     let mut identity = identify(&file.mime_type, &file.name, &data);
     if source != Source::History {
         identity = identity.and_then(Identity::without_nul);
+    }
+    // A file in history that only its name calls text was once taken as binary, and must still open.
+    if source == Source::History && identity.is_err() && !is_text(&file.mime_type) {
+        file.mime_type = mime_essence(&file.mime_type);
+        return Ok(());
     }
     let Identity { mime_type, text } = identity.map_err(|fault| refusal(&file.name, &fault))?;
 

@@ -119,8 +119,14 @@ impl Plan {
     }
 
     /// How `model` is asked for the answer's form, and the system text that goes with that.
-    pub fn format_and_system(&self, model: &Model, has_tools: bool) -> (Format<'_>, Cow<'_, str>) {
-        let Some(schema) = &self.schema else {
+    /// `schema` is the answer's schema as the model is to see it, if there is one.
+    pub fn format_and_system<'a>(
+        &'a self,
+        model: &Model,
+        has_tools: bool,
+        schema: Option<&'a serde_json::Value>,
+    ) -> (Format<'a>, Cow<'a, str>) {
+        let Some(schema) = schema else {
             return (
                 self.profile.outputs.media_format(&self.input.slots),
                 self.system.as_str().into(),
@@ -133,12 +139,12 @@ impl Plan {
         let by_prompt = structured.is_some_and(|it| it.enforcement() == Enforcement::Prompt)
             || (has_tools && quirks.schema_excludes_tools());
         let instructed =
-            || prompts::paragraphs([self.system.as_str(), &prompts::schema(schema.value())]).into();
+            || prompts::paragraphs([self.system.as_str(), &prompts::schema(schema)]).into();
         match quirks.schema_support() {
             SchemaSupport::Native | SchemaSupport::Unspecified if !by_prompt => {
-                (Format::Schema(schema.value()), self.system.as_str().into())
+                (Format::Schema(schema), self.system.as_str().into())
             }
-            SchemaSupport::JsonMode if !by_prompt && schema.value()["type"] == "object" => {
+            SchemaSupport::JsonMode if !by_prompt && schema["type"] == "object" => {
                 (Format::Json, instructed())
             }
             _ => (Format::Text, instructed()),

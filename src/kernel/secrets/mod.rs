@@ -5,6 +5,7 @@ mod author;
 mod seal;
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -20,9 +21,14 @@ use crate::json::is_json;
 use crate::keyring::{Keyring, Purpose};
 use crate::limits::ANSWER_BYTES;
 use crate::proto::{self as pb, ErrorReason, NoticeKind, Role, SensitiveKind};
+use crate::schema::StandIn;
 use crate::tool::Tools;
 use seal::Sealer;
 
+/// Each is tried against every pattern of a request's schemas.
+const STAND_INS: usize = 64;
+
+/// What a turn hides and restores with. It is built anew for each request, from the seals in its history.
 pub struct Secrets {
     detector: Detector,
     /// Behind a lock, because a step's tools give their results side by side.
@@ -138,6 +144,23 @@ impl Secrets {
         self.vault()
             .restore(&answer, form, Reader::User, 2 * ANSWER_BYTES)
             .unwrap_or(answer)
+    }
+
+    /// One secret of each kind and length, which is enough to see what a schema must make room for.
+    pub fn stand_ins(&self) -> Vec<StandIn> {
+        let vault = self.vault();
+        let mut shapes = BTreeSet::new();
+        vault
+            .secrets()
+            .iter()
+            .filter(|secret| secret.kind != SensitiveKind::Unspecified)
+            .filter(|secret| shapes.insert((secret.kind, secret.value.len())))
+            .take(STAND_INS)
+            .map(|secret| StandIn {
+                value: secret.value.clone(),
+                pseudonym: secret.name.clone(),
+            })
+            .collect()
     }
 
     pub fn has_user_values(&self) -> bool {

@@ -69,6 +69,23 @@ async fn validation_sees_the_restored_answer() {
 }
 
 #[tokio::test]
+async fn a_rule_that_would_shut_a_pseudonym_out_is_checked_here_and_not_by_the_provider() {
+    let schema = json!({"type": "object", "properties": {"card": {"pattern": "^[0-9 ]{19}$"}}});
+    let tools = json!([{"name": "charge", "parameters": schema}]);
+    let profile = json!({"tools": {"allow": ["*"]}, "outputs": {"structured": {"allow_request_schema": true}}});
+    let world = World::configured(profile, json!({"tools": tools})).await;
+    world.provider.always(|_| say(r#"{"card": "none"}"#));
+
+    for (text, copies) in [("I have no card.", 2), (&*format!("My card is {CARD}."), 0)] {
+        let answer = world.turn(&with_schema(text, &schema)).await;
+        let sent = world.provider.last();
+        let schemas = json!([sent["tools"], sent["response_format"]]).to_string();
+        assert_eq!(schemas.matches("[0-9 ]{19}").count(), copies);
+        assert_eq!(answer.stop(), "INVALID_OUTPUT");
+    }
+}
+
+#[tokio::test]
 async fn a_repair_does_not_quote_a_value_that_was_used_as_a_key() {
     let world = structured_world().await;
     world
