@@ -25,12 +25,9 @@
 //! `..Default::default()` and give each `match` a `_` arm.
 
 mod catalog;
-mod choices;
 #[doc(hidden)]
 pub mod cli;
 mod config;
-mod endpoint;
-mod environment;
 mod failure;
 mod file;
 #[cfg(any(test, fuzzing))]
@@ -40,12 +37,10 @@ pub mod json;
 mod kernel;
 mod keyring;
 mod limits;
-mod model_search;
-mod pattern_room;
+mod outbound;
 mod profile;
 pub mod proto;
 mod provider;
-mod proxy;
 mod rule;
 mod schema;
 mod server;
@@ -54,8 +49,7 @@ mod tokens;
 mod tool;
 mod trace;
 
-pub use config::Settings;
-pub use environment::Environment;
+pub use config::{Environment, Settings};
 pub use failure::{Failure, Fault};
 pub use kernel::{Caller, Kernel, Turn};
 pub use server::Server;

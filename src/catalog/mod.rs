@@ -2,17 +2,19 @@
 
 mod overlay;
 mod pricing;
+mod search;
 mod shipped;
 mod validate;
 
 use std::collections::BTreeMap;
 
 pub use pricing::{Pricing, add_cost, parse_usd, reported_cost};
+pub use search::Search;
 pub(crate) use validate::check_card;
 pub use validate::validate;
 
-use crate::choices::nearest;
 use crate::failure::Failure;
+use crate::failure::suggest::nearest;
 use crate::proto::{self as pb, ErrorReason};
 use shipped::{INFO, MODELS, PROVIDERS, REJECTIONS};
 

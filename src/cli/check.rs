@@ -4,9 +4,9 @@ use std::fs;
 use std::time::Duration;
 
 use super::output::{note, print, table};
-use super::source::{self, ModelChoice};
+use super::source::{self, ModelFlags};
 use super::{Outcome, Source};
-use crate::profile::{Choice, Profile};
+use crate::profile::{ModelChoice, Profile};
 use crate::server::listen_address;
 
 /// The name that a config usually has. No command reads such a file unless it is told to.
@@ -32,7 +32,7 @@ pub async fn run(args: Args) -> Outcome {
              To check that, run `turnpike check --config {USUAL_FILE}`."
         ));
     }
-    let settings = args.source.load_or_default(&ModelChoice {
+    let settings = args.source.load_or_default(&ModelFlags {
         model: None,
         model_dir: None,
     })?;
@@ -78,7 +78,7 @@ fn passes_over_usual_file(source: &Source) -> bool {
     given != Some(usual)
 }
 
-fn row(profile: &Profile, Choice { model, spec, .. }: &Choice) -> [String; 6] {
+fn row(profile: &Profile, ModelChoice { model, spec, .. }: &ModelChoice) -> [String; 6] {
     let key = match model.provider.credential(&spec.key) {
         _ if profile.models.policy.caller_credentials => "the caller's",
         Ok(credential) if credential.fingerprint().is_empty() => "none needed",

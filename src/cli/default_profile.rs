@@ -1,14 +1,14 @@
 //! The one profile that there is with no config file.
 
 use super::Outcome;
-use super::source::ModelChoice;
+use super::source::ModelFlags;
 use crate::catalog::Catalog;
+use crate::config::Environment;
 use crate::config::Settings;
-use crate::environment::Environment;
 use crate::failure::Faults;
 use crate::limits::Limits;
 use crate::proto as pb;
-use crate::provider::{Providers, embedded};
+use crate::provider::{ProviderRegistry, embedded};
 use crate::server::Server;
 
 pub const ID: &str = "default";
@@ -17,7 +17,7 @@ const USUAL_PROVIDERS: [&str; 4] = ["openrouter", "anthropic", "openai", "google
 const FILE_BYTES: i32 = 24 * 1024 * 1024;
 
 /// Says which model it chose, and why.
-pub fn add(settings: &mut Settings, choice: &ModelChoice) -> Outcome<String> {
+pub fn add(settings: &mut Settings, choice: &ModelFlags) -> Outcome<String> {
     let (model, why) = match (&choice.model, &choice.model_dir) {
         (Some(model), _) => (model.clone(), String::new()),
         (_, Some(folder)) => {
@@ -29,7 +29,7 @@ pub fn add(settings: &mut Settings, choice: &ModelChoice) -> Outcome<String> {
              or pass --model, such as --model ollama/llama3.2; or pass --config; or build with --features embedded-model",
         )?,
     };
-    let providers = Providers::new(
+    let providers = ProviderRegistry::new(
         &settings.config,
         &settings.environment,
         &Limits::default(),

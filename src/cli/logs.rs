@@ -9,7 +9,7 @@ use tracing_subscriber::layer::SubscriberExt;
 use tracing_subscriber::util::SubscriberInitExt;
 
 use super::Outcome;
-use crate::environment::Environment;
+use crate::config::Environment;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum Format {

@@ -12,7 +12,7 @@ use tonic::{Request, Status};
 use tonic_types::StatusExt;
 
 use super::Outcome;
-use crate::environment::Environment;
+use crate::config::Environment;
 
 /// Not an option, which would show it in the process list and the shell's history.
 const KEY_VARIABLE: &str = "TURNPIKE_API_KEY";

@@ -2,7 +2,7 @@
 
 use tokio::net::TcpSocket;
 
-use super::source::{self, ModelChoice};
+use super::source::{self, ModelFlags};
 use super::{Outcome, Source, default_profile};
 use crate::server::{Server, listen_address};
 
@@ -17,7 +17,7 @@ pub struct Args {
     #[arg(long, env = "TURNPIKE_LISTEN", value_name = "ADDR")]
     listen: Option<String>,
     #[command(flatten)]
-    model: ModelChoice,
+    model: ModelFlags,
 }
 
 pub async fn run(args: Args) -> Outcome {

@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use super::{Outcome, default_profile, output};
+use crate::config::Environment;
 use crate::config::Settings;
-use crate::environment::Environment;
 use crate::server::Server;
 
 #[derive(clap::Args)]
@@ -22,7 +22,7 @@ pub struct Source {
 
 /// The model of the `default` profile.
 #[derive(clap::Args)]
-pub struct ModelChoice {
+pub struct ModelFlags {
     /// A model's key, such as `openai/gpt-4.1` or `ollama/llama3.2`
     #[arg(long, short, value_name = "KEY")]
     pub model: Option<String>,
@@ -42,7 +42,7 @@ impl Source {
     }
 
     /// With no file, the `default` profile.
-    pub fn load_or_default(&self, choice: &ModelChoice) -> Outcome<Settings> {
+    pub fn load_or_default(&self, choice: &ModelFlags) -> Outcome<Settings> {
         let mut settings = self.load()?;
         match &self.config {
             Some(_) if choice.model_dir.is_some() => {

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::environment::Environment;
+use crate::config::Environment;
 
 /// For what must not be lost: the default secret.
 pub fn state(environment: &Environment) -> Option<PathBuf> {

@@ -1,5 +1,6 @@
 //! The config file and the environment, as the settings that everything else is built from.
 
+mod environment;
 pub mod folders;
 #[cfg(test)]
 mod reference;
@@ -7,7 +8,8 @@ pub mod yaml;
 
 use std::path::{Path, PathBuf};
 
-use crate::environment::Environment;
+pub use environment::Environment;
+
 use crate::failure::Failure;
 use crate::proto::ErrorReason;
 use crate::proto::config::Config;

@@ -1,5 +1,6 @@
 //! What a file really holds. Its bytes decide, since browsers, servers and people often label a file wrongly.
 
+mod media_type;
 mod signature;
 #[cfg(test)]
 mod tests;
@@ -10,8 +11,9 @@ use std::fmt;
 use encoding_rs::{Encoding, UTF_8};
 use mime_guess::Mime;
 
+pub use media_type::{mime_essence, modality};
+
 use crate::proto::Modality;
-use crate::provider::{mime_essence, modality};
 
 /// Text has no more than one control code in this many bytes.
 const BYTES_PER_CONTROL_CODE: usize = 20;

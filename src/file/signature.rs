@@ -1,6 +1,6 @@
 //! The type that a binary file's first bytes show.
 
-use crate::provider::mime_essence;
+use crate::file::mime_essence;
 
 /// Subtypes that share a signature, or are names of one format. Among these a label knows more than the bytes do.
 const FAMILIES: [&[&str]; 10] = [

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use tokio::runtime::{Builder, Runtime};
 
-use crate::keyring::Purpose;
+use crate::keyring::KeyPurpose;
 use crate::proto::{self as pb, ErrorReason};
 use crate::{Caller, Kernel, Settings};
 
@@ -23,7 +23,7 @@ pub fn sealed(input: &[u8]) {
         (runtime, kernel)
     });
     let (runtime, kernel) = &*SERVICE;
-    let (keyring, purpose) = (kernel.keyring(), Purpose::ProviderState);
+    let (keyring, purpose) = (kernel.keyring(), KeyPurpose::ProviderState);
     assert_eq!(keyring.open(purpose, &[], input), None);
 
     let mut sealed = keyring.seal(purpose, &[input], input);
@@ -32,7 +32,10 @@ pub fn sealed(input: &[u8]) {
         Some(input)
     );
     assert_eq!(keyring.open(purpose, &[input, b""], &sealed), None);
-    assert_eq!(keyring.open(Purpose::ResumeToken, &[input], &sealed), None);
+    assert_eq!(
+        keyring.open(KeyPurpose::ResumeToken, &[input], &sealed),
+        None
+    );
     let place = input.iter().map(|byte| usize::from(*byte)).sum::<usize>() % sealed.len();
     sealed[place] ^= 1;
     assert_eq!(keyring.open(purpose, &[input], &sealed), None);

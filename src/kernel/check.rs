@@ -1,7 +1,7 @@
 //! What is valid in a config, but probably not what its author meant.
 
 use super::Kernel;
-use crate::choices::nearest;
+use crate::failure::suggest::nearest;
 use crate::provider::Builtin;
 
 impl Kernel {
@@ -15,7 +15,7 @@ impl Kernel {
         );
         for (id, profile) in &set.profiles {
             let mut warn = |warning: String| warnings.push(format!("profile `{id}`: {warning}"));
-            if profile.ceiling.allows_functions() && profile.models.max_steps == 1 {
+            if profile.allowlist.allows_functions() && profile.models.max_steps == 1 {
                 warn(
                     "it has tools and one step, so the model never reads a result; set `model.max_steps`"
                         .to_owned(),
@@ -29,7 +29,7 @@ impl Kernel {
                     .chain(Builtin::ALL.map(Builtin::name))
             };
             for name in profile
-                .ceiling
+                .allowlist
                 .names()
                 .filter(|name| !known().any(|tool| tool == *name))
             {
@@ -40,7 +40,7 @@ impl Kernel {
                 });
             }
             for choice in profile.models.choices.values() {
-                if let Some(obstacle) = profile.obstacle(choice) {
+                if let Some(obstacle) = profile.preflight(choice) {
                     warn(format!(
                         "every turn on {} is refused: {obstacle}",
                         choice.model.id

@@ -55,7 +55,7 @@ impl Journal {
             metadata: request.metadata.clone(),
             profile: plan.profile.id().to_owned(),
             profile_revision: plan.profile.revision.clone(),
-            start_time: Some(SystemTime::now().into()),
+            start_time: Some(SystemTime::from(kernel.clock().now()).into()),
             guards: verdicts.into(),
             ..Default::default()
         };

@@ -6,7 +6,7 @@ use super::permit::{Permit, Quote, likely_cost};
 use super::quota::Purse;
 use crate::catalog::add_cost;
 use crate::failure::Failure;
-use crate::profile::Choice;
+use crate::profile::ModelChoice;
 use crate::proto as pb;
 use crate::provider::Model;
 use crate::tokens::TEXT_BYTES_PER_TOKEN;
@@ -59,14 +59,18 @@ impl Meter {
     }
 
     /// Reserves the call's likely cost, with its output capped to what is left.
-    pub async fn permit(&mut self, choice: &Choice, input_tokens: i32) -> Result<Permit, Failure> {
+    pub async fn permit(
+        &mut self,
+        choice: &ModelChoice,
+        input_tokens: i32,
+    ) -> Result<Permit, Failure> {
         let quote = Quote::new(choice, input_tokens)?;
         let wanted = quote.within(self.left())?;
         quote.permit(self.purse.reserve(quote.least, wanted).await?)
     }
 
     /// The permit that the budget alone would give. It reserves nothing.
-    pub fn forecast(&self, choice: &Choice, input_tokens: i32) -> Result<Permit, Failure> {
+    pub fn forecast(&self, choice: &ModelChoice, input_tokens: i32) -> Result<Permit, Failure> {
         if !self.has_cap() {
             return Ok(Permit::uncapped(choice));
         }

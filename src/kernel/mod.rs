@@ -2,6 +2,7 @@
 
 mod attempt;
 mod check;
+mod clock;
 mod compaction;
 mod conclusion;
 mod decide;
@@ -43,9 +44,9 @@ use crate::config::Settings;
 use crate::failure::{Failure, Faults};
 use crate::keyring::Keyring;
 use crate::limits::Limits;
-use crate::profile::{Quota, Registry};
+use crate::profile::{ProfileRegistry, Quota};
 use crate::proto::ErrorReason;
-use crate::provider::Providers;
+use crate::provider::ProviderRegistry;
 use crate::store::{self, Store};
 use crate::tool::Toolbox;
 use crate::trace::{TraceSink, Tracer};
@@ -59,9 +60,9 @@ pub struct Kernel(Arc<Parts>);
 struct Parts {
     limits: Limits,
     keyring: Keyring,
-    providers: Arc<Providers>,
+    providers: Arc<ProviderRegistry>,
     toolbox: Toolbox,
-    profiles: Registry,
+    profiles: ProfileRegistry,
     lasting: Lasting,
 }
 
@@ -85,6 +86,20 @@ pub struct Caller {
     /// The W3C trace context that the turn's spans join.
     pub traceparent: Option<String>,
     pub(crate) quota: Option<Quota>,
+    /// Kept until the caller's turn has ended, which can be long after the caller has left.
+    pub(crate) admission_permit: Option<Arc<dyn std::any::Any + Send + Sync>>,
+}
+
+impl Caller {
+    /// Returns the failure as this caller may see it. Only an admin reads its `detail`, which can
+    /// quote a provider's own words.
+    pub(crate) fn visible_failure(&self, failure: Failure) -> Failure {
+        if self.admin {
+            failure
+        } else {
+            failure.with_detail("")
+        }
+    }
 }
 
 /// Whose a turn is.
@@ -150,16 +165,20 @@ impl Kernel {
         Self::assemble(settings, self.0.lasting.clone(), faults).await
     }
 
-    pub(crate) fn profiles(&self) -> &Registry {
+    pub(crate) fn profiles(&self) -> &ProfileRegistry {
         &self.0.profiles
     }
 
-    pub(crate) fn providers(&self) -> &Providers {
+    pub(crate) fn providers(&self) -> &ProviderRegistry {
         &self.0.providers
     }
 
     pub(crate) fn store(&self) -> &Arc<dyn Store> {
         &self.0.lasting.store
+    }
+
+    pub(crate) fn clock(&self) -> &dyn clock::Clock {
+        &clock::SystemClock
     }
 
     pub(crate) fn keyring(&self) -> &Keyring {
@@ -185,10 +204,15 @@ impl Kernel {
             ..
         } = settings;
         let limits = Limits::new(config, &mut faults);
-        let providers = Arc::new(Providers::new(config, environment, &limits, &mut faults));
+        let providers = Arc::new(ProviderRegistry::new(
+            config,
+            environment,
+            &limits,
+            &mut faults,
+        ));
         // Only checked at first, so that a config with faults starts no MCP server.
         Toolbox::unconnected(config, environment, &limits, &mut faults);
-        let profiles = Registry::new(
+        let profiles = ProfileRegistry::new(
             config,
             Arc::clone(&providers),
             Arc::clone(&lasting.store),

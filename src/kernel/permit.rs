@@ -6,7 +6,7 @@ use rust_decimal::prelude::ToPrimitive;
 
 use super::meter::{estimated_usage, total};
 use crate::failure::Failure;
-use crate::profile::Choice;
+use crate::profile::ModelChoice;
 use crate::proto::ErrorReason;
 use crate::provider::Model;
 
@@ -23,7 +23,7 @@ pub struct Permit {
 
 /// What one call is likely to cost: with no output, with one token, and with all that it may write.
 pub struct Quote<'a> {
-    choice: &'a Choice,
+    choice: &'a ModelChoice,
     input_tokens: u32,
     output_tokens: u32,
     input: Decimal,
@@ -32,7 +32,7 @@ pub struct Quote<'a> {
 }
 
 impl Permit {
-    pub fn uncapped(choice: &Choice) -> Self {
+    pub fn uncapped(choice: &ModelChoice) -> Self {
         Self {
             max_output_tokens: choice.spec.max_output_tokens.map(i32::cast_unsigned),
             is_capped: false,
@@ -41,7 +41,7 @@ impl Permit {
 }
 
 impl<'a> Quote<'a> {
-    pub fn new(choice: &'a Choice, input_tokens: i32) -> Result<Self, Failure> {
+    pub fn new(choice: &'a ModelChoice, input_tokens: i32) -> Result<Self, Failure> {
         let known_limit = Permit::uncapped(choice)
             .max_output_tokens
             .or(choice.model.target.output_limit);

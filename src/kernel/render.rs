@@ -8,10 +8,11 @@ use super::history::{calls, part, results};
 use super::prompts::INTERRUPTED;
 use super::resolve::{Leg, Plan};
 use crate::file::is_text;
+use crate::file::mime_essence;
 use crate::guard::fence;
-use crate::keyring::{Keyring, Purpose};
+use crate::keyring::{KeyPurpose, Keyring};
 use crate::proto::{self as pb, Role, part::Kind, tool_result::Value};
-use crate::provider::{ToolSpec, mime_essence};
+use crate::provider::ToolSpec;
 use crate::tool::error_result;
 
 pub struct Rendered {
@@ -111,12 +112,12 @@ impl Binding {
     }
 
     pub fn seal(&self, state: &[u8], keyring: &Keyring) -> Bytes {
-        self.with_parts(|parts| keyring.seal(Purpose::ProviderState, parts, state))
+        self.with_parts(|parts| keyring.seal(KeyPurpose::ProviderState, parts, state))
             .into()
     }
 
     fn open(&self, sealed: &[u8], keyring: &Keyring) -> Option<Bytes> {
-        self.with_parts(|parts| keyring.open(Purpose::ProviderState, parts, sealed))
+        self.with_parts(|parts| keyring.open(KeyPurpose::ProviderState, parts, sealed))
             .map(Bytes::from)
     }
 

@@ -12,7 +12,7 @@ use super::interrupt::{Cause, Interrupt};
 use crate::failure::Failure;
 
 /// A request's part of the room on a server, which is given back when it is dropped.
-pub type Share = Arc<dyn Send + Sync>;
+pub type Share = Arc<dyn std::any::Any + Send + Sync>;
 
 tokio::task_local! {
     pub static SHARE: Share;
@@ -37,6 +37,7 @@ impl Running {
         id: String,
         owner: Owner,
         interrupt: Interrupt,
+        permit: Option<Share>,
         task: impl Future<Output = T> + Send + 'static,
     ) -> Result<JoinHandle<T>, Failure> {
         if self.tasks.is_closed() {
@@ -46,7 +47,7 @@ impl Running {
         let listed = Listed {
             running: Arc::clone(self),
             id,
-            _share: SHARE.try_with(Arc::clone).ok(),
+            _share: permit.or_else(|| SHARE.try_with(Arc::clone).ok()),
         };
         Ok(self.tasks.spawn(async move {
             let _listed = listed;

@@ -34,6 +34,17 @@ impl Kernel {
         messages: impl Stream<Item = pb::HostMessage> + Send + 'static,
         caller: Caller,
     ) -> Result<Turn, Failure> {
+        self.run_remote_hosted_turn(start, messages.map(Ok), caller)
+            .await
+    }
+
+    /// As [`Self::run_hosted_turn`], for a host whose connection can break. An error ends the turn with that cause.
+    pub(crate) async fn run_remote_hosted_turn(
+        &self,
+        start: pb::Start,
+        messages: impl Stream<Item = Result<pb::HostMessage, Cause>> + Send + 'static,
+        caller: Caller,
+    ) -> Result<Turn, Failure> {
         let host = Arc::new(Host::with_hooks(&start.hooks)?);
         let (run, turn) = Run::start(
             self,
@@ -46,6 +57,13 @@ impl Kernel {
         self.spawn(run, async move {
             let mut messages = std::pin::pin!(messages);
             while let Some(message) = messages.next().await {
+                let message = match message {
+                    Ok(message) => message,
+                    Err(cause) => {
+                        interrupt.raise(cause);
+                        continue;
+                    }
+                };
                 match message.kind {
                     Some(host_message::Kind::Reply(reply)) => host.deliver(reply),
                     Some(host_message::Kind::Cancel(_)) => interrupt.raise(Cause::Cancelled),
@@ -84,12 +102,13 @@ impl Kernel {
             run.plan.owner.clone(),
             run.interrupt.clone(),
         );
+        let permit = run.plan.admission_permit.clone();
         let tracer = self.tracer().clone();
         let task = self
             .0
             .lasting
             .running
-            .spawn(id, owner, interrupt, async move {
+            .spawn(id, owner, interrupt, permit, async move {
                 let (answer, conclusion) = match work(&mut run).await {
                     Ok((answer, conclusion)) => (Ok(answer), conclusion),
                     Err(failure) => (
@@ -116,6 +135,7 @@ impl Kernel {
             run.interrupt.clone(),
         );
         let span = tracing::info_span!("turn", id, profile = run.plan.profile.id());
+        let permit = run.plan.admission_permit.clone();
         let tracer = self.tracer().clone();
         let task = async move {
             let _open = tracer.metrics().open_stream();
@@ -124,7 +144,7 @@ impl Kernel {
         self.0
             .lasting
             .running
-            .spawn(id, owner, interrupt, task.instrument(span))
+            .spawn(id, owner, interrupt, permit, task.instrument(span))
             .map(drop)
     }
 }

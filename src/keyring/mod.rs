@@ -13,7 +13,7 @@ use std::sync::Arc;
 use ring::aead::{AES_256_GCM, Aad, LessSafeKey, NONCE_LEN, Nonce};
 use ring::hkdf::{HKDF_SHA256, Prk, Salt};
 
-use crate::environment::Environment;
+use crate::config::Environment;
 use crate::failure::Failure;
 use crate::proto::config::Config;
 
@@ -28,7 +28,7 @@ pub struct Keyring {
 
 /// What is sealed for one purpose cannot be opened for another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Purpose {
+pub enum KeyPurpose {
     ProviderState,
     ResumeToken,
     Canary,
@@ -50,7 +50,7 @@ impl Keyring {
     }
 
     /// Encrypts `plain` so that it opens only with the same `purpose` and `bound_to`.
-    pub fn seal(&self, purpose: Purpose, bound_to: &[&[u8]], plain: &[u8]) -> Vec<u8> {
+    pub fn seal(&self, purpose: KeyPurpose, bound_to: &[&[u8]], plain: &[u8]) -> Vec<u8> {
         let salt = uuid::Uuid::new_v4().into_bytes();
         let mut sealed = Vec::with_capacity(1 + salt.len() + plain.len() + AES_256_GCM.tag_len());
         sealed.push(VERSION);
@@ -68,7 +68,7 @@ impl Keyring {
     }
 
     /// `None` if `sealed` was changed, is bound to something else, or was sealed with a secret that is gone.
-    pub fn open(&self, purpose: Purpose, bound_to: &[&[u8]], sealed: &[u8]) -> Option<Vec<u8>> {
+    pub fn open(&self, purpose: KeyPurpose, bound_to: &[&[u8]], sealed: &[u8]) -> Option<Vec<u8>> {
         let (salt, body) = sealed.strip_prefix(&[VERSION])?.split_first_chunk()?;
         let binding = framed(bound_to);
         std::iter::once(&*self.current)
@@ -85,7 +85,7 @@ impl Keyring {
     }
 
     /// The same bytes on every replica, for as long as the current secret stays.
-    pub fn derive(&self, purpose: Purpose, parts: &[&[u8]]) -> [u8; 32] {
+    pub fn derive(&self, purpose: KeyPurpose, parts: &[&[u8]]) -> [u8; 32] {
         let mut derived = [0; 32];
         let info = framed(&[b"derive", purpose.label(), &framed(parts)]);
         let filled = self
@@ -97,7 +97,7 @@ impl Keyring {
     }
 }
 
-impl Purpose {
+impl KeyPurpose {
     /// Part of the stored format.
     fn label(self) -> &'static [u8] {
         match self {
@@ -117,7 +117,7 @@ impl fmt::Debug for Keyring {
     }
 }
 
-fn cipher(secret: &Prk, purpose: Purpose, salt: &[u8; 16]) -> Option<LessSafeKey> {
+fn cipher(secret: &Prk, purpose: KeyPurpose, salt: &[u8; 16]) -> Option<LessSafeKey> {
     let info = framed(&[b"seal", &[VERSION], purpose.label(), salt]);
     Some(LessSafeKey::new(
         secret.expand(&[&info], &AES_256_GCM).ok()?.into(),

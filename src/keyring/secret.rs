@@ -7,8 +7,8 @@ use std::sync::OnceLock;
 
 use ring::rand::{SystemRandom, generate};
 
+use crate::config::Environment;
 use crate::config::folders;
-use crate::environment::Environment;
 use crate::failure::{Failure, Faults};
 use crate::proto::ErrorReason;
 use crate::proto::config::Config;

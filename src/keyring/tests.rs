@@ -1,4 +1,4 @@
-use super::Purpose::{ProviderState, ResumeToken};
+use super::KeyPurpose::{ProviderState, ResumeToken};
 use super::*;
 
 const OLD: &str = "an old secret of at least 32 bytes";
@@ -67,13 +67,13 @@ fn a_previous_secret_opens_but_does_not_seal() {
 
 #[test]
 fn derived_values_depend_on_the_secret_the_purpose_and_the_parts() {
-    let derived = with_secret(OLD).derive(Purpose::Canary, &[b"ab", b"c"]);
+    let derived = with_secret(OLD).derive(KeyPurpose::Canary, &[b"ab", b"c"]);
     assert_eq!(
-        with_secret(OLD).derive(Purpose::Canary, &[b"ab", b"c"]),
+        with_secret(OLD).derive(KeyPurpose::Canary, &[b"ab", b"c"]),
         derived
     );
     assert_ne!(
-        with_secret(NEW).derive(Purpose::Canary, &[b"ab", b"c"]),
+        with_secret(NEW).derive(KeyPurpose::Canary, &[b"ab", b"c"]),
         derived
     );
     assert_ne!(
@@ -81,7 +81,7 @@ fn derived_values_depend_on_the_secret_the_purpose_and_the_parts() {
         derived
     );
     assert_ne!(
-        with_secret(OLD).derive(Purpose::Canary, &[b"a", b"bc"]),
+        with_secret(OLD).derive(KeyPurpose::Canary, &[b"a", b"bc"]),
         derived
     );
 }
@@ -107,15 +107,20 @@ fn starts_that_race_agree_on_one_private_secret() {
     let folder = tempfile::tempdir().unwrap();
     let variables = [("TURNPIKE_STATE_DIR", folder.path().to_str().unwrap())];
     let derived = std::thread::scope(|scope| {
-        let starts = [(); 8]
-            .map(|()| scope.spawn(|| load("", &variables).unwrap().derive(Purpose::Canary, &[])));
+        let starts = [(); 8].map(|()| {
+            scope.spawn(|| {
+                load("", &variables)
+                    .unwrap()
+                    .derive(KeyPurpose::Canary, &[])
+            })
+        });
         starts.map(|start| start.join().unwrap())
     });
     assert_eq!(derived, [derived[0]; 8]);
 
     let path = folder.path().join("secret");
     assert_eq!(
-        with_secret(&std::fs::read_to_string(&path).unwrap()).derive(Purpose::Canary, &[]),
+        with_secret(&std::fs::read_to_string(&path).unwrap()).derive(KeyPurpose::Canary, &[]),
         derived[0]
     );
     assert_eq!(folder.path().read_dir().unwrap().count(), 1);

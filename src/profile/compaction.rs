@@ -11,7 +11,7 @@ const TRIGGER_VARIABLES: [&str; 5] = ["tokens", "max_tokens", "compact_at", "met
 pub struct Compaction {
     pub max_tokens: u32,
     pub compact_at: f64,
-    pub keep: Keep,
+    pub keep: KeepRecent,
     /// The compactor's id.
     pub profile: String,
     /// The host compacts between turns, instead of the turn before a step.
@@ -24,7 +24,7 @@ pub struct Compaction {
 
 /// Which of the newest exchanges stay word for word.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Keep {
+pub enum KeepRecent {
     Exchanges(usize),
     /// As many as fit.
     Tokens(u64),
@@ -58,7 +58,7 @@ impl Compaction {
         let keep = keep(source.previous_exchanges, compact_at, max_tokens);
         let keep = faults
             .check(format_args!("{at}.previous_exchanges"), keep)
-            .unwrap_or(Keep::Exchanges(0));
+            .unwrap_or(KeepRecent::Exchanges(0));
         let trigger = (!source.trigger.is_empty()).then(|| {
             faults.check(
                 format_args!("{at}.trigger"),
@@ -84,11 +84,15 @@ impl Compaction {
     }
 }
 
-fn keep(previous_exchanges: f64, compact_at: f64, max_tokens: u32) -> Result<Keep, &'static str> {
+fn keep(
+    previous_exchanges: f64,
+    compact_at: f64,
+    max_tokens: u32,
+) -> Result<KeepRecent, &'static str> {
     match previous_exchanges {
-        count if count >= 0.0 && count.fract() == 0.0 => Ok(Keep::Exchanges(count as usize)),
+        count if count >= 0.0 && count.fract() == 0.0 => Ok(KeepRecent::Exchanges(count as usize)),
         share if share > 0.0 && share < compact_at => {
-            Ok(Keep::Tokens((share * f64::from(max_tokens)) as u64))
+            Ok(KeepRecent::Tokens((share * f64::from(max_tokens)) as u64))
         }
         share if share > 0.0 && share < 1.0 => {
             Err("a fraction must be below `compact_at`, or nothing would be saved")

@@ -1,8 +1,8 @@
 //! What a profile lets a request bring: media types, their limits, and slots.
 
 use crate::failure::Faults;
+use crate::file::mime_essence;
 use crate::proto as pb;
-use crate::provider::mime_essence;
 
 /// Whether a rule such as `image/*` covers the type whose essence is given.
 pub fn type_matches(rule: &str, essence: &str) -> bool {

@@ -1,6 +1,6 @@
 //! Profiles, checked and compiled once so that a turn only reads them.
 
-mod ceiling;
+mod allowlist;
 mod compaction;
 mod enums;
 mod fields;
@@ -8,8 +8,8 @@ mod guards;
 mod input_guards;
 mod inputs;
 mod models;
-mod obstacle;
 mod outputs;
+mod preflight;
 mod projection;
 mod quota;
 mod registry;
@@ -21,22 +21,22 @@ use std::sync::Arc;
 use prost::Message as _;
 use ring::digest;
 
-pub use ceiling::Ceiling;
-pub use compaction::{Compaction, Keep};
+pub use allowlist::ToolAllowlist;
+pub use compaction::{Compaction, KeepRecent};
 pub use fields::FieldCheck;
 pub use guards::Guards;
 pub use input_guards::{Injections, InputGuards};
 pub use inputs::{file_limit, type_matches};
-pub use models::{Choice, Models, Retry, parse_budget};
+pub use models::{ModelChoice, Models, Retry, parse_budget};
 pub use outputs::Outputs;
 pub use quota::Quota;
-pub use registry::Registry;
+pub use registry::ProfileRegistry;
 pub use set::{NamedSchema, ProfileSet};
 
 use crate::failure::Faults;
 use crate::limits::ID_BYTES;
 use crate::proto::{self as pb, Hook};
-use crate::provider::Providers;
+use crate::provider::ProviderRegistry;
 
 /// How often an answer is asked for again when the profile does not say.
 const DEFAULT_RETRIES: u32 = 2;
@@ -49,7 +49,7 @@ pub struct Profile {
     pub revision: String,
     pub identity: pb::Identity,
     pub models: Models,
-    pub ceiling: Ceiling,
+    pub allowlist: ToolAllowlist,
     pub inputs: pb::Inputs,
     pub outputs: Outputs,
     pub guards: Guards,
@@ -61,7 +61,7 @@ impl Profile {
     }
 
     /// The hooks without which a turn on `choice` cannot keep the profile's rules.
-    pub fn required_hooks(&self, choice: &Choice) -> impl Iterator<Item = Hook> {
+    pub fn required_hooks(&self, choice: &ModelChoice) -> impl Iterator<Item = Hook> {
         let hooks = [
             (
                 Hook::Validate,
@@ -86,18 +86,18 @@ impl Profile {
         source: &pb::Profile,
         at: &str,
         schemas: &BTreeMap<String, Arc<NamedSchema>>,
-        providers: &Providers,
+        providers: &ProviderRegistry,
         faults: &mut Faults,
     ) -> Option<Self> {
         let faults_before = faults.count();
         faults.check(format_args!("{at}.id"), check_id(&source.id));
         enums::check(source, at, faults);
-        let ceiling = Ceiling::compile(source, at, faults);
+        let allowlist = ToolAllowlist::compile(source, at, faults);
         let models = Models::compile(source, at, providers, faults);
         for id in models
             .choices
             .iter()
-            .filter(|(_, it)| ceiling.allows_functions() && !it.model.tool_calling)
+            .filter(|(_, it)| allowlist.allows_functions() && !it.model.tool_calling)
             .map(|(id, _)| id)
         {
             faults.add(
@@ -113,7 +113,7 @@ impl Profile {
             revision: revision(source, &outputs),
             identity: source.identity.clone().unwrap_or_default(),
             models,
-            ceiling,
+            allowlist,
             inputs,
             outputs,
             guards,

@@ -8,11 +8,11 @@ use rust_decimal::Decimal;
 
 use super::{Compaction, bounded};
 use crate::catalog::check_card;
-use crate::choices::not_among;
 use crate::failure::Faults;
+use crate::failure::suggest::not_among;
 use crate::limits::MAX_STEPS;
 use crate::proto as pb;
-use crate::provider::{Builtin, Model, Providers};
+use crate::provider::{Builtin, Model, ProviderRegistry};
 
 const MAX_ATTEMPTS: u32 = 10;
 
@@ -23,7 +23,7 @@ const DEFAULT_STEPS_WITH_TOOLS: u32 = 10;
 pub struct Models {
     pub policy: pb::ModelPolicy,
     /// By id: every model in `allow`.
-    pub choices: BTreeMap<String, Arc<Choice>>,
+    pub choices: BTreeMap<String, Arc<ModelChoice>>,
     pub max_steps: u32,
     pub retry: Retry,
     pub budget: Option<Decimal>,
@@ -31,7 +31,7 @@ pub struct Models {
 
 /// A model that a profile allows, with the profile's settings for it.
 #[derive(Debug)]
-pub struct Choice {
+pub struct ModelChoice {
     pub model: Model,
     pub spec: pb::ModelSpec,
     pub compaction: Option<Compaction>,
@@ -61,7 +61,7 @@ impl Models {
     pub(super) fn compile(
         source: &pb::Profile,
         at: &str,
-        providers: &Providers,
+        providers: &ProviderRegistry,
         faults: &mut Faults,
     ) -> Self {
         let policy = source.model.clone().unwrap_or_default();
@@ -102,7 +102,7 @@ impl Models {
             });
             choices.insert(
                 id.clone(),
-                Arc::new(Choice {
+                Arc::new(ModelChoice {
                     model,
                     spec,
                     compaction,

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use super::fields::{FieldCheck, field_checks};
 use super::{DEFAULT_RETRIES, NamedSchema, bounded};
-use crate::choices::not_among;
 use crate::failure::Faults;
+use crate::failure::suggest::not_among;
 use crate::limits::SPARE_CALLS;
 use crate::proto::{self as pb, SpeechFormat, StopKind};
 use crate::provider::Format;

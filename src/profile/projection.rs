@@ -8,7 +8,7 @@ impl Profile {
     /// private until it is added here.
     pub fn projection(&self) -> pb::Profile {
         let (policy, outputs) = (&self.models.policy, &self.outputs);
-        let public_spec = |choice: &super::Choice| pb::ModelSpec {
+        let public_spec = |choice: &super::ModelChoice| pb::ModelSpec {
             thinking_levels: choice
                 .model
                 .thinking_levels

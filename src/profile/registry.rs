@@ -12,7 +12,7 @@ use super::set::{Entry, compactors};
 use crate::failure::{Failure, Faults};
 use crate::proto::config::Config;
 use crate::proto::{self as pb, ErrorReason};
-use crate::provider::Providers;
+use crate::provider::ProviderRegistry;
 use crate::store::Store;
 
 const KEY: &str = "profiles";
@@ -21,12 +21,12 @@ const FORMAT: u32 = 1;
 /// How often a change is made again after another replica's came first.
 const WRITE_ATTEMPTS: usize = 16;
 
-pub struct Registry {
+pub struct ProfileRegistry {
     from_file: ProfileSet,
     serving: ArcSwap<ProfileSet>,
     /// What `serving` was compiled from. The lock puts this replica's changes in order.
     loaded: Mutex<Registered>,
-    providers: Arc<Providers>,
+    providers: Arc<ProviderRegistry>,
     store: Arc<dyn Store>,
 }
 
@@ -41,11 +41,11 @@ struct Registered {
     schemas: Vec<pb::Schema>,
 }
 
-impl Registry {
+impl ProfileRegistry {
     /// Serves the file's profiles. [`Self::refresh`] adds the store's.
     pub(crate) fn new(
         config: &Config,
-        providers: Arc<Providers>,
+        providers: Arc<ProviderRegistry>,
         store: Arc<dyn Store>,
         faults: &mut Faults,
     ) -> Self {

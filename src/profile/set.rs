@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::{Profile, check_id};
-use crate::choices::not_among;
+use crate::failure::suggest::not_among;
 use crate::failure::{Failure, Faults};
 use crate::proto::{self as pb, ErrorReason};
-use crate::provider::Providers;
+use crate::provider::ProviderRegistry;
 use crate::schema::Schema;
 
 #[derive(Clone, Debug, Default)]
@@ -47,7 +47,7 @@ impl ProfileSet {
         &self,
         schemas: &[Entry<'_, pb::Schema>],
         profiles: &[Entry<'_, pb::Profile>],
-        providers: &Providers,
+        providers: &ProviderRegistry,
         faults: &mut Faults,
     ) -> Self {
         let mut set = self.clone();

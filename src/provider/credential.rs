@@ -8,7 +8,7 @@ use ring::digest;
 use secrecy::{ExposeSecret, SecretString};
 
 use super::cloud::CloudIdentity;
-use crate::environment::Environment;
+use crate::config::Environment;
 use crate::failure::Failure;
 use crate::guard::redact;
 use crate::proto::ErrorReason;

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 
 use super::transport::{read_up_to, send};
-use super::{Home, Provider, Providers, Target, dialect, root};
+use super::{Home, Provider, ProviderRegistry, Target, dialect, root};
 use crate::failure::Failure;
 use crate::proto::{self as pb, Dialect, Discovery, ErrorReason};
 
@@ -18,7 +18,7 @@ const LISTS: [&str; 5] = [
     "inferenceProfileSummaries",
 ];
 
-impl Providers {
+impl ProviderRegistry {
     pub async fn discover(&self, id: &str) -> Result<Vec<pb::DiscoveredModel>, Failure> {
         let provider = self.provider(id)?;
         let timed_out =

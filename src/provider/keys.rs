@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use super::cloud::CloudIdentity;
 use super::credential::missing;
 use super::{Credential, Provider};
-use crate::choices::not_among;
-use crate::environment::Environment;
+use crate::config::Environment;
+use crate::failure::suggest::not_among;
 use crate::failure::{Failure, Faults};
 use crate::proto::{self as pb, Cloud, config};
 

@@ -1,8 +1,8 @@
 //! Reads the operator's overlay file.
 
 use crate::catalog::Catalog;
+use crate::config::Environment;
 use crate::config::yaml;
-use crate::environment::Environment;
 use crate::guard::{DEFAULT_KINDS, Findings, InputGuard};
 
 /// The catalog, under the file at `path` if that is not empty.

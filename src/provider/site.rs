@@ -9,12 +9,12 @@ use url::Url;
 use super::credential::missing;
 use super::keys::{self, Keys};
 use super::{Home, root};
-use crate::endpoint::{Endpoints, client_builder};
-use crate::environment::Environment;
+use crate::config::Environment;
 use crate::failure::{Failure, Faults};
 use crate::limits::Limits;
+use crate::outbound::endpoint::{Endpoints, client_builder};
+use crate::outbound::proxy;
 use crate::proto::{self as pb, Cloud, Dialect, ErrorReason, config};
-use crate::proxy;
 
 #[derive(Debug)]
 pub struct Provider {

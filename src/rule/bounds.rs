@@ -2,8 +2,8 @@
 
 use cel::common::ast::{ComprehensionExpr, EntryExpr, Expr, IdedExpr, LiteralValue};
 
-use crate::choices::not_among;
-use crate::pattern_room::PatternRoom;
+use crate::failure::suggest::not_among;
+use crate::limits::RegexBudget;
 
 const DEPTH: usize = 32;
 /// Of the standard loops. An author cannot write this name.
@@ -25,7 +25,7 @@ pub fn check(
     names: &[&str],
     in_loop: bool,
     depth: usize,
-    room: &mut PatternRoom,
+    room: &mut RegexBudget,
 ) -> Result<(), String> {
     if depth > DEPTH {
         return Err(format!("is nested deeper than the limit of {DEPTH}"));
@@ -99,7 +99,7 @@ fn only_tests(each: &ComprehensionExpr) -> bool {
             || matches!(appended, Some(Expr::List(list)) if list.elements.iter().all(is_element)))
 }
 
-fn check_pattern(pattern: Option<&IdedExpr>, room: &mut PatternRoom) -> Result<(), String> {
+fn check_pattern(pattern: Option<&IdedExpr>, room: &mut RegexBudget) -> Result<(), String> {
     let Some(Expr::Literal(LiteralValue::String(pattern))) = pattern.map(|node| &node.expr) else {
         return Err("must give `matches` a literal pattern".to_owned());
     };

@@ -12,7 +12,7 @@ use cel::{Context, Env, Program};
 use serde_json::Value;
 
 use crate::limits::EXPRESSION_BYTES;
-use crate::pattern_room::PatternRoom;
+use crate::limits::RegexBudget;
 
 /// The parser recurses for each bracket and operator, and the longest expression would overflow a usual stack.
 const PARSER_STACK: usize = 128 * 1024 * 1024;
@@ -39,13 +39,13 @@ impl Variables {
 impl Rule {
     /// `variables` are the only names that it may use.
     pub fn compile(source: &str, variables: &[&str]) -> Result<Self, String> {
-        Self::compile_within(source, variables, &mut PatternRoom::default())
+        Self::compile_within(source, variables, &mut RegexBudget::default())
     }
 
     pub fn compile_within(
         source: &str,
         variables: &[&str],
-        room: &mut PatternRoom,
+        room: &mut RegexBudget,
     ) -> Result<Self, String> {
         if source.len() > EXPRESSION_BYTES {
             return Err(format!(

@@ -18,8 +18,8 @@ pub use json::{parse_json, repeats_a_key, select, unfence};
 pub use loosen::{StandIn, loosen};
 pub use partial::Partials;
 
+use crate::limits::RegexBudget;
 use crate::limits::SCHEMA_BYTES;
-use crate::pattern_room::PatternRoom;
 use bounds::Shape;
 
 /// More would not help a model, and would cost tokens.
@@ -37,16 +37,16 @@ pub struct Schema {
 
 impl Schema {
     pub fn compile(json: &str) -> Result<Self, String> {
-        Self::build(json, &mut PatternRoom::default())
+        Self::build(json, &mut RegexBudget::default())
     }
 
     /// For the schemas that requests bring, which are much the same from one to the next.
     pub fn compile_cached(json: &str) -> Result<Arc<Self>, String> {
-        Self::compile_within(json, &mut PatternRoom::default())
+        Self::compile_within(json, &mut RegexBudget::default())
     }
 
     /// As [`Self::compile_cached`], for one of many.
-    pub fn compile_within(json: &str, room: &mut PatternRoom) -> Result<Arc<Self>, String> {
+    pub fn compile_within(json: &str, room: &mut RegexBudget) -> Result<Arc<Self>, String> {
         static CACHE: Mutex<BTreeMap<String, Arc<Schema>>> = Mutex::new(BTreeMap::new());
         let cache = || CACHE.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(known) = cache().get(json) {
@@ -94,7 +94,7 @@ impl Schema {
             .collect()
     }
 
-    fn build(json: &str, room: &mut PatternRoom) -> Result<Self, String> {
+    fn build(json: &str, room: &mut RegexBudget) -> Result<Self, String> {
         if json.len() > SCHEMA_BYTES {
             return Err(format!("is larger than the limit of {SCHEMA_BYTES} bytes"));
         }

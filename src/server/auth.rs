@@ -114,6 +114,7 @@ impl Keys {
             admin: key.scopes.contains(&Scope::Admin),
             traceparent,
             quota: key.quota,
+            admission_permit: None,
         };
         Ok(Grant {
             caller,
@@ -153,11 +154,7 @@ impl Grant {
 
     /// The failure as this caller may see it.
     pub fn shown(&self, failure: Failure) -> Failure {
-        if self.caller.admin {
-            failure
-        } else {
-            failure.with_detail("")
-        }
+        self.caller.visible_failure(failure)
     }
 }
 

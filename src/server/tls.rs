@@ -9,9 +9,9 @@ use rustls::server::danger::ClientCertVerifier;
 use rustls::{RootCertStore, ServerConfig};
 use tokio_rustls::TlsAcceptor;
 
-use crate::endpoint::choose_crypto;
-use crate::environment::Environment;
+use crate::config::Environment;
 use crate::failure::Faults;
+use crate::outbound::endpoint::choose_crypto;
 use crate::proto::config::Tls;
 
 pub fn acceptor(tls: &Tls, environment: &Environment, faults: &mut Faults) -> Option<TlsAcceptor> {

@@ -15,7 +15,7 @@ use async_trait::async_trait;
 use bytes::Bytes;
 use prometheus_client::metrics::counter::Counter;
 
-use crate::environment::Environment;
+use crate::config::Environment;
 use crate::failure::{Failure, Faults};
 use crate::limits::Limits;
 use crate::proto::config::Config;

@@ -10,7 +10,7 @@ use redis::aio::{ConnectionManager, ConnectionManagerConfig};
 use redis::{AsyncCommands, Client, RedisResult, Script, TlsCertificates};
 
 use super::{Hold, Store};
-use crate::environment::Environment;
+use crate::config::Environment;
 use crate::failure::Failure;
 use crate::proto::{ErrorReason, config};
 
@@ -37,7 +37,7 @@ impl Valkey {
         environment: &Environment,
         failures: Counter,
     ) -> Result<Self, String> {
-        crate::endpoint::choose_crypto();
+        crate::outbound::endpoint::choose_crypto();
         let client = if config.ca.is_empty() {
             Client::open(url)
         } else {

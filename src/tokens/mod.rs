@@ -4,8 +4,8 @@ use std::collections::HashMap;
 use std::hash::{BuildHasher, RandomState};
 use std::sync::{LazyLock, Mutex, PoisonError};
 
+use crate::file::{mime_essence, modality};
 use crate::proto::{self as pb, Modality, part::Kind, tool_result::Value};
-use crate::provider::{mime_essence, modality};
 
 const IMAGE_OR_DOCUMENT: u64 = 258;
 const AUDIO: u64 = 32;

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::{Tool, name};
 use crate::failure::Faults;
-use crate::pattern_room::PatternRoom;
+use crate::limits::RegexBudget;
 use crate::proto::trace::ToolSource;
 use crate::proto::{self as pb, LoadTier, PermissionTier};
 use crate::rule::Rule;
@@ -24,14 +24,14 @@ impl Tool {
         path: &str,
         faults: &mut Faults,
     ) -> Option<Self> {
-        Self::of_host_within(declaration, path, &mut PatternRoom::default(), faults)
+        Self::of_host_within(declaration, path, &mut RegexBudget::default(), faults)
     }
 
     /// As [`Self::of_host`], for one of the many that a request can bring.
     pub(crate) fn of_host_within(
         declaration: pb::ToolDeclaration,
         path: &str,
-        room: &mut PatternRoom,
+        room: &mut RegexBudget,
         faults: &mut Faults,
     ) -> Option<Self> {
         if name::is_reserved(&declaration.name) {
@@ -51,7 +51,7 @@ impl Tool {
     pub(crate) fn built_in(
         mut declaration: pb::ToolDeclaration,
         path: &str,
-        room: &mut PatternRoom,
+        room: &mut RegexBudget,
         faults: &mut Faults,
     ) -> Option<Self> {
         let named = faults.check(format_args!("{path}.name"), name::check(&declaration.name));
@@ -81,7 +81,7 @@ impl Tool {
 pub(super) fn check_policy(
     declaration: &mut pb::ToolDeclaration,
     path: &str,
-    room: &mut PatternRoom,
+    room: &mut RegexBudget,
     faults: &mut Faults,
 ) -> Option<Option<Rule>> {
     // An unknown number must not read as the default, which needs no consent.
@@ -134,7 +134,7 @@ fn description(text: &str) -> Result<(), String> {
     Ok(())
 }
 
-fn parameters(json: &str, room: &mut PatternRoom) -> Result<Arc<Schema>, String> {
+fn parameters(json: &str, room: &mut RegexBudget) -> Result<Arc<Schema>, String> {
     let schema = Schema::compile_within(if json.is_empty() { ANY_OBJECT } else { json }, room)?;
     match schema
         .value()
@@ -148,7 +148,7 @@ fn parameters(json: &str, room: &mut PatternRoom) -> Result<Arc<Schema>, String>
 
 fn condition(
     declaration: &pb::ToolDeclaration,
-    room: &mut PatternRoom,
+    room: &mut RegexBudget,
 ) -> Result<Option<Rule>, String> {
     if declaration.confirm_when.is_empty() {
         return Ok(None);

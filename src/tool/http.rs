@@ -9,10 +9,10 @@ use reqwest::Response;
 
 use super::CallContext;
 use super::result::{Content, MEDIA_BYTES, read_bytes};
-use crate::endpoint::Endpoint;
 use crate::file::Undecodable;
+use crate::file::mime_essence;
+use crate::outbound::endpoint::Endpoint;
 use crate::proto::{self as pb, tool_result::Value};
-use crate::provider::mime_essence;
 use crate::schema;
 
 /// Beside all that is not ASCII.

@@ -18,8 +18,8 @@ pub use name::{ASK_USER, LOAD_TOOLS};
 pub use result::{cap, error_result, leave_out_binaries, timed_out};
 pub use toolbox::{Toolbox, Tools};
 
-use crate::endpoint::Endpoint;
 use crate::limits::Limits;
+use crate::outbound::endpoint::Endpoint;
 use crate::proto::trace::ToolSource;
 use crate::proto::{self as pb, PermissionTier};
 use crate::provider::ToolSpec;

@@ -1,7 +1,7 @@
 use serde_json::json;
 
 use super::*;
-use crate::environment::Environment;
+use crate::config::Environment;
 use crate::failure::Faults;
 use crate::proto::tool_result::Value::{ResultJson, Text};
 

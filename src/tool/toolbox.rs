@@ -9,10 +9,10 @@ use futures_util::future::join_all;
 use tokio::task::JoinSet;
 
 use super::{Executor, Tool, declaration, mcp};
-use crate::endpoint::Endpoints;
-use crate::environment::Environment;
+use crate::config::Environment;
 use crate::failure::Faults;
 use crate::limits::Limits;
+use crate::outbound::endpoint::Endpoints;
 use crate::proto::trace::ToolSource;
 use crate::proto::{self as pb, config::Config};
 

@@ -9,7 +9,7 @@ use jiff::tz::TimeZone;
 
 use super::files::{self, TraceFile};
 use super::{SinkError, TraceSink};
-use crate::environment::Environment;
+use crate::config::Environment;
 use crate::failure::Faults;
 use crate::json;
 use crate::proto::config::Traces;

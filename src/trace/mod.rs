@@ -21,7 +21,7 @@ pub use scrape::MetricsListener;
 pub use sink::{MemorySink, SinkError, TraceSink};
 
 use self::queue::Queue;
-use crate::environment::Environment;
+use crate::config::Environment;
 use crate::failure::{Failure, Faults};
 use crate::proto::config::Config;
 use crate::proto::trace::TraceRecord;

@@ -6,12 +6,12 @@ use jiff::Timestamp;
 
 use super::output::{note, print, print_json, table};
 use super::{Outcome, Source};
+use crate::catalog::Search;
 use crate::catalog::{Catalog, Pricing};
 use crate::failure::Faults;
 use crate::limits::Limits;
-use crate::model_search::Search;
 use crate::proto::{self as pb, ErrorReason, ServiceClass};
-use crate::provider::Providers;
+use crate::provider::ProviderRegistry;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -29,7 +29,7 @@ enum View {
     /// The catalog's version, sources and size (the default)
     Info,
     /// List the providers
-    Providers,
+    ProviderRegistry,
     /// Search the chat models
     Search(Query),
     /// Show a model or a provider, with the source of each fact
@@ -94,7 +94,7 @@ struct Comparison {
 
 pub async fn run(args: Args) -> Outcome {
     let (settings, mut faults) = (args.source.load()?, Faults::default());
-    let providers = Providers::new(
+    let providers = ProviderRegistry::new(
         &settings.config,
         &settings.environment,
         &Limits::default(),
@@ -107,7 +107,7 @@ pub async fn run(args: Args) -> Outcome {
     match args.view.unwrap_or(View::Info) {
         View::Info if json => print_json(&catalog.info()),
         View::Info => show::info(&catalog.info()),
-        View::Providers => rows(
+        View::ProviderRegistry => rows(
             json,
             &catalog.providers(),
             ["PROVIDER", "DIALECT", "KEY", "ROOT"],

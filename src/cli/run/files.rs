@@ -45,7 +45,7 @@ pub fn save(media: &pb::Media, folder: &Path) -> Outcome<PathBuf> {
 }
 
 fn extension(mime_type: &str) -> &'static str {
-    let essence = crate::provider::mime_essence(mime_type);
+    let essence = crate::file::mime_essence(mime_type);
     let known = mime_guess::get_mime_extensions_str(&essence).unwrap_or_default();
     // The list is alphabetical, so its first is often an odd one: `jfif` for a JPEG.
     let usual = known

@@ -11,7 +11,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use super::remote::Connection;
-use super::source::ModelChoice;
+use super::source::ModelFlags;
 use super::target::Own;
 use super::{Outcome, Remote, Source, default_profile, output};
 use crate::proto as pb;
@@ -30,7 +30,7 @@ pub struct Args {
     #[arg(long, short, value_name = "ID")]
     profile: Option<String>,
     #[command(flatten)]
-    model: ModelChoice,
+    model: ModelFlags,
     /// A file to attach. May be repeated
     #[arg(long, short, value_name = "FILE")]
     attach: Vec<PathBuf>,

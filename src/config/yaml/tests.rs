@@ -1,8 +1,8 @@
 use std::time::Duration;
 
 use super::*;
+use crate::config::Environment;
 use crate::config::Settings;
-use crate::environment::Environment;
 use crate::proto as pb;
 
 fn faults<M: Message + Name + Default + std::fmt::Debug>(text: &str) -> String {

@@ -18,7 +18,7 @@ use super::run::Run;
 use crate::failure::Failure;
 use crate::file::is_text;
 use crate::limits::EVENT_BYTES;
-use crate::profile::{Compaction, Keep};
+use crate::profile::{Compaction, KeepRecent};
 use crate::proto::turn_event::Event;
 use crate::proto::{self as pb, ErrorReason, NoticeKind, Origin};
 use describe::{Reading, describe};
@@ -61,7 +61,7 @@ impl Run {
             return false;
         };
         let compacted = self
-            .compact(policy, &[policy.keep, Keep::Exchanges(0)], true)
+            .compact(policy, &[policy.keep, KeepRecent::Exchanges(0)], true)
             .await;
         compacted
             .inspect_err(|failure| self.give_up_compacting(failure))
@@ -86,7 +86,7 @@ impl Run {
     async fn compact(
         &mut self,
         policy: &Compaction,
-        keeps: &[Keep],
+        keeps: &[KeepRecent],
         is_under_way: bool,
     ) -> Result<Option<pb::Compacted>, Failure> {
         let sizes = self.sizes(keeps).await?;
@@ -165,8 +165,11 @@ impl Run {
     }
 
     /// The tokens of each message, if a split needs them.
-    async fn sizes(&self, keeps: &[Keep]) -> Result<Vec<u64>, Failure> {
-        if keeps.iter().any(|keep| matches!(keep, Keep::Tokens(_))) {
+    async fn sizes(&self, keeps: &[KeepRecent]) -> Result<Vec<u64>, Failure> {
+        if keeps
+            .iter()
+            .any(|keep| matches!(keep, KeepRecent::Tokens(_)))
+        {
             gauge::count_each(self.transcript.messages().to_vec()).await
         } else {
             Ok(Vec::new())

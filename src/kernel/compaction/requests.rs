@@ -11,7 +11,7 @@ use crate::kernel::resolve::{choose, invalid};
 use crate::kernel::run::Run;
 use crate::kernel::{Caller, Kernel};
 use crate::limits::METADATA_BYTES;
-use crate::profile::{Choice, Compaction};
+use crate::profile::{Compaction, ModelChoice};
 use crate::proto::{self as pb, CompactionMeter, ErrorReason, StopKind};
 use crate::tokens;
 
@@ -136,7 +136,7 @@ impl Run {
     }
 }
 
-fn policy_of(choice: &Choice) -> Result<&Compaction, Failure> {
+fn policy_of(choice: &ModelChoice) -> Result<&Compaction, Failure> {
     let missing = || {
         invalid(
             "model",

@@ -1,6 +1,6 @@
 //! Where history is cut. A cut falls before a user's message or between two finished steps, so no call loses its result.
 
-use crate::profile::Keep;
+use crate::profile::KeepRecent;
 use crate::proto::{self as pb, Origin, Role};
 
 #[derive(Debug, PartialEq, Eq)]
@@ -15,7 +15,7 @@ impl Split {
     /// The last exchange is never among the previous ones while it `is_under_way`. `sizes` are the messages' tokens.
     pub fn find(
         messages: &[pb::Message],
-        keep: Keep,
+        keep: KeepRecent,
         is_under_way: bool,
         sizes: &[u64],
     ) -> Option<Self> {
@@ -30,8 +30,8 @@ impl Split {
             messages.len()
         };
         let kept = match keep {
-            Keep::Exchanges(count) => count.min(starts.len()),
-            Keep::Tokens(room) => {
+            KeepRecent::Exchanges(count) => count.min(starts.len()),
+            KeepRecent::Tokens(room) => {
                 let (mut used, mut until) = (0, end);
                 let fits = |start: &&usize| {
                     used += sizes[**start..std::mem::replace(&mut until, **start)]
@@ -131,7 +131,7 @@ mod tests {
         letters.chars().map(message).collect()
     }
 
-    fn cut(letters: &str, keep: Keep, is_under_way: bool) -> Option<usize> {
+    fn cut(letters: &str, keep: KeepRecent, is_under_way: bool) -> Option<usize> {
         Split::find(
             &history(letters),
             keep,
@@ -143,20 +143,20 @@ mod tests {
 
     #[test]
     fn previous_exchanges_is_a_count_a_share_or_none() {
-        assert_eq!(cut("uauatauau", Keep::Exchanges(0), true), Some(8));
-        assert_eq!(cut("uauatauau", Keep::Exchanges(2), true), Some(2));
-        assert_eq!(cut("uauatauau", Keep::Exchanges(3), true), None);
-        assert_eq!(cut("uauatauau", Keep::Tokens(60), true), Some(2));
-        assert_eq!(cut("uauatauau", Keep::Tokens(59), true), Some(6));
-        assert_eq!(cut("uauara", Keep::Exchanges(1), false), Some(2));
-        assert_eq!(cut("uaua", Keep::Exchanges(0), false), Some(4));
+        assert_eq!(cut("uauatauau", KeepRecent::Exchanges(0), true), Some(8));
+        assert_eq!(cut("uauatauau", KeepRecent::Exchanges(2), true), Some(2));
+        assert_eq!(cut("uauatauau", KeepRecent::Exchanges(3), true), None);
+        assert_eq!(cut("uauatauau", KeepRecent::Tokens(60), true), Some(2));
+        assert_eq!(cut("uauatauau", KeepRecent::Tokens(59), true), Some(6));
+        assert_eq!(cut("uauara", KeepRecent::Exchanges(1), false), Some(2));
+        assert_eq!(cut("uaua", KeepRecent::Exchanges(0), false), Some(4));
     }
 
     #[test]
     fn a_long_loop_is_cut_before_its_last_step_and_a_summary_is_not_summarized_alone() {
-        assert_eq!(cut("smuatattat", Keep::Exchanges(0), true), Some(8));
-        assert_eq!(cut("smuat", Keep::Exchanges(0), true), None);
-        assert_eq!(cut("", Keep::Exchanges(0), false), None);
+        assert_eq!(cut("smuatattat", KeepRecent::Exchanges(0), true), Some(8));
+        assert_eq!(cut("smuat", KeepRecent::Exchanges(0), true), None);
+        assert_eq!(cut("", KeepRecent::Exchanges(0), false), None);
     }
 
     #[test]
@@ -167,9 +167,9 @@ mod tests {
                 .map(|_| ["u", "u", "a", "at", "att", "s", "ar", "m"][random.usize(..8)])
                 .collect();
             let keep = if random.bool() {
-                Keep::Exchanges(random.usize(..4))
+                KeepRecent::Exchanges(random.usize(..4))
             } else {
-                Keep::Tokens(random.u64(..80))
+                KeepRecent::Tokens(random.u64(..80))
             };
             let (messages, is_under_way) = (history(&letters), random.bool());
             let Some(split) = Split::find(&messages, keep, is_under_way, &vec![10; letters.len()])

@@ -1,10 +1,10 @@
 //! Checks a file, and puts it in the form that the transcript keeps: its real type, an id, and text as UTF-8.
 
 use super::file_id;
+use crate::file::mime_essence;
 use crate::file::{Identity, Undecodable, declared_encoding, identify, is_text};
 use crate::limits::ID_BYTES;
 use crate::proto as pb;
-use crate::provider::mime_essence;
 
 /// Where a file comes from.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -5,7 +5,7 @@ use std::io::Cursor;
 use bytes::Bytes;
 use hound::{SampleFormat, WavSpec, WavWriter};
 
-use crate::provider::mime_essence;
+use crate::file::mime_essence;
 
 /// What every provider sends when it does not say.
 const USUAL_RATE: u32 = 24_000;

@@ -2,6 +2,7 @@
 
 use super::{Plan, invalid};
 use crate::failure::Failure;
+use crate::file::mime_essence;
 use crate::file::{is_media, is_text};
 use crate::guard::pseudonym::cut_outside_name;
 use crate::kernel::emitter::Emitter;
@@ -9,7 +10,6 @@ use crate::kernel::history::{Scrubber, Source, Transcript, check_file, message, 
 use crate::limits::MESSAGE_TEXT_BYTES;
 use crate::profile::{Profile, file_limit, type_matches};
 use crate::proto::{self as pb, ErrorReason, Origin, Role, part::Kind};
-use crate::provider::mime_essence;
 
 const NO_TEXT: &str = "this profile takes no text";
 

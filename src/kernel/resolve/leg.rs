@@ -3,18 +3,19 @@
 use std::sync::Arc;
 
 use super::{Plan, invalid};
-use crate::choices::not_among;
 use crate::failure::Failure;
+use crate::failure::suggest::not_among;
+use crate::file::{mime_essence, modality};
 use crate::kernel::emitter::Emitter;
 use crate::kernel::health::Endpoint;
 use crate::kernel::history::{Transcript, files};
 use crate::kernel::route::Route;
-use crate::profile::{Choice, Profile};
+use crate::profile::{ModelChoice, Profile};
 use crate::proto::{Control, ErrorReason, Modality, NoticeKind, Role, ThinkingLevel};
-use crate::provider::{Credential, Thinking, mime_essence, modality};
+use crate::provider::{Credential, Thinking};
 
 pub struct Leg {
-    pub choice: Arc<Choice>,
+    pub choice: Arc<ModelChoice>,
     pub thinking: Thinking,
     pub credential: Result<Credential, Failure>,
     asked_level: ThinkingLevel,
@@ -33,7 +34,7 @@ pub fn choose<'a>(
     profile: &'a Profile,
     model: &str,
     select: &str,
-) -> Result<(&'a Arc<Choice>, ThinkingLevel), Failure> {
+) -> Result<(&'a Arc<ModelChoice>, ThinkingLevel), Failure> {
     let policy = &profile.models.policy;
     let label = policy
         .select
@@ -113,7 +114,7 @@ impl Plan {
 }
 
 impl Leg {
-    fn new(plan: &Plan, choice: &Arc<Choice>, pinned: ThinkingLevel) -> Self {
+    fn new(plan: &Plan, choice: &Arc<ModelChoice>, pinned: ThinkingLevel) -> Self {
         let (spec, provider, request) = (&choice.spec, &choice.model.provider, &plan.request);
         let toggle = spec.thinking.unwrap_or_default();
         let toggled = request.thinking.map(|on| {

@@ -15,11 +15,11 @@ pub use leg::{Leg, choose};
 use super::history::new_id;
 use super::secrets::Secrets;
 use super::{Caller, Kernel, Owner, prompts};
-use crate::choices::not_among;
 use crate::failure::Failure;
+use crate::failure::suggest::not_among;
 use crate::guard::Canary;
 use crate::guard::pseudonym::Form;
-use crate::keyring::Purpose;
+use crate::keyring::KeyPurpose;
 use crate::profile::{Profile, parse_budget};
 use crate::proto::{self as pb, Enforcement, ErrorReason, Role, SchemaSupport};
 use crate::provider::{Builtin, Format, Model};
@@ -29,6 +29,7 @@ pub struct Plan {
     pub turn_id: String,
     pub owner: Owner,
     pub admin: bool,
+    pub admission_permit: Option<super::running::Share>,
     /// It is one tool call of the host's, with no model.
     pub is_invocation: bool,
     /// It goes on from a pause with no new input, and so is the same turn as before the pause.
@@ -107,6 +108,7 @@ impl Plan {
             builtins: builtins(&profile, &request)?,
             budget: budget.into_iter().chain(profile.models.budget).min(),
             admin: caller.admin,
+            admission_permit: caller.admission_permit.clone(),
             is_invocation: false,
             continues_pause: false,
             turn_id,
@@ -185,7 +187,7 @@ fn canary(kernel: &Kernel, profile: &Profile, turn_id: &str) -> Arc<Canary> {
         ""
     };
     let parts = [profile.id().as_bytes(), turn.as_bytes()];
-    let secret = kernel.keyring().derive(Purpose::Canary, &parts);
+    let secret = kernel.keyring().derive(KeyPurpose::Canary, &parts);
     Arc::new(Canary::new(secret))
 }
 
@@ -234,7 +236,7 @@ fn schema(
 
 fn builtins(profile: &Profile, request: &pb::RunTurnRequest) -> Result<Vec<Builtin>, Failure> {
     let permitted = |builtin: Builtin| match &profile.outputs.image {
-        _ if !profile.ceiling.allows(builtin.name()) => {
+        _ if !profile.allowlist.allows(builtin.name()) => {
             Err("is not in the profile's `tools.allow`")
         }
         Some(image) if !image.allow_grounding => {

@@ -18,7 +18,7 @@ use crate::failure::Failure;
 use crate::guard::Detector;
 use crate::guard::pseudonym::{Form, Full, Hidden, Reader, Source, Vault};
 use crate::json::is_json;
-use crate::keyring::{Keyring, Purpose};
+use crate::keyring::{KeyPurpose, Keyring};
 use crate::limits::ANSWER_BYTES;
 use crate::proto::{self as pb, ErrorReason, NoticeKind, Role, SensitiveKind};
 use crate::schema::StandIn;
@@ -41,7 +41,7 @@ pub struct Secrets {
 impl Secrets {
     pub fn new(detector: &Detector, keyring: &Keyring, owner: &Owner, conversation: &str) -> Self {
         let scope = [owner.key_name.as_str(), &owner.subject, conversation];
-        let key = keyring.derive(Purpose::Pseudonym, &scope.map(str::as_bytes));
+        let key = keyring.derive(KeyPurpose::Pseudonym, &scope.map(str::as_bytes));
         Self {
             detector: detector.clone(),
             vault: Mutex::new(Vault::new(&key)),

@@ -8,7 +8,7 @@ use super::Secrets;
 use crate::guard::pseudonym::{Secret, Vault};
 use crate::kernel::Owner;
 use crate::kernel::history::texts;
-use crate::keyring::{Keyring, Purpose};
+use crate::keyring::{KeyPurpose, Keyring};
 use crate::proto::{self as pb, SensitiveKind, part::Kind};
 
 const FORMAT: u32 = 1;
@@ -96,7 +96,7 @@ impl Sealer {
     pub fn open(&self, sealed: &[u8]) -> Option<Vec<Secret>> {
         let plain = self
             .keyring
-            .open(Purpose::HiddenValues, &self.binding(), sealed)?;
+            .open(KeyPurpose::HiddenValues, &self.binding(), sealed)?;
         let sealed = Sealed::decode(plain.as_slice()).ok()?;
         let secrets = sealed.secrets.into_iter().map(|secret| Secret {
             kind: secret.kind(),
@@ -126,7 +126,7 @@ impl Sealer {
             secrets: secrets.collect(),
         };
         let sealed = self.keyring.seal(
-            Purpose::HiddenValues,
+            KeyPurpose::HiddenValues,
             &self.binding(),
             &plain.encode_to_vec(),
         );

@@ -8,7 +8,7 @@ use prost::Message;
 use crate::failure::Failure;
 use crate::kernel::Kernel;
 use crate::kernel::history::new_id;
-use crate::keyring::Purpose;
+use crate::keyring::KeyPurpose;
 use crate::proto::{self as pb, ErrorReason};
 
 const EPOCH: &str = "epoch";
@@ -85,7 +85,7 @@ impl Claim {
         let sealed = kernel.store().get(&key).await?.unwrap_or_default();
         let result = kernel
             .keyring()
-            .open(Purpose::StoreEntry, &[key.as_bytes()], &sealed);
+            .open(KeyPurpose::StoreEntry, &[key.as_bytes()], &sealed);
         Ok(Taken::Before(result.and_then(|result| {
             pb::ToolResult::decode(result.as_slice()).ok()
         })))
@@ -95,7 +95,7 @@ impl Claim {
         if result.encoded_len() <= KEPT_RESULT_BYTES {
             let key = self.key();
             let sealed = kernel.keyring().seal(
-                Purpose::StoreEntry,
+                KeyPurpose::StoreEntry,
                 &[key.as_bytes()],
                 &result.encode_to_vec(),
             );

@@ -6,8 +6,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 use serde_json::Value;
 
 use crate::failure::Faults;
+use crate::limits::RegexBudget;
 use crate::limits::TOOLS;
-use crate::pattern_room::PatternRoom;
 use crate::tool::Tool;
 
 pub struct Declarations(Mutex<Tried>);
@@ -15,11 +15,11 @@ pub struct Declarations(Mutex<Tried>);
 struct Tried {
     /// By their JSON. One that is invalid counts too.
     tools: BTreeMap<String, Option<Arc<Tool>>>,
-    room: PatternRoom,
+    room: RegexBudget,
 }
 
 impl Declarations {
-    pub fn new(room: PatternRoom) -> Self {
+    pub fn new(room: RegexBudget) -> Self {
         Self(Mutex::new(Tried {
             tools: BTreeMap::new(),
             room,
@@ -50,7 +50,7 @@ mod tests {
 
     #[test]
     fn a_repeat_is_not_compiled_again_and_invalid_ones_use_up_the_tries() {
-        let declarations = Declarations::new(PatternRoom::default());
+        let declarations = Declarations::new(RegexBudget::default());
         let named = |name: &str| declarations.compile(&json!({"name": name}));
         let first = named("clock").unwrap();
         assert!((1..TOOLS).all(|index| named(&format!("{index} is no name")).is_none()));

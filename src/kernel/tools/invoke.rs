@@ -79,10 +79,13 @@ impl Kernel {
     /// The configured tools that a profile allows, by name.
     pub(crate) fn list_tools(&self, profile: &str) -> Result<Vec<pb::ToolDeclaration>, Failure> {
         let profiles = self.profiles().current();
-        let (ceiling, tools) = (&profiles.profile(profile)?.ceiling, self.0.toolbox.tools());
+        let (allowlist, tools) = (
+            &profiles.profile(profile)?.allowlist,
+            self.0.toolbox.tools(),
+        );
         Ok(tools
             .values()
-            .filter(|tool| ceiling.allows(tool.name()))
+            .filter(|tool| allowlist.allows(tool.name()))
             .map(|tool| tool.declaration.clone())
             .collect())
     }

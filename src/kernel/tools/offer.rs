@@ -4,14 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::{Declarations, loader, own};
-use crate::choices::not_among;
+use crate::failure::suggest::not_among;
 use crate::failure::{Failure, Faults};
 use crate::kernel::emitter::Emitter;
 use crate::kernel::host::Host;
 use crate::kernel::resolve::Plan;
+use crate::limits::RegexBudget;
 use crate::limits::{ID_BYTES, TOOLS};
-use crate::pattern_room::PatternRoom;
-use crate::profile::{Ceiling, Profile};
+use crate::profile::{Profile, ToolAllowlist};
 use crate::proto::{self as pb, ErrorReason, Hook, LoadTier, NoticeKind};
 use crate::provider::{Builtin, ToolSpec};
 use crate::tool::{ASK_USER, LOAD_TOOLS, Tool, Toolbox, Tools};
@@ -38,14 +38,14 @@ impl Offer {
         host: &Host,
         emitter: &Emitter,
     ) -> Result<Self, Failure> {
-        let (configured, ceiling, mut faults) =
-            (toolbox.tools(), &plan.profile.ceiling, Faults::default());
-        let allowed = configured.iter().filter(|(name, _)| ceiling.allows(name));
+        let (configured, allowlist, mut faults) =
+            (toolbox.tools(), &plan.profile.allowlist, Faults::default());
+        let allowed = configured.iter().filter(|(name, _)| allowlist.allows(name));
         let mut available: Tools = allowed
             .map(|(name, tool)| (name.clone(), Arc::clone(tool)))
             .collect();
         available.extend(
-            ceiling
+            allowlist
                 .names()
                 .any(|name| name == ASK_USER)
                 .then(own::ask_user)
@@ -53,13 +53,13 @@ impl Offer {
                 .map(|tool| (ASK_USER.to_owned(), tool)),
         );
 
-        let mut room = PatternRoom::default();
+        let mut room = RegexBudget::default();
         for (index, declaration) in std::mem::take(&mut plan.request.dynamic_tools)
             .into_iter()
             .enumerate()
         {
             let path = format!("dynamic_tools[{index}]");
-            if !allows(ceiling, &declaration.name) {
+            if !allows(allowlist, &declaration.name) {
                 faults.add(
                     path + ".name",
                     format!(
@@ -80,7 +80,7 @@ impl Offer {
         let is_builtin = |name: &str| Builtin::ALL.iter().any(|builtin| builtin.name() == name);
         // A tool that the host's loader may declare later can be switched off now.
         let may_come = |name: &str| {
-            allows(ceiling, name) && (toolbox.may_provide(name) || host.has(Hook::LoadTools))
+            allows(allowlist, name) && (toolbox.may_provide(name) || host.has(Hook::LoadTools))
         };
         for name in plan
             .request
@@ -109,7 +109,7 @@ impl Offer {
             withdrawn.insert(name);
         }
         let has_loader = available.values().any(|tool| !is_always_shown(tool))
-            || (host.has(Hook::LoadTools) && !ceiling.is_empty());
+            || (host.has(Hook::LoadTools) && !allowlist.is_empty());
         available.extend(
             has_loader
                 .then(|| loader::declare(&available))
@@ -141,7 +141,7 @@ impl Offer {
 
     /// Works out from history what has been loaded, so that it lasts across turns and pauses.
     pub fn recall(&mut self, profile: &Profile, messages: &[pb::Message]) {
-        if profile.ceiling.is_empty() {
+        if profile.allowlist.is_empty() {
             return;
         }
         self.loaded = loader::recall(self, profile, messages);
@@ -172,12 +172,12 @@ impl Offer {
         }
     }
 
-    /// The host's loader cannot pass the ceiling, shadow a tool that exists, or bring back one that was switched off.
+    /// The host's loader cannot pass the allowlist, shadow a tool that exists, or bring back one that was switched off.
     pub(super) fn has_place_for(&self, profile: &Profile, name: &str) -> bool {
         let is_taken = self.configured.contains_key(name)
             || self.available.contains_key(name)
             || self.withdrawn.contains(name);
-        !is_taken && allows(&profile.ceiling, name)
+        !is_taken && allows(&profile.allowlist, name)
     }
 
     pub fn withdraw_all(&mut self) {
@@ -220,8 +220,8 @@ impl Offer {
 }
 
 /// A name that a request gives can be of any length, and globs are slow on a long one.
-fn allows(ceiling: &Ceiling, name: &str) -> bool {
-    name.len() <= ID_BYTES && ceiling.allows(name)
+fn allows(allowlist: &ToolAllowlist, name: &str) -> bool {
+    name.len() <= ID_BYTES && allowlist.allows(name)
 }
 
 /// Takes out, in order of name, each tool that conflicts with one that is still on. Gives their names.

@@ -3,7 +3,7 @@
 use std::sync::{Arc, LazyLock};
 
 use crate::failure::Faults;
-use crate::pattern_room::PatternRoom;
+use crate::limits::RegexBudget;
 use crate::proto as pb;
 use crate::tool::{ASK_USER, Tool};
 
@@ -19,7 +19,7 @@ pub fn declare(name: &str, description: String, parameters: &str) -> Option<Arc<
     Tool::built_in(
         declaration,
         name,
-        &mut PatternRoom::default(),
+        &mut RegexBudget::default(),
         &mut Faults::default(),
     )
     .map(Arc::new)

@@ -14,7 +14,7 @@ use crate::failure::Failure;
 use crate::kernel::Kernel;
 use crate::kernel::history::new_id;
 use crate::kernel::resolve::Plan;
-use crate::keyring::Purpose;
+use crate::keyring::KeyPurpose;
 use crate::proto::{self as pb, ErrorReason, Need};
 
 const FORMAT: u32 = 1;
@@ -88,10 +88,11 @@ impl Pause {
             approvals,
             results,
         };
-        let sealed =
-            kernel
-                .keyring()
-                .seal(Purpose::ResumeToken, &binding(plan), &token.encode_to_vec());
+        let sealed = kernel.keyring().seal(
+            KeyPurpose::ResumeToken,
+            &binding(plan),
+            &token.encode_to_vec(),
+        );
         Ok(Self {
             pending,
             token: URL_SAFE_NO_PAD.encode(sealed),
@@ -106,7 +107,7 @@ impl Token {
         let sealed = URL_SAFE_NO_PAD.decode(text.trim()).unwrap_or_default();
         kernel
             .keyring()
-            .open(Purpose::ResumeToken, &binding(plan), &sealed)
+            .open(KeyPurpose::ResumeToken, &binding(plan), &sealed)
             .and_then(|plain| Self::decode(plain.as_slice()).ok())
             .filter(|token| token.format == FORMAT)
             .ok_or_else(|| {

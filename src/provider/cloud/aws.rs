@@ -19,7 +19,7 @@ use tokio::sync::Mutex;
 use url::Url;
 
 use super::AnyError;
-use crate::proxy;
+use crate::outbound::proxy;
 
 const RENEW_BEFORE: Duration = Duration::from_mins(5);
 

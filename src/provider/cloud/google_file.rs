@@ -14,8 +14,8 @@ use tokio::sync::Mutex;
 use url::form_urlencoded;
 
 use super::AnyError;
-use crate::endpoint::client_builder;
 use crate::limits::{ERROR_BODY_BYTES, Limits};
+use crate::outbound::endpoint::client_builder;
 use crate::provider::transport::{read_up_to, unreachable};
 
 /// For a file that names none, as a user's usually does not.

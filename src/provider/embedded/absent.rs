@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use tokio::sync::mpsc;
 
-use crate::environment::Environment;
+use crate::config::Environment;
 use crate::failure::Failure;
 use crate::proto::ErrorReason;
 use crate::provider::{ModelEvent, Prompt};

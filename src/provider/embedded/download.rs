@@ -94,9 +94,9 @@ impl Release {
 
 impl File {
     async fn download(&self, url: &str, folder: &Path) -> Fallible {
-        crate::endpoint::choose_crypto();
+        crate::outbound::endpoint::choose_crypto();
         let client = reqwest::Client::builder()
-            .proxy(crate::proxy::for_reqwest())
+            .proxy(crate::outbound::proxy::for_reqwest())
             .read_timeout(STALL)
             .build()?;
         let mut response = client

@@ -5,9 +5,9 @@ use tonic::Request;
 
 use super::page::page;
 use super::{Api, Reply, answer};
+use crate::catalog::Search;
 use crate::catalog::{Catalog, Pricing, cite};
 use crate::failure::Failure;
-use crate::model_search::Search;
 use crate::proto::catalog_service_server::CatalogService;
 use crate::proto::{self as pb, ErrorReason};
 

@@ -6,7 +6,7 @@ use prost::Message;
 
 use crate::failure::Failure;
 use crate::kernel::{Caller, Kernel};
-use crate::keyring::Purpose;
+use crate::keyring::KeyPurpose;
 use crate::limits::Limits;
 use crate::proto::turn_event::Event;
 use crate::proto::{ErrorReason, TurnEvent};
@@ -51,7 +51,7 @@ impl Log {
             self.kernel
                 .keyring()
                 .seal(
-                    Purpose::StoreEntry,
+                    KeyPurpose::StoreEntry,
                     &[self.name.as_bytes()],
                     &event.encode_to_vec(),
                 )
@@ -73,7 +73,7 @@ impl Log {
             TurnEvent::decode(
                 self.kernel
                     .keyring()
-                    .open(Purpose::StoreEntry, &[self.name.as_bytes()], entry)?
+                    .open(KeyPurpose::StoreEntry, &[self.name.as_bytes()], entry)?
                     .as_slice(),
             )
             .ok()

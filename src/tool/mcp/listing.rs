@@ -8,7 +8,7 @@ use wildmatch::WildMatch;
 use super::Server;
 use crate::failure::Faults;
 use crate::limits::Limits;
-use crate::pattern_room::PatternRoom;
+use crate::limits::RegexBudget;
 use crate::proto::trace::ToolSource;
 use crate::proto::{self as pb, ErrorReason};
 use crate::tool::{Executor, Tool, Tools, declaration, name};
@@ -60,7 +60,7 @@ impl ToolRule {
             conflicts_with: config.conflicts_with.clone(),
             ..Default::default()
         };
-        declaration::check_policy(&mut template, path, &mut PatternRoom::default(), faults);
+        declaration::check_policy(&mut template, path, &mut RegexBudget::default(), faults);
         Self {
             glob: WildMatch::new(&config.r#match),
             template,

@@ -6,8 +6,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
 use tokio::process::ChildStderr;
 
-use crate::endpoint::mask;
 use crate::guard::redact;
+use crate::outbound::endpoint::mask;
 
 /// A longer line is left out, since a secret that is cut in two is not recognized.
 const LINE_BYTES: usize = 64 * 1024;

@@ -18,9 +18,9 @@ use tokio_util::sync::CancellationToken;
 use self::listing::Policy;
 use self::transport::{Client, Transport};
 use super::{CallContext, Tools, name};
-use crate::endpoint::Endpoints;
 use crate::failure::Faults;
 use crate::guard::redact;
+use crate::outbound::endpoint::Endpoints;
 use crate::proto::{self as pb, tool_result::Value};
 
 /// Long enough for a launcher that first installs the server.

@@ -14,10 +14,10 @@ use tokio::process::Command;
 use tokio::sync::Notify;
 
 use super::log;
-use crate::endpoint::{Endpoint, Endpoints, Unset, mask};
-use crate::environment::Environment;
+use crate::config::Environment;
 use crate::failure::Faults;
 use crate::guard::redact;
+use crate::outbound::endpoint::{Endpoint, Endpoints, Unset, mask};
 use crate::proto::config::McpServer;
 
 /// The most of one message that is held in memory.

@@ -18,13 +18,13 @@ use tonic::metadata::MetadataMap;
 use tonic::transport::{Channel, ClientTlsConfig};
 
 use super::{SinkError, TraceSink};
-use crate::endpoint::{Endpoint, Endpoints};
-use crate::environment::Environment;
+use crate::config::Environment;
 use crate::failure::Faults;
 use crate::limits::Limits;
+use crate::outbound::endpoint::{Endpoint, Endpoints};
+use crate::outbound::proxy;
 use crate::proto::config::{self, OtlpProtocol};
 use crate::proto::trace::TraceRecord;
-use crate::proxy;
 
 const EXPORT_TIMEOUT: Duration = Duration::from_secs(10);
 /// Half of what a collector takes by default.

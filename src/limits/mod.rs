@@ -1,6 +1,10 @@
 //! Every bound on what can grow or wait.
 
+mod regex_budget;
+
 use std::time::Duration;
+
+pub use regex_budget::RegexBudget;
 
 use crate::failure::Faults;
 use crate::proto::config::Config;

@@ -6,8 +6,8 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use crate::catalog::{Catalog, Pricing};
-use crate::choices::not_among;
 use crate::failure::Failure;
+use crate::failure::suggest::not_among;
 use crate::proto::{self as pb, ErrorReason, ModelScope, ServiceClass};
 use crate::rule::Rule;
 

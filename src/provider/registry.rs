@@ -6,14 +6,14 @@ use std::sync::{Arc, Mutex, PoisonError};
 use super::embedded::{self, Embedded};
 use super::{Home, Model, Provider, overlay};
 use crate::catalog::{Catalog, split_key};
-use crate::choices::nearest;
-use crate::environment::Environment;
+use crate::config::Environment;
+use crate::failure::suggest::nearest;
 use crate::failure::{Failure, Faults};
 use crate::limits::{ID_BYTES, Limits};
 use crate::proto::config::{self, Config};
 use crate::proto::{self as pb, Dialect, Discovery, ErrorReason, ModelStatus, RiskClass};
 
-pub struct Providers {
+pub struct ProviderRegistry {
     catalog: Catalog,
     /// By id: the config's, and those of the catalog that have been asked for.
     known: Mutex<BTreeMap<String, Arc<Provider>>>,
@@ -22,7 +22,7 @@ pub struct Providers {
     limits: Limits,
 }
 
-impl Providers {
+impl ProviderRegistry {
     pub(crate) fn new(
         config: &Config,
         environment: &Environment,

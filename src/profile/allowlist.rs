@@ -8,9 +8,9 @@ use crate::proto as pb;
 use crate::provider::Builtin;
 
 #[derive(Debug)]
-pub struct Ceiling(Vec<(String, WildMatch)>);
+pub struct ToolAllowlist(Vec<(String, WildMatch)>);
 
-impl Ceiling {
+impl ToolAllowlist {
     pub fn allows(&self, tool: &str) -> bool {
         self.0.iter().any(|(_, pattern)| pattern.matches(tool))
     }

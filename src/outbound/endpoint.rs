@@ -9,10 +9,10 @@ use http::{HeaderMap, HeaderName, HeaderValue};
 use rustls::crypto::CryptoProvider;
 use url::Url;
 
-use crate::environment::Environment;
+use crate::config::Environment;
 use crate::failure::Faults;
 use crate::limits::Limits;
-use crate::proxy;
+use crate::outbound::proxy;
 
 /// Shorter values are settings, such as a version, and masking them would garble results.
 const SHORTEST_SECRET: usize = 8;

@@ -6,15 +6,15 @@ use crate::limits::{COMPILED_PATTERN_BYTES, COMPILED_PATTERNS_BYTES};
 const USUAL_BYTES: usize = 64 * 1024;
 
 /// What is left for one schema, one rule, or all the tools that a turn's host declares.
-pub struct PatternRoom(usize);
+pub struct RegexBudget(usize);
 
-impl Default for PatternRoom {
+impl Default for RegexBudget {
     fn default() -> Self {
         Self(COMPILED_PATTERNS_BYTES)
     }
 }
 
-impl PatternRoom {
+impl RegexBudget {
     /// `compile` is given the most that each of its `count` patterns may take. No engine says what a pattern
     /// did take, so each try costs all that it was allowed.
     pub fn fit<T>(

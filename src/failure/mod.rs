@@ -1,5 +1,7 @@
 //! The one error type. It becomes a gRPC status before a turn starts, and an `error` event after.
 
+pub mod suggest;
+
 use std::fmt;
 use std::ops::Deref;
 use std::time::Duration;

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 
-use super::{Choice, Profile};
+use super::{ModelChoice, Profile};
 use crate::proto::{self as pb, Control, ErrorReason, Modality, Role, ThinkingLevel, part::Kind};
 use crate::provider::{Format, Prompt, Thinking};
 
@@ -18,17 +18,17 @@ impl Profile {
             .models
             .choices
             .iter()
-            .map(|(id, choice)| Some(format!("{id}: {}", self.obstacle(choice)?)));
+            .map(|(id, choice)| Some(format!("{id}: {}", self.preflight(choice)?)));
         Some(each.collect::<Option<Vec<_>>>()?.join(" "))
     }
 
-    pub fn obstacle(&self, choice: &Choice) -> Option<String> {
+    pub fn preflight(&self, choice: &ModelChoice) -> Option<String> {
         self.missing_price(choice)
             .or_else(|| self.missing_modality(choice))
             .or_else(|| self.refused_pins(choice))
     }
 
-    fn missing_price(&self, choice: &Choice) -> Option<String> {
+    fn missing_price(&self, choice: &ModelChoice) -> Option<String> {
         let has_cap = self
             .models
             .budget
@@ -51,7 +51,7 @@ impl Profile {
         })
     }
 
-    fn missing_modality(&self, choice: &Choice) -> Option<String> {
+    fn missing_modality(&self, choice: &ModelChoice) -> Option<String> {
         let (wanted, name) = match self.outputs.media_format(&BTreeMap::new()) {
             Format::Image { .. } => (Modality::Image, "images"),
             Format::Speech { .. } => (Modality::Audio, "speech"),
@@ -62,7 +62,7 @@ impl Profile {
     }
 
     /// Encodes a one-word prompt at each thinking level that a request could get.
-    fn refused_pins(&self, choice: &Choice) -> Option<String> {
+    fn refused_pins(&self, choice: &ModelChoice) -> Option<String> {
         let (policy, no_slots) = (&self.models.policy, BTreeMap::new());
         let parts = vec![pb::Part {
             kind: Some(Kind::Text("Hello".to_owned())),
