@@ -29,7 +29,7 @@ enum View {
     /// The catalog's version, sources and size (the default)
     Info,
     /// List the providers
-    ProviderRegistry,
+    Providers,
     /// Search the chat models
     Search(Query),
     /// Show a model or a provider, with the source of each fact
@@ -107,7 +107,7 @@ pub async fn run(args: Args) -> Outcome {
     match args.view.unwrap_or(View::Info) {
         View::Info if json => print_json(&catalog.info()),
         View::Info => show::info(&catalog.info()),
-        View::ProviderRegistry => rows(
+        View::Providers => rows(
             json,
             &catalog.providers(),
             ["PROVIDER", "DIALECT", "KEY", "ROOT"],
