@@ -15,7 +15,8 @@ use crate::dialects::WORD;
 use crate::mock::Pace;
 
 const PROSE: &str = include_str!("../../LICENSE");
-const CODE: &str = include_str!("../../src/kernel/run.rs");
+/// A fixed sample of Rust, so that the workload does not change with the source.
+const CODE: &str = include_str!("../code.txt");
 
 pub enum Client {
     Grpc(Channel),
