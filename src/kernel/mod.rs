@@ -47,7 +47,7 @@ use crate::limits::Limits;
 use crate::profile::{ProfileRegistry, Quota};
 use crate::proto::ErrorReason;
 use crate::provider::ProviderRegistry;
-use crate::store::{self, Store};
+use crate::store::Store;
 use crate::tool::Toolbox;
 use crate::trace::{TraceSink, Tracer};
 use health::Health;
@@ -69,7 +69,7 @@ struct Parts {
 /// What outlives a reload of the config.
 #[derive(Clone)]
 struct Lasting {
-    store: Arc<dyn Store>,
+    store: Store,
     tracer: Tracer,
     running: Arc<Running>,
     health: Arc<Health>,
@@ -126,7 +126,7 @@ impl Kernel {
             ..
         } = settings;
         let tracer = Tracer::new(config, environment, &mut faults);
-        let store = store::open(
+        let store = Store::open(
             config,
             environment,
             tracer.metrics().store_failures.clone(),
@@ -173,7 +173,7 @@ impl Kernel {
         &self.0.providers
     }
 
-    pub(crate) fn store(&self) -> &Arc<dyn Store> {
+    pub(crate) fn store(&self) -> &Store {
         &self.0.lasting.store
     }
 
@@ -215,7 +215,7 @@ impl Kernel {
         let profiles = ProfileRegistry::new(
             config,
             Arc::clone(&providers),
-            Arc::clone(&lasting.store),
+            lasting.store.clone(),
             &mut faults,
         );
         faults.finish(ErrorReason::InvalidConfig)?;

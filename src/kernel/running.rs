@@ -55,12 +55,10 @@ impl Running {
         }))
     }
 
-    /// Whether the owner of this name has such a turn.
-    pub fn cancel(&self, id: &str, owner: &str) -> bool {
+    /// Whether there is such a turn, whose owner passes `is_owner`.
+    pub fn cancel(&self, id: &str, is_owner: impl Fn(&Owner) -> bool) -> bool {
         let turns = self.turns();
-        let own = turns
-            .get(id)
-            .filter(|(its_owner, _)| its_owner.name() == owner);
+        let own = turns.get(id).filter(|(its_owner, _)| is_owner(its_owner));
         own.inspect(|(_, interrupt)| interrupt.raise(Cause::Cancelled))
             .is_some()
     }

@@ -3,8 +3,6 @@
 use std::sync::Arc;
 
 use arc_swap::ArcSwap;
-use bytes::Bytes;
-use prost::Message;
 use tokio::sync::Mutex;
 
 use super::ProfileSet;
@@ -13,11 +11,8 @@ use crate::failure::{Failure, Faults};
 use crate::proto::config::Config;
 use crate::proto::{self as pb, ErrorReason};
 use crate::provider::ProviderRegistry;
-use crate::store::Store;
+use crate::store::{RegisteredProfiles as Registered, Store};
 
-const KEY: &str = "profiles";
-/// Of [`Registered`].
-const FORMAT: u32 = 1;
 /// How often a change is made again after another replica's came first.
 const WRITE_ATTEMPTS: usize = 16;
 
@@ -27,18 +22,7 @@ pub struct ProfileRegistry {
     /// What `serving` was compiled from. The lock puts this replica's changes in order.
     loaded: Mutex<Registered>,
     providers: Arc<ProviderRegistry>,
-    store: Arc<dyn Store>,
-}
-
-/// What the store holds.
-#[derive(Clone, PartialEq, Message)]
-struct Registered {
-    #[prost(uint32, tag = "1")]
-    format: u32,
-    #[prost(message, repeated, tag = "2")]
-    profiles: Vec<pb::Profile>,
-    #[prost(message, repeated, tag = "3")]
-    schemas: Vec<pb::Schema>,
+    store: Store,
 }
 
 impl ProfileRegistry {
@@ -46,7 +30,7 @@ impl ProfileRegistry {
     pub(crate) fn new(
         config: &Config,
         providers: Arc<ProviderRegistry>,
-        store: Arc<dyn Store>,
+        store: Store,
         faults: &mut Faults,
     ) -> Self {
         let (schemas, profiles) = (
@@ -169,7 +153,7 @@ impl ProfileRegistry {
     /// Takes up what other replicas have registered.
     pub async fn refresh(&self) -> Result<(), Failure> {
         let mut loaded = self.loaded.lock().await;
-        let (_, registered) = self.read().await?;
+        let (_, registered) = self.store.profiles().read().await?;
         if registered != *loaded {
             self.serve(&registered);
             *loaded = registered;
@@ -183,19 +167,9 @@ impl ProfileRegistry {
     ) -> Result<Arc<ProfileSet>, Failure> {
         let mut loaded = self.loaded.lock().await;
         for _ in 0..WRITE_ATTEMPTS {
-            let (stored, mut registered) = self.read().await?;
+            let (stored, mut registered) = self.store.profiles().read().await?;
             edit(&mut registered)?;
-            registered.format = FORMAT;
-            if self
-                .store
-                .swap(
-                    KEY,
-                    stored.as_deref(),
-                    registered.encode_to_vec().into(),
-                    None,
-                )
-                .await?
-            {
+            if self.store.profiles().replace(&stored, &registered).await? {
                 self.serve(&registered);
                 *loaded = registered;
                 return Ok(self.current());
@@ -205,20 +179,6 @@ impl ProfileRegistry {
             ErrorReason::Overloaded,
             "Other replicas keep changing the profiles. Try again.",
         ))
-    }
-
-    async fn read(&self) -> Result<(Option<Bytes>, Registered), Failure> {
-        let stored = self.store.get(KEY).await?;
-        let registered = Registered::decode(stored.clone().unwrap_or_default())
-            .ok()
-            .filter(|registered| registered.format <= FORMAT);
-        let unreadable = || {
-            Failure::new(
-                ErrorReason::Internal,
-                "The store's profiles are in a format of a later release.",
-            )
-        };
-        Ok((stored, registered.ok_or_else(unreadable)?))
     }
 
     fn serve(&self, registered: &Registered) {

@@ -1,117 +1,112 @@
 //! The little state that outlives a turn: in memory, or in Valkey when replicas share it.
 //!
-//! A store knows three shapes (values, ledgers and logs) and nothing of what they mean.
+//! Each use of the store has a module that owns its keys and the format of its values. Replicas
+//! of two releases share one Valkey during a rollout, so neither may change; `tests.rs` pins them.
+//!
+//! The store reads no time of day, makes no ids and holds no secret. Its callers pass in the time
+//! and new ids, and seal what needs sealing.
 
-mod memory;
-mod table;
+mod backend;
+mod cancellations;
+mod claims;
+mod digest;
+mod owner;
+mod presence;
+mod profiles;
+mod quotas;
+mod request_ids;
 #[cfg(test)]
 mod tests;
-mod valkey;
+mod turn_logs;
 
 use std::sync::Arc;
-use std::time::Duration;
 
-use async_trait::async_trait;
-use bytes::Bytes;
 use prometheus_client::metrics::counter::Counter;
+
+pub use cancellations::{CancelOutcome, Cancellations};
+pub use claims::{ClaimEntry, ClaimOutcome, Claims};
+pub use owner::TurnOwner;
+pub use presence::Party;
+pub use profiles::{Profiles, RegisteredProfiles};
+pub use quotas::{InFlightSlot, QuotaOutcome, QuotaScope, Quotas, SpendHold, TurnHold};
+pub use request_ids::{RequestClaim, RequestId};
+pub use turn_logs::TurnLog;
 
 use crate::config::Environment;
 use crate::failure::{Failure, Faults};
 use crate::limits::Limits;
 use crate::proto::config::Config;
+use backend::{Backend, Memory, Valkey};
 
-/// Every operation is atomic. Any may fail with `StoreUnavailable`, and may then have happened or not.
-#[async_trait]
-pub trait Store: Send + Sync {
-    /// Whether other replicas see the same state.
-    fn is_shared(&self) -> bool;
+/// A handle to the state that outlives a turn. Clones are cheap and share that state.
+///
+/// Any operation may fail with `StoreUnavailable`, and may then have taken effect or not.
+#[derive(Clone)]
+pub struct Store {
+    backend: Arc<dyn Backend>,
+}
 
-    async fn ping(&self) -> Result<(), Failure> {
-        self.get("ping").await.map(drop)
+impl Store {
+    /// Opens the store that the config names. It connects to nothing yet, so that the service
+    /// starts while its store is down. `failures` counts the operations that Valkey fails.
+    pub fn open(
+        config: &Config,
+        environment: &Environment,
+        failures: Counter,
+        faults: &mut Faults,
+    ) -> Self {
+        if let Some(store_config) = &config.store
+            && let Some(valkey) = Valkey::open(store_config, environment, failures, faults)
+        {
+            return Self {
+                backend: Arc::new(valkey),
+            };
+        }
+
+        // The kernel reports the faults of the limits, with the rest of the config's.
+        let limits = Limits::new(config, &mut Faults::default());
+        Self::in_memory(&limits)
     }
 
-    async fn get(&self, key: &str) -> Result<Option<Bytes>, Failure>;
-
-    /// Writes `value` if the key holds `expected`, and says whether it did. With no `life` it stays for good.
-    async fn swap(
-        &self,
-        key: &str,
-        expected: Option<&[u8]>,
-        value: Bytes,
-        life: Option<Duration>,
-    ) -> Result<bool, Failure>;
-
-    /// Sets an amount aside in a ledger, or gives `None` if too little is free. Asking again renews the hold.
-    async fn hold(&self, ledger: &str, hold: Hold<'_>) -> Result<Option<u64>, Failure>;
-
-    /// Ends a hold, if it is still there, and counts `spent` against the cap for as long as the ledger lives.
-    async fn settle(&self, ledger: &str, id: &str, spent: u64) -> Result<(), Failure>;
-
-    /// The ids of a ledger's holds.
-    async fn holders(&self, ledger: &str) -> Result<Vec<String>, Failure>;
-
-    /// Adds to a log if it has exactly `length` entries, so that a repeat adds nothing. Renews its life.
-    async fn append(
-        &self,
-        log: &str,
-        length: usize,
-        entries: Vec<Bytes>,
-        life: Duration,
-    ) -> Result<(), Failure>;
-
-    /// Up to `count` entries, from the one at `start`.
-    async fn read(&self, log: &str, start: usize, count: usize) -> Result<Vec<Bytes>, Failure>;
-}
-
-#[derive(Clone, Copy, Debug)]
-pub struct Hold<'a> {
-    pub id: &'a str,
-    pub least: u64,
-    pub most: u64,
-    /// On all that is held and spent. Below 2^53, as Valkey's scripts count in doubles.
-    pub cap: u64,
-    /// The hold lapses after this, and the ledger once its last hold would have.
-    pub lease: Duration,
-}
-
-/// Reaches nothing yet, so that the service starts while its store is down.
-pub(crate) fn open(
-    config: &Config,
-    environment: &Environment,
-    failures: Counter,
-    faults: &mut Faults,
-) -> Arc<dyn Store> {
-    let shared = config.store.as_ref().and_then(|store| {
-        let timeout = store.timeout.and_then(|timeout| {
-            let positive = Duration::try_from(timeout)
-                .ok()
-                .filter(|timeout| !timeout.is_zero());
-            faults.check("store.timeout", positive.ok_or("must be longer than zero"))
-        });
-        let url = environment.var(&store.url_env).ok_or(format!(
-            "set the variable {:?} to a redis:// or rediss:// URL",
-            store.url_env
-        ));
-        faults.check(
-            "store.url_env",
-            url.and_then(|url| valkey::Valkey::new(url, store, timeout, environment, failures)),
-        )
-    });
-    match shared {
-        Some(valkey) => Arc::new(valkey),
-        // The limits' own faults are reported with the rest of them.
-        None => Arc::new(memory::Memory::new(&Limits::new(
-            config,
-            &mut Faults::default(),
-        ))),
+    /// Makes a store that only this process sees.
+    pub fn in_memory(limits: &Limits) -> Self {
+        Self {
+            backend: Arc::new(Memory::new(limits)),
+        }
     }
-}
 
-/// A key's part for text that users chose. It has a fixed length, and shows nothing of them.
-pub fn name(parts: &[&str]) -> String {
-    let hash = ring::digest::digest(
-        &ring::digest::SHA256,
-        serde_json::Value::from(parts).to_string().as_bytes(),
-    );
-    hex::encode(&hash.as_ref()[..16])
+    /// Says whether other replicas see the same state.
+    pub fn is_shared(&self) -> bool {
+        self.backend.is_shared()
+    }
+
+    /// Succeeds if the store answers.
+    pub async fn ping(&self) -> Result<(), Failure> {
+        self.backend.get("ping").await?;
+        Ok(())
+    }
+
+    pub fn quotas(&self) -> Quotas<'_> {
+        Quotas::new(&self.backend)
+    }
+
+    pub fn claims(&self) -> Claims<'_> {
+        Claims::new(&*self.backend)
+    }
+
+    pub fn cancellations(&self) -> Cancellations<'_> {
+        Cancellations::new(&*self.backend)
+    }
+
+    pub fn profiles(&self) -> Profiles<'_> {
+        Profiles::new(&*self.backend)
+    }
+
+    pub fn turn_log(&self, owner: TurnOwner<'_>, turn_id: &str) -> TurnLog {
+        TurnLog::new(Arc::clone(&self.backend), owner, turn_id)
+    }
+
+    pub fn request_id(&self, owner: TurnOwner<'_>, id: &str) -> RequestId {
+        RequestId::new(Arc::clone(&self.backend), owner, id)
+    }
 }

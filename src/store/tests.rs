@@ -1,208 +1,317 @@
-//! One suite for both stores.
+//! The spelling of every key and value, and the outcomes of the typed operations.
+//!
+//! Released replicas read and write these same keys, so a spelling here must never change.
 
-use std::process::{Command, Stdio};
+use std::time::Duration;
 
-use super::*;
+use bytes::Bytes;
+use jiff::Timestamp;
+use rust_decimal::Decimal;
+use tokio::task::JoinHandle;
 
-const LONG: Duration = Duration::from_secs(60);
+use super::backend::HoldRequest;
+use super::{
+    CancelOutcome, Cancellations, ClaimEntry, ClaimOutcome, Party, QuotaOutcome, QuotaScope,
+    RegisteredProfiles, RequestClaim, SpendHold, Store, TurnOwner,
+};
+use crate::limits::Limits;
+use crate::proto as pb;
 
-async fn suite(store: &dyn Store) {
-    assert!(store.swap("k", None, "a".into(), None).await.unwrap());
-    assert!(!store.swap("k", None, "b".into(), None).await.unwrap());
-    assert!(!store.swap("k", Some(b"x"), "b".into(), None).await.unwrap());
-    assert!(
-        store
-            .swap("k", Some(b"a"), Bytes::from_static(b"\xff\0"), Some(LONG))
-            .await
-            .unwrap()
-    );
-    assert_eq!(store.get("k").await.unwrap().unwrap(), &b"\xff\0"[..]);
+const LEASE: Duration = Duration::from_secs(30);
+/// This is an hour before the end of day 20,000.
+const NOW: Timestamp = Timestamp::constant(20_001 * 86_400 - 3_600, 0);
+const AN_HOUR: Duration = Duration::from_hours(1);
+const OWNER: TurnOwner<'static> = TurnOwner {
+    key_name: "web",
+    subject: "ann",
+};
 
-    let cap = 1_000_000_000_000_000;
-    let hold = async |id, least, most| {
-        store
-            .hold(
-                "usd",
-                Hold {
-                    id,
-                    least,
-                    most,
-                    cap,
-                    lease: LONG,
-                },
-            )
-            .await
-            .unwrap()
-    };
-    assert_eq!(hold("a", 1, cap - 10).await, Some(cap - 10));
-    assert_eq!(
-        hold("a", 1, 5).await,
-        Some(cap - 10),
-        "a repeat holds no more"
-    );
-    assert_eq!(hold("b", 11, 20).await, None);
-    assert_eq!(hold("b", 5, 20).await, Some(10));
-    for _ in 0..2 {
-        store.settle("usd", "b", 3).await.unwrap();
-    }
-    assert_eq!(store.holders("usd").await.unwrap(), ["a"]);
-    assert_eq!(hold("c", 1, 20).await, Some(7), "a repeat spends no more");
+#[tokio::test]
+async fn the_key_of_in_flight_slots_is_fixed() {
+    let store = store();
+    let scope = QuotaScope::of_key("web");
+    let _slot = store.quotas().take_slot(&scope, 1, LEASE, id("a")).await;
 
-    let probe = async |id| {
-        store
-            .hold(
-                "usd",
-                Hold {
-                    id,
-                    least: 1,
-                    most: 1,
-                    cap: 0,
-                    lease: LONG,
-                },
-            )
-            .await
-            .unwrap()
-    };
-    assert_eq!(
-        (probe("c").await, probe("b").await),
-        (Some(7), None),
-        "a cap of nothing finds a hold"
-    );
-
-    for _ in 0..2 {
-        store
-            .append("log", 0, vec!["1".into(), "2".into()], LONG)
-            .await
-            .unwrap();
-    }
-    store
-        .append("log", 2, vec!["3".into()], LONG)
-        .await
-        .unwrap();
-    assert_eq!(store.read("log", 1, 5).await.unwrap(), ["2", "3"]);
-    assert!(store.read("log", 9, 5).await.unwrap().is_empty());
-
-    let slot = async |id, lease| {
-        store
-            .hold(
-                "slots",
-                Hold {
-                    id,
-                    least: 1,
-                    most: 1,
-                    cap: 2,
-                    lease,
-                },
-            )
-            .await
-            .unwrap()
-    };
-    let brief = Duration::from_millis(1);
-    store
-        .swap("brief", None, "a".into(), Some(brief))
-        .await
-        .unwrap();
-    assert_eq!(
-        (slot("dead", brief).await, slot("live", LONG).await),
-        (Some(1), Some(1))
-    );
-    tokio::time::sleep(20 * brief).await;
-    assert_eq!(
-        (slot("next", LONG).await, slot("more", LONG).await),
-        (Some(1), None)
-    );
-    assert_eq!(store.get("brief").await.unwrap(), None);
-}
-
-#[tokio::test(start_paused = true)]
-async fn memory_keeps_the_contract() {
-    suite(&memory::Memory::new(&Limits::default())).await;
-}
-
-#[tokio::test(start_paused = true)]
-async fn memory_is_bounded_and_keeps_no_blank_ledger() {
-    let store = memory::Memory::new(&Limits {
-        memory_store_entries: 1,
-        memory_store_bytes: 100,
-        ..Limits::default()
-    });
-    let hold = async |name, cap| {
-        store
-            .hold(
-                name,
-                Hold {
-                    id: "a",
-                    least: 1,
-                    most: 1,
-                    cap,
-                    lease: LONG,
-                },
-            )
-            .await
-    };
-    assert_eq!(
-        (hold("refused", 0).await, hold("unspent", 1).await),
-        (Ok(None), Ok(Some(1)))
-    );
-    store.settle("unspent", "a", 0).await.unwrap();
-    assert_eq!(hold("spent", 1).await, Ok(Some(1)));
-    store.settle("spent", "a", 1).await.unwrap();
-    assert!(
-        hold("another", 1)
-            .await
-            .unwrap_err()
-            .message
-            .contains("memory_store_entries")
-    );
-
-    let append = async |name, length| {
-        store
-            .append(name, length, vec![vec![0; 50].into()], LONG)
-            .await
-    };
-    assert_eq!(
-        (append("log", 0).await, append("log", 0).await),
-        (Ok(()), Ok(()))
-    );
-    assert!(
-        append("log", 1)
-            .await
-            .unwrap_err()
-            .message
-            .contains("memory_store_bytes")
-    );
-    let put = async |bytes| store.swap("k", None, vec![0; bytes].into(), None).await;
-    assert!(
-        put(101).await.is_err() && put(100).await.unwrap(),
-        "a full log leaves values their room"
-    );
-    tokio::time::sleep(2 * LONG).await;
-    assert_eq!(append("later", 0).await, Ok(()));
+    let key = "running:2a0d5e566c38f5a1eb7d71dd391184dd";
+    assert_eq!(holders(&store, key).await, ["a"]);
 }
 
 #[tokio::test]
-#[ignore = "needs valkey-server"]
-async fn valkey_keeps_the_contract() {
-    let folder = tempfile::tempdir().unwrap();
-    let socket = folder.path().join("socket");
-    let mut command = tokio::process::Command::from(Command::new("valkey-server"));
-    command
-        .args(["--port", "0", "--save", "", "--unixsocket"])
-        .arg(&socket)
-        .stdout(Stdio::null());
-    let _server = command.kill_on_drop(true).spawn().unwrap();
-    let environment =
-        Environment::from_iter([("URL", format!("redis+unix://{}", socket.display()))]);
-    let config: Config =
-        crate::config::yaml::parse("store: { url_env: URL, timeout: 5s }").unwrap();
-    let faults = &mut Faults::default();
-    let store = open(&config, &environment, Counter::default(), faults);
-    assert!(store.is_shared());
-    let answering = async {
-        while store.get("k").await.is_err() {
-            tokio::time::sleep(Duration::from_millis(20)).await;
-        }
-    };
-    tokio::time::timeout(LONG, answering).await.unwrap();
-    suite(&*store).await;
+async fn the_key_of_daily_turns_is_fixed() {
+    let store = store();
+    let scope = QuotaScope::of_subject("web", "ann", "support");
+    let _hold = store
+        .quotas()
+        .hold_daily_turn(&scope, 1, NOW, id("a"))
+        .await;
+
+    let key = "turns:20000:069eb02fc9f0dd206c57853a893d5f91";
+    assert_eq!(holders(&store, key).await, ["a"]);
+}
+
+#[tokio::test]
+async fn the_key_and_the_unit_of_daily_spend_are_fixed() {
+    let store = store();
+    let hold = spend_hold(&store, "a");
+    reserve(&hold, 2).await;
+
+    let key = "usd:20000:2a0d5e566c38f5a1eb7d71dd391184dd";
+    let renewal = HoldRequest::one("a", 0, LEASE);
+    let amount = store.backend.hold(key, renewal).await;
+    assert_eq!(amount, Ok(Some(2_000_000_000)));
+}
+
+#[tokio::test]
+async fn the_key_of_a_first_resume_is_fixed() {
+    let store = store();
+    let quotas = store.quotas();
+    let _hold = quotas.hold_first_resume(" token\n", LEASE, id("a")).await;
+
+    let key = "resumed:52352fb238654bff1d84a334b1f782ea";
+    assert_eq!(holders(&store, key).await, ["a"]);
+}
+
+#[tokio::test]
+async fn the_key_of_the_epoch_is_fixed() {
+    let store = store();
+    store.claims().epoch(id("first")).await.unwrap();
+
+    assert_eq!(value(&store, "epoch").await, "first");
+}
+
+#[tokio::test]
+async fn the_key_and_the_value_of_a_claim_are_fixed() {
+    let store = store();
+    let entry = ClaimEntry::new("token-0", LEASE);
+    _ = store.claims().claim(&entry, b"").await;
+
+    assert_eq!(value(&store, "claim:token-0").await, "running");
+    assert_eq!(entry.binding(), b"claim:token-0");
+}
+
+#[tokio::test]
+async fn the_key_and_the_value_of_a_spent_token_are_fixed() {
+    let store = store();
+    store.claims().spend_token("token", LEASE).await.unwrap();
+
+    assert_eq!(value(&store, "spent:token").await, "spent");
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_keys_and_the_hold_id_of_a_cancellation_are_fixed() {
+    let store = store();
+    let _request = request_cancellation(&store).await;
+
+    let hold_id = "t1 3f6af667474426c866509a85e8a1e553 a";
+    let key_ledger = "cancels:2a0d5e566c38f5a1eb7d71dd391184dd";
+    assert_eq!(holders(&store, "cancels").await, [hold_id]);
+    assert_eq!(holders(&store, key_ledger).await, [hold_id]);
+}
+
+#[tokio::test]
+async fn the_key_of_a_turn_log_is_fixed() {
+    let store = store();
+    let log = store.turn_log(OWNER, "t1");
+    log.append(0, vec!["event".into()]).await.unwrap();
+
+    let key = "turn:762a3e2ee4e232a38bd9f4a179ad2a53";
+    assert_eq!(store.backend.read(key, 0, 9).await.unwrap(), ["event"]);
+    assert_eq!(log.binding(), key.as_bytes());
+}
+
+#[tokio::test]
+async fn the_keys_and_the_hold_id_of_presence_are_fixed() {
+    for (party, suffix) in [(Party::Writer, "writer"), (Party::Reader, "reader")] {
+        let store = store();
+        let log = store.turn_log(OWNER, "t1");
+        log.presence(party).announce(LEASE).await.unwrap();
+
+        let key = format!("turn:762a3e2ee4e232a38bd9f4a179ad2a53:{suffix}");
+        assert_eq!(holders(&store, &key).await, ["present"]);
+    }
+}
+
+#[tokio::test]
+async fn the_key_and_the_values_of_a_request_id_are_fixed() {
+    let store = store();
+    let request_id = store.request_id(OWNER, "r1");
+    let key = "request:d147b4ab54c63d2ecbbc03ee22532042";
+
+    _ = request_id.claim(LEASE).await;
+    assert_eq!(value(&store, key).await, "starting");
+
+    request_id.assign("t1").await.unwrap();
+    assert_eq!(value(&store, key).await, "t1");
+}
+
+#[tokio::test]
+async fn the_key_and_the_format_of_registered_profiles_are_fixed() {
+    let store = store();
+    let (version, _) = store.profiles().read().await.unwrap();
+    let written = store.profiles().replace(&version, &registered()).await;
+    assert_eq!(written, Ok(true));
+
+    let record = b"\x08\x01\x12\x03\x0a\x01p\x1a\x03\x0a\x01s";
+    assert_eq!(value(&store, "profiles").await, &record[..]);
+}
+
+#[tokio::test]
+async fn profiles_are_not_replaced_from_a_stale_read() {
+    let store = store();
+    let profiles = store.profiles();
+    let (version, nothing) = profiles.read().await.unwrap();
+    profiles.replace(&version, &registered()).await.unwrap();
+
+    assert_eq!(profiles.replace(&version, &nothing).await, Ok(false));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_slot_outlasts_its_lease_and_is_free_once_dropped() {
+    let store = store();
+    let scope = QuotaScope::of_key("web");
+    let take = async |name| store.quotas().take_slot(&scope, 1, LEASE, id(name)).await;
+    let slot = take("a").await;
+
+    tokio::time::sleep(3 * LEASE).await;
+    assert!(matches!(take("b").await, Ok(QuotaOutcome::Busy)));
+
+    drop(slot);
+    tokio::time::sleep(Duration::from_millis(1)).await;
+    assert!(matches!(take("c").await, Ok(QuotaOutcome::Granted(_))));
+}
+
+#[tokio::test]
+async fn money_that_is_only_held_leaves_the_quota_busy() {
+    let store = store();
+    let first = spend_hold(&store, "a");
+    reserve(&first, 10).await;
+
+    let second = spend_hold(&store, "b");
+    assert_eq!(reserve(&second, 1).await, QuotaOutcome::Busy);
+}
+
+#[tokio::test]
+async fn money_that_is_spent_uses_the_quota_up_until_midnight() {
+    let store = store();
+    let first = spend_hold(&store, "a");
+    reserve(&first, 10).await;
+    first.settle(Decimal::TEN).await;
+
+    let second = spend_hold(&store, "b");
+    let used_up = QuotaOutcome::UsedUp { resets_in: AN_HOUR };
+    assert_eq!(reserve(&second, 1).await, used_up);
+}
+
+#[tokio::test]
+async fn a_call_is_claimed_once_and_its_repeats_get_the_result() {
+    let store = store();
+    let claims = store.claims();
+    let epoch = claims.epoch(id("first")).await.unwrap();
+    let entry = ClaimEntry::new("token-0", LEASE);
+    let claim = async || claims.claim(&entry, &epoch).await.unwrap();
+
+    assert_eq!(claim().await, ClaimOutcome::Claimed);
+    assert_eq!(claim().await, ClaimOutcome::AlreadyClaimed { result: None });
+
+    claims.record_result(&entry, "done".into()).await.unwrap();
+    let result = Some("done".into());
+    assert_eq!(claim().await, ClaimOutcome::AlreadyClaimed { result });
+}
+
+#[tokio::test]
+async fn a_call_from_another_epoch_cannot_be_claimed() {
+    let store = store();
+    store.claims().epoch(id("second")).await.unwrap();
+
+    let entry = ClaimEntry::new("token-0", LEASE);
+    let outcome = store.claims().claim(&entry, b"first").await;
+    assert_eq!(outcome, Ok(ClaimOutcome::EpochChanged));
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_acknowledged_cancellation_is_reported_to_its_sender() {
+    let store = store();
+    let request = request_cancellation(&store).await;
+
+    let pending = store.cancellations().pending().await.unwrap().remove(0);
+    assert_eq!(pending.turn_id(), "t1");
+    assert!(pending.is_from(OWNER));
+
+    store.cancellations().acknowledge(&pending).await.unwrap();
+    assert_eq!(request.await.unwrap(), CancelOutcome::Cancelled);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_cancellation_that_nobody_answers_finds_no_turn() {
+    let request = request_cancellation(&store()).await;
+
+    assert_eq!(request.await.unwrap(), CancelOutcome::NotFound);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_request_id_leads_to_its_first_turn_even_if_its_claim_expired() {
+    let request_id = store().request_id(OWNER, "r1");
+    assert_eq!(request_id.claim(LEASE).await, Ok(RequestClaim::Claimed));
+    tokio::time::sleep(2 * LEASE).await;
+
+    for turn_id in ["first", "second"] {
+        request_id.assign(turn_id).await.unwrap();
+
+        let started = RequestClaim::AlreadyStarted {
+            turn_id: id("first"),
+        };
+        assert_eq!(request_id.claim(LEASE).await, Ok(started));
+    }
+}
+
+fn store() -> Store {
+    Store::in_memory(&Limits::default())
+}
+
+fn id(text: &str) -> String {
+    text.to_owned()
+}
+
+async fn value(store: &Store, key: &str) -> Bytes {
+    store.backend.get(key).await.unwrap().unwrap()
+}
+
+async fn holders(store: &Store, ledger: &str) -> Vec<String> {
+    store.backend.holders(ledger).await.unwrap()
+}
+
+/// Prepares a hold on a quota of ten dollars.
+fn spend_hold(store: &Store, hold_id: &str) -> SpendHold {
+    let scope = QuotaScope::of_key("web");
+    store
+        .quotas()
+        .daily_spend(&scope, Decimal::TEN, NOW, id(hold_id))
+}
+
+async fn reserve(hold: &SpendHold, usd: u32) -> QuotaOutcome<Decimal> {
+    hold.reserve(usd.into(), usd.into(), NOW).await.unwrap()
+}
+
+/// Returns once the request waits in the store.
+async fn request_cancellation(store: &Store) -> JoinHandle<CancelOutcome> {
+    let store = store.clone();
+    let request = tokio::spawn(async move {
+        let outcome = store.cancellations().request(OWNER, "t1", "a").await;
+        outcome.unwrap()
+    });
+    tokio::time::sleep(Cancellations::POLL_INTERVAL / 2).await;
+    request
+}
+
+fn registered() -> RegisteredProfiles {
+    RegisteredProfiles {
+        profiles: vec![pb::Profile {
+            id: id("p"),
+            ..Default::default()
+        }],
+        schemas: vec![pb::Schema {
+            id: id("s"),
+            ..Default::default()
+        }],
+    }
 }

@@ -10,18 +10,15 @@ use crate::kernel::Kernel;
 use crate::kernel::history::new_id;
 use crate::keyring::KeyPurpose;
 use crate::proto::{self as pb, ErrorReason};
+use crate::store::{ClaimEntry, ClaimOutcome};
 
-const EPOCH: &str = "epoch";
-const RUNNING: &[u8] = b"running";
-/// A claim outlives its token by more than replicas' clocks can differ.
-pub const MARGIN: Duration = Duration::from_hours(1);
 /// A repeat gets "outcome unknown" in place of a larger result.
 const KEPT_RESULT_BYTES: usize = 300 * 1024;
 
 pub struct Claim {
     id: String,
     epoch: Bytes,
-    life: Duration,
+    entry: ClaimEntry,
 }
 
 pub enum Taken {
@@ -32,39 +29,30 @@ pub enum Taken {
 
 /// Names the store's present memory. A store that has lost its claims has lost this too.
 pub async fn epoch(kernel: &Kernel) -> Result<Bytes, Failure> {
-    let fresh = Bytes::from(new_id());
-    if kernel
-        .store()
-        .swap(EPOCH, None, fresh.clone(), None)
-        .await?
-    {
-        return Ok(fresh);
-    }
-    Ok(kernel.store().get(EPOCH).await?.unwrap_or(fresh))
+    kernel.store().claims().epoch(new_id()).await
 }
 
 pub async fn check_epoch(kernel: &Kernel, issued_in: &[u8]) -> Result<(), Failure> {
-    let void = || {
-        Failure::new(
-            ErrorReason::ExpiredToken,
-            "The approval is void, as the service's store has restarted. Ask again.",
-        )
-    };
-    kernel
-        .store()
-        .get(EPOCH)
-        .await?
-        .filter(|epoch| epoch == issued_in)
-        .map(drop)
-        .ok_or_else(void)
+    if kernel.store().claims().is_current_epoch(issued_in).await? {
+        Ok(())
+    } else {
+        Err(void_approval())
+    }
+}
+
+fn void_approval() -> Failure {
+    Failure::new(
+        ErrorReason::ExpiredToken,
+        "The approval is void, as the service's store has restarted. Ask again.",
+    )
 }
 
 impl Claim {
     pub fn new(id: String, epoch: Bytes, token_life: Duration) -> Self {
         Self {
+            entry: ClaimEntry::new(&id, token_life),
             id,
             epoch,
-            life: token_life + MARGIN,
         }
     }
 
@@ -73,19 +61,20 @@ impl Claim {
     }
 
     pub async fn take(&self, kernel: &Kernel) -> Result<Taken, Failure> {
-        let key = self.key();
-        if kernel
+        let sealed = match kernel
             .store()
-            .swap(&key, None, RUNNING.into(), Some(self.life))
+            .claims()
+            .claim(&self.entry, &self.epoch)
             .await?
         {
-            // Checked after the claim, in case the store restarted just before it.
-            return check_epoch(kernel, &self.epoch).await.map(|()| Taken::Now);
-        }
-        let sealed = kernel.store().get(&key).await?.unwrap_or_default();
-        let result = kernel
-            .keyring()
-            .open(KeyPurpose::StoreEntry, &[key.as_bytes()], &sealed);
+            ClaimOutcome::Claimed => return Ok(Taken::Now),
+            ClaimOutcome::EpochChanged => return Err(void_approval()),
+            ClaimOutcome::AlreadyClaimed { result } => result.unwrap_or_default(),
+        };
+        let result =
+            kernel
+                .keyring()
+                .open(KeyPurpose::StoreEntry, &[self.entry.binding()], &sealed);
         Ok(Taken::Before(result.and_then(|result| {
             pb::ToolResult::decode(result.as_slice()).ok()
         })))
@@ -93,22 +82,18 @@ impl Claim {
 
     pub async fn record(&self, kernel: &Kernel, result: &pb::ToolResult) {
         if result.encoded_len() <= KEPT_RESULT_BYTES {
-            let key = self.key();
             let sealed = kernel.keyring().seal(
                 KeyPurpose::StoreEntry,
-                &[key.as_bytes()],
+                &[self.entry.binding()],
                 &result.encode_to_vec(),
             );
             // If this fails the claim still stands.
             kernel
                 .store()
-                .swap(&key, Some(RUNNING), sealed.into(), Some(self.life))
+                .claims()
+                .record_result(&self.entry, sealed.into())
                 .await
                 .ok();
         }
-    }
-
-    fn key(&self) -> String {
-        format!("claim:{}", self.id)
     }
 }

@@ -28,7 +28,7 @@ pub struct Pause {
 
 /// Names a token in the store, for as long as the token lasts.
 pub struct TokenId {
-    key: String,
+    id: String,
     life: Duration,
 }
 
@@ -131,22 +131,22 @@ impl Token {
 impl TokenId {
     pub(super) fn new(token: &Token, life: Duration) -> Self {
         Self {
-            key: format!("spent:{}", token.id),
-            life: life + claim::MARGIN,
+            id: token.id.clone(),
+            life,
         }
     }
 
     pub async fn spend(&self, kernel: &Kernel) {
-        let mark = Bytes::from_static(b"spent");
         kernel
             .store()
-            .swap(&self.key, None, mark, Some(self.life))
+            .claims()
+            .spend_token(&self.id, self.life)
             .await
             .ok();
     }
 
     pub(super) async fn is_spent(&self, kernel: &Kernel) -> bool {
-        matches!(kernel.store().get(&self.key).await, Ok(Some(_)))
+        kernel.store().claims().is_token_spent(&self.id).await == Ok(true)
     }
 }
 

@@ -3,7 +3,6 @@
 use crate::failure::Failure;
 use crate::limits::{MAX_PAGE_SIZE, PAGE_SIZE};
 use crate::proto::ErrorReason;
-use crate::store;
 
 /// The items, the next page's token, and the size of the whole list. A token works only with the same `query`.
 pub fn page<T>(
@@ -19,7 +18,10 @@ pub fn page<T>(
             0 => PAGE_SIZE,
             size => size.min(MAX_PAGE_SIZE),
         };
-    let (seal, total) = (&store::name(query)[..8], items.len());
+    let query = serde_json::Value::from(query).to_string();
+    let hash = ring::digest::digest(&ring::digest::SHA256, query.as_bytes());
+    let seal = &hex::encode(&hash.as_ref()[..4]);
+    let total = items.len();
     let start = if token.is_empty() {
         Some(0)
     } else {

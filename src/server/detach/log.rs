@@ -10,23 +10,13 @@ use crate::keyring::KeyPurpose;
 use crate::limits::Limits;
 use crate::proto::turn_event::Event;
 use crate::proto::{ErrorReason, TurnEvent};
-use crate::store::{self, Hold};
-
-/// After its last event.
-pub const KEPT_FOR: Duration = Duration::from_mins(10);
+use crate::store::{Party, TurnLog, TurnOwner};
 
 #[derive(Clone)]
 pub struct Log {
     pub kernel: Kernel,
     pub turn_id: String,
-    /// It follows from the owner as well as the turn, so nobody else can find the log.
-    name: String,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub enum Party {
-    Writer,
-    Reader,
+    stored: TurnLog,
 }
 
 impl Log {
@@ -34,9 +24,12 @@ impl Log {
         Self {
             kernel: kernel.clone(),
             turn_id: turn_id.to_owned(),
-            name: format!(
-                "turn:{}",
-                store::name(&[&caller.key_name, subject, turn_id])
+            stored: kernel.store().turn_log(
+                TurnOwner {
+                    key_name: &caller.key_name,
+                    subject,
+                },
+                turn_id,
             ),
         }
     }
@@ -52,19 +45,13 @@ impl Log {
                 .keyring()
                 .seal(
                     KeyPurpose::StoreEntry,
-                    &[self.name.as_bytes()],
+                    &[self.stored.binding()],
                     &event.encode_to_vec(),
                 )
                 .into()
         };
-        self.kernel
-            .store()
-            .append(
-                &self.name,
-                length,
-                events.iter().map(seal).collect(),
-                KEPT_FOR,
-            )
+        self.stored
+            .append(length, events.iter().map(seal).collect())
             .await
     }
 
@@ -73,15 +60,14 @@ impl Log {
             TurnEvent::decode(
                 self.kernel
                     .keyring()
-                    .open(KeyPurpose::StoreEntry, &[self.name.as_bytes()], entry)?
+                    .open(KeyPurpose::StoreEntry, &[self.stored.binding()], entry)?
                     .as_slice(),
             )
             .ok()
         };
         let events = self
-            .kernel
-            .store()
-            .read(&self.name, start, count)
+            .stored
+            .read(start, count)
             .await?
             .iter()
             .map(open)
@@ -95,27 +81,14 @@ impl Log {
     }
 
     pub async fn show_presence(&self, party: Party) -> Result<(), Failure> {
-        let hold = Hold {
-            id: "present",
-            least: 0,
-            most: 0,
-            cap: 0,
-            lease: self.lease(party),
-        };
-        self.kernel
-            .store()
-            .hold(&self.ledger(party), hold)
+        self.stored
+            .presence(party)
+            .announce(self.lease(party))
             .await
-            .map(drop)
     }
 
     pub async fn is_present(&self, party: Party) -> Result<bool, Failure> {
-        Ok(!self
-            .kernel
-            .store()
-            .holders(&self.ledger(party))
-            .await?
-            .is_empty())
+        self.stored.presence(party).is_present().await
     }
 
     pub fn lease(&self, party: Party) -> Duration {
@@ -123,18 +96,6 @@ impl Log {
             Party::Writer => self.limits().lease,
             Party::Reader => self.limits().detached_timeout,
         }
-    }
-
-    fn ledger(&self, party: Party) -> String {
-        format!(
-            "{}:{}",
-            self.name,
-            if matches!(party, Party::Writer) {
-                "writer"
-            } else {
-                "reader"
-            }
-        )
     }
 }
 

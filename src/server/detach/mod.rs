@@ -2,7 +2,6 @@
 
 mod log;
 mod reader;
-mod request_id;
 mod writer;
 
 use futures_util::stream::BoxStream;
@@ -12,8 +11,8 @@ use super::gate::Pass;
 use crate::failure::Failure;
 use crate::kernel::{Caller, Kernel};
 use crate::proto::{self as pb, ErrorReason};
+use crate::store::{RequestClaim, RequestId, TurnOwner};
 use log::Log;
-use request_id::RequestId;
 
 type Events = BoxStream<'static, pb::TurnEvent>;
 
@@ -25,15 +24,14 @@ pub async fn start(
 ) -> Result<Events, Failure> {
     let (caller, subject) = (&pass.grant.caller, request.subject.clone());
     let id = (!request.request_id.is_empty()).then(|| {
-        RequestId::new(
-            kernel.store(),
-            &caller.key_name,
-            &subject,
-            &request.request_id,
-        )
+        let owner = TurnOwner {
+            key_name: &caller.key_name,
+            subject: &subject,
+        };
+        kernel.store().request_id(owner, &request.request_id)
     });
     if let Some(id) = &id
-        && let Some(turn_id) = id.claim(kernel.limits().lease).await?
+        && let RequestClaim::AlreadyStarted { turn_id } = id.claim(kernel.limits().lease).await?
     {
         return attach(
             kernel,

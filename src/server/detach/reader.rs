@@ -7,10 +7,11 @@ use tokio::sync::watch;
 use tokio::time::Instant;
 
 use super::Events;
-use super::log::{Log, Party, is_done};
+use super::log::{Log, is_done};
 use crate::failure::Failure;
 use crate::proto::turn_event::Event;
 use crate::proto::{self as pb, ErrorReason, StopKind, TurnEvent};
+use crate::store::Party;
 
 const POLL: Duration = Duration::from_millis(100);
 /// Few, as each can have 3 MiB.

@@ -7,12 +7,12 @@ use prost::Message;
 use tokio::sync::watch;
 use tokio::time::Instant;
 
-use super::log::{KEPT_FOR, Log, Party};
-use super::request_id::RequestId;
+use super::log::Log;
 use crate::failure::Failure;
 use crate::kernel::{Cause, Turn};
 use crate::limits::QUEUED_BYTES;
 use crate::proto::TurnEvent;
+use crate::store::{Party, RequestId, TurnLog};
 
 const RETRY_EVERY: Duration = Duration::from_millis(200);
 
@@ -66,7 +66,7 @@ impl Writer {
             .log
             .lease(Party::Writer)
             .min(self.log.lease(Party::Reader));
-        let mut rounds = tokio::time::interval(lease.min(KEPT_FOR) / 3);
+        let mut rounds = tokio::time::interval(lease.min(TurnLog::TTL) / 3);
         loop {
             tokio::select! {
                 _ = rounds.tick() => self.keep_up().await,
@@ -94,7 +94,7 @@ impl Writer {
     /// The log comes second, so that the request's id never outlives it.
     async fn renew(&self) -> Result<(), Failure> {
         if let Some(id) = &self.request_id {
-            id.lead_to(self.turn.id()).await?;
+            id.assign(self.turn.id()).await?;
         }
         let length = *self.written.borrow();
         self.log.append(length, &[]).await

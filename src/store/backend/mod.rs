@@ -1,0 +1,93 @@
+//! Where the store keeps its data. A backend knows three shapes, and nothing of what they mean:
+//!
+//! - A *value* is bytes that are replaced by compare-and-swap.
+//! - A *ledger* counts amounts against a cap. A *hold* sets an amount aside until it is settled
+//!   or its lease expires.
+//! - A *log* is a list that only grows.
+
+mod memory;
+mod table;
+#[cfg(test)]
+mod tests;
+mod valkey;
+
+use std::time::Duration;
+
+use async_trait::async_trait;
+use bytes::Bytes;
+
+pub use memory::Memory;
+pub use valkey::Valkey;
+
+use crate::failure::Failure;
+
+/// The operations on values, ledgers and logs.
+///
+/// Each is atomic. Any may fail with `StoreUnavailable`, and may then have taken effect or not.
+#[async_trait]
+pub trait Backend: Send + Sync {
+    /// Says whether other replicas see the same state.
+    fn is_shared(&self) -> bool;
+
+    async fn get(&self, key: &str) -> Result<Option<Bytes>, Failure>;
+
+    /// Writes `value` if the key holds `expected`, and says whether it did. A value with no `ttl`
+    /// never expires.
+    async fn swap(
+        &self,
+        key: &str,
+        expected: Option<&[u8]>,
+        value: Bytes,
+        ttl: Option<Duration>,
+    ) -> Result<bool, Failure>;
+
+    /// Sets an amount aside in a ledger and returns it, or returns `None` if too little is free.
+    /// Asking again under the same id renews the hold, and does not change its amount.
+    async fn hold(&self, ledger: &str, request: HoldRequest<'_>) -> Result<Option<u64>, Failure>;
+
+    /// Ends a hold, if it is still there, and counts `spent` against the cap until the ledger
+    /// expires.
+    async fn settle(&self, ledger: &str, id: &str, spent: u64) -> Result<(), Failure>;
+
+    /// Returns the ids of a ledger's holds.
+    async fn holders(&self, ledger: &str) -> Result<Vec<String>, Failure>;
+
+    /// Adds to a log if it has exactly `length` entries, so that a repeat adds nothing. The log's
+    /// `ttl` starts again either way.
+    async fn append(
+        &self,
+        log: &str,
+        length: usize,
+        entries: Vec<Bytes>,
+        ttl: Duration,
+    ) -> Result<(), Failure>;
+
+    /// Returns up to `count` entries of a log, from the one at index `start`.
+    async fn read(&self, log: &str, start: usize, count: usize) -> Result<Vec<Bytes>, Failure>;
+}
+
+/// Asks a ledger for as much of `max` as is free, and for no less than `min`.
+#[derive(Clone, Copy, Debug)]
+pub struct HoldRequest<'a> {
+    pub id: &'a str,
+    pub min: u64,
+    pub max: u64,
+    /// The limit on all that is held and spent. It must be below 2^53, as Valkey's scripts count
+    /// in doubles.
+    pub cap: u64,
+    /// The hold expires after this, and the ledger when its latest hold would.
+    pub lease: Duration,
+}
+
+impl<'a> HoldRequest<'a> {
+    /// Asks for exactly one unit.
+    pub fn one(id: &'a str, cap: u64, lease: Duration) -> Self {
+        Self {
+            id,
+            min: 1,
+            max: 1,
+            cap,
+            lease,
+        }
+    }
+}

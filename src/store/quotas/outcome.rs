@@ -1,0 +1,15 @@
+//! What a quota answers.
+
+use std::time::Duration;
+
+/// A quota's answer to a request for a part of it.
+#[derive(Debug, PartialEq, Eq)]
+pub enum QuotaOutcome<T> {
+    Granted(T),
+    /// Running turns hold what is left, and may give it back within seconds.
+    Busy,
+    /// Nothing is left until the day ends.
+    UsedUp {
+        resets_in: Duration,
+    },
+}
