@@ -9,9 +9,8 @@ use std::borrow::Cow;
 use std::fmt;
 
 use encoding_rs::{Encoding, UTF_8};
-use mime_guess::Mime;
 
-pub use media_type::{mime_essence, modality};
+pub use media_type::{is_valid_mime_type, mime_essence, mime_parameter, modality};
 
 use crate::proto::Modality;
 
@@ -74,9 +73,8 @@ pub fn decode<'a>(label: &str, bytes: &'a [u8]) -> Result<Cow<'a, str>, Undecoda
 
 /// The charset in `label`, unless that is UTF-8 or unknown.
 pub fn declared_encoding(label: &str) -> Option<&'static Encoding> {
-    let label: Mime = label.trim().parse().ok()?;
-    let charset = label.get_param("charset")?;
-    Encoding::for_label(charset.as_str().as_bytes()).filter(|encoding| *encoding != UTF_8)
+    let charset = mime_parameter(label, "charset")?;
+    Encoding::for_label(charset.as_bytes()).filter(|encoding| *encoding != UTF_8)
 }
 
 /// Whether a file of this type reaches a model as text. The type may have parameters.

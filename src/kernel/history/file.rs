@@ -2,7 +2,9 @@
 
 use super::file_id;
 use crate::file::mime_essence;
-use crate::file::{Identity, Undecodable, declared_encoding, identify, is_text};
+use crate::file::{
+    Identity, Undecodable, declared_encoding, identify, is_text, is_valid_mime_type,
+};
 use crate::limits::ID_BYTES;
 use crate::proto as pb;
 
@@ -57,16 +59,7 @@ pub fn check_file(file: &mut pb::Media, source: Source) -> Result<(), String> {
 
 fn check_fields(file: &pb::Media) -> Result<(), &'static str> {
     let essence = mime_essence(&file.mime_type);
-    let is_token = |name: &str| {
-        !name.is_empty()
-            && name
-                .bytes()
-                .all(|byte| byte.is_ascii_alphanumeric() || b".+-_".contains(&byte))
-    };
-    if !essence
-        .split_once('/')
-        .is_some_and(|(kind, subtype)| is_token(kind) && is_token(subtype))
-    {
+    if !is_valid_mime_type(&essence) {
         return Err("needs a `mime_type` such as image/png");
     }
     if [&essence, &file.name, &file.id]

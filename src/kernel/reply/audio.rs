@@ -5,7 +5,7 @@ use std::io::Cursor;
 use bytes::Bytes;
 use hound::{SampleFormat, WavSpec, WavWriter};
 
-use crate::file::mime_essence;
+use crate::file::{mime_essence, mime_parameter};
 
 /// What every provider sends when it does not say.
 const USUAL_RATE: u32 = 24_000;
@@ -43,17 +43,13 @@ impl Audio {
     }
 
     fn wav(&self) -> hound::Result<Vec<u8>> {
-        let parameter = |name: &str| {
-            self.mime_type
-                .split(';')
-                .find_map(|parameter| parameter.trim().strip_prefix(name)?.parse::<u32>().ok())
-        };
-        let channels = if parameter("channels=") == Some(2) {
+        let parameter = |name: &str| mime_parameter(&self.mime_type, name)?.parse::<u32>().ok();
+        let channels = if parameter("channels") == Some(2) {
             2
         } else {
             1
         };
-        let sample_rate = parameter("rate=")
+        let sample_rate = parameter("rate")
             .filter(|rate| (1..=384_000).contains(rate))
             .unwrap_or(USUAL_RATE);
         let mut wav = Cursor::new(Vec::with_capacity(self.data.len() + 44));
