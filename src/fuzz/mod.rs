@@ -1,16 +1,17 @@
 //! What must hold for any input. The targets in `fuzz/` call these, and the tests call them on the inputs kept there.
 #![allow(clippy::unwrap_used, reason = "a panic is how a fuzz target reports")]
 
+mod dialects;
 mod guards;
 mod sealed;
 
+pub use dialects::{replies, schemas};
 pub use guards::guards;
 pub use sealed::sealed;
 
 use crate::config::yaml::parse;
 use crate::proto::CatalogOverlay;
 use crate::proto::config::Config;
-pub use crate::provider::fuzz::{replies, schemas};
 
 /// A config or an overlay is read, or refused with a message.
 pub fn config(input: &[u8]) {

@@ -14,7 +14,7 @@ use super::tally::Tally;
 use crate::failure::Failure;
 use crate::guard::redact;
 use crate::proto::{ErrorReason, NoticeKind, Purpose, StopKind};
-use crate::provider::{Call, Ending, ModelEvent, Prompt};
+use crate::provider::{Call, Ending, ModelEvent, ModelTransport, NetworkModelTransport, Prompt};
 use crate::schema::loosen;
 use crate::tokens;
 
@@ -205,9 +205,13 @@ impl Run {
     ) -> Result<Outcome, Cause> {
         let stall = self.kernel.limits().reader_stall;
         self.emitter.ready(stall).await?;
+        let transport: &dyn ModelTransport = &NetworkModelTransport;
         let sent = async {
-            call.send(self.route.leg.credential.as_ref().map_err(Failure::clone)?)
-                .await
+            call.send(
+                self.route.leg.credential.as_ref().map_err(Failure::clone)?,
+                transport,
+            )
+            .await
         };
         let overdue_at = Instant::now() + self.kernel.limits().first_token_timeout;
         tally.is_billable = true;

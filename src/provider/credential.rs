@@ -23,7 +23,7 @@ enum Secret {
 }
 
 impl Credential {
-    pub(super) fn none() -> Self {
+    pub fn none() -> Self {
         Self(Arc::new((Secret::None, Vec::new())))
     }
 

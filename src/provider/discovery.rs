@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::transport::{read_up_to, send};
+use super::network::read_up_to;
+use super::transport::ProviderAccess;
 use super::{Home, Provider, ProviderRegistry, Target, dialect, root};
 use crate::failure::Failure;
 use crate::proto::{self as pb, Dialect, Discovery, ErrorReason};
@@ -70,15 +71,11 @@ async fn list(provider: &Provider) -> Result<Vec<Value>, Failure> {
                 format!("{} serves no list of models.", provider.id()),
             )
         })?;
-        let get = provider.client()?.get(root.clone() + &request.path);
-        let reply = send(
-            provider,
-            get,
-            request.headers,
-            dialect.key_header(&provider.home),
-            &credential,
-        )
-        .await?;
+        let access = ProviderAccess::new(provider, &credential, dialect.key_header(&provider.home));
+        let response = access
+            .get(root.clone() + &request.path, request.headers)
+            .await?;
+        let reply = response.into_success_body(&credential).await?;
         let page: Value = serde_json::from_slice(
             &read_up_to(reply, provider.limits.frame_bytes).await,
         )

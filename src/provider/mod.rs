@@ -1,28 +1,33 @@
 //! Reaching models: endpoints, credentials, the HTTP transport and the wire dialects.
 
 mod abilities;
+mod call;
 mod cloud;
 mod credential;
-mod dialect;
+pub mod dialect;
 mod discovery;
 pub mod embedded;
 mod event;
-#[cfg(any(test, fuzzing))]
-pub mod fuzz;
 mod keys;
 mod model;
+mod network;
 mod overlay;
 mod prompt;
 mod quirks;
 mod registry;
 mod root;
 mod site;
-mod transport;
+#[cfg(test)]
+pub mod testing;
+pub mod transport;
 
+pub use call::Call;
+#[cfg(any(test, fuzzing))]
+pub use call::frames::{Framer, StreamState};
 pub use credential::Credential;
 pub use event::{Ending, ModelEvent};
 pub use model::Model;
 pub use prompt::{Builtin, Format, Home, Prompt, Target, Thinking, ToolSpec};
 pub use registry::ProviderRegistry;
 pub use site::Provider;
-pub use transport::Call;
+pub use transport::{ModelTransport, NetworkModelTransport};

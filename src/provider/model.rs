@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
+use super::call::HttpCall;
 use super::embedded::Embedded;
-use super::transport::HttpCall;
 use super::{Call, Prompt, Provider, Target, dialect, root};
 use crate::catalog::Pricing;
 use crate::failure::Failure;
@@ -170,20 +170,7 @@ impl Model {
             return engine.encode(prompt).map(Call::Embedded);
         }
         let dialect = dialect::of(self.dialect);
-        let (request, decoder) = (dialect.encode(prompt)?, dialect.decoder(prompt));
-        let (url, key_header) = (
-            [&self.root, request.path.as_str()].concat(),
-            dialect.key_header(&self.target.home),
-        );
-        let (provider, has_sound) = (Arc::clone(&self.provider), prompt.has_sound());
-        Ok(Call::Http(HttpCall {
-            provider,
-            url,
-            key_header,
-            request,
-            decoder,
-            has_sound,
-        }))
+        HttpCall::encode(&self.provider, &self.root, dialect, prompt).map(Call::Http)
     }
 
     /// Downloads an embedded model, so that no turn has to wait for it.

@@ -32,7 +32,26 @@ pub struct Prompt<'a> {
     pub previous_interaction_id: Option<&'a str>,
 }
 
-impl Prompt<'_> {
+impl<'a> Prompt<'a> {
+    /// A prompt with no messages and no settings.
+    #[cfg(any(test, fuzzing))]
+    pub fn empty(target: &'a Target) -> Self {
+        Self {
+            target,
+            system: "",
+            messages: &[],
+            tools: &[],
+            builtins: &[],
+            thinking: Thinking::default(),
+            format: Format::Text,
+            max_output_tokens: None,
+            temperature: None,
+            continuation: None,
+            store: false,
+            previous_interaction_id: None,
+        }
+    }
+
     /// The model's own speech does not count, as it is never sent back.
     pub(super) fn has_sound(&self) -> bool {
         let is_sound = |file: &pb::Media| file.mime_type.starts_with("audio/");

@@ -8,6 +8,7 @@ use url::Url;
 
 use super::credential::missing;
 use super::keys::{self, Keys};
+use super::network::network_failure;
 use super::{Home, root};
 use crate::config::Environment;
 use crate::failure::{Failure, Faults};
@@ -115,7 +116,7 @@ impl Provider {
             } else if self.root.as_deref().is_some_and(is_reached_without_tls) {
                 builder = builder.tls_certs_only([]);
             }
-            builder.build().map_err(super::transport::unreachable)
+            builder.build().map_err(network_failure)
         };
         self.client
             .get_or_init(build)

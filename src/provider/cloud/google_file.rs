@@ -16,7 +16,7 @@ use url::form_urlencoded;
 use super::AnyError;
 use crate::limits::{ERROR_BODY_BYTES, Limits};
 use crate::outbound::endpoint::client_builder;
-use crate::provider::transport::{read_up_to, unreachable};
+use crate::provider::network::{body_stream, network_failure, read_up_to};
 
 /// For a file that names none, as a user's usually does not.
 const DEFAULT_TOKEN_URI: &str = "https://accounts.google.com/o/oauth2/token";
@@ -90,10 +90,10 @@ impl CredentialsFile {
             return Ok(token.clone());
         }
         let response = self.post_with_retries(&self.grant(scope)?).await;
-        let response = response.map_err(|error| unreachable(error).detail.clone())?;
+        let response = response.map_err(|error| network_failure(error).detail.clone())?;
         let status = response.status();
         if !status.is_success() {
-            let body = read_up_to(response, ERROR_BODY_BYTES).await;
+            let body = read_up_to(body_stream(response), ERROR_BODY_BYTES).await;
             return Err(refusal(status, &body).into());
         }
         let token = serde_json::from_slice(&response.bytes().await?)?;

@@ -13,7 +13,7 @@ use crate::provider::{ModelEvent, Prompt};
 pub enum Embedded {}
 
 #[derive(Clone, Debug)]
-pub enum Job {}
+pub enum EmbeddedCall {}
 
 impl Embedded {
     pub fn find(_: &str, _: &BTreeMap<String, String>, _: &Environment) -> Result<Self, Failure> {
@@ -25,12 +25,12 @@ impl Embedded {
         match *self {}
     }
 
-    pub fn encode(&self, _: &Prompt<'_>) -> Result<Job, Failure> {
+    pub fn encode(&self, _: &Prompt<'_>) -> Result<EmbeddedCall, Failure> {
         match *self {}
     }
 }
 
-impl Job {
+impl EmbeddedCall {
     pub fn body(&self) -> Vec<u8> {
         match *self {}
     }

@@ -15,7 +15,7 @@ mod model;
 #[cfg(feature = "embedded-model")]
 mod request;
 
-pub use model::{Embedded, Job};
+pub use model::{Embedded, EmbeddedCall};
 
 /// The provider id in a model's key.
 pub const PROVIDER: &str = "embedded";

@@ -27,7 +27,7 @@ pub struct Embedded {
 
 /// One call, ready to run.
 #[derive(Clone, Debug)]
-pub struct Job {
+pub struct EmbeddedCall {
     model: Embedded,
     request: Request,
 }
@@ -94,15 +94,15 @@ impl Embedded {
     }
 
     /// Refuses what the model cannot do.
-    pub fn encode(&self, prompt: &Prompt<'_>) -> Result<Job, Failure> {
-        Ok(Job {
+    pub fn encode(&self, prompt: &Prompt<'_>) -> Result<EmbeddedCall, Failure> {
+        Ok(EmbeddedCall {
             model: self.clone(),
             request: Request::new(prompt)?,
         })
     }
 }
 
-impl Job {
+impl EmbeddedCall {
     /// What the model will read, as JSON.
     pub fn body(&self) -> Vec<u8> {
         serde_json::to_vec(&self.request).unwrap_or_default()

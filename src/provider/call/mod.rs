@@ -1,0 +1,140 @@
+//! One call to a model, from its encoded request to its reply's events.
+//!
+//! A [`ModelTransport`] only moves bytes. Timeouts, bounds, framing and decoding happen here, so
+//! they are the same whatever the transport is.
+
+pub(super) mod frames;
+mod reply;
+mod sse;
+#[cfg(test)]
+mod tests;
+mod timer;
+
+use std::sync::Arc;
+
+use tokio::sync::mpsc;
+use tokio::time::{Instant, timeout_at};
+
+use self::frames::Framer;
+use self::reply::HttpReply;
+use self::timer::SilenceTimer;
+use crate::failure::Failure;
+use crate::proto::ErrorReason;
+use crate::provider::dialect::{Decoder, Dialect, Framing};
+use crate::provider::embedded::EmbeddedCall;
+use crate::provider::transport::{ModelRequest, ModelTransport, ProviderAccess};
+use crate::provider::{Credential, Ending, ModelEvent, Prompt, Provider};
+
+/// A request that is encoded and ready to send.
+pub enum Call {
+    Http(HttpCall),
+    Embedded(EmbeddedCall),
+}
+
+/// A request to a provider, with what is needed to read its reply.
+pub struct HttpCall {
+    provider: Arc<Provider>,
+    request: ModelRequest,
+    key_header: &'static str,
+    framing: Framing,
+    decoder: Box<dyn Decoder>,
+    has_audio_input: bool,
+}
+
+/// A model's reply as it streams. Dropping it closes the connection, or stops the embedded model.
+pub enum Reply {
+    Http(Box<HttpReply>),
+    Embedded(mpsc::UnboundedReceiver<ModelEvent>),
+}
+
+impl Call {
+    /// The JSON that the model will be sent.
+    pub fn body(&self) -> Vec<u8> {
+        match self {
+            Self::Http(call) => call.request.body.clone(),
+            Self::Embedded(call) => call.body(),
+        }
+    }
+
+    /// Sends the call once, and returns when the model has accepted it. An embedded model runs in
+    /// this process, so it uses neither the credential nor the transport.
+    pub async fn send(
+        self,
+        credential: &Credential,
+        transport: &dyn ModelTransport,
+    ) -> Result<Reply, Failure> {
+        match self {
+            Self::Http(call) => call.send(credential, transport).await,
+            Self::Embedded(call) => call.start().await.map(Reply::Embedded),
+        }
+    }
+}
+
+impl HttpCall {
+    pub(super) fn encode(
+        provider: &Arc<Provider>,
+        base_url: &str,
+        dialect: &dyn Dialect,
+        prompt: &Prompt<'_>,
+    ) -> Result<Self, Failure> {
+        let encoded = dialect.encode(prompt)?;
+        Ok(Self {
+            provider: Arc::clone(provider),
+            request: ModelRequest {
+                url: [base_url, &encoded.path].concat(),
+                headers: encoded.headers,
+                body: encoded.body,
+            },
+            key_header: dialect.key_header(&provider.home),
+            framing: encoded.framing,
+            decoder: dialect.decoder(prompt),
+            has_audio_input: prompt.has_sound(),
+        })
+    }
+
+    async fn send(
+        self,
+        credential: &Credential,
+        transport: &dyn ModelTransport,
+    ) -> Result<Reply, Failure> {
+        let limits = &self.provider.limits;
+        let first_output_by = Instant::now() + limits.first_token_timeout;
+        let access = ProviderAccess::new(&self.provider, credential, self.key_header);
+
+        let exchange = async {
+            let response = transport.send(self.request, access).await?;
+            response.into_success_body(credential).await
+        };
+        let Ok(body) = timeout_at(first_output_by, exchange).await else {
+            let detail = "no reply within `first_token_timeout`";
+            return Err(Failure::provider(ErrorReason::Timeout, detail));
+        };
+
+        let mut reply = HttpReply::new(
+            body?,
+            Framer::new(self.framing, limits.frame_bytes),
+            self.decoder,
+            credential.clone(),
+            SilenceTimer::new(first_output_by, limits.idle_timeout),
+        );
+        if self.has_audio_input {
+            reply.queue(ModelEvent::UnpricedInput);
+        }
+        Ok(Reply::Http(Box::new(reply)))
+    }
+}
+
+impl Reply {
+    /// The next event. The last one is [`ModelEvent::End`].
+    pub async fn next(&mut self) -> ModelEvent {
+        match self {
+            Self::Http(reply) => reply.next().await,
+            Self::Embedded(events) => events.recv().await.unwrap_or_else(model_stopped),
+        }
+    }
+}
+
+fn model_stopped() -> ModelEvent {
+    let failure = Failure::provider(ErrorReason::BadResponse, "the model stopped");
+    ModelEvent::End(Ending::CutOff(failure))
+}
