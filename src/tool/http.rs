@@ -1,135 +1,173 @@
 //! Runs a tool by posting its arguments to the operator's endpoint.
 
 use std::collections::BTreeMap;
+use std::error::Error;
 use std::fmt::Write;
 
+use http::StatusCode;
 use http::header::CONTENT_TYPE;
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use reqwest::Response;
 
-use super::CallContext;
-use super::result::{Content, MEDIA_BYTES, read_bytes};
-use crate::file::Undecodable;
-use crate::file::mime_essence;
+use super::request::ToolRequest;
+use super::result::{Content, MAX_MEDIA_BYTES};
+use crate::file::{Undecodable, mime_essence};
+use crate::limits::Limits;
 use crate::outbound::endpoint::Endpoint;
 use crate::proto::{self as pb, tool_result::Value};
 use crate::schema;
 
-/// Beside all that is not ASCII.
+/// These are percent-encoded in the subject's header, as is everything outside ASCII.
 const ESCAPED_IN_SUBJECT: &AsciiSet = &CONTROLS.add(b' ').add(b'%');
 
-/// Far enough past every limit on a result that what was read is past it too, even once it is decoded.
-const READ_BYTES: usize = MEDIA_BYTES + 1024;
-/// In any encoding.
-const LONGEST_CHARACTER: usize = 4;
+/// Reading stops past this size. It is far enough over every limit on a result that a body which
+/// was cut here is still over them once it is decoded.
+const MAX_READ_BYTES: usize = MAX_MEDIA_BYTES + 1024;
 
-pub(super) async fn call(
-    endpoint: &Endpoint,
-    arguments: &str,
-    context: CallContext<'_>,
-) -> Result<pb::ToolResult, String> {
-    let headers = endpoint
-        .headers
-        .clone()
-        .map_err(|unset| format!("The tool was not run: {unset}."))?;
-    let mut request = (endpoint.client.post(endpoint.url.clone()))
-        .header(CONTENT_TYPE, "application/json")
-        .headers(headers)
-        .header("idempotency-key", context.idempotency_key)
-        .body(arguments.to_owned());
-    if !context.subject.is_empty() {
-        let subject = utf8_percent_encode(context.subject, ESCAPED_IN_SUBJECT);
-        request = request.header("turnpike-subject", subject.to_string());
-    }
-    if !context.tool_context.is_empty() {
-        request = request.header("turnpike-tool-context", ascii_json(context.tool_context));
-    }
-    let response = request.send().await.map_err(explain)?;
-    read(endpoint, response).await
+/// No encoding has a longer character.
+const MAX_CHARACTER_BYTES: usize = 4;
+
+/// The endpoint that runs an HTTP tool, and the limits on its calls.
+pub struct HttpExecutor {
+    pub(super) endpoint: Endpoint,
+    pub(super) limits: Limits,
 }
 
-async fn read(endpoint: &Endpoint, response: Response) -> Result<pb::ToolResult, String> {
-    let status = response.status();
-    let answered = format!("The tool answered HTTP {status}.");
-    let label = response
-        .headers()
-        .get(CONTENT_TYPE)
-        .and_then(|value| value.to_str().ok())
-        .unwrap_or_default()
-        .to_owned();
-    let body = read_body(response).await?;
-    let content = content_of(&label, &body)
-        .map_err(|fault| format!("{answered} Its body {fault}, and was left out."))?;
+/// An endpoint's response. Of a body that is too large for a result, it has only the start.
+#[derive(Clone, Debug)]
+pub struct HttpReply {
+    pub status: StatusCode,
+    /// It is empty if the response had none.
+    pub content_type: String,
+    pub body: Vec<u8>,
+}
 
-    if !status.is_success() {
-        let Content::Text(text) = content else {
-            return Err(answered);
-        };
-        let message = format!("{answered} {}", endpoint.mask(text));
-        return Err(message.trim_end().to_owned());
-    }
-    let mut result = pb::ToolResult::default();
-    let claims_json = mime_essence(&label).ends_with("json");
-    match content {
-        Content::File(file) => result.media.push(file),
-        Content::Text(text) if text.is_empty() => result.value = Some(Value::Text(answered)),
-        Content::Text(text) if claims_json && schema::parse_json(&text).is_ok() => {
-            result.value = Some(Value::ResultJson(text))
+impl HttpExecutor {
+    /// Posts the call once. An error is a message for the model.
+    pub(super) async fn post(&self, request: ToolRequest<'_>) -> Result<HttpReply, String> {
+        let Endpoint {
+            client,
+            url,
+            headers,
+        } = &self.endpoint;
+        let headers = headers
+            .clone()
+            .map_err(|unset| format!("The tool was not run: {unset}."))?;
+
+        let mut post = client
+            .post(url.clone())
+            .header(CONTENT_TYPE, "application/json")
+            .headers(headers)
+            .header("idempotency-key", request.idempotency_key)
+            .body(request.arguments.to_owned());
+        if !request.subject.is_empty() {
+            let subject = utf8_percent_encode(request.subject, ESCAPED_IN_SUBJECT);
+            post = post.header("turnpike-subject", subject.to_string());
         }
-        Content::Text(text) => result.value = Some(Value::Text(text)),
+        if !request.tool_context.is_empty() {
+            post = post.header("turnpike-tool-context", ascii_json(request.tool_context));
+        }
+
+        let reply = match post.send().await {
+            Ok(response) => HttpReply::read(response).await,
+            Err(error) => Err(error),
+        };
+        reply.map_err(report_failure)
     }
-    Ok(result)
 }
 
-/// Stops reading once the body is too large to be kept whole.
-async fn read_body(mut response: Response) -> Result<Vec<u8>, String> {
-    let mut body = Vec::new();
-    while body.len() <= READ_BYTES
-        && let Some(chunk) = response.chunk().await.map_err(explain)?
-    {
-        body.extend_from_slice(&chunk);
-    }
-    Ok(body)
-}
+impl HttpReply {
+    async fn read(mut response: Response) -> reqwest::Result<Self> {
+        let mut body = Vec::new();
+        while body.len() <= MAX_READ_BYTES
+            && let Some(chunk) = response.chunk().await?
+        {
+            body.extend_from_slice(&chunk);
+        }
 
-fn content_of(label: &str, body: &[u8]) -> Result<Content, Undecodable> {
-    if body.is_empty() {
-        return Ok(Content::Text(String::new()));
+        let content_type = response.headers().get(CONTENT_TYPE);
+        let content_type = content_type.and_then(|value| value.to_str().ok());
+        Ok(Self {
+            status: response.status(),
+            content_type: content_type.unwrap_or_default().to_owned(),
+            body,
+        })
     }
-    // A body that was not read to its end can stop in the middle of a character.
-    if body.len() > READ_BYTES {
-        for cut in 1..=LONGEST_CHARACTER {
-            if let Ok(Content::Text(text)) = read_bytes(label, &body[..body.len() - cut]) {
-                return Ok(Content::Text(text));
+
+    /// An error is a message for the model. `mask` takes secrets out of the body that it quotes.
+    pub(super) fn into_result(
+        self,
+        mask: impl Fn(String) -> String,
+    ) -> Result<pb::ToolResult, String> {
+        let status_line = format!("The tool answered HTTP {}.", self.status);
+        let content = self
+            .content()
+            .map_err(|fault| format!("{status_line} Its body {fault}, and was left out."))?;
+
+        if !self.status.is_success() {
+            let Content::Text(text) = content else {
+                return Err(status_line);
+            };
+            let message = format!("{status_line} {}", mask(text));
+            return Err(message.trim_end().to_owned());
+        }
+
+        let mut result = pb::ToolResult::default();
+        match content {
+            Content::File(file) => result.media.push(file),
+            Content::Text(text) if text.is_empty() => result.value = Some(Value::Text(status_line)),
+            Content::Text(text) => result.value = Some(self.text_or_json(text)),
+        }
+        Ok(result)
+    }
+
+    fn text_or_json(&self, text: String) -> Value {
+        let claims_json = mime_essence(&self.content_type).ends_with("json");
+        if claims_json && schema::parse_json(&text).is_ok() {
+            Value::ResultJson(text)
+        } else {
+            Value::Text(text)
+        }
+    }
+
+    fn content(&self) -> Result<Content, Undecodable> {
+        if self.body.is_empty() {
+            return Ok(Content::Text(String::new()));
+        }
+
+        // A body that was not read to its end can stop in the middle of a character.
+        if self.body.len() > MAX_READ_BYTES {
+            for dropped in 1..=MAX_CHARACTER_BYTES {
+                let start = &self.body[..self.body.len() - dropped];
+                if let Ok(Content::Text(text)) = Content::from_bytes(&self.content_type, start) {
+                    return Ok(Content::Text(text));
+                }
             }
         }
+        Content::from_bytes(&self.content_type, &self.body)
     }
-    read_bytes(label, body)
 }
 
-/// The cause goes to the log, as the model has no business with addresses.
-fn explain(error: reqwest::Error) -> String {
-    let never_sent = error.is_connect() || error.is_builder();
-    let host = error
-        .url()
-        .and_then(|url| url.host_str())
-        .map(str::to_owned);
-    tracing::warn!(
-        host,
-        error = &error.without_url() as &dyn std::error::Error,
-        "an HTTP tool failed"
-    );
-    if never_sent {
+/// Logs the cause, and returns a message for the model, which must not learn any address.
+fn report_failure(error: reqwest::Error) -> String {
+    let was_never_sent = error.is_connect() || error.is_builder();
+    let host = error.url().and_then(|url| url.host_str());
+    let host = host.map(str::to_owned);
+    let error = error.without_url();
+    tracing::warn!(host, error = &error as &dyn Error, "an HTTP tool failed");
+
+    if was_never_sent {
         "The tool could not be reached, and was not run.".into()
     } else {
         "The connection to the tool broke; it may or may not have run.".into()
     }
 }
 
-/// JSON that is also a header value.
+/// Writes JSON that is also a valid header value, by escaping all but printable ASCII.
 fn ascii_json(map: &BTreeMap<String, String>) -> String {
+    let json = serde_json::json!(map).to_string();
     let mut header = String::new();
-    for unit in serde_json::json!(map).to_string().encode_utf16() {
+    for unit in json.encode_utf16() {
         match u8::try_from(unit) {
             Ok(byte @ b' '..=b'~') => header.push(byte.into()),
             _ => _ = write!(header, "\\u{unit:04x}"),

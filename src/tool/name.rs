@@ -21,26 +21,28 @@ pub(super) fn check(name: &str) -> Result<(), &'static str> {
     }
 }
 
+/// Whether the name belongs to one of Turnpike's own tools, or to one that providers run.
 pub(super) fn is_reserved(name: &str) -> bool {
     [ASK_USER, LOAD_TOOLS].contains(&name)
         || Builtin::ALL.iter().any(|builtin| builtin.name() == name)
 }
 
-/// `<server>_<tool>`, with `_` for what MCP allows and providers do not. A name that is then too long,
-/// reserved or taken ends in a hash of the original.
-pub(super) fn of_mcp_tool(server: &str, tool: &str, taken: impl Fn(&str) -> bool) -> String {
-    let mut name = format!(
-        "{server}_{}",
-        tool.replace(|character| !is_portable(character), "_")
-    );
-    if name.len() > MAX_BYTES || is_reserved(&name) || taken(&name) {
-        let hash = hex::encode(&digest(&SHA256, tool.as_bytes()).as_ref()[..HASH_BYTES]);
-        name.truncate(MAX_BYTES - hash.len() - 1);
-        name = format!("{name}_{hash}");
+/// Names an MCP tool `<server>_<tool>`, with `_` for each character that MCP allows and providers
+/// do not. A name that is then too long, reserved or taken ends in a hash of the original.
+pub(super) fn of_mcp_tool(server: &str, tool: &str, is_taken: impl Fn(&str) -> bool) -> String {
+    let portable = tool.replace(|character| !is_portable(character), "_");
+    let mut name = format!("{server}_{portable}");
+    if name.len() <= MAX_BYTES && !is_reserved(&name) && !is_taken(&name) {
+        return name;
     }
-    name
+
+    let hash = digest(&SHA256, tool.as_bytes());
+    let suffix = format!("_{}", hex::encode(&hash.as_ref()[..HASH_BYTES]));
+    name.truncate(MAX_BYTES - suffix.len());
+    name + &suffix
 }
 
+/// Whether every provider takes this character in a name.
 pub(super) fn is_portable(character: char) -> bool {
     character.is_ascii_alphanumeric() || matches!(character, '_' | '-')
 }

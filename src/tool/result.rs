@@ -1,4 +1,4 @@
-//! Builds results, and keeps them within bounds.
+//! Builds tool results, and keeps them within bounds.
 
 use std::time::Duration;
 
@@ -6,13 +6,42 @@ use bytes::Bytes;
 
 use crate::file::{Identity, Undecodable, identify, is_media};
 use crate::limits::{ID_BYTES, Limits};
-use crate::proto::tool_result::Value;
-use crate::proto::{self as pb};
+use crate::proto::{self as pb, tool_result::Value};
 
-/// All the files of one result. With its text and its call's arguments, they still fit one event.
-pub(super) const MEDIA_BYTES: usize = 2 * 1024 * 1024;
-const MEDIA_FILES: usize = 16;
+/// The limit on all the files of one result. With its text and its call's arguments, they still
+/// fit one event.
+pub(super) const MAX_MEDIA_BYTES: usize = 2 * 1024 * 1024;
+const MAX_MEDIA_FILES: usize = 16;
 
+/// A piece of what a tool answered.
+pub(super) enum Content {
+    Text(String),
+    File(pb::Media),
+}
+
+impl Content {
+    /// `label` is the media type that the tool gave the bytes. It may be empty.
+    pub fn from_bytes(label: &str, bytes: &[u8]) -> Result<Self, Undecodable> {
+        let Identity { mime_type, text } = identify(label, "", bytes)?.without_nul()?;
+        if let Some(text) = text {
+            return Ok(Self::Text(text.into_owned()));
+        }
+
+        let is_usable = mime_type.contains('/') && mime_type.len() <= ID_BYTES;
+        let mime_type = if is_usable {
+            mime_type
+        } else {
+            "application/octet-stream".to_owned()
+        };
+        Ok(Self::File(pb::Media {
+            mime_type,
+            data: Bytes::copy_from_slice(bytes),
+            ..Default::default()
+        }))
+    }
+}
+
+/// A result that tells the model that its call failed.
 pub fn error_result(call_id: impl Into<String>, text: impl Into<String>) -> pb::ToolResult {
     pb::ToolResult {
         call_id: call_id.into(),
@@ -27,51 +56,27 @@ pub fn timed_out(timeout: Duration) -> String {
     format!("The tool timed out after {timeout:?}; it may or may not have run.")
 }
 
-/// Cuts a result that is past the limits. It becomes an error that keeps its start and says what happened.
+/// Cuts a result that is over the limits. It becomes an error that keeps its start and says what
+/// happened.
 pub fn cap(result: &mut pb::ToolResult, limits: &Limits) {
-    let limit = limits.tool_result_bytes;
-    let fitting_files = fitting_files(&result.media);
-    let text_fits = match &result.value {
-        Some(Value::Text(text) | Value::ResultJson(text)) => text.len() <= limit,
-        None => true,
+    let max_text_bytes = limits.tool_result_bytes;
+    let text = match &result.value {
+        Some(Value::Text(text) | Value::ResultJson(text)) => text.as_str(),
+        None => "",
     };
-    if text_fits && fitting_files == result.media.len() {
+    let fitting_files = count_fitting_files(&result.media);
+    if text.len() <= max_text_bytes && fitting_files == result.media.len() {
         return;
     }
+
     let note = format!(
-        "\n[The tool ran, but its result was cut at the limit of {limit} bytes of text and \
-         {MEDIA_BYTES} bytes in {MEDIA_FILES} files.]"
+        "\n[The tool ran, but its result was cut at the limit of {max_text_bytes} bytes of text \
+         and {MAX_MEDIA_BYTES} bytes in {MAX_MEDIA_FILES} files.]"
     );
-    let (Value::Text(text) | Value::ResultJson(text)) =
-        result.value.take().unwrap_or(Value::Text(String::new()));
-    let kept = &text[..text.floor_char_boundary(limit.saturating_sub(note.len()))];
-    result.value = Some(Value::Text([kept, &note].concat()));
+    let end = text.floor_char_boundary(max_text_bytes.saturating_sub(note.len()));
+    result.value = Some(Value::Text([&text[..end], &note].concat()));
     result.media.truncate(fitting_files);
     result.is_error = true;
-}
-
-/// What a tool's bytes are.
-pub(super) enum Content {
-    Text(String),
-    File(pb::Media),
-}
-
-/// `label` is the media type that the tool gave them, if any.
-pub(super) fn read_bytes(label: &str, bytes: &[u8]) -> Result<Content, Undecodable> {
-    let Identity { mime_type, text } = identify(label, "", bytes)?.without_nul()?;
-    if let Some(text) = text {
-        return Ok(Content::Text(text.into_owned()));
-    }
-    let is_usable = mime_type.contains('/') && mime_type.len() <= ID_BYTES;
-    Ok(Content::File(pb::Media {
-        mime_type: if is_usable {
-            mime_type
-        } else {
-            "application/octet-stream".to_owned()
-        },
-        data: Bytes::copy_from_slice(bytes),
-        ..Default::default()
-    }))
 }
 
 /// Replaces the files that no model takes, such as archives, with a note that names their type.
@@ -80,7 +85,7 @@ pub fn leave_out_binaries(result: &mut pb::ToolResult) {
         .media
         .extract_if(.., |file| !is_media(&file.mime_type));
     for file in binaries {
-        let note = left_out(&format!("a file of type {}", file.mime_type));
+        let note = left_out_note(&format!("a file of type {}", file.mime_type));
         let text = match result.value.take() {
             Some(Value::Text(text) | Value::ResultJson(text)) => format!("{text}\n{note}"),
             None => note,
@@ -89,15 +94,19 @@ pub fn leave_out_binaries(result: &mut pb::ToolResult) {
     }
 }
 
-/// Stands in a result for content that the model cannot be given.
-pub(super) fn left_out(what: &str) -> String {
+/// The note that stands in a result for content that the model cannot be given.
+pub(super) fn left_out_note(what: &str) -> String {
     format!("[Left out: {what}.]")
 }
 
-fn fitting_files(media: &[pb::Media]) -> usize {
-    let totals = media.iter().take(MEDIA_FILES).scan(0, |total, file| {
-        *total += file.data.len();
-        Some(*total)
-    });
-    totals.take_while(|total| *total <= MEDIA_BYTES).count()
+/// Counts the files, from the first, that are within both limits.
+fn count_fitting_files(files: &[pb::Media]) -> usize {
+    let mut total_bytes = 0;
+    for (index, file) in files.iter().enumerate() {
+        total_bytes += file.data.len();
+        if index == MAX_MEDIA_FILES || total_bytes > MAX_MEDIA_BYTES {
+            return index;
+        }
+    }
+    files.len()
 }

@@ -1,43 +1,57 @@
 //! The operator's tools: those of the config file, and those that its MCP servers list.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use arc_swap::ArcSwap;
 use futures_util::future::join_all;
+use parking_lot::Mutex;
 use tokio::task::JoinSet;
 
-use super::{Executor, Tool, declaration, mcp};
+use super::declaration::check_timeout;
+use super::definition::{Tool, Tools};
+use super::executor::Executor;
+use super::http::HttpExecutor;
+use super::mcp::{self, McpServer};
+use super::mcp_policy::McpPolicy;
 use crate::config::Environment;
 use crate::failure::Faults;
 use crate::limits::Limits;
 use crate::outbound::endpoint::Endpoints;
-use crate::proto::trace::ToolSource;
-use crate::proto::{self as pb, config::Config};
+use crate::proto::config::{self, Config};
+use crate::proto::{self as pb, trace::ToolSource};
 
 /// How long a start waits for MCP servers. A slower one joins when it is ready.
-const START_WAIT: Duration = Duration::from_secs(15);
+const START_TIMEOUT: Duration = Duration::from_secs(15);
 
-/// Tools by name.
-pub type Tools = BTreeMap<String, Arc<Tool>>;
-
+/// Holds the operator's tools, and keeps those of MCP servers up to date.
+///
 /// Dropping it ends each MCP server once no running turn holds one of its tools.
 pub struct Toolbox {
-    shelf: Arc<Shelf>,
-    servers: Vec<Arc<mcp::Server>>,
-    keepers: JoinSet<()>,
+    registry: Arc<ToolRegistry>,
+    sources: Vec<McpSource>,
+    /// Each server has a task that lists its tools. Dropping the set ends the tasks.
+    listing_tasks: JoinSet<()>,
 }
 
-/// Where the tools of all sources meet.
-struct Shelf {
+/// An MCP server, with the rules for its tools.
+#[derive(Clone)]
+struct McpSource {
+    server: Arc<McpServer>,
+    policy: Arc<McpPolicy>,
+}
+
+/// Merges the tools of all sources. Reading the merged set takes no lock.
+struct ToolRegistry {
     configured: Tools,
-    listed: Mutex<BTreeMap<String, Tools>>,
-    all: ArcSwap<Tools>,
+    by_server: Mutex<BTreeMap<String, Tools>>,
+    merged: ArcSwap<Tools>,
 }
 
 impl Toolbox {
-    /// Checks the config and starts its MCP servers. One that is down is no fault: it is tried again.
+    /// Checks the config and starts its MCP servers. One that is down is not a fault: it is tried
+    /// again.
     pub(crate) async fn connect(
         config: &Config,
         environment: &Environment,
@@ -45,20 +59,18 @@ impl Toolbox {
         faults: &mut Faults,
     ) -> Self {
         let mut toolbox = Self::unconnected(config, environment, limits, faults);
-        for server in &toolbox.servers {
-            let (shelf, name) = (toolbox.shelf.clone(), server.name().to_owned());
-            toolbox.keepers.spawn(
-                server
-                    .clone()
-                    .keep_listed(move |tools| shelf.put(&name, tools)),
-            );
+        for source in &toolbox.sources {
+            let registry = Arc::clone(&toolbox.registry);
+            let listing = source.clone().keep_registered(registry);
+            toolbox.listing_tasks.spawn(listing);
         }
-        let first_tries = join_all(toolbox.servers.iter().map(|server| server.first_try()));
-        _ = tokio::time::timeout(START_WAIT, first_tries).await;
+
+        let first_attempts = join_all(toolbox.servers().map(McpServer::first_listing_attempt));
+        _ = tokio::time::timeout(START_TIMEOUT, first_attempts).await;
         toolbox
     }
 
-    /// Checks the config, and starts and reaches nothing.
+    /// Checks the config, but starts no process and opens no connection.
     pub(crate) fn unconnected(
         config: &Config,
         environment: &Environment,
@@ -66,95 +78,134 @@ impl Toolbox {
         faults: &mut Faults,
     ) -> Self {
         let endpoints = Endpoints::new(environment, limits);
-        let mut configured = Tools::new();
-        for (index, tool) in config.tools.iter().enumerate() {
-            let path = format!("tools[{index}]");
-            let Some(tool) = configure(tool, &endpoints, &path, faults) else {
-                continue;
-            };
-            if let Some(twin) = configured.insert(tool.name().to_owned(), Arc::new(tool)) {
-                faults.add(
-                    format!("{path}.name"),
-                    format_args!("`{}` is declared twice", twin.name()),
-                );
+        let configured = configured_tools(&config.tools, &endpoints, faults);
+
+        let mut sources = Vec::new();
+        for (name, server) in &config.mcp_servers {
+            if let Some(source) = McpSource::new(name, server, &endpoints, faults) {
+                sources.push(source);
             }
         }
-        let servers = (config.mcp_servers.iter())
-            .filter_map(|(name, server)| {
-                mcp::Server::new(name, server, &endpoints, faults).map(Arc::new)
-            })
-            .collect();
-        let shelf = Shelf {
-            all: ArcSwap::from_pointee(configured.clone()),
-            configured,
-            listed: Mutex::default(),
-        };
+
         Self {
-            shelf: Arc::new(shelf),
-            servers,
-            keepers: JoinSet::new(),
+            registry: Arc::new(ToolRegistry::new(configured)),
+            sources,
+            listing_tasks: JoinSet::new(),
         }
     }
 
-    /// The tools as they stand. A server that goes down keeps its tools, so that prompts stay the same.
+    /// The current tools. A server that goes down keeps its tools, so that prompts stay the same.
     pub fn tools(&self) -> Arc<Tools> {
-        self.shelf.all.load_full()
+        self.registry.merged.load_full()
     }
 
     /// Whether `name` could be a tool of an MCP server that has not listed its tools yet.
     pub fn may_provide(&self, name: &str) -> bool {
-        let owns = |server: &mcp::Server| {
+        let has_prefix_of = |server: &McpServer| {
             name.strip_prefix(server.name())
                 .is_some_and(|rest| rest.starts_with('_'))
         };
-        self.servers
-            .iter()
-            .any(|server| !server.has_listed() && owns(server))
+        self.servers()
+            .any(|server| !server.has_listed() && has_prefix_of(server))
     }
 
-    /// What keeps tools from working just now, for the operator.
+    /// Tells the operator what keeps tools from working at present.
     pub fn warnings(&self) -> Vec<String> {
-        let of_tools = self
-            .shelf
-            .configured
-            .values()
-            .filter_map(|tool| match &tool.executor {
-                Some((Executor::Http(endpoint), _)) => Some(format!(
-                    "tool `{}`: {}",
-                    tool.name(),
-                    endpoint.headers.as_ref().err()?
-                )),
-                _ => None,
-            });
-        of_tools
-            .chain(self.servers.iter().filter_map(|server| server.warning()))
-            .collect()
+        let mut warnings = Vec::new();
+        for tool in self.registry.configured.values() {
+            if let Executor::Http(http) = tool.executor()
+                && let Err(unset) = &http.endpoint.headers
+            {
+                warnings.push(format!("tool `{}`: {unset}", tool.name()));
+            }
+        }
+        warnings.extend(self.servers().filter_map(McpServer::warning));
+        warnings
     }
 
     /// Ends the MCP servers and waits for their processes to exit.
     pub async fn close(&self) {
-        join_all(self.servers.iter().map(|server| server.close())).await;
+        join_all(self.servers().map(McpServer::close)).await;
+    }
+
+    fn servers(&self) -> impl Iterator<Item = &McpServer> {
+        self.sources.iter().map(|source| &*source.server)
     }
 }
 
-impl Shelf {
-    fn put(&self, server: &str, tools: Tools) {
-        let mut listed = self.listed.lock().unwrap_or_else(PoisonError::into_inner);
-        listed.insert(server.to_owned(), tools);
-        let mut all = self.configured.clone();
-        for (name, tool) in listed.values().flatten() {
-            if all.contains_key(name) {
+impl McpSource {
+    fn new(
+        name: &str,
+        config: &config::McpServer,
+        endpoints: &Endpoints,
+        faults: &mut Faults,
+    ) -> Option<Self> {
+        let path = format!("mcp_servers.{name}");
+        faults.check(&path, mcp::check_server_name(name));
+        let policy = McpPolicy::new(config, endpoints.limits, &path, faults);
+        let server = McpServer::new(name, config, endpoints, &path, faults)?;
+        Some(Self {
+            server: Arc::new(server),
+            policy: Arc::new(policy),
+        })
+    }
+
+    /// Keeps the server's tools in the registry up to date, until the server is closed.
+    async fn keep_registered(self, registry: Arc<ToolRegistry>) {
+        let register = |listing| {
+            let tools = self.policy.tools(&self.server, listing);
+            registry.replace(self.server.name(), tools);
+        };
+        self.server.keep_listing(register).await;
+    }
+}
+
+impl ToolRegistry {
+    fn new(configured: Tools) -> Self {
+        Self {
+            merged: ArcSwap::from_pointee(configured.clone()),
+            configured,
+            by_server: Mutex::default(),
+        }
+    }
+
+    /// Replaces one server's tools. Where names clash, a configured tool wins, and then the server
+    /// whose name sorts first.
+    fn replace(&self, server: &str, tools: Tools) {
+        let mut by_server = self.by_server.lock();
+        by_server.insert(server.to_owned(), tools);
+
+        let mut merged = self.configured.clone();
+        for (name, tool) in by_server.values().flatten() {
+            if merged.contains_key(name) {
                 tracing::warn!(tool = name, "an MCP tool is left out, as its name is taken");
             } else {
-                all.insert(name.clone(), tool.clone());
+                merged.insert(name.clone(), Arc::clone(tool));
             }
         }
-        self.all.store(Arc::new(all));
+        self.merged.store(Arc::new(merged));
     }
 }
 
-fn configure(
-    config: &pb::config::Tool,
+fn configured_tools(configs: &[config::Tool], endpoints: &Endpoints, faults: &mut Faults) -> Tools {
+    let mut tools = Tools::new();
+    for (index, config) in configs.iter().enumerate() {
+        let path = format!("tools[{index}]");
+        let Some(tool) = configured_tool(config, endpoints, &path, faults) else {
+            continue;
+        };
+        if let Some(earlier) = tools.insert(tool.name().to_owned(), Arc::new(tool)) {
+            faults.add(
+                format!("{path}.name"),
+                format_args!("`{}` is declared twice", earlier.name()),
+            );
+        }
+    }
+    tools
+}
+
+fn configured_tool(
+    config: &config::Tool,
     endpoints: &Endpoints,
     path: &str,
     faults: &mut Faults,
@@ -168,30 +219,27 @@ fn configure(
         confirm_when: config.confirm_when.clone(),
         conflicts_with: config.conflicts_with.clone(),
     };
+    // The rest is checked even if the declaration is bad, so that all faults are reported.
     let tool = Tool::of_host(declaration, path, faults);
-    let timeout = declaration::timeout(config.timeout, path, faults);
+    let timeout = check_timeout(config.timeout, path, faults);
     let executor = match &config.http {
         Some(http) => {
-            let endpoint = endpoints.endpoint(
-                &http.url,
-                &http.headers_env,
-                &format!("{path}.http"),
-                faults,
-            )?;
-            Some((Executor::Http(endpoint), endpoints.limits.clone()))
+            let path = format!("{path}.http");
+            Executor::Http(HttpExecutor {
+                endpoint: endpoints.endpoint(&http.url, &http.headers_env, &path, faults)?,
+                limits: endpoints.limits.clone(),
+            })
         }
-        None => None,
+        None => Executor::Host,
     };
-    let source = if executor.is_some() {
-        ToolSource::Http
-    } else {
-        ToolSource::Host
+
+    let mut tool = tool?;
+    tool.source = match config.http {
+        Some(_) => ToolSource::Http,
+        None => ToolSource::Host,
     };
-    Some(Tool {
-        source,
-        trusted_result: config.trusted_result,
-        timeout,
-        executor,
-        ..tool?
-    })
+    tool.trusted_result = config.trusted_result;
+    tool.timeout = timeout;
+    tool.executor = executor;
+    Some(tool)
 }

@@ -14,7 +14,8 @@ use crate::proto::host_request::Question;
 use crate::proto::turn_event::Event;
 use crate::proto::{self as pb, Hook, ToolStatus};
 use crate::tool::{
-    ASK_USER, CallContext, LOAD_TOOLS, Tool, error_result, leave_out_binaries, timed_out,
+    ASK_USER, CallContext, LOAD_TOOLS, NetworkToolTransport, Tool, ToolTransport, error_result,
+    leave_out_binaries, timed_out,
 };
 
 pub struct Execution {
@@ -44,11 +45,13 @@ pub async fn execute(
     } else if tool.runs_on_host() {
         on_host(run, tool, &arguments.call).await?
     } else {
+        let transport: &dyn ToolTransport = &NetworkToolTransport;
         let context = CallContext {
             subject: &run.plan.owner.subject,
             tool_context: &run.plan.request.tool_context,
             idempotency_key,
             hidden_values: &arguments.hidden_values,
+            transport,
         };
         let mut result = tool.run(&arguments.call, context).await;
         if !run.plan.is_invocation {

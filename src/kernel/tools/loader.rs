@@ -17,7 +17,7 @@ use crate::profile::Profile;
 use crate::proto::host_reply::Answer;
 use crate::proto::host_request::Question;
 use crate::proto::{self as pb, Hook, LoadTier, Role, tool_result};
-use crate::tool::{LOAD_TOOLS, Tool, Tools, error_result};
+use crate::tool::{Executor, LOAD_TOOLS, Tool, Tools, error_result};
 
 const PARAMETERS: &str = r#"{"type":"object","properties":{"names":{"type":"array","items":{"type":"string"},"description":"Tools to load, by name."},"query":{"type":"string","description":"A few words on what a tool should do."}}}"#;
 const FOUND_PER_SEARCH: usize = 5;
@@ -51,7 +51,7 @@ pub fn declare(available: &Tools) -> Option<Arc<Tool>> {
             &about[..about.floor_char_boundary(room)],
         ]);
     }
-    own::declare(LOAD_TOOLS, description, PARAMETERS)
+    own::declare(LOAD_TOOLS, Executor::Loader, description, PARAMETERS)
 }
 
 pub async fn run(run: &Run, call: &pb::ToolCall, arguments: &Value) -> pb::ToolResult {

@@ -1,76 +1,101 @@
-//! Turns MCP's content blocks into a result.
+//! Turns an MCP server's reply into a tool result.
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
+use base64::prelude::{BASE64_STANDARD, Engine};
 use rmcp::model::{CallToolResult, ContentBlock, ResourceContents};
+use serde_json::Value as Json;
 
 use crate::proto::{self as pb, tool_result::Value};
 use crate::schema;
-use crate::tool::result::{self, Content, read_bytes};
+use crate::tool::result::{Content, left_out_note};
 
-pub(super) fn convert(result: CallToolResult) -> pb::ToolResult {
-    let (mut texts, mut media) = (Vec::new(), Vec::new());
-    for block in result.content {
-        match piece(block) {
+/// `mask` takes secrets out of an error. A success is not masked, since a variable that the server
+/// was passed may be a path that its results rightly name.
+pub fn into_result(reply: CallToolResult, mask: impl Fn(String) -> String) -> pb::ToolResult {
+    let mut texts = Vec::new();
+    let mut media = Vec::new();
+    for block in reply.content {
+        match read_block(block) {
             Content::Text(text) => texts.push(text),
             Content::File(file) => media.push(file),
         }
     }
+
     let text = texts.join("\n");
-    let value = match result.structured_content {
-        // Servers repeat structured content as text, for older clients. Any other text is meant for the model.
-        Some(json)
-            if text.is_empty() || schema::parse_json(&text).is_ok_and(|copy| copy == json) =>
-        {
-            Some(Value::ResultJson(json.to_string()))
-        }
-        Some(json)
-            if !json
-                .as_object()
-                .is_some_and(|fields| fields.values().all(|field| field == &text)) =>
-        {
-            Some(Value::Text(format!("{text}\n{json}")))
-        }
-        _ => (!text.is_empty() || media.is_empty()).then_some(Value::Text(text)),
+    let mut value = match reply.structured_content {
+        Some(json) => Some(merge(text, &json)),
+        None if text.is_empty() && !media.is_empty() => None,
+        None => Some(Value::Text(text)),
     };
+
+    let is_error = reply.is_error.unwrap_or(false);
+    if is_error && let Some(Value::Text(text) | Value::ResultJson(text)) = &mut value {
+        *text = mask(std::mem::take(text));
+    }
     pb::ToolResult {
         call_id: String::new(),
         value,
         media,
-        is_error: result.is_error.unwrap_or(false),
+        is_error,
     }
 }
 
-fn piece(block: ContentBlock) -> Content {
+/// Joins a reply's text and its structured content, without saying anything twice.
+fn merge(text: String, json: &Json) -> Value {
+    // Servers repeat structured content as text, for older clients.
+    let text_adds_nothing =
+        text.is_empty() || schema::parse_json(&text).is_ok_and(|parsed| parsed == *json);
+    if text_adds_nothing {
+        return Value::ResultJson(json.to_string());
+    }
+
+    // Any other text is meant for the model.
+    let json_only_wraps_text = json
+        .as_object()
+        .is_some_and(|fields| fields.values().all(|field| *field == text));
+    if json_only_wraps_text {
+        Value::Text(text)
+    } else {
+        Value::Text(format!("{text}\n{json}"))
+    }
+}
+
+fn read_block(block: ContentBlock) -> Content {
     match block {
         ContentBlock::Text(text) => Content::Text(text.text),
-        ContentBlock::Image(image) => file(&image.mime_type, &image.data),
-        ContentBlock::Audio(audio) => file(&audio.mime_type, &audio.data),
+        ContentBlock::Image(image) => read_file(&image.mime_type, &image.data),
+        ContentBlock::Audio(audio) => read_file(&audio.mime_type, &audio.data),
         ContentBlock::ResourceLink(link) => Content::Text(format!("{}: {}", link.name, link.uri)),
-        ContentBlock::Resource(embedded) => match embedded.resource {
-            ResourceContents::TextResourceContents { text, .. } => Content::Text(text),
-            ResourceContents::BlobResourceContents {
-                mime_type, blob, ..
-            } => file(
-                mime_type.as_deref().unwrap_or("application/octet-stream"),
-                &blob,
-            ),
-            _ => left_out("a resource of an unknown kind"),
-        },
+        ContentBlock::Resource(embedded) => read_resource(embedded.resource),
         _ => left_out("content of an unknown kind"),
     }
 }
 
-fn file(mime_type: &str, base64: &str) -> Content {
-    let Ok(data) = STANDARD.decode(base64) else {
+fn read_resource(resource: ResourceContents) -> Content {
+    match resource {
+        ResourceContents::TextResourceContents { text, .. } => Content::Text(text),
+        ResourceContents::BlobResourceContents {
+            mime_type, blob, ..
+        } => {
+            let mime_type = mime_type.as_deref().unwrap_or("application/octet-stream");
+            read_file(mime_type, &blob)
+        }
+        _ => left_out("a resource of an unknown kind"),
+    }
+}
+
+fn read_file(mime_type: &str, base64: &str) -> Content {
+    let Ok(data) = BASE64_STANDARD.decode(base64) else {
         return left_out("a file that is not valid base64");
     };
     if data.is_empty() {
         return left_out("an empty file");
     }
-    read_bytes(mime_type, &data).unwrap_or_else(|fault| left_out(&format!("a file that {fault}")))
+    match Content::from_bytes(mime_type, &data) {
+        Ok(content) => content,
+        Err(fault) => left_out(&format!("a file that {fault}")),
+    }
 }
 
 fn left_out(what: &str) -> Content {
-    Content::Text(result::left_out(what))
+    Content::Text(left_out_note(what))
 }

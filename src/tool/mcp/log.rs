@@ -1,8 +1,9 @@
-//! An MCP server's words in the log, less the secrets in them.
+//! Copies an MCP server's stderr to the log, without the secrets in it.
 
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
 use tokio::process::ChildStderr;
 
@@ -10,25 +11,25 @@ use crate::guard::redact;
 use crate::outbound::endpoint::mask;
 
 /// A longer line is left out, since a secret that is cut in two is not recognized.
-const LINE_BYTES: usize = 64 * 1024;
+const MAX_LINE_BYTES: usize = 64 * 1024;
 
-/// How many of the hidden values that a server was last sent are remembered.
-const REMEMBERED_VALUES: usize = 1024;
+const MAX_SENT_VALUES: usize = 1024;
 
-/// The hidden values that a server was last sent. Servers often log their arguments.
+/// The hidden values that a server was last sent. They are remembered because servers often log
+/// their arguments.
 #[derive(Clone, Default)]
 pub(super) struct SentValues(Arc<Mutex<VecDeque<String>>>);
 
 impl SentValues {
     pub fn remember(&self, values: &[String]) {
-        let mut sent = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut sent = self.0.lock();
         sent.extend(values.iter().cloned());
-        let excess = sent.len().saturating_sub(REMEMBERED_VALUES);
+        let excess = sent.len().saturating_sub(MAX_SENT_VALUES);
         sent.drain(..excess);
     }
 
     fn mask(&self, mut line: String) -> String {
-        let sent = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let sent = self.0.lock();
         for value in sent.iter() {
             if line.contains(value) {
                 line = line.replace(value, "[secret]");
@@ -39,16 +40,16 @@ impl SentValues {
 }
 
 /// Logs each line until the process ends. `secrets` are those that the process was given.
-pub(super) async fn stderr_lines(
+pub(super) async fn log_stderr(
     server: String,
     stderr: ChildStderr,
     secrets: Vec<String>,
     sent: SentValues,
 ) {
     let mut stderr = BufReader::new(stderr);
-    let mut private_keys = PrivateKeys::default();
+    let mut private_key = PrivateKeyTracker::default();
     while let Some(line) = next_line(&mut stderr).await {
-        let line = if private_keys.holds(&line) {
+        let line = if private_key.is_continued_by(&line) {
             "[redacted:private_key]".to_owned()
         } else {
             let line = mask(sent.mask(line), secrets.iter().map(String::as_str));
@@ -58,18 +59,20 @@ pub(super) async fn stderr_lines(
     }
 }
 
+/// `None` at the end of the stream, or if it cannot be read.
 async fn next_line(stderr: &mut BufReader<ChildStderr>) -> Option<String> {
     let mut line = Vec::new();
     let mut is_too_long = false;
     loop {
-        let mut bounded = (&mut *stderr).take(LINE_BYTES as u64);
+        let mut bounded = (&mut *stderr).take(MAX_LINE_BYTES as u64);
         bounded.read_until(b'\n', &mut line).await.ok()?;
-        if line.len() < LINE_BYTES || line.ends_with(b"\n") {
+        if line.len() < MAX_LINE_BYTES || line.ends_with(b"\n") {
             break;
         }
         is_too_long = true;
         line.clear();
     }
+
     if is_too_long {
         return Some("[a line that is too long to log]".to_owned());
     }
@@ -81,16 +84,17 @@ async fn next_line(stderr: &mut BufReader<ChildStderr>) -> Option<String> {
 
 /// Follows a PEM private key from line to line, as none of its lines looks like a secret alone.
 #[derive(Default)]
-struct PrivateKeys {
+struct PrivateKeyTracker {
     lines_left: usize,
 }
 
-impl PrivateKeys {
-    /// Enough for RSA with 8,192 bits. A key with no last line must not hide the log for ever.
-    const MOST_LINES: usize = 128;
+impl PrivateKeyTracker {
+    /// This is enough for RSA with 8,192 bits. A key with no last line must not hide the log for
+    /// ever.
+    const MAX_LINES: usize = 128;
 
-    /// Whether this line, the next one, continues a key.
-    fn holds(&mut self, line: &str) -> bool {
+    /// Whether this line is inside a key. It must be called once for each line, in order.
+    fn is_continued_by(&mut self, line: &str) -> bool {
         let is_inside = self.lines_left > 0;
         self.lines_left = self.lines_left.saturating_sub(1);
         if line.contains("-----END ") {
@@ -100,7 +104,7 @@ impl PrivateKeys {
             .rsplit_once("-----BEGIN ")
             .is_some_and(|(_, rest)| rest.contains("PRIVATE KEY") && !rest.contains("-----END "));
         if begins_key {
-            self.lines_left = Self::MOST_LINES;
+            self.lines_left = Self::MAX_LINES;
         }
         is_inside
     }

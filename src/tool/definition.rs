@@ -1,0 +1,178 @@
+//! A tool: how one is made from a declaration, and how it is called.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde_json::Value;
+
+use super::declaration::{self, ARGUMENTS_VARIABLE};
+use super::executor::Executor;
+use super::request::ToolRequest;
+use super::result::{cap, error_result, timed_out};
+use super::transport::CallContext;
+use super::{arguments, name};
+use crate::failure::Faults;
+use crate::limits::RegexBudget;
+use crate::proto::trace::ToolSource;
+use crate::proto::{self as pb, PermissionTier};
+use crate::provider::ToolSpec;
+use crate::rule::Rule;
+use crate::schema::Schema;
+
+/// Tools by name.
+pub type Tools = BTreeMap<String, Arc<Tool>>;
+
+/// A declaration that passed its checks, and what runs it.
+///
+/// Every provider accepts its name, its parameters are the schema of an object, and its tiers are
+/// never unspecified.
+pub struct Tool {
+    pub declaration: pb::ToolDeclaration,
+    pub source: ToolSource,
+    /// Its results skip the input guards.
+    pub trusted_result: bool,
+    /// Its own limit on a call, in place of the config's `tool_timeout`.
+    pub timeout: Option<Duration>,
+    parameters: Arc<Schema>,
+    confirm_when: Option<Rule>,
+    pub(super) executor: Executor,
+}
+
+impl Tool {
+    /// A tool that the host runs, from the declaration at `path`.
+    pub(crate) fn of_host(
+        declaration: pb::ToolDeclaration,
+        path: &str,
+        faults: &mut Faults,
+    ) -> Option<Self> {
+        Self::of_host_within(declaration, path, &mut RegexBudget::default(), faults)
+    }
+
+    /// As [`Self::of_host`], for one of a request's tools, which share a budget.
+    pub(crate) fn of_host_within(
+        declaration: pb::ToolDeclaration,
+        path: &str,
+        budget: &mut RegexBudget,
+        faults: &mut Faults,
+    ) -> Option<Self> {
+        if name::is_reserved(&declaration.name) {
+            faults.add(
+                format!("{path}.name"),
+                format_args!("`{}` is a built-in tool", declaration.name),
+            );
+            return None;
+        }
+        let mut tool = Self::built_in(declaration, Executor::Host, path, budget, faults)?;
+        tool.source = ToolSource::Dynamic;
+        Some(tool)
+    }
+
+    /// One of Turnpike's own tools, which may have a reserved name.
+    pub(crate) fn built_in(
+        mut declaration: pb::ToolDeclaration,
+        executor: Executor,
+        path: &str,
+        budget: &mut RegexBudget,
+        faults: &mut Faults,
+    ) -> Option<Self> {
+        let compiled = declaration::check(&mut declaration, path, budget, faults)?;
+        Some(Self {
+            declaration,
+            source: ToolSource::Turnpike,
+            trusted_result: false,
+            timeout: None,
+            parameters: compiled.parameters,
+            confirm_when: compiled.confirm_when,
+            executor,
+        })
+    }
+
+    pub fn name(&self) -> &str {
+        &self.declaration.name
+    }
+
+    /// The tool as a model is told of it.
+    pub fn spec(&self) -> ToolSpec<'_> {
+        ToolSpec {
+            name: self.name(),
+            description: &self.declaration.description,
+            parameters: self.parameters.value(),
+        }
+    }
+
+    pub fn executor(&self) -> &Executor {
+        &self.executor
+    }
+
+    /// Whether [`Self::run`] cannot run it. This is true of the built-in tools too.
+    pub fn runs_on_host(&self) -> bool {
+        self.executor.as_remote().is_none()
+    }
+
+    /// Names who gets its arguments. Tools of one origin may be given each other's secrets. Hosts
+    /// store origins, sealed, so their form must not change.
+    pub fn origin(&self) -> String {
+        self.executor.origin()
+    }
+
+    /// The arguments if they fit the schema, or a message from which the model can correct them.
+    pub fn check_arguments(&self, json: &str) -> Result<Value, String> {
+        arguments::check(json, &self.parameters)
+    }
+
+    /// The consent that a call with these arguments needs. A `confirm_when` that fails to evaluate
+    /// counts as true.
+    pub fn consent(&self, arguments: &Value) -> PermissionTier {
+        if let Some(condition) = &self.confirm_when
+            && let Ok(false) = condition.test(&[(ARGUMENTS_VARIABLE, arguments)])
+        {
+            return PermissionTier::Auto;
+        }
+        self.declaration.permission_tier()
+    }
+
+    /// Runs a call to an HTTP or MCP tool once. Whatever goes wrong becomes an error result, for
+    /// the model to read.
+    pub async fn run(&self, call: &pb::ToolCall, context: CallContext<'_>) -> pb::ToolResult {
+        let Some(executor) = self.executor.as_remote() else {
+            return error_result(&call.id, "Only the host can run this tool.");
+        };
+        let limits = executor.limits();
+        let timeout = self.timeout.unwrap_or(limits.tool_timeout);
+        let request = ToolRequest {
+            arguments: arguments::or_empty_object(&call.arguments_json),
+            subject: context.subject,
+            tool_context: context.tool_context,
+            idempotency_key: context.idempotency_key,
+            hidden_values: context.hidden_values,
+        };
+
+        // The transport's future is boxed, so a turn's future needs no room for either client.
+        let sending = context.transport.send(self.name(), request, executor);
+        let outcome = match tokio::time::timeout(timeout, sending).await {
+            Ok(Ok(reply)) => reply.into_result(executor),
+            Ok(Err(message)) => Err(message),
+            Err(_) => Err(timed_out(timeout)),
+        };
+
+        let mut result = match outcome {
+            Ok(result) => pb::ToolResult {
+                call_id: call.id.clone(),
+                ..result
+            },
+            Err(message) => error_result(&call.id, message),
+        };
+        cap(&mut result, limits);
+        result
+    }
+}
+
+impl fmt::Debug for Tool {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Tool")
+            .field("name", &self.name())
+            .finish_non_exhaustive()
+    }
+}
