@@ -1,6 +1,7 @@
 //! Turnpike runs whole LLM agent turns behind a gRPC API.
 //!
-//! A Rust host can use the generated client in [`proto`], or run turns in its own process with a [`Kernel`]:
+//! A Rust host that only calls a server needs just the `turnpike-client` crate. This one has the
+//! generated client too, in [`proto`], and a [`Kernel`] that runs turns in the host's own process:
 //!
 //! ```
 //! use futures_util::StreamExt;
@@ -28,6 +29,7 @@ mod catalog;
 #[doc(hidden)]
 pub mod cli;
 mod config;
+mod conversation;
 mod failure;
 mod file;
 #[cfg(any(test, fuzzing))]

@@ -7,8 +7,8 @@ use futures_util::stream::BoxStream;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use serde_json::json;
 use tonic::transport::{Certificate, Channel, ClientTlsConfig};
-use turnpike::proto::turn_service_client::TurnServiceClient;
-use turnpike::proto::{self as pb, turn_event::Event};
+use turnpike_client::proto::turn_service_client::TurnServiceClient;
+use turnpike_client::proto::{self as pb, turn_event::Event};
 
 use crate::Outcome;
 use crate::dialects::WORD;

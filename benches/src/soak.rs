@@ -6,9 +6,9 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use serde_json::json;
 use tokio::time::{interval, sleep};
 use tonic::transport::Endpoint;
-use turnpike::proto::turn_event::Event;
-use turnpike::proto::turn_service_client::TurnServiceClient;
-use turnpike::proto::{Stop, StopKind};
+use turnpike_client::proto::turn_event::Event;
+use turnpike_client::proto::turn_service_client::TurnServiceClient;
+use turnpike_client::proto::{Stop, StopKind};
 
 use crate::load::Client;
 use crate::mock::{CUT, FLOOD, LOOP, Mock, PACED, Pace, REFUSED, TOGETHER};

@@ -1,8 +1,7 @@
 //! `turnpike run`: a turn or a chat, over real gRPC.
 
-mod conversation;
 mod files;
-mod history;
+mod host;
 mod piped;
 mod screen;
 mod user;
@@ -16,7 +15,7 @@ use super::target::Own;
 use super::{Outcome, Remote, Source, default_profile, output};
 use crate::proto as pb;
 use crate::proto::profile_service_client::ProfileServiceClient;
-use conversation::Conversation;
+use host::Host;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -53,19 +52,14 @@ pub struct Args {
 
 pub async fn run(args: Args) -> Outcome {
     if args.remote.server.is_some() {
-        return talk(
-            &args,
-            args.remote.connect().await?,
-            args.model.model.clone(),
-        )
-        .await;
+        return talk(&args, args.remote.connect().await?).await;
     }
     let (own, connection) = Own::start(args.source.load_or_default(&args.model)?).await?;
     let talking = async {
         if args.source.config.is_none() {
             default_profile::fetch(&own.server).await?;
         }
-        talk(&args, connection, args.model.model.clone()).await
+        talk(&args, connection).await
     };
     // Dropping the stream cancels the turn, and the server then writes its trace.
     let outcome = tokio::select! {
@@ -75,32 +69,26 @@ pub async fn run(args: Args) -> Outcome {
     outcome.and(own.stop().await)
 }
 
-async fn talk(args: &Args, connection: Connection, model: Option<String>) -> Outcome {
+async fn talk(args: &Args, connection: Connection) -> Outcome {
     let attachments = args
         .attach
         .iter()
         .map(|path| files::attach(path))
         .collect::<Outcome<_>>()?;
-    let template = pb::RunTurnRequest {
-        profile: profile(args, connection.clone()).await?,
-        model: model.unwrap_or_default(),
-        tools: args.tool.iter().map(|name| (name.clone(), true)).collect(),
-        conversation_id: uuid::Uuid::new_v4().to_string(),
-        ..Default::default()
-    };
-    let mut conversation = Conversation::new(args, connection, template);
+    let profile = profile(args, connection.clone()).await?;
+    let mut host = Host::new(args, connection, profile);
     let mut input = pb::TurnInput {
         attachments,
         ..Default::default()
     };
     if !args.text.is_empty() || !user::is_present() {
         input.text = message(args).await?;
-        return conversation.say(input).await;
+        return host.say(input).await;
     }
     output::note("Type a message. Ctrl-D ends the chat.");
     while let Some(text) = user::ask("> ").await? {
         if !text.is_empty()
-            && let Err(error) = conversation
+            && let Err(error) = host
                 .say(pb::TurnInput {
                     text,
                     ..std::mem::take(&mut input)

@@ -1,0 +1,1 @@
+../../../src/conversation.rs
