@@ -218,6 +218,7 @@ impl Kernel {
             lasting.store.clone(),
             &mut faults,
         );
+        Keyring::check(config, environment, &mut faults);
         faults.finish(ErrorReason::InvalidConfig)?;
         let keyring = Keyring::load(config, environment)?;
         let toolbox = Toolbox::connect(config, environment, &limits, &mut Faults::default()).await;

@@ -4,6 +4,7 @@
 //! alone. No key is used twice, so GCM's limit of 2^32 random nonces to a key does not apply.
 
 mod secret;
+mod secret_file;
 #[cfg(test)]
 mod tests;
 
@@ -14,7 +15,7 @@ use ring::aead::{AES_256_GCM, Aad, LessSafeKey, NONCE_LEN, Nonce};
 use ring::hkdf::{HKDF_SHA256, Prk, Salt};
 
 use crate::config::Environment;
-use crate::failure::Failure;
+use crate::failure::{Failure, Faults};
 use crate::proto::config::Config;
 
 const VERSION: u8 = 1;
@@ -38,14 +39,19 @@ pub enum KeyPurpose {
 }
 
 impl Keyring {
-    /// Reads the secrets that `config` names. With none named or set, one is made and kept in the state folder.
+    /// Adds a fault for each bad secret. It has no side effects, so it can run beside the config's
+    /// other checks.
+    pub fn check(config: &Config, environment: &Environment, faults: &mut Faults) {
+        secret::check(config, environment, faults);
+    }
+
+    /// Reads the secrets that `config` names. With none named or set, it creates one in the state
+    /// folder, so it should be called only for a config that has no fault.
     pub fn load(config: &Config, environment: &Environment) -> Result<Self, Failure> {
-        let (current, previous) = secret::load(config, environment)?;
-        let extract =
-            |secret: &str| Salt::new(HKDF_SHA256, b"turnpike keyring").extract(secret.as_bytes());
+        let secrets = secret::load(config, environment)?;
         Ok(Self {
-            current: Arc::new(extract(&current)),
-            previous: previous.into_iter().map(extract).collect(),
+            current: Arc::new(extract_key(&secrets.current)),
+            previous: secrets.previous.into_iter().map(extract_key).collect(),
         })
     }
 
@@ -115,6 +121,10 @@ impl fmt::Debug for Keyring {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Keyring").finish_non_exhaustive()
     }
+}
+
+fn extract_key(secret: &str) -> Prk {
+    Salt::new(HKDF_SHA256, b"turnpike keyring").extract(secret.as_bytes())
 }
 
 fn cipher(secret: &Prk, purpose: KeyPurpose, salt: &[u8; 16]) -> Option<LessSafeKey> {

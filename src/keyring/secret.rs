@@ -1,110 +1,99 @@
-//! Where the secrets come from: the environment, or a file that is made on first use.
+//! Finds the secrets that a config names.
 
-use std::fs;
-use std::io::{self, Write};
-use std::path::Path;
-use std::sync::OnceLock;
-
-use ring::rand::{SystemRandom, generate};
-
+use super::secret_file::{self, DEFAULT_VARIABLE, MIN_SECRET_BYTES};
 use crate::config::Environment;
-use crate::config::folders;
 use crate::failure::{Failure, Faults};
 use crate::proto::ErrorReason;
 use crate::proto::config::Config;
 
-const DEFAULT_VARIABLE: &str = "TURNPIKE_SECRET";
-const SHORTEST: usize = 32;
 const HOW_TO_MAKE: &str = "`openssl rand -hex 32` makes one";
 
-/// The current secret, and the previous ones.
+/// The secrets that a keyring is built from. Each has the minimum length.
+pub(super) struct Secrets<'a> {
+    pub current: String,
+    pub previous: Vec<&'a str>,
+}
+
+/// The secrets that are in environment variables.
+struct FromVariables<'a> {
+    /// This is `None` if the secret file is to be used, or if a fault was added.
+    current: Option<&'a str>,
+    previous: Vec<&'a str>,
+}
+
+/// Adds a fault for each secret that is missing, short or damaged. It writes nothing.
+pub(super) fn check(config: &Config, environment: &Environment, faults: &mut Faults) {
+    // A store with no secret at all is refused by `load`.
+    let has_none = config.secret_env.is_empty() && environment.var(DEFAULT_VARIABLE).is_none();
+    if has_none && config.store.is_some() {
+        return;
+    }
+
+    if current_variable(config, environment).is_none() {
+        secret_file::check(environment, faults);
+    }
+    read_variables(config, environment, faults);
+}
+
+/// Reads the secrets, and creates the secret file if it is needed and missing.
 pub(super) fn load<'a>(
     config: &Config,
     environment: &'a Environment,
-) -> Result<(String, Vec<&'a str>), Failure> {
+) -> Result<Secrets<'a>, Failure> {
     let mut faults = Faults::default();
-    let current = match config.secret_env.as_str() {
-        // Replicas that each made their own could not open what the others sealed.
-        "" if config.store.is_none() && environment.var(DEFAULT_VARIABLE).is_none() => None,
-        "" => faults.check("secret_env", variable(DEFAULT_VARIABLE, environment)),
-        name => faults.check("secret_env", variable(name, environment)),
-    };
-    let previous = (config.previous_secret_envs.iter().enumerate())
-        .filter_map(|(index, name)| {
-            faults.check(
-                format!("previous_secret_envs[{index}]"),
-                variable(name, environment),
-            )
-        })
-        .collect();
+    let FromVariables { current, previous } = read_variables(config, environment, &mut faults);
     faults.finish(ErrorReason::InvalidConfig)?;
-    Ok((
-        current.map_or_else(|| default(environment), |secret| Ok(secret.to_owned()))?,
-        previous,
-    ))
+
+    let current = match current {
+        Some(secret) => secret.to_owned(),
+        None => secret_file::load(environment)?,
+    };
+    Ok(Secrets { current, previous })
 }
 
-fn variable<'a>(name: &str, environment: &'a Environment) -> Result<&'a str, String> {
+/// The variable that must hold the current secret, or `None` if the secret file is to be used.
+fn current_variable<'a>(config: &'a Config, environment: &Environment) -> Option<&'a str> {
+    if !config.secret_env.is_empty() {
+        return Some(&config.secret_env);
+    }
+
+    // Replicas that each made their own secret could not open what the others sealed.
+    let shares_a_store = config.store.is_some();
+    if shares_a_store || environment.var(DEFAULT_VARIABLE).is_some() {
+        Some(DEFAULT_VARIABLE)
+    } else {
+        None
+    }
+}
+
+fn read_variables<'a>(
+    config: &Config,
+    environment: &'a Environment,
+    faults: &mut Faults,
+) -> FromVariables<'a> {
+    let current = match current_variable(config, environment) {
+        Some(name) => faults.check("secret_env", read_variable(name, environment)),
+        None => None,
+    };
+
+    let mut previous = Vec::new();
+    for (index, name) in config.previous_secret_envs.iter().enumerate() {
+        match read_variable(name, environment) {
+            Ok(secret) => previous.push(secret),
+            Err(message) => faults.add(format!("previous_secret_envs[{index}]"), message),
+        }
+    }
+    FromVariables { current, previous }
+}
+
+fn read_variable<'a>(name: &str, environment: &'a Environment) -> Result<&'a str, String> {
     match environment.var(name) {
-        Some(secret) if secret.len() >= SHORTEST => Ok(secret),
+        Some(secret) if secret.len() >= MIN_SECRET_BYTES => Ok(secret),
         Some(_) => Err(format!(
-            "the secret in {name} is shorter than {SHORTEST} bytes; {HOW_TO_MAKE}"
+            "the secret in {name} is shorter than {MIN_SECRET_BYTES} bytes; {HOW_TO_MAKE}"
         )),
         None => Err(format!(
-            "set {name} to a secret of {SHORTEST} bytes or more; {HOW_TO_MAKE}"
+            "set {name} to a secret of {MIN_SECRET_BYTES} bytes or more; {HOW_TO_MAKE}"
         )),
     }
-}
-
-fn default(environment: &Environment) -> Result<String, Failure> {
-    // One for the process, so that a reload keeps the secret even where it cannot be written down.
-    static UNSAVED: OnceLock<String> = OnceLock::new();
-
-    let random = generate::<[u8; SHORTEST]>(&SystemRandom::new())
-        .map_err(|_| Failure::new(ErrorReason::Internal, "the system gives no random numbers"))?;
-    let fresh = hex::encode(random.expose());
-    let folder = folders::state(environment).ok_or_else(|| io::Error::other("HOME is not set"));
-    match folder.and_then(|folder| Ok((keep(&folder, &fresh)?, folder))) {
-        Ok((secret, _)) if secret.len() >= SHORTEST => Ok(secret),
-        Ok((_, folder)) => {
-            let message = format!(
-                "the secret in {} is damaged; delete it to have a new one made",
-                folder.display()
-            );
-            Err(Failure::at(
-                ErrorReason::InvalidConfig,
-                "secret_env",
-                message,
-            ))
-        }
-        Err(error) => {
-            tracing::warn!(%error, "cannot keep a secret, so paused turns will not survive a restart; set {DEFAULT_VARIABLE}");
-            Ok(UNSAVED.get_or_init(|| fresh).clone())
-        }
-    }
-}
-
-/// The secret in `folder`, which becomes `fresh` if there is none yet.
-fn keep(folder: &Path, fresh: &str) -> io::Result<String> {
-    let path = folder.join("secret");
-    if !path.try_exists()? {
-        fs::create_dir_all(folder)?;
-        let draft = folder.join(format!("secret.{}", uuid::Uuid::new_v4()));
-        // A link appears whole and never replaces a file, so processes that start together agree on one secret.
-        let linked = write_private(&draft, fresh).and_then(|()| fs::hard_link(&draft, &path));
-        let removed = fs::remove_file(&draft);
-        linked
-            .or_else(|error| if path.exists() { Ok(()) } else { Err(error) })
-            .and(removed)?;
-    }
-    Ok(fs::read_to_string(path)?.trim().to_owned())
-}
-
-fn write_private(path: &Path, secret: &str) -> io::Result<()> {
-    let mut options = fs::OpenOptions::new();
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    let mut file = options.write(true).create_new(true).open(path)?;
-    writeln!(file, "{secret}")?;
-    file.sync_all()
 }

@@ -41,6 +41,7 @@ mod records;
 mod registry;
 mod replicas;
 mod resumes;
+mod secret;
 mod spans;
 mod structured;
 mod support;
