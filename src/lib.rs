@@ -11,7 +11,11 @@
 //! async fn ask(settings: &Settings, text: &str) -> Result<(), Failure> {
 //!     let kernel = Kernel::new(settings).await?;
 //!     let input = TurnInput { text: text.into(), ..Default::default() };
-//!     let request = RunTurnRequest { profile: "support".into(), input: Some(input), ..Default::default() };
+//!     let request = RunTurnRequest {
+//!         profile: "support".into(),
+//!         input: Some(input),
+//!         ..Default::default()
+//!     };
 //!     let mut turn = kernel.run_turn(request, Caller::default()).await?;
 //!     while let Some(event) = turn.next().await {
 //!         if let Some(Event::Text(delta)) = event.event {
@@ -46,6 +50,7 @@ mod provider;
 mod rule;
 mod schema;
 mod server;
+mod service;
 mod store;
 mod tokens;
 mod tool;

@@ -14,10 +14,6 @@ use crate::failure::Failure;
 /// A request's part of the room on a server, which is given back when it is dropped.
 pub type Share = Arc<dyn std::any::Any + Send + Sync>;
 
-tokio::task_local! {
-    pub static SHARE: Share;
-}
-
 #[derive(Default)]
 pub struct Running {
     turns: Mutex<HashMap<String, (Owner, Interrupt)>>,
@@ -47,7 +43,7 @@ impl Running {
         let listed = Listed {
             running: Arc::clone(self),
             id,
-            _share: permit.or_else(|| SHARE.try_with(Arc::clone).ok()),
+            _share: permit,
         };
         Ok(self.tasks.spawn(async move {
             let _listed = listed;

@@ -10,7 +10,6 @@ use super::conclusion::Conclusion;
 use super::host::Host;
 use super::interrupt::{Cause, alongside};
 use super::run::Run;
-use super::running::{SHARE, Share};
 use super::{Caller, Kernel, Turn};
 use crate::failure::Failure;
 use crate::proto::{self as pb, ErrorReason, host_message};
@@ -80,14 +79,6 @@ impl Kernel {
     /// Stops a turn of this replica, whoever owns it.
     pub(crate) fn interrupt_turn(&self, id: &str, cause: Cause) {
         self.0.lasting.running.interrupt(id, cause);
-    }
-
-    /// A turn that `request` starts keeps `share` until it has ended, which can be long after its caller has left.
-    pub(crate) fn sharing<T>(
-        share: Share,
-        request: impl Future<Output = T>,
-    ) -> impl Future<Output = T> {
-        SHARE.scope(share, request)
     }
 
     /// Runs work that needs a turn's machinery but answers once, such as one tool call. It is traced as a turn.

@@ -9,7 +9,7 @@ use crate::proto as pb;
 /// The store counts billionths of a dollar, and can count to 2^53.
 const MOST_USD: u32 = 1_000_000;
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Quota {
     pub per_day: Option<u64>,
     pub in_flight: Option<u64>,

@@ -1,94 +1,116 @@
-//! One client's connection.
+//! One client's connection: its TLS handshake, its HTTP/2 settings and its end.
 
 use std::convert::Infallible;
+use std::future::pending;
 use std::pin::pin;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use futures_util::FutureExt;
-use futures_util::future::{Either, select};
+use http::{Request, Response};
+use hyper::body::Incoming;
 use hyper::server::conn::http2;
+use hyper::service::service_fn;
 use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpStream;
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
-use super::{Server, gate};
-use crate::limits::QUEUED_BYTES;
+use super::credentials::PeerStatus;
+use super::grpc;
+use super::state::ProcessState;
+use crate::limits::{Limits, QUEUED_BYTES};
 
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
-/// Pings find a peer that vanished, whose turns would otherwise run on.
-const PING_EVERY: Duration = Duration::from_secs(60);
-/// Streams beyond the limit on turns, so that the excess is refused by name and health still answers.
+/// Pings find a peer that has vanished, whose turns would otherwise run on.
+const PING_INTERVAL: Duration = Duration::from_secs(60);
+/// A connection may have this many streams beyond the limit on turns, so that the excess is
+/// refused with a reason and health still answers.
 const SPARE_STREAMS: u32 = 1_000;
 
-pub async fn serve(server: Server, socket: TcpStream, closing: CancellationToken) {
+/// Serves a connection until it ends. Once `closing` is cancelled, it takes no more requests.
+pub async fn serve(state: Arc<ProcessState>, socket: TcpStream, closing: CancellationToken) {
     // Without this, each small event can wait 40 ms for the one before it to be acknowledged.
     socket.set_nodelay(true).ok();
     if timeout(HANDSHAKE_TIMEOUT, socket.readable()).await.is_err() {
         return;
     }
-    let tls = server.0.live.load().tls.clone();
-    match tls {
-        None => speak_http2(server, socket, closing).await,
-        Some(tls) => match timeout(HANDSHAKE_TIMEOUT, tls.accept(socket)).await {
-            Ok(Ok(socket)) => speak_http2(server, socket, closing).await,
-            Ok(Err(error)) => tracing::debug!(%error, "a TLS handshake failed"),
-            Err(_) => tracing::debug!("a TLS handshake took too long"),
-        },
+
+    let tls = state.active.load().tls.clone();
+    let Some(tls) = tls else {
+        return serve_http2(state, socket, closing).await;
+    };
+    match timeout(HANDSHAKE_TIMEOUT, tls.accept(socket)).await {
+        Ok(Ok(socket)) => serve_http2(state, socket, closing).await,
+        Ok(Err(error)) => tracing::debug!(%error, "a TLS handshake failed"),
+        Err(_) => tracing::debug!("a TLS handshake took too long"),
     }
 }
 
-async fn speak_http2(
-    server: Server,
+async fn serve_http2(
+    state: Arc<ProcessState>,
     socket: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
     closing: CancellationToken,
 ) {
-    let streams = u32::try_from(server.kernel().limits().turns)
-        .unwrap_or(u32::MAX)
-        .saturating_add(SPARE_STREAMS);
-    let (patience, has_passed) = (
-        server.kernel().limits().request_timeout,
-        Arc::new(AtomicBool::new(false)),
-    );
-    let flag = Arc::clone(&has_passed);
-    let service = hyper::service::service_fn(move |request| {
-        gate::handle(server.clone(), request, Arc::clone(&flag))
-            .map(Ok::<_, Infallible>)
-            .boxed()
-    });
-    // Otherwise a peer with no key could keep its descriptor for ever.
-    let stays_unknown = || async {
-        sleep(patience).await;
-        if has_passed.load(Relaxed) {
-            std::future::pending().await
-        }
-    };
-    let connection = http2::Builder::new(TokioExecutor::new())
+    let limits = state.active.load().kernel().limits().clone();
+    let peer = PeerStatus::default();
+    // The box keeps a request's large future from being copied as hyper spawns it.
+    let service =
+        service_fn(|request| Box::pin(respond(Arc::clone(&state), request, peer.clone())));
+    let connection = http2_settings(&limits).serve_connection(TokioIo::new(socket), service);
+    let mut connection = pin!(connection);
+
+    // A peer with no key could otherwise keep its file descriptor for ever. It is told to close
+    // after one timeout, and is cut after another.
+    let key_timeout = limits.request_timeout;
+    tokio::select! {
+        biased;
+        outcome = connection.as_mut() => return log_failure(outcome),
+        () = closing.cancelled() => {}
+        () = stays_unauthenticated(&peer, key_timeout) => {}
+    }
+
+    connection.as_mut().graceful_shutdown();
+    tokio::select! {
+        outcome = connection => log_failure(outcome),
+        () = stays_unauthenticated(&peer, key_timeout) => {}
+    }
+}
+
+fn http2_settings(limits: &Limits) -> http2::Builder<TokioExecutor> {
+    let max_turns = u32::try_from(limits.turns).unwrap_or(u32::MAX);
+    let mut builder = http2::Builder::new(TokioExecutor::new());
+    builder
         .timer(TokioTimer::new())
-        .keep_alive_interval(PING_EVERY)
-        .max_concurrent_streams(streams)
+        .keep_alive_interval(PING_INTERVAL)
+        .max_concurrent_streams(max_turns.saturating_add(SPARE_STREAMS))
         // A host may well cancel hundreds of turns at once, and that is no attack.
         .max_pending_accept_reset_streams(SPARE_STREAMS as usize)
         .max_send_buf_size(QUEUED_BYTES)
-        .auto_date_header(false)
-        .serve_connection(TokioIo::new(socket), service);
-    let mut connection = pin!(connection);
-    let unwanted = pin!(closing.run_until_cancelled(stays_unknown()));
-    let ended = match select(connection.as_mut(), unwanted).await {
-        Either::Left((ended, _)) => ended,
-        Either::Right(_) => {
-            connection.as_mut().graceful_shutdown();
-            tokio::select! {
-                ended = connection => ended,
-                () = stays_unknown() => Ok(()),
-            }
-        }
-    };
-    if let Err(error) = ended {
+        .auto_date_header(false);
+    builder
+}
+
+/// Hands a request to its front door, under the config that is active as it arrives.
+async fn respond(
+    state: Arc<ProcessState>,
+    request: Request<Incoming>,
+    peer: PeerStatus,
+) -> Result<Response<grpc::Body>, Infallible> {
+    let active = state.active.load_full();
+    Ok(grpc::handle(&active.grpc, &active.service, &peer, request).await)
+}
+
+/// Returns after `timeout` if the peer has shown no key by then, and otherwise never.
+async fn stays_unauthenticated(peer: &PeerStatus, timeout: Duration) {
+    sleep(timeout).await;
+    if peer.is_authenticated() {
+        pending::<()>().await;
+    }
+}
+
+fn log_failure(outcome: hyper::Result<()>) {
+    if let Err(error) = outcome {
         tracing::debug!(%error, "a connection failed");
     }
 }

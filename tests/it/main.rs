@@ -20,6 +20,7 @@ mod dialects;
 mod failures;
 mod files;
 mod formats;
+mod front_door;
 mod guards;
 mod hosted;
 mod inputs;

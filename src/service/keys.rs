@@ -1,0 +1,129 @@
+//! The config's API keys.
+
+use std::sync::Arc;
+
+use ring::digest::{self, Digest};
+use subtle::ConstantTimeEq;
+use wildmatch::WildMatch;
+
+use crate::failure::Faults;
+use crate::limits::ID_BYTES;
+use crate::profile::Quota;
+use crate::proto::config::{self, Scope};
+
+/// The keys that callers may present.
+pub struct ApiKeys {
+    /// This is `None` when the config has no `auth`, and so asks for no key.
+    keys: Option<Vec<Arc<ApiKey>>>,
+}
+
+/// One key's rights. The key itself is not kept, only its hash.
+pub(super) struct ApiKey {
+    pub name: String,
+    pub scopes: Vec<Scope>,
+    /// The ids of the profiles that the key covers. With none, it covers all.
+    pub profiles: Vec<WildMatch>,
+    pub quota: Option<Quota>,
+    hash: Vec<u8>,
+}
+
+/// Hashes a key as the config lists it. Keys are long and random, so a fast hash is enough.
+pub fn hash_key(key: &[u8]) -> Digest {
+    digest::digest(&digest::SHA256, key)
+}
+
+impl ApiKeys {
+    pub fn new(auth: Option<&config::Auth>, faults: &mut Faults) -> Self {
+        let Some(auth) = auth else {
+            return Self { keys: None };
+        };
+        if auth.keys.is_empty() {
+            faults.add(
+                "auth.keys",
+                "name at least one key; `turnpike keygen` makes one",
+            );
+        }
+
+        let mut keys = Vec::new();
+        for (index, source) in auth.keys.iter().enumerate() {
+            let path = format!("auth.keys[{index}]");
+            let key = ApiKey::new(source, &path, faults);
+            key.check_against(&keys, &path, faults);
+            keys.push(Arc::new(key));
+        }
+        Self { keys: Some(keys) }
+    }
+
+    pub(super) fn are_required(&self) -> bool {
+        self.keys.is_some()
+    }
+
+    pub(super) fn find(&self, presented: &str) -> Option<&Arc<ApiKey>> {
+        let hash = hash_key(presented.as_bytes());
+
+        // Every key is compared, so that the time taken says nothing of which one matched.
+        let mut found = None;
+        for key in self.keys.iter().flatten() {
+            if key.hash.ct_eq(hash.as_ref()).into() {
+                found = Some(key);
+            }
+        }
+        found
+    }
+}
+
+impl ApiKey {
+    fn new(source: &config::ApiKey, path: &str, faults: &mut Faults) -> Self {
+        if source.name.is_empty() || source.name.len() > ID_BYTES {
+            faults.add(
+                format!("{path}.name"),
+                format!("a key needs a name of up to {ID_BYTES} bytes"),
+            );
+        }
+        if source.scopes.is_empty() || source.scopes().any(|scope| scope == Scope::Unspecified) {
+            faults.add(
+                format!("{path}.scopes"),
+                "name at least one of run, catalog and admin",
+            );
+        }
+
+        let hash = faults.check(format_args!("{path}.sha256"), parse_hash(&source.sha256));
+        let quota = source
+            .quota
+            .as_ref()
+            .map(|quota| Quota::compile(quota, &format!("{path}.quota"), faults));
+        let profiles = source.profiles.iter().map(|glob| WildMatch::new(glob));
+
+        Self {
+            name: source.name.clone(),
+            scopes: source.scopes().collect(),
+            profiles: profiles.collect(),
+            quota,
+            hash: hash.unwrap_or_default(),
+        }
+    }
+
+    /// Notes each way in which this key conflicts with those listed before it.
+    fn check_against(&self, earlier: &[Arc<Self>], path: &str, faults: &mut Faults) {
+        // An empty hash has been reported already.
+        if !self.hash.is_empty() && earlier.iter().any(|other| other.hash == self.hash) {
+            faults.add(format!("{path}.sha256"), "is listed twice");
+        }
+
+        let has_other_quota =
+            |other: &Arc<Self>| other.name == self.name && other.quota != self.quota;
+        if earlier.iter().any(has_other_quota) {
+            faults.add(
+                format!("{path}.quota"),
+                "must be the same for all the keys of one name, as they are counted together",
+            );
+        }
+    }
+}
+
+fn parse_hash(text: &str) -> Result<Vec<u8>, &'static str> {
+    match hex::decode(text.trim()) {
+        Ok(hash) if hash.len() == digest::SHA256_OUTPUT_LEN => Ok(hash),
+        _ => Err("must be the key's SHA-256 as 64 hex digits, and not the key"),
+    }
+}

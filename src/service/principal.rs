@@ -1,0 +1,133 @@
+//! Who is calling. This is the one place that decides a key's scopes and its profiles.
+
+use std::sync::Arc;
+
+use super::keys::{ApiKey, ApiKeys};
+use super::operation::Operation;
+use crate::failure::Failure;
+use crate::kernel::Caller;
+use crate::limits::ID_BYTES;
+use crate::proto::ErrorReason;
+use crate::proto::config::Scope;
+
+/// What a request says of its sender, before any of it is checked.
+#[derive(Clone, Copy, Default)]
+pub struct Credentials<'a> {
+    pub api_key: Option<&'a str>,
+    /// The W3C trace context that the request's spans are to join.
+    pub traceparent: Option<&'a str>,
+}
+
+/// A caller who has presented a valid key, or who needs none because the config has no `auth`.
+#[derive(Clone)]
+pub struct Principal {
+    /// With no `auth` there is no key, and the caller has every right.
+    key: Option<Arc<ApiKey>>,
+    traceparent: Option<String>,
+}
+
+/// Proof that a principal has a scope which an operation needs.
+#[derive(Clone)]
+pub struct Authorized {
+    principal: Principal,
+    operation: Operation,
+}
+
+impl Principal {
+    pub(super) fn authenticate(
+        keys: &ApiKeys,
+        credentials: Credentials<'_>,
+    ) -> Result<Self, Failure> {
+        let key = credentials.api_key.and_then(|key| keys.find(key));
+        if key.is_none() && keys.are_required() {
+            return Err(Failure::new(
+                ErrorReason::Unauthenticated,
+                "Send a valid API key as `authorization: Bearer KEY`.",
+            ));
+        }
+
+        let traceparent = credentials
+            .traceparent
+            .filter(|traceparent| traceparent.len() <= ID_BYTES);
+        Ok(Self {
+            key: key.cloned(),
+            traceparent: traceparent.map(str::to_owned),
+        })
+    }
+
+    pub(super) fn authorize(self, operation: Operation) -> Result<Authorized, Failure> {
+        self.require_any_scope(operation.rule().scopes)?;
+        Ok(Authorized {
+            principal: self,
+            operation,
+        })
+    }
+
+    /// Fails, naming the first of `scopes`, unless the key has one of them.
+    pub fn require_any_scope(&self, scopes: &[Scope]) -> Result<(), Failure> {
+        if scopes.iter().any(|scope| self.has_scope(*scope)) {
+            return Ok(());
+        }
+
+        let name = scopes.first().copied().unwrap_or_default().word();
+        Err(Failure::new(
+            ErrorReason::PermissionDenied,
+            format!("This API key lacks the `{name}` scope."),
+        ))
+    }
+
+    /// Says whether the key may use, see or change the profile with this id.
+    pub(super) fn covers(&self, profile_id: &str) -> bool {
+        let Some(key) = &self.key else {
+            return true;
+        };
+        if key.profiles.is_empty() {
+            return true;
+        }
+        // No profile has a longer id, and the cost of matching grows with the length.
+        profile_id.len() <= ID_BYTES && key.profiles.iter().any(|glob| glob.matches(profile_id))
+    }
+
+    pub(super) fn require_profile(&self, profile_id: &str) -> Result<(), Failure> {
+        if self.covers(profile_id) {
+            return Ok(());
+        }
+        Err(Failure::new(
+            ErrorReason::PermissionDenied,
+            "This API key does not cover this profile.",
+        ))
+    }
+
+    /// Returns the name under which the caller owns turns. It is empty with no `auth`.
+    pub(super) fn key_name(&self) -> &str {
+        self.key.as_ref().map_or("", |key| &key.name)
+    }
+
+    /// Describes the principal to the kernel.
+    pub(super) fn to_caller(&self) -> Caller {
+        Caller {
+            key_name: self.key_name().to_owned(),
+            admin: self.has_scope(Scope::Admin),
+            traceparent: self.traceparent.clone(),
+            quota: self.key.as_ref().and_then(|key| key.quota),
+            ..Caller::default()
+        }
+    }
+
+    fn has_scope(&self, scope: Scope) -> bool {
+        match &self.key {
+            Some(key) => key.scopes.contains(&scope),
+            None => true,
+        }
+    }
+}
+
+impl Authorized {
+    pub(super) fn principal(&self) -> &Principal {
+        &self.principal
+    }
+
+    pub(super) fn operation(&self) -> Operation {
+        self.operation
+    }
+}

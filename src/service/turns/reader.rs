@@ -1,0 +1,157 @@
+//! Follows a detachable turn's log to its `done`.
+
+use std::time::Duration;
+
+use futures_util::{StreamExt, stream};
+use tokio::sync::watch;
+use tokio::time::Instant;
+use tokio_stream::Stream;
+
+use super::log::{EventLog, is_done};
+use crate::failure::Failure;
+use crate::proto::turn_event::Event;
+use crate::proto::{self as pb, ErrorReason, StopKind, TurnEvent};
+use crate::store::Party;
+
+const POLL_INTERVAL: Duration = Duration::from_millis(100);
+/// A batch is small, as each event can have 3 MiB.
+const BATCH_SIZE: usize = 16;
+
+/// Reads a log as it grows, and tells the writer that someone is reading.
+///
+/// Its stream always ends with a `done`. If the writer or the store is lost, the reader makes one
+/// that says so.
+pub struct Reader {
+    log: EventLog,
+    /// The index of the next event to read.
+    position: usize,
+    /// The log's length, while the writer is on this replica. It spares the reader from polling.
+    local_length: Option<watch::Receiver<usize>>,
+    store_answered_at: Instant,
+    announced_at: Option<Instant>,
+}
+
+impl Reader {
+    /// Reads what follows the first `seen` events.
+    pub fn after(log: EventLog, seen: usize) -> Self {
+        Self {
+            log,
+            position: seen,
+            local_length: None,
+            store_answered_at: Instant::now(),
+            announced_at: None,
+        }
+    }
+
+    /// Reads the whole log of a writer on this replica.
+    pub fn beside_writer(log: EventLog, length: watch::Receiver<usize>) -> Self {
+        Self {
+            local_length: Some(length),
+            ..Self::after(log, 0)
+        }
+    }
+
+    pub fn into_stream(self) -> impl Stream<Item = TurnEvent> + Send + 'static {
+        let batches = stream::unfold(Some(self), async |reader| {
+            let mut reader = reader?;
+            let events = match reader.next_batch().await {
+                Ok(events) => events,
+                Err(failure) => vec![reader.incomplete_done(failure)],
+            };
+
+            let is_finished = events.last().is_some_and(is_done);
+            let reader = if is_finished { None } else { Some(reader) };
+            Some((tokio_stream::iter(events), reader))
+        });
+        batches.flatten()
+    }
+
+    /// Waits for at least one event.
+    async fn next_batch(&mut self) -> Result<Vec<TurnEvent>, Failure> {
+        loop {
+            match self.read_new_events().await {
+                Ok(events) => {
+                    self.store_answered_at = Instant::now();
+                    if !events.is_empty() {
+                        return Ok(events);
+                    }
+                }
+                // The writer may have nothing more to signal, so the store is polled from here on.
+                Err(failure) if self.can_wait_out(&failure) => self.local_length = None,
+                Err(failure) => return Err(failure),
+            }
+            self.wait_for_writer().await;
+        }
+    }
+
+    /// Returns the events that are in the log already, which may be none.
+    async fn read_new_events(&mut self) -> Result<Vec<TurnEvent>, Failure> {
+        self.announce_if_due().await?;
+
+        // The writer is asked about first, so that one which finishes in between is not taken for
+        // dead.
+        let may_be_empty = match &self.local_length {
+            Some(length) if *length.borrow() <= self.position => return Ok(Vec::new()),
+            Some(_) => false,
+            None => self.log.is_present(Party::Writer).await?,
+        };
+        let events = self.log.read(self.position, BATCH_SIZE).await?;
+        if events.is_empty() && !may_be_empty {
+            return Err(Failure::new(
+                ErrorReason::Unavailable,
+                "The replica that ran this turn, or its log, is gone.",
+            ));
+        }
+
+        self.position += events.len();
+        Ok(events)
+    }
+
+    async fn announce_if_due(&mut self) -> Result<(), Failure> {
+        let interval = self.log.lease(Party::Reader) / 4;
+        if self.announced_at.is_none_or(|at| at.elapsed() > interval) {
+            self.log.announce(Party::Reader).await?;
+            self.announced_at = Some(Instant::now());
+        }
+        Ok(())
+    }
+
+    /// A store that is down is waited for as long as the writer would wait for it.
+    fn can_wait_out(&self, failure: &Failure) -> bool {
+        failure.reason() == ErrorReason::StoreUnavailable
+            && self.store_answered_at.elapsed() <= self.log.lease(Party::Writer)
+    }
+
+    /// Returns when the log may have grown, and in time for the reader to renew its lease.
+    async fn wait_for_writer(&mut self) {
+        let Some(length) = &mut self.local_length else {
+            tokio::time::sleep(POLL_INTERVAL).await;
+            return;
+        };
+
+        let timeout = self.log.shortest_lease() / 3;
+        let change = tokio::time::timeout(timeout, length.changed()).await;
+        let has_writer_ended = matches!(change, Ok(Err(_)));
+        if has_writer_ended {
+            self.local_length = None;
+        }
+    }
+
+    /// Makes the `done` of a turn whose own cannot be read. It gives no caller the store's detail.
+    fn incomplete_done(&self, failure: Failure) -> TurnEvent {
+        let stop = pb::Stop {
+            kind: StopKind::StreamIncomplete.into(),
+            native: "lost".to_owned(),
+        };
+        let done = pb::Done {
+            stop: Some(stop),
+            turn_id: self.log.turn_id().to_owned(),
+            error: Some(failure.with_detail("").into()),
+            ..Default::default()
+        };
+        TurnEvent {
+            seq: (self.position + 1).try_into().unwrap_or(i32::MAX),
+            event: Some(Event::Done(done)),
+        }
+    }
+}
