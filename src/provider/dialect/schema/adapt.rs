@@ -1,261 +1,250 @@
-//! The walk over a schema's positions. `None` means that the subset cannot express the schema.
+//! Rewrites a schema, and each schema within it, into a provider's subset. Throughout this file,
+//! `None` means that the subset cannot express the schema.
 
 use std::collections::HashSet;
 
 use serde_json::{Map, Value, json};
 
+use super::description::note_unsent;
+use super::keywords::{DELEGATING, NARROWING, SHAPING, STRUCTURAL};
+use super::references;
 use super::subset::{Size, Subset};
-use super::{note, references};
+use super::types::{implied_type, includes_type, takes_null};
 
 type Object = Map<String, Value>;
 
-/// These decide which properties or items a value needs. A model held to the rest could not supply them.
-const SHAPING: [&str; 10] = [
-    "if",
-    "dependencies",
-    "dependentRequired",
-    "dependentSchemas",
-    "patternProperties",
-    "minProperties",
-    "maxProperties",
-    "contains",
-    "$dynamicRef",
-    "$recursiveRef",
-];
-
-/// These narrow one value, so they can be left to the description. Any other keyword is only an annotation.
-const NARROWING: [&str; 17] = [
-    "enum",
-    "format",
-    "pattern",
-    "minLength",
-    "maxLength",
-    "minimum",
-    "maximum",
-    "exclusiveMinimum",
-    "exclusiveMaximum",
-    "multipleOf",
-    "minItems",
-    "maxItems",
-    "uniqueItems",
-    "propertyNames",
-    "not",
-    "default",
-    "examples",
-];
-
-/// The ways in which a schema hands over to others.
-const DELEGATING: [&str; 4] = ["$ref", "allOf", "anyOf", "oneOf"];
-
-/// The keywords of an object's or an array's members.
-const STRUCTURAL: [&str; 5] = [
-    "properties",
-    "required",
-    "additionalProperties",
-    "items",
-    "prefixItems",
-];
-
 pub fn adapt(schema: &Value, subset: &Subset) -> Option<Value> {
-    let mut walk = Walk {
+    let mut adapter = Adapter {
         subset,
         size: Size::default(),
     };
-    let mut adapted = walk.schema(schema, 0)?;
+    let mut adapted = adapter.schema(schema, 0)?;
     if let Some(definitions) = schema.get("$defs").or(schema.get("definitions")) {
-        adapted["$defs"] = walk.named(definitions, 1)?;
+        adapted["$defs"] = adapter.schema_map(definitions, 1)?;
     }
-    (walk.size.is_within(&subset.most) && references::are_sound(&adapted, subset.recursion))
-        .then_some(adapted)
+
+    let fits = adapter.size.is_within(&subset.max_size)
+        && references::are_valid(&adapted, subset.recursion);
+    fits.then_some(adapted)
 }
 
-struct Walk<'a> {
+/// One pass over a schema, which measures what it has written.
+struct Adapter<'a> {
     subset: &'a Subset,
     size: Size,
 }
 
-impl Walk<'_> {
+/// What becomes of one keyword. It can go on under another name.
+enum Outcome<'a> {
+    Send(&'a str, Value),
+    /// The keyword goes into the description.
+    Describe(&'a str, Value),
+    Drop,
+}
+
+impl Adapter<'_> {
     fn schema(&mut self, schema: &Value, depth: usize) -> Option<Value> {
-        let Some(source) = schema.as_object() else {
-            return (schema == true && !self.subset.closed).then(|| json!({}));
+        let source = match schema {
+            Value::Object(source) => source,
+            Value::Bool(true) if !self.subset.closed => return Some(json!({})),
+            _ => return None,
         };
-        let delegations = DELEGATING
-            .iter()
-            .filter(|keyword| source.contains_key(**keyword))
-            .count();
-        let has = |keywords: &[&str]| keywords.iter().any(|keyword| source.contains_key(*keyword));
         // An inner `$id` changes what the references below it mean.
-        if has(&SHAPING)
-            || delegations + usize::from(has(&STRUCTURAL)) > 1
-            || (depth > 0 && has(&["$id"]))
-        {
+        let has_inner_id = depth > 0 && source.contains_key("$id");
+        if has_inner_id || has_any(source, &SHAPING) || is_intersection(source) {
             return None;
         }
+
         self.size.depth = self.size.depth.max(depth);
-        let mut adapted = self.keywords(source, delegations > 0, depth)?;
-        if delegations == 0 && self.subset.closed {
+        let mut adapted = self.keywords(source, depth)?;
+        if self.subset.closed && !has_any(source, &DELEGATING) {
             self.close(&mut adapted, source)?;
         }
-        Some(Value::Object(isolate_reference(adapted)))
+        isolate_reference(&mut adapted);
+        Some(Value::Object(adapted))
     }
 
-    fn keywords(&mut self, source: &Object, delegates: bool, depth: usize) -> Option<Object> {
-        let (mut adapted, mut unsent) = (Object::new(), Object::new());
-        let is_old_tuple = source.get("items").is_some_and(Value::is_array);
-        for (keyword, value) in source {
-            let (keyword, value) = match keyword.as_str() {
-                "type" if delegates => continue,
-                keyword @ ("type" | "title" | "description" | "required") => {
-                    (keyword, value.clone())
-                }
-                "$ref" => ("$ref", references::rename(value.as_str()?).into()),
-                "allOf" if value.as_array()?.len() > 1 => return None,
-                "allOf" | "anyOf" | "oneOf" => ("anyOf", self.listed(value, depth)?),
-                "properties" => ("properties", self.named(value, depth + 1)?),
-                "items" | "prefixItems" if value.is_array() => {
-                    ("prefixItems", self.listed(value, depth + 1)?)
-                }
-                "additionalItems" if !is_old_tuple => continue,
-                "items" | "additionalItems" if value.is_boolean() => continue,
-                "items" | "additionalItems" => ("items", self.schema(value, depth + 1)?),
-                "additionalProperties" if value.is_boolean() => {
-                    ("additionalProperties", value.clone())
-                }
-                "additionalProperties" => ("additionalProperties", self.schema(value, depth + 1)?),
-                other => {
-                    let (keyword, value) = if other == "const" {
-                        ("enum", json!([value]))
-                    } else {
-                        (other, value.clone())
-                    };
-                    if delegates || !(self.subset.takes)(keyword, &value) {
-                        if NARROWING.contains(&keyword) {
-                            unsent.insert(keyword.into(), value);
-                        }
-                        continue;
-                    }
-                    (keyword, value)
-                }
-            };
-            adapted.insert(keyword.into(), value);
+    fn schema_list(&mut self, schemas: &Value, depth: usize) -> Option<Value> {
+        let mut adapted = Vec::new();
+        for schema in schemas.as_array()? {
+            adapted.push(self.schema(schema, depth)?);
         }
-        let count = |keyword| {
-            adapted
-                .get(keyword)
-                .and_then(Value::as_array)
-                .map_or(0, Vec::len)
+        Some(adapted.into())
+    }
+
+    fn schema_map(&mut self, schemas: &Value, depth: usize) -> Option<Value> {
+        let schemas = schemas.as_object()?;
+        let mut adapted = Object::with_capacity(schemas.len());
+        for (name, schema) in schemas {
+            adapted.insert(name.clone(), self.schema(schema, depth)?);
+        }
+        Some(adapted.into())
+    }
+
+    fn keywords(&mut self, source: &Object, depth: usize) -> Option<Object> {
+        let position = Position {
+            depth,
+            delegates: has_any(source, &DELEGATING),
+            is_old_tuple: source.get("items").is_some_and(Value::is_array),
         };
-        self.size.enum_values += count("enum");
-        self.size.unions += usize::from(count("anyOf") > 1 || count("type") > 1);
+        let mut adapted = Object::new();
+        let mut unsent = Object::new();
+        for (keyword, value) in source {
+            match self.keyword(keyword, value, position)? {
+                Outcome::Send(keyword, value) => adapted.insert(keyword.into(), value),
+                Outcome::Describe(keyword, value) => unsent.insert(keyword.into(), value),
+                Outcome::Drop => continue,
+            };
+        }
+
+        self.size.enum_values += list_len(&adapted, "enum");
+        if list_len(&adapted, "anyOf") > 1 || list_len(&adapted, "type") > 1 {
+            self.size.unions += 1;
+        }
+
         if !adapted.contains_key("type")
             && let Some(implied) = implied_type(&adapted)
         {
             adapted.insert("type".into(), implied.into());
         }
-        note(&mut adapted, unsent);
+        note_unsent(&mut adapted, unsent);
         Some(adapted)
     }
 
-    fn listed(&mut self, schemas: &Value, depth: usize) -> Option<Value> {
-        schemas
-            .as_array()?
-            .iter()
-            .map(|schema| self.schema(schema, depth))
-            .collect()
+    fn keyword<'k>(
+        &mut self,
+        keyword: &'k str,
+        value: &Value,
+        position: Position,
+    ) -> Option<Outcome<'k>> {
+        let inner = position.depth + 1;
+        let outcome = match keyword {
+            "type" if position.delegates => Outcome::Drop,
+            "type" | "title" | "description" | "required" => Outcome::Send(keyword, value.clone()),
+
+            "$ref" => Outcome::Send(keyword, references::rename(value.as_str()?).into()),
+            "allOf" if value.as_array()?.len() > 1 => return None,
+            "allOf" | "anyOf" | "oneOf" => {
+                Outcome::Send("anyOf", self.schema_list(value, position.depth)?)
+            }
+
+            "properties" => Outcome::Send(keyword, self.schema_map(value, inner)?),
+            "additionalProperties" if value.is_boolean() => Outcome::Send(keyword, value.clone()),
+            "additionalProperties" => Outcome::Send(keyword, self.schema(value, inner)?),
+
+            "items" | "prefixItems" if value.is_array() => {
+                Outcome::Send("prefixItems", self.schema_list(value, inner)?)
+            }
+            "additionalItems" if !position.is_old_tuple => Outcome::Drop,
+            "items" | "additionalItems" if value.is_boolean() => Outcome::Drop,
+            "items" | "additionalItems" => Outcome::Send("items", self.schema(value, inner)?),
+
+            "const" => self.constraint("enum", json!([value]), position),
+            _ => self.constraint(keyword, value.clone(), position),
+        };
+        Some(outcome)
     }
 
-    fn named(&mut self, schemas: &Value, depth: usize) -> Option<Value> {
-        schemas
-            .as_object()?
-            .iter()
-            .map(|(name, schema)| Some((name, self.schema(schema, depth)?)))
-            .collect()
+    /// Decides on a keyword that holds no schema to adapt.
+    fn constraint<'k>(&self, keyword: &'k str, value: Value, position: Position) -> Outcome<'k> {
+        if !position.delegates && (self.subset.takes_keyword)(keyword, &value) {
+            Outcome::Send(keyword, value)
+        } else if NARROWING.contains(&keyword) {
+            Outcome::Describe(keyword, value)
+        } else {
+            Outcome::Drop
+        }
     }
 
-    /// Leaves a value no members but those that the schema lists.
+    /// Allows a value no members but those that the schema lists.
     fn close(&mut self, adapted: &mut Object, source: &Object) -> Option<()> {
-        let kind = adapted.get("type")?;
-        if has_type(kind, "array")
-            && (!adapted.contains_key("items") || adapted.contains_key("prefixItems"))
-        {
+        let types = adapted.get("type")?;
+        let has_one_item_schema =
+            adapted.contains_key("items") && !adapted.contains_key("prefixItems");
+        if includes_type(types, "array") && !has_one_item_schema {
             return None;
         }
-        if !has_type(kind, "object") {
-            return Some(());
+        if includes_type(types, "object") {
+            self.close_object(adapted, source)?;
         }
-        let none = Object::new();
+        Some(())
+    }
+
+    fn close_object(&mut self, adapted: &mut Object, source: &Object) -> Option<()> {
+        let no_properties = Object::new();
         let properties = source
             .get("properties")
             .and_then(Value::as_object)
-            .unwrap_or(&none);
+            .unwrap_or(&no_properties);
         let mut required: HashSet<&str> = references::required(source).collect();
+
         // An object that asks for more properties, or lists none, is a map.
-        let is_map = source
-            .get("additionalProperties")
-            .map_or(properties.is_empty(), |others| others != false);
-        if is_map || required.iter().any(|name| !properties.contains_key(*name)) {
+        let is_map = match source.get("additionalProperties") {
+            Some(others) => others != false,
+            None => properties.is_empty(),
+        };
+        let requires_unlisted = required.iter().any(|name| !properties.contains_key(*name));
+        if is_map || requires_unlisted {
             return None;
         }
-        // Where nothing may be optional, null stands for absence, but only if the original takes null.
-        if self.subset.most.optional_properties == 0 && !source.contains_key("not") {
-            let nullable = properties.iter().filter(|(_, schema)| takes_null(schema));
-            required.extend(nullable.map(|(name, _)| name.as_str()));
+
+        // Where nothing may be optional, null stands for absence, but only if the original takes
+        // null.
+        if self.subset.max_size.optional_properties == 0 && !source.contains_key("not") {
+            for (name, schema) in properties {
+                if takes_null(schema) {
+                    required.insert(name);
+                }
+            }
         }
         self.size.properties += properties.len();
         self.size.optional_properties += properties.len() - required.len();
-        let in_order = properties
+
+        let required_in_order = properties
             .keys()
             .filter(|name| required.contains(name.as_str()));
         adapted.entry("properties").or_insert_with(|| json!({}));
-        adapted.insert("required".into(), in_order.cloned().collect());
+        adapted.insert("required".into(), required_in_order.cloned().collect());
         adapted.insert("additionalProperties".into(), false.into());
         Some(())
     }
 }
 
+/// What a keyword's outcome depends on in the schema around it.
+#[derive(Clone, Copy)]
+struct Position {
+    depth: usize,
+    /// The schema leaves the value to others, and providers take no constraint beside that.
+    delegates: bool,
+    /// `items` is a list, as older drafts write a tuple. Only then does `additionalItems` apply.
+    is_old_tuple: bool,
+}
+
+fn has_any(schema: &Object, keywords: &[&str]) -> bool {
+    keywords.iter().any(|keyword| schema.contains_key(*keyword))
+}
+
+/// Whether a value must fit two descriptions at once, such as a reference and a list of properties.
+fn is_intersection(schema: &Object) -> bool {
+    let delegations = DELEGATING
+        .iter()
+        .filter(|keyword| schema.contains_key(**keyword))
+        .count();
+    delegations > 1 || (delegations == 1 && has_any(schema, &STRUCTURAL))
+}
+
+fn list_len(schema: &Object, keyword: &str) -> usize {
+    schema
+        .get(keyword)
+        .and_then(Value::as_array)
+        .map_or(0, Vec::len)
+}
+
 /// Providers refuse anything beside `$ref`, so one with a description becomes a union of one.
-fn isolate_reference(mut schema: Object) -> Object {
+fn isolate_reference(schema: &mut Object) {
     if schema.len() > 1
         && let Some(reference) = schema.shift_remove("$ref")
     {
         schema.insert("anyOf".into(), json!([{ "$ref": reference }]));
     }
-    schema
-}
-
-fn implied_type(schema: &Object) -> Option<&'static str> {
-    if schema.contains_key("properties") {
-        return Some("object");
-    }
-    let values = schema.get("enum")?.as_array()?;
-    let all = |test: fn(&Value) -> bool| values.iter().all(test);
-    [
-        ("string", all(Value::is_string)),
-        ("number", all(Value::is_number)),
-        ("boolean", all(Value::is_boolean)),
-    ]
-    .into_iter()
-    .find_map(|(name, fits)| fits.then_some(name))
-}
-
-fn has_type(kind: &Value, name: &str) -> bool {
-    kind == name
-        || kind
-            .as_array()
-            .is_some_and(|names| names.iter().any(|listed| listed == name))
-}
-
-/// False where it is not plain to see.
-fn takes_null(schema: &Value) -> bool {
-    let is_plain = ["$ref", "allOf", "oneOf", "not", "const"]
-        .iter()
-        .all(|keyword| schema.get(keyword).is_none());
-    let (kind, branches) = (schema.get("type"), schema["anyOf"].as_array());
-    is_plain
-        && (kind.is_some() || branches.is_some())
-        && kind.is_none_or(|kind| has_type(kind, "null"))
-        && branches.is_none_or(|branches| branches.iter().any(takes_null))
-        && schema["enum"]
-            .as_array()
-            .is_none_or(|values| values.contains(&Value::Null))
 }

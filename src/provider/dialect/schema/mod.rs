@@ -1,21 +1,27 @@
 //! Fits a JSON Schema to the subset that a provider enforces.
 //!
-//! Answers are validated against the original, so an adapted schema may let through more than the original but
-//! never steers the model away from every answer that the original takes. A constraint that must go is noted in
-//! the description, where the model still reads it. A schema that cannot be adapted on those terms is not.
+//! Answers are validated against the original, so an adapted schema may let through more than the
+//! original does. It must never steer the model away from every answer that the original takes. A
+//! constraint that cannot be sent is noted in the description, where the model still reads it. A
+//! schema that cannot be adapted on those terms is not adapted at all, and goes into the system
+//! text through [`instruct`].
 
 mod adapt;
+mod description;
+mod keywords;
+mod parameters;
 mod references;
-mod root;
 mod subset;
 #[cfg(test)]
 mod tests;
+mod types;
 
 use std::borrow::Cow;
 
 use serde_json::Value;
 
-pub use root::parameters;
+use self::adapt::adapt;
+pub use self::parameters::parameters;
 
 /// A schema for OpenAI, and the `strict` flag to send beside it.
 #[derive(Debug)]
@@ -24,10 +30,10 @@ pub struct OpenAiSchema<'a> {
     pub strict: bool,
 }
 
-/// An answer's schema for either OpenAI dialect, or `None` if the answer need not be an object, which OpenAI
-/// refuses in both modes. Use [`instruct`] then.
+/// Adapts an answer's schema for either of OpenAI's dialects, in strict mode where it can. Returns
+/// `None` if the answer need not be an object, which OpenAI refuses in both modes.
 pub fn openai(schema: &Value) -> Option<OpenAiSchema<'_>> {
-    match adapt::adapt(schema, &subset::OPENAI) {
+    match adapt(schema, &subset::OPENAI) {
         Some(strict) if strict["type"] == "object" => Some(OpenAiSchema {
             schema: Cow::Owned(strict),
             strict: true,
@@ -40,39 +46,30 @@ pub fn openai(schema: &Value) -> Option<OpenAiSchema<'_>> {
     }
 }
 
-/// An answer's schema for Claude, or `None` if it cannot be expressed. Use [`instruct`] then.
+/// Adapts an answer's schema for Claude, if Claude's subset can express it.
 pub fn anthropic(schema: &Value) -> Option<Value> {
-    adapt::adapt(schema, &subset::ANTHROPIC)
+    adapt(schema, &subset::ANTHROPIC)
 }
 
-/// An answer's schema for Gemini, or `None` if it cannot be expressed. Use [`instruct`] then.
+/// Adapts an answer's schema for Gemini, if Gemini's subset can express it.
 pub fn gemini(schema: &Value) -> Option<Value> {
-    adapt::adapt(schema, &subset::GEMINI)
+    adapt(schema, &subset::GEMINI)
 }
 
-/// A tool's parameters for Gemini.
+/// Returns a tool's [`parameters()`], adapted further for Gemini where its subset can express them.
 pub fn gemini_parameters(schema: &Value) -> Cow<'_, Value> {
     let schema = parameters(schema);
-    gemini(&schema).map_or(schema, Cow::Owned)
-}
-
-/// The system text with the schema added, for a provider that cannot enforce it.
-pub fn instruct(system: &str, schema: &Value) -> String {
-    let gap = if system.is_empty() { "" } else { "\n\n" };
-    format!(
-        "{system}{gap}Answer with one JSON value, and nothing else, that is valid under this JSON Schema:\n{schema}"
-    )
-}
-
-/// Adds keywords that are not sent as such to a schema's description.
-fn note(schema: &mut serde_json::Map<String, Value>, unsent: serde_json::Map<String, Value>) {
-    if unsent.is_empty() {
-        return;
+    match gemini(&schema) {
+        Some(adapted) => Cow::Owned(adapted),
+        None => schema,
     }
-    let unsent = Value::Object(unsent);
-    let description = match schema.get("description").and_then(Value::as_str) {
-        Some(description) => format!("{description}\nAlso: {unsent}"),
-        None => format!("Also: {unsent}"),
-    };
-    schema.insert("description".into(), description.into());
+}
+
+/// Adds the schema to the system text, for a provider that cannot enforce it.
+pub fn instruct(system: &str, schema: &Value) -> String {
+    let separator = if system.is_empty() { "" } else { "\n\n" };
+    format!(
+        "{system}{separator}Answer with one JSON value, and nothing else, that is valid under \
+         this JSON Schema:\n{schema}"
+    )
 }

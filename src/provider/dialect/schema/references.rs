@@ -1,4 +1,4 @@
-//! The `$ref`s of an adapted schema, which lead to its root or to one of its `$defs`.
+//! Checks the `$ref`s of an adapted schema, which must lead to its root or to one of its `$defs`.
 
 use std::collections::{HashMap, HashSet};
 
@@ -6,69 +6,90 @@ use serde_json::{Map, Value};
 
 use super::subset::Recursion;
 
-/// The reference as it reads once `definitions` has become `$defs`.
+struct Reference<'a> {
+    target: &'a str,
+    /// The reference lies within a property that is not required.
+    is_optional: bool,
+}
+
+/// The root or a definition, and one that it refers to.
+struct Edge<'a> {
+    from: &'a str,
+    to: &'a str,
+}
+
+/// Returns the reference as it reads once `definitions` has become `$defs`.
 pub fn rename(reference: &str) -> String {
-    reference
-        .strip_prefix("#/definitions/")
-        .map_or_else(|| reference.into(), |name| format!("#/$defs/{name}"))
+    match reference.strip_prefix("#/definitions/") {
+        Some(name) => format!("#/$defs/{name}"),
+        None => reference.to_owned(),
+    }
 }
 
-/// The names that an object's schema requires.
+/// Lists the properties that an object's schema requires.
 pub fn required(schema: &Map<String, Value>) -> impl Iterator<Item = &str> {
-    schema
-        .get("required")
-        .and_then(Value::as_array)
-        .into_iter()
-        .flatten()
-        .filter_map(Value::as_str)
+    let names = schema.get("required").and_then(Value::as_array);
+    names.into_iter().flatten().filter_map(Value::as_str)
 }
 
-/// Whether every reference has a target, and any cycle is one that the provider takes.
-pub fn are_sound(root: &Value, recursion: Recursion) -> bool {
-    let definitions = root["$defs"].as_object().into_iter().flatten();
-    let targets: HashMap<String, &Value> = definitions
-        .map(|(name, schema)| (format!("#/$defs/{name}"), schema))
-        .chain([("#".into(), root)])
-        .collect();
+/// Whether every reference has a target, and every cycle is one that the provider takes.
+pub fn are_valid(root: &Value, recursion: Recursion) -> bool {
+    let mut targets = HashMap::from([("#".to_owned(), root)]);
+    for (name, schema) in root["$defs"].as_object().into_iter().flatten() {
+        targets.insert(format!("#/$defs/{name}"), schema);
+    }
+
     let mut edges = Vec::new();
     for (from, schema) in &targets {
-        let mut found = Vec::new();
-        collect(schema, false, &mut found);
-        for (to, is_optional) in found {
-            if !targets.contains_key(to) {
+        let mut references = Vec::new();
+        find_references(schema, false, &mut references);
+        for reference in references {
+            if !targets.contains_key(reference.target) {
                 return false;
             }
-            if recursion == Recursion::Refused
-                || (recursion == Recursion::ThroughOptional && !is_optional)
-            {
-                edges.push((from.as_str(), to));
+            if !reference.may_recur(recursion) {
+                edges.push(Edge {
+                    from,
+                    to: reference.target,
+                });
             }
         }
     }
     is_acyclic(&edges)
 }
 
-/// Finds each reference, and whether it lies within an optional property.
-fn collect<'a>(schema: &'a Value, is_optional: bool, found: &mut Vec<(&'a str, bool)>) {
+impl Reference<'_> {
+    /// Whether the provider takes a cycle that passes through this reference.
+    fn may_recur(&self, recursion: Recursion) -> bool {
+        match recursion {
+            Recursion::Allowed => true,
+            Recursion::ThroughOptional => self.is_optional,
+            Recursion::Refused => false,
+        }
+    }
+}
+
+fn find_references<'a>(schema: &'a Value, is_optional: bool, found: &mut Vec<Reference<'a>>) {
     let Some(keywords) = schema.as_object() else {
         return;
     };
     for (keyword, value) in keywords {
         match (keyword.as_str(), value) {
-            ("$ref", Value::String(reference)) => found.push((reference, is_optional)),
-            ("items" | "additionalProperties", inner) => collect(inner, is_optional, found),
+            ("$ref", Value::String(target)) => found.push(Reference {
+                target,
+                is_optional,
+            }),
+            ("items" | "additionalProperties", inner) => find_references(inner, is_optional, found),
             ("anyOf" | "prefixItems", Value::Array(list)) => {
-                list.iter()
-                    .for_each(|inner| collect(inner, is_optional, found));
+                for inner in list {
+                    find_references(inner, is_optional, found);
+                }
             }
             ("properties", Value::Object(properties)) => {
                 let required: HashSet<&str> = required(keywords).collect();
                 for (name, inner) in properties {
-                    collect(
-                        inner,
-                        is_optional || !required.contains(name.as_str()),
-                        found,
-                    );
+                    let is_optional = is_optional || !required.contains(name.as_str());
+                    find_references(inner, is_optional, found);
                 }
             }
             _ => {}
@@ -76,25 +97,27 @@ fn collect<'a>(schema: &'a Value, is_optional: bool, found: &mut Vec<(&'a str, b
     }
 }
 
-/// Takes away what nothing leads to, until only cycles are left.
-fn is_acyclic(edges: &[(&str, &str)]) -> bool {
+/// This is Kahn's algorithm: it removes each node that nothing leads to, until only cycles are
+/// left. It does not recurse, so a long chain of references cannot overflow the stack.
+fn is_acyclic(edges: &[Edge<'_>]) -> bool {
     let mut outgoing: HashMap<&str, Vec<&str>> = HashMap::new();
-    let mut incoming: HashMap<&str, usize> = HashMap::new();
-    for (from, to) in edges {
-        outgoing.entry(from).or_default().push(to);
-        *incoming.entry(to).or_default() += 1;
+    let mut incoming_counts: HashMap<&str, usize> = HashMap::new();
+    for edge in edges {
+        outgoing.entry(edge.from).or_default().push(edge.to);
+        *incoming_counts.entry(edge.to).or_default() += 1;
     }
-    let mut free: Vec<&str> = outgoing
+
+    let mut removable: Vec<&str> = outgoing
         .keys()
         .copied()
-        .filter(|from| !incoming.contains_key(from))
+        .filter(|node| !incoming_counts.contains_key(node))
         .collect();
-    while let Some(from) = free.pop() {
+    while let Some(from) = removable.pop() {
         for to in outgoing.remove(from).unwrap_or_default() {
-            let left = incoming.entry(to).or_default();
-            *left -= 1;
-            if *left == 0 {
-                free.push(to);
+            let incoming = incoming_counts.entry(to).or_default();
+            *incoming -= 1;
+            if *incoming == 0 {
+                removable.push(to);
             }
         }
     }

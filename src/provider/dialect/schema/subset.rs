@@ -2,15 +2,18 @@
 
 use serde_json::Value;
 
+/// The part of JSON Schema that one provider enforces. It refuses a schema that goes beyond it.
 pub struct Subset {
     /// Whether a keyword that constrains one value, and holds no schema, can be sent.
-    pub takes: fn(keyword: &str, value: &Value) -> bool,
-    /// Every schema names its type, an object has no properties but those listed, and an array is no tuple.
+    pub takes_keyword: fn(keyword: &str, value: &Value) -> bool,
+    /// Every schema must name its type, an object may have no properties but those listed, and an
+    /// array may not be a tuple.
     pub closed: bool,
     pub recursion: Recursion,
-    pub most: Size,
+    pub max_size: Size,
 }
 
+/// The cycles of references that a provider takes.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Recursion {
     Allowed,
@@ -37,6 +40,7 @@ const UNLIMITED: Size = Size {
     unions: usize::MAX,
 };
 
+/// The string formats that both OpenAI and Anthropic enforce.
 const FORMATS: [&str; 9] = [
     "date-time",
     "time",
@@ -50,17 +54,10 @@ const FORMATS: [&str; 9] = [
 ];
 
 pub const OPENAI: Subset = Subset {
-    takes: |keyword, value| match keyword {
-        "enum" => all(value, is_scalar),
-        "format" => FORMATS.iter().any(|format| value == format),
-        "minimum" | "maximum" | "exclusiveMinimum" | "exclusiveMaximum" | "multipleOf" => {
-            value.is_number()
-        }
-        _ => matches!(keyword, "pattern" | "minItems" | "maxItems"),
-    },
+    takes_keyword: openai_takes,
     closed: true,
     recursion: Recursion::Allowed,
-    most: Size {
+    max_size: Size {
         depth: 10,
         properties: 5000,
         optional_properties: 0,
@@ -70,16 +67,10 @@ pub const OPENAI: Subset = Subset {
 };
 
 pub const ANTHROPIC: Subset = Subset {
-    takes: |keyword, value| match keyword {
-        "enum" => all(value, is_scalar),
-        "format" => value == "uri" || FORMATS.iter().any(|format| value == format),
-        "minItems" => value.as_u64().is_some_and(|least| least <= 1),
-        "pattern" => value.as_str().is_some_and(is_simple_pattern),
-        _ => keyword == "default",
-    },
+    takes_keyword: anthropic_takes,
     closed: true,
     recursion: Recursion::Refused,
-    most: Size {
+    max_size: Size {
         optional_properties: 24,
         unions: 16,
         ..UNLIMITED
@@ -87,39 +78,69 @@ pub const ANTHROPIC: Subset = Subset {
 };
 
 pub const GEMINI: Subset = Subset {
-    takes: |keyword, value| match keyword {
-        "enum" => all(value, Value::is_string) || all(value, Value::is_number),
-        // Gemini unrolls a bounded array, and refuses the schema once that grows large.
-        "minItems" | "maxItems" => value.as_u64().is_some_and(|count| count <= 16),
-        _ => matches!(
-            keyword,
-            "format" | "minimum" | "maximum" | "propertyOrdering"
-        ),
-    },
+    takes_keyword: gemini_takes,
     closed: false,
     recursion: Recursion::ThroughOptional,
-    most: UNLIMITED,
+    max_size: UNLIMITED,
 };
 
 impl Size {
-    pub fn is_within(&self, most: &Self) -> bool {
-        self.depth <= most.depth
-            && self.properties <= most.properties
-            && self.optional_properties <= most.optional_properties
-            && self.enum_values <= most.enum_values
-            && self.unions <= most.unions
+    pub fn is_within(&self, max: &Self) -> bool {
+        self.depth <= max.depth
+            && self.properties <= max.properties
+            && self.optional_properties <= max.optional_properties
+            && self.enum_values <= max.enum_values
+            && self.unions <= max.unions
     }
 }
 
-fn all(list: &Value, test: fn(&Value) -> bool) -> bool {
+fn openai_takes(keyword: &str, value: &Value) -> bool {
+    match keyword {
+        "enum" => is_list_of(value, is_scalar),
+        "format" => is_common_format(value),
+        "minimum" | "maximum" | "exclusiveMinimum" | "exclusiveMaximum" | "multipleOf" => {
+            value.is_number()
+        }
+        "pattern" | "minItems" | "maxItems" => true,
+        _ => false,
+    }
+}
+
+fn anthropic_takes(keyword: &str, value: &Value) -> bool {
+    match keyword {
+        "enum" => is_list_of(value, is_scalar),
+        "format" => value == "uri" || is_common_format(value),
+        "minItems" => value.as_u64().is_some_and(|count| count <= 1),
+        "pattern" => value.as_str().is_some_and(is_simple_pattern),
+        "default" => true,
+        _ => false,
+    }
+}
+
+fn gemini_takes(keyword: &str, value: &Value) -> bool {
+    match keyword {
+        "enum" => is_list_of(value, Value::is_string) || is_list_of(value, Value::is_number),
+        // Gemini unrolls a bounded array, and refuses the schema once that grows large.
+        "minItems" | "maxItems" => value.as_u64().is_some_and(|count| count <= 16),
+        "format" | "minimum" | "maximum" | "propertyOrdering" => true,
+        _ => false,
+    }
+}
+
+fn is_list_of(list: &Value, is_item: fn(&Value) -> bool) -> bool {
     list.as_array()
-        .is_some_and(|values| values.iter().all(test))
+        .is_some_and(|values| values.iter().all(is_item))
 }
 
 fn is_scalar(value: &Value) -> bool {
     !value.is_object() && !value.is_array()
 }
 
+fn is_common_format(value: &Value) -> bool {
+    FORMATS.iter().any(|format| value == format)
+}
+
+/// Anthropic refuses lookaround, inline flags, word boundaries and backreferences.
 fn is_simple_pattern(pattern: &str) -> bool {
     !["(?=", "(?!", "(?<", "(?i", r"\b", r"\B", r"\1"]
         .iter()

@@ -1,102 +1,124 @@
+//! Tests of what each provider is sent for a schema.
+
 use serde_json::json;
 
 use super::*;
 
+/// Makes the schema of an object that requires all of these properties.
 fn object(properties: Value) -> Value {
     let required: Vec<_> = properties.as_object().unwrap().keys().cloned().collect();
     json!({ "type": "object", "properties": properties, "required": required })
 }
 
+fn object_with_optional_note(note: Value) -> Value {
+    json!({ "type": "object", "properties": { "note": note } })
+}
+
+/// Returns what OpenAI is sent, if that is in strict mode.
 fn strict(schema: &Value) -> Option<Value> {
-    openai(schema)
-        .filter(|adapted| adapted.strict)
-        .map(|adapted| adapted.schema.into_owned())
+    let adapted = openai(schema)?;
+    adapted.strict.then(|| adapted.schema.into_owned())
+}
+
+fn adapted_for_each_provider(schema: &Value) -> [Value; 3] {
+    [strict(schema), anthropic(schema), gemini(schema)].map(Option::unwrap)
+}
+
+fn tree() -> Value {
+    object(json!({ "children": { "type": "array", "items": { "$ref": "#" } } }))
+}
+
+fn nested_objects(levels: usize) -> Value {
+    let mut schema = json!({ "type": "string" });
+    for _ in 0..levels {
+        schema = object(json!({ "a": schema }));
+    }
+    schema
 }
 
 #[test]
 fn a_property_named_like_a_keyword_survives_in_its_place() {
     let text = json!({ "type": "string" });
-    let mut schema =
-        object(json!({ "z": text, "$schema": text, "oneOf": text, "if": text, "a": text }));
+    let properties = json!({ "z": text, "$schema": text, "oneOf": text, "if": text, "a": text });
+    let mut schema = object(properties.clone());
     schema["$schema"] = "https://json-schema.org/draft/2020-12/schema".into();
-    for adapted in [
-        strict(&schema),
-        anthropic(&schema),
-        gemini(&schema),
-        Some(parameters(&schema).into_owned()),
-    ] {
-        let adapted = adapted.unwrap();
+
+    let mut all_adapted = adapted_for_each_provider(&schema).to_vec();
+    all_adapted.push(parameters(&schema).into_owned());
+    for adapted in all_adapted {
         assert_eq!(adapted.get("$schema"), None);
-        assert_eq!(
-            adapted["properties"].to_string(),
-            schema["properties"].to_string()
-        );
+        assert_eq!(adapted["properties"].to_string(), properties.to_string());
     }
 }
 
 #[test]
 fn strict_mode_closes_every_object() {
-    let adapted = strict(&object(
-        json!({ "list": { "type": "array", "items": object(json!({ "n": { "const": 1 } })) } }),
-    ));
-    let item = json!({
+    let item = object(json!({ "n": { "const": 1 } }));
+    let schema = object(json!({ "list": { "type": "array", "items": item } }));
+
+    let adapted = strict(&schema).unwrap();
+    let closed_item = json!({
         "type": "object",
         "properties": { "n": { "enum": [1], "type": "number" } },
         "required": ["n"],
         "additionalProperties": false,
     });
-    let adapted = adapted.unwrap();
-    assert_eq!(
-        (
-            &adapted["additionalProperties"],
-            &adapted["properties"]["list"]["items"]
-        ),
-        (&json!(false), &item)
-    );
+    assert_eq!(adapted["additionalProperties"], false);
+    assert_eq!(adapted["properties"]["list"]["items"], closed_item);
 }
 
 #[test]
-fn an_optional_property_is_strict_only_if_it_takes_null() {
-    let with = |property| json!({ "type": "object", "properties": { "note": property } });
-    for nullable in [
+fn an_optional_property_that_takes_null_is_required_in_strict_mode() {
+    let nullable = [
         json!({ "type": ["string", "null"] }),
         json!({ "anyOf": [{ "type": "string" }, { "type": "null" }] }),
-    ] {
-        assert_eq!(
-            strict(&with(nullable)).unwrap()["required"],
-            json!(["note"])
-        );
+    ];
+    for note in nullable {
+        let adapted = strict(&object_with_optional_note(note)).unwrap();
+        assert_eq!(adapted["required"], json!(["note"]));
     }
-    for plain in [
+}
+
+#[test]
+fn an_optional_property_that_refuses_null_stays_optional() {
+    let not_nullable = [
         json!({ "type": "string" }),
         json!({ "type": ["string", "null"], "enum": ["a"] }),
-    ] {
-        let schema = with(plain);
-        let adapted = openai(&schema).unwrap();
-        assert_eq!((adapted.strict, &*adapted.schema), (false, &schema));
+    ];
+    for note in not_nullable {
+        let schema = object_with_optional_note(note);
+        let for_openai = openai(&schema).unwrap();
+        assert!(!for_openai.strict);
+        assert_eq!(*for_openai.schema, schema);
         assert_eq!(anthropic(&schema).unwrap()["required"], json!([]));
     }
 }
 
 #[test]
 fn a_schema_that_closing_would_break_is_not_enforced() {
+    let member = json!({ "type": "null" });
     let inexpressible = [
         json!({ "type": "object" }),
         json!({ "type": "object", "additionalProperties": { "type": "number" } }),
-        json!({ "type": "object", "properties": { "a": { "type": "null" } }, "required": ["a", "b"] }),
-        json!({ "type": "object", "patternProperties": { "^x": {} }, "additionalProperties": false }),
-        json!({ "allOf": [object(json!({ "a": { "type": "null" } })), object(json!({ "b": { "type": "null" } }))] }),
-        json!({ "type": "array", "prefixItems": [{ "type": "string" }], "items": { "type": "number" } }),
+        json!({ "type": "object", "properties": { "a": member }, "required": ["a", "b"] }),
+        json!({
+            "type": "object",
+            "patternProperties": { "^x": {} },
+            "additionalProperties": false,
+        }),
+        json!({ "allOf": [object(json!({ "a": member })), object(json!({ "b": member }))] }),
+        json!({
+            "type": "array",
+            "prefixItems": [{ "type": "string" }],
+            "items": { "type": "number" },
+        }),
         json!({ "$ref": "#/properties/other" }),
         json!({}),
     ];
     for property in inexpressible {
-        let schema = object(json!({ "it": property }));
-        assert_eq!(
-            (strict(&schema), anthropic(&schema)),
-            (None, None),
-            "{schema}"
-        );
+        let schema = object(json!({ "value": property }));
+        assert_eq!(strict(&schema), None, "{schema}");
+        assert_eq!(anthropic(&schema), None, "{schema}");
     }
 }
 
@@ -107,10 +129,19 @@ fn openai_takes_no_schema_whose_root_is_not_an_object() {
 
 #[test]
 fn an_unsent_constraint_moves_to_the_description() {
-    let schema = json!({ "type": "integer", "description": "Age.", "minimum": 0, "multipleOf": 2, "x-order": 1 });
-    let expected =
-        json!({ "type": "integer", "description": "Age.\nAlso: {\"multipleOf\":2}", "minimum": 0 });
-    assert_eq!(gemini(&schema).unwrap(), expected);
+    let schema = json!({
+        "type": "integer",
+        "description": "Age.",
+        "minimum": 0,
+        "multipleOf": 2,
+        "x-order": 1,
+    });
+    let for_gemini = json!({
+        "type": "integer",
+        "description": "Age.\nAlso: {\"multipleOf\":2}",
+        "minimum": 0,
+    });
+    assert_eq!(gemini(&schema).unwrap(), for_gemini);
     assert_eq!(
         anthropic(&schema).unwrap()["description"],
         "Age.\nAlso: {\"minimum\":0,\"multipleOf\":2}"
@@ -119,46 +150,49 @@ fn an_unsent_constraint_moves_to_the_description() {
 
 #[test]
 fn references_stand_alone_and_lead_to_defs() {
-    let mut schema =
-        object(json!({ "id": { "$ref": "#/definitions/id", "description": "Whose." } }));
-    schema["definitions"] =
-        json!({ "id": { "oneOf": [{ "type": "string" }, { "type": "integer" }] } });
-    for adapted in [strict(&schema), anthropic(&schema), gemini(&schema)].map(Option::unwrap) {
+    let branches = json!([{ "type": "string" }, { "type": "integer" }]);
+    let id = json!({ "$ref": "#/definitions/id", "description": "Whose." });
+    let mut schema = object(json!({ "id": id }));
+    schema["definitions"] = json!({ "id": { "oneOf": branches } });
+
+    for adapted in adapted_for_each_provider(&schema) {
         assert_eq!(
             adapted["properties"]["id"],
             json!({ "description": "Whose.", "anyOf": [{ "$ref": "#/$defs/id" }] })
         );
-        assert_eq!(
-            adapted["$defs"],
-            json!({ "id": { "anyOf": [{ "type": "string" }, { "type": "integer" }] } })
-        );
+        assert_eq!(adapted["$defs"], json!({ "id": { "anyOf": branches } }));
     }
 }
 
 #[test]
-fn recursion_is_sent_only_where_it_is_taken() {
-    let mut tree = object(json!({ "children": { "type": "array", "items": { "$ref": "#" } } }));
-    assert!(strict(&tree).is_some() && anthropic(&tree).is_none() && gemini(&tree).is_none());
+fn only_openai_takes_recursion_through_a_required_property() {
+    assert!(strict(&tree()).is_some());
+    assert_eq!(anthropic(&tree()), None);
+    assert_eq!(gemini(&tree()), None);
+}
+
+#[test]
+fn gemini_takes_recursion_through_an_optional_property_and_anthropic_does_not() {
+    let mut tree = tree();
     tree["required"] = json!([]);
-    assert!(anthropic(&tree).is_none() && gemini(&tree).is_some());
+    assert!(gemini(&tree).is_some());
+    assert_eq!(anthropic(&tree), None);
 }
 
 #[test]
 fn a_schema_past_the_providers_size_is_not_strict() {
-    let nested = |levels| {
-        (0..levels).fold(json!({ "type": "string" }), |inner, _| {
-            object(json!({ "a": inner }))
-        })
-    };
-    assert!(strict(&nested(10)).is_some() && strict(&nested(11)).is_none());
+    assert!(strict(&nested_objects(10)).is_some());
+    assert_eq!(strict(&nested_objects(11)), None);
 }
 
 #[test]
 fn plain_parameters_are_sent_as_they_are() {
-    assert!(matches!(
-        parameters(&object(json!({ "a": { "minLength": 1 } }))),
-        Cow::Borrowed(_)
-    ));
+    let schema = object(json!({ "a": { "minLength": 1 } }));
+    assert!(matches!(parameters(&schema), Cow::Borrowed(_)));
+}
+
+#[test]
+fn empty_parameters_become_an_object_with_no_properties() {
     assert_eq!(
         *parameters(&json!({})),
         json!({ "type": "object", "properties": {} })
@@ -167,17 +201,18 @@ fn plain_parameters_are_sent_as_they_are() {
 
 #[test]
 fn a_union_at_the_root_of_parameters_becomes_one_object() {
+    let by_id = object(json!({ "by": { "const": "id" }, "id": {} }));
+    let by_name = object(json!({ "by": { "const": "name" } }));
     let schema = json!({
-        "oneOf": [object(json!({ "by": { "const": "id" }, "id": {} })), { "$ref": "#/$defs/name" }],
-        "$defs": { "name": object(json!({ "by": { "const": "name" } })) },
+        "oneOf": [by_id, { "$ref": "#/$defs/name" }],
+        "$defs": { "name": by_name },
     });
+
     let adapted = parameters(&schema);
     assert_eq!(
         adapted["properties"],
         json!({ "by": { "anyOf": [{ "const": "id" }, { "const": "name" }] }, "id": {} })
     );
-    assert!(
-        adapted.get("oneOf").is_none()
-            && adapted["description"].as_str().unwrap().contains("oneOf")
-    );
+    assert_eq!(adapted.get("oneOf"), None);
+    assert!(adapted["description"].as_str().unwrap().contains("oneOf"));
 }
