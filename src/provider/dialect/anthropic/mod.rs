@@ -3,21 +3,21 @@
 mod request;
 mod stream;
 mod thinking;
+mod usage;
+mod version;
+mod wire;
 
-pub(super) use thinking::Claude;
+pub(super) use request::answer_schema;
+pub(super) use thinking::ThinkingSettings;
 
 use serde_json::Value;
 
-use super::common::{cursor, escaped};
+use super::common::reply::page_cursor;
+use super::common::request::url_escape;
 use super::{Decoder, Dialect, ListRequest, WireRequest};
 use crate::failure::Failure;
 use crate::proto::{Quirks, ThinkingLevel};
 use crate::provider::{Home, Prompt, Target};
-
-const VERSION: &str = "2026-10-21";
-/// The last version that takes a temperature.
-const SAMPLING_VERSION: &str = "2023-06-01";
-const VERTEX_SAMPLING_VERSION: &str = "vertex-2023-10-16";
 
 pub struct Anthropic;
 
@@ -27,47 +27,37 @@ impl Dialect for Anthropic {
     }
 
     fn decoder(&self, _: &Prompt<'_>) -> Box<dyn Decoder> {
-        Box::<stream::Stream>::default()
+        Box::<stream::AnthropicDecoder>::default()
     }
 
     fn key_header(&self, home: &Home) -> &'static str {
-        if matches!(home, Home::Vertex { .. }) {
-            "authorization"
-        } else {
-            "x-api-key"
+        match home {
+            Home::Vertex { .. } => "authorization",
+            _ => "x-api-key",
         }
     }
 
-    fn list_models(&self, endpoint: &Target, cursor: Option<&str>) -> Option<ListRequest> {
-        let after = cursor
-            .map(|id| format!("&after_id={}", escaped(id)))
-            .unwrap_or_default();
-        let headers = vec![("anthropic-version", version(endpoint, false))];
-        (endpoint.home == Home::Direct).then(|| ListRequest {
-            path: format!("/v1/models?limit=1000{after}"),
-            headers,
-        })
+    fn list_models(&self, target: &Target, cursor: Option<&str>) -> Option<ListRequest> {
+        if target.home != Home::Direct {
+            return None;
+        }
+
+        let path = match cursor {
+            Some(id) => format!("/v1/models?limit=1000&after_id={}", url_escape(id)),
+            None => "/v1/models?limit=1000".to_owned(),
+        };
+        let headers = vec![(version::HEADER, version::for_target(target).to_owned())];
+        Some(ListRequest { path, headers })
     }
 
     fn next_page(&self, page: &Value) -> Option<String> {
-        cursor(&page["last_id"]).filter(|_| page["has_more"] == true)
+        if page["has_more"] != true {
+            return None;
+        }
+        page_cursor(&page["last_id"])
     }
 
     fn thinking_level(&self, level: ThinkingLevel, quirks: &Quirks) -> ThinkingLevel {
-        Claude::level(level, quirks)
+        thinking::supported_level(level, quirks)
     }
-}
-
-fn version(target: &Target, has_temperature: bool) -> String {
-    let default = match (has_temperature, &target.home) {
-        (false, _) => VERSION,
-        (true, Home::Vertex { .. }) => VERTEX_SAMPLING_VERSION,
-        (true, _) => SAMPLING_VERSION,
-    };
-    target
-        .quirks
-        .api_version
-        .as_deref()
-        .unwrap_or(default)
-        .to_owned()
 }

@@ -1,18 +1,23 @@
-//! The body of a request for a message.
+//! Encodes a prompt as a request for a message.
 
 use serde_json::{Value, json};
 
-use super::{Claude, version};
+use super::thinking::ThinkingSettings;
+use super::version;
 use crate::failure::Failure;
 use crate::proto::{self as pb, Role};
-use crate::provider::dialect::common::{
-    Conversation, Piece, Rules, State, arguments, base64, escaped, object, post, result_text,
-    unless_empty, unsupported, unsupported_builtin, unsupported_file, with_state,
+use crate::provider::dialect::common::content::{arguments, base64, result_text};
+use crate::provider::dialect::common::conversation::{
+    Conversation, Message, MessageRules, Part, PartKind, WireCall,
+};
+use crate::provider::dialect::common::json::{object, unless_empty, with_members};
+use crate::provider::dialect::common::request::{
+    post, unsupported, unsupported_builtin, unsupported_file, url_escape,
 };
 use crate::provider::dialect::{WireRequest, schema};
-use crate::provider::{Builtin, Format, Home, Prompt};
+use crate::provider::{Builtin, Format, Prompt};
 
-const RULES: Rules = Rules {
+const RULES: MessageRules = MessageRules {
     system_role: false,
     assistant_files: false,
     result_files: true,
@@ -20,129 +25,175 @@ const RULES: Rules = Rules {
 };
 
 pub fn encode(prompt: &Prompt<'_>) -> Result<WireRequest, Failure> {
-    let Conversation { mut system, turns } = Conversation::arrange(prompt, RULES);
-    let format = match prompt.format {
-        Format::Text | Format::Json => None,
-        Format::Schema(original) => schema::anthropic(original).or_else(|| {
-            system = schema::instruct(&system, original).into();
-            None
-        }),
-        Format::Image { .. } | Format::Speech { .. } => {
-            return Err(unsupported("image or speech output"));
-        }
-    };
-    let mut system: Vec<Value> = (!system.is_empty())
-        .then(|| object! { "type": "text", "text": system })
-        .into_iter()
-        .collect();
-    let mut messages = Vec::with_capacity(turns.len());
-    for turn in turns {
-        let content = turn
-            .pieces
-            .into_iter()
-            .map(|(piece, state)| block(piece, state))
-            .collect::<Result<Vec<_>, _>>()?;
-        messages.push(object! { "role": if turn.role == Role::Assistant { "assistant" } else { "user" }, "content": content });
+    let target = prompt.target;
+    let mut conversation = Conversation::arrange(prompt, RULES);
+    let answer_schema = answer_schema(prompt.format, &mut conversation)?;
+
+    let mut system = Vec::new();
+    if !conversation.system.is_empty() {
+        system.push(object! { "type": "text", "text": conversation.system });
     }
-    if prompt.target.quirks.cache_markers.unwrap_or(true) {
+    let mut messages = Vec::with_capacity(conversation.messages.len());
+    for message in conversation.messages {
+        messages.push(encode_message(message)?);
+    }
+    if target.quirks.cache_markers.unwrap_or(true) {
         mark_for_cache(&mut system, &mut messages);
     }
 
-    let (claude, target) = (Claude::new(prompt)?, prompt.target);
-    let (version, is_vertex) = (
-        version(target, prompt.temperature.is_some()),
-        matches!(target.home, Home::Vertex { .. }),
-    );
-    let format = format.map(|schema| object! { "type": "json_schema", "schema": schema });
+    let settings = ThinkingSettings::new(prompt)?;
+    let format = answer_schema.map(|schema| object! { "type": "json_schema", "schema": schema });
+    let version = version::for_prompt(prompt);
+
+    // Vertex takes the model in the path and the version in the body.
+    let vertex_parent = target.home.vertex_parent();
+    let is_vertex = vertex_parent.is_some();
     let body = object! {
         "model": (!is_vertex).then_some(target.wire_id.as_str()),
-        "anthropic_version": is_vertex.then_some(version.as_str()),
+        "anthropic_version": is_vertex.then_some(version),
         "system": unless_empty(system),
         "messages": messages,
         "tools": unless_empty(tools(prompt)?),
-        "max_tokens": claude.max_tokens,
-        "thinking": claude.thinking,
-        "output_config": unless_empty(object! { "effort": claude.effort, "format": format }),
+        "max_tokens": settings.max_tokens,
+        "thinking": settings.thinking,
+        "output_config": unless_empty(object! { "effort": settings.effort, "format": format }),
         "temperature": prompt.temperature,
         "stream": true,
     };
-    match target.home.vertex_parent() {
-        Some(parent) => post(
-            prompt,
-            format!(
-                "/v1/{parent}/publishers/anthropic/models/{}:streamRawPredict",
-                escaped(&target.wire_id)
-            ),
-            body,
-        ),
-        None => Ok(WireRequest {
-            headers: vec![("anthropic-version", version)],
-            ..post(prompt, "/v1/messages", body)?
-        }),
+
+    if let Some(parent) = vertex_parent {
+        let model = url_escape(&target.wire_id);
+        let path = format!("/v1/{parent}/publishers/anthropic/models/{model}:streamRawPredict");
+        return post(prompt, path, body);
+    }
+    let mut request = post(prompt, "/v1/messages", body)?;
+    request.headers = vec![(version::HEADER, version.to_owned())];
+    Ok(request)
+}
+
+/// Returns the schema that Claude is to enforce. One that it cannot enforce goes into the
+/// conversation's system text instead.
+pub fn answer_schema(
+    format: Format<'_>,
+    conversation: &mut Conversation<'_>,
+) -> Result<Option<Value>, Failure> {
+    match format {
+        Format::Text | Format::Json => Ok(None),
+        Format::Image { .. } | Format::Speech { .. } => Err(unsupported("image or speech output")),
+        Format::Schema(original) => {
+            let adapted = schema::anthropic(original);
+            if adapted.is_none() {
+                conversation.instruct_schema(original);
+            }
+            Ok(adapted)
+        }
     }
 }
 
-/// The system text serves other conversations too. The last two user turns are where this request and the one
-/// before it end, so the cache is found however many blocks lie between them.
+/// Marks the system text, which other conversations share, and the last two user messages. Those
+/// are where this request and the one before it end, so the cache is found however many blocks lie
+/// between them.
 fn mark_for_cache(system: &mut [Value], messages: &mut [Value]) {
-    let user_turns = messages
+    let mark = |block: &mut Value| block["cache_control"] = json!({"type": "ephemeral"});
+
+    for block in system {
+        mark(block);
+    }
+    let user_messages = messages
         .iter_mut()
-        .rev()
-        .filter(|message| message["role"] == "user")
-        .take(2);
-    let last_blocks =
-        user_turns.filter_map(|message| message["content"].as_array_mut()?.last_mut());
-    for block in system.iter_mut().chain(last_blocks) {
-        block["cache_control"] = json!({"type": "ephemeral"});
+        .filter(|message| message["role"] == "user");
+    for message in user_messages.rev().take(2) {
+        if let Value::Array(blocks) = &mut message["content"]
+            && let Some(last) = blocks.last_mut()
+        {
+            mark(last);
+        }
     }
 }
 
-fn block(piece: Piece<'_>, state: State) -> Result<Value, Failure> {
-    let block = match piece {
-        Piece::Text(text) => object! { "type": "text", "text": text },
-        Piece::File(media) => file(media)?,
-        Piece::Call(id, call) => {
-            object! { "type": "tool_use", "id": id, "name": call.name.as_str(), "input": arguments(call) }
-        }
-        Piece::Result(id, _, result) => {
-            let text = object! { "type": "text", "text": result_text(result) };
-            let content = [Ok(text)]
-                .into_iter()
-                .chain(result.media.iter().map(file))
-                .collect::<Result<Value, _>>()?;
-            object! { "type": "tool_result", "tool_use_id": id, "content": content, "is_error": result.is_error.then_some(true) }
-        }
-        Piece::Opaque => object! {},
+fn encode_message(message: Message<'_>) -> Result<Value, Failure> {
+    let role = match message.role {
+        Role::Assistant => "assistant",
+        _ => "user",
     };
-    Ok(with_state(block, state))
+    let mut content = Vec::with_capacity(message.parts.len());
+    for part in message.parts {
+        content.push(block(part)?);
+    }
+    Ok(object! { "role": role, "content": content })
 }
 
-fn file(file: &pb::Media) -> Result<Value, Failure> {
-    let source = || object! { "type": "base64", "media_type": file.mime_type.as_str(), "data": base64(file) };
+fn block(part: Part<'_>) -> Result<Value, Failure> {
+    let block = match part.kind {
+        PartKind::Text(text) => object! { "type": "text", "text": text },
+        PartKind::File(file) => file_block(file)?,
+        PartKind::Call(WireCall { id, call }) => object! {
+            "type": "tool_use",
+            "id": id,
+            "name": call.name.as_str(),
+            "input": arguments(call),
+        },
+        PartKind::Result(call, result) => result_block(call.id, result)?,
+        PartKind::Opaque => object! {},
+    };
+    Ok(with_members(block, part.state))
+}
+
+fn result_block(call_id: String, result: &pb::ToolResult) -> Result<Value, Failure> {
+    let mut content = vec![object! { "type": "text", "text": result_text(result) }];
+    for file in &result.media {
+        content.push(file_block(file)?);
+    }
+    Ok(object! {
+        "type": "tool_result",
+        "tool_use_id": call_id,
+        "content": content,
+        "is_error": result.is_error.then_some(true),
+    })
+}
+
+fn file_block(file: &pb::Media) -> Result<Value, Failure> {
     match file.mime_type.as_str() {
-        "image/jpeg" | "image/png" | "image/gif" | "image/webp" => {
-            Ok(object! { "type": "image", "source": source() })
-        }
-        "application/pdf" => Ok(
-            object! { "type": "document", "source": source(), "title": unless_empty(file.name.as_str()) },
-        ),
+        "image/jpeg" | "image/png" | "image/gif" | "image/webp" => Ok(object! {
+            "type": "image",
+            "source": file_source(file),
+        }),
+        "application/pdf" => Ok(object! {
+            "type": "document",
+            "source": file_source(file),
+            "title": unless_empty(file.name.as_str()),
+        }),
         _ => Err(unsupported_file(file)),
     }
 }
 
+fn file_source(file: &pb::Media) -> Value {
+    object! { "type": "base64", "media_type": file.mime_type.as_str(), "data": base64(file) }
+}
+
 fn tools(prompt: &Prompt<'_>) -> Result<Vec<Value>, Failure> {
-    let functions = prompt.tools.iter().map(|tool| {
-        let parameters = schema::parameters(tool.parameters).into_owned();
-        Ok(object! { "name": tool.name, "description": unless_empty(tool.description), "input_schema": parameters })
-    });
-    // The earliest versions that every current model takes.
-    let builtins = prompt.builtins.iter().map(|builtin| match builtin {
+    let mut tools = Vec::with_capacity(prompt.tools.len());
+    for tool in prompt.tools {
+        tools.push(object! {
+            "name": tool.name,
+            "description": unless_empty(tool.description),
+            "input_schema": schema::parameters(tool.parameters).into_owned(),
+        });
+    }
+    for builtin in prompt.builtins {
+        tools.push(builtin_tool(*builtin)?);
+    }
+    Ok(tools)
+}
+
+/// Each tool is named in the earliest version that every current model takes.
+fn builtin_tool(builtin: Builtin) -> Result<Value, Failure> {
+    match builtin {
         Builtin::WebSearch => Ok(json!({"type": "web_search_20250305", "name": "web_search"})),
         Builtin::UrlContext => Ok(json!({"type": "web_fetch_20250910", "name": "web_fetch"})),
         Builtin::CodeExecution => {
             Ok(json!({"type": "code_execution_20250825", "name": "code_execution"}))
         }
-        Builtin::Maps => Err(unsupported_builtin(*builtin)),
-    });
-    functions.chain(builtins).collect()
+        Builtin::Maps => Err(unsupported_builtin(builtin)),
+    }
 }

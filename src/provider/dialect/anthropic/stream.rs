@@ -2,228 +2,256 @@
 
 use serde_json::Value;
 
+use super::usage::RunningUsage;
+use super::wire::{Block, Citation, Delta, Event, ToolUse};
 use crate::failure::Failure;
-use crate::proto::{self as pb, SourceKind, StopKind};
-use crate::provider::dialect::common::{
-    Citations, Lenient, append, append_to, call, call_state, cut_off, evidence, failed, object,
-    parse, state, stopped, stream_error, text, thought, unless_empty, usage,
-};
+use crate::proto::{SourceKind, StopKind};
+use crate::provider::dialect::common::citations::Citations;
+use crate::provider::dialect::common::error::stream_error;
+use crate::provider::dialect::common::json::{object, unless_empty};
+use crate::provider::dialect::common::reply::{append, append_to_value, parse};
+use crate::provider::dialect::common::{ending, lenient, model_event};
 use crate::provider::dialect::{Decoder, Frame};
 use crate::provider::{Ending, ModelEvent};
 
+/// Emits text and thoughts as they come, and a block's call or state when the block stops.
 #[derive(Default)]
-pub struct Stream {
-    /// The open blocks, by index. Compatible servers interleave them.
-    blocks: Vec<Block>,
+pub struct AnthropicDecoder {
+    /// There can be several, because compatible servers interleave them.
+    open_blocks: Vec<OpenBlock>,
+    /// The length of the reply's text so far.
     text_bytes: usize,
     citations: Citations,
-    /// Later counts replace earlier ones.
-    counts: serde_json::Map<String, Value>,
+    usage: RunningUsage,
     stop_reason: String,
     has_stopped: bool,
 }
 
-struct Block {
+struct OpenBlock {
     index: Value,
-    value: Value,
+    /// The block as it will go back. It is always an object.
+    json: Value,
     input_json: String,
     citations: Vec<Value>,
+    /// Where the block starts in the reply's text.
     text_start: usize,
 }
 
-impl Decoder for Stream {
+impl Decoder for AnthropicDecoder {
     fn frame(&mut self, frame: Frame<'_>, events: &mut Vec<ModelEvent>) -> Result<(), Failure> {
-        let Some(event) = parse::<Value>(frame)? else {
+        let Some(json) = parse::<Value>(frame)? else {
             return Ok(());
         };
-        let position = self
-            .blocks
-            .iter()
-            .rposition(|block| block.index == event["index"]);
-        match (event["type"].as_str().unwrap_or(frame.name), position) {
-            ("message_start", _) => {
-                let message = &event["message"];
-                for whole in message["content"].items() {
-                    let block = self.open(&Value::Null, whole, events);
-                    self.close(block, events);
+        let event: Event<'_> = lenient::read(&json);
+
+        match event.kind.unwrap_or(frame.name) {
+            "message_start" => {
+                for whole in event.message.content {
+                    let block = self.open_block(Value::Null, whole, events);
+                    self.close_block(block, events);
                 }
-                self.progress(message, &message["usage"], events);
+                self.update_message(event.message.stop_reason, event.message.usage, events);
             }
-            ("content_block_start", _) => {
-                let block = self.open(&event["index"], &event["content_block"], events);
-                self.blocks.push(block);
+            "content_block_start" => {
+                let block = self.open_block(event.index, event.content_block, events);
+                self.open_blocks.push(block);
             }
-            ("content_block_delta", Some(position)) => {
-                self.delta(position, &event["delta"], events)?
+            "content_block_delta" => {
+                if let Some(position) = self.position_of(&event.index) {
+                    self.read_delta(position, event.delta, events)?;
+                }
             }
-            ("content_block_stop", Some(position)) => {
-                let block = self.blocks.remove(position);
-                self.close(block, events);
+            "content_block_stop" => {
+                if let Some(position) = self.position_of(&event.index) {
+                    let block = self.open_blocks.remove(position);
+                    self.close_block(block, events);
+                }
             }
-            ("message_delta", _) => self.progress(&event["delta"], &event["usage"], events),
-            ("message_stop", _) => self.has_stopped = true,
-            ("error", _) => return Err(stream_error("", &event)),
+            "message_delta" => self.update_message(event.delta.stop_reason, event.usage, events),
+            "message_stop" => self.has_stopped = true,
+            "error" => return Err(stream_error(&json)),
             _ => {}
         }
         Ok(())
     }
 
     fn holds_output(&self) -> bool {
-        self.blocks.iter().any(|block| !block.input_json.is_empty())
+        self.open_blocks
+            .iter()
+            .any(|block| !block.input_json.is_empty())
     }
 
     fn finish(&mut self, events: &mut Vec<ModelEvent>) -> Ending {
-        events.extend(self.citations.take());
-        match self.stop_reason.as_str() {
-            _ if !self.has_stopped => cut_off(),
-            native @ ("end_turn" | "stop_sequence" | "tool_use") => {
-                stopped(StopKind::Completed, native)
-            }
-            native @ ("max_tokens" | "model_context_window_exceeded") => {
-                stopped(StopKind::Length, native)
-            }
-            native @ "refusal" => stopped(StopKind::Filtered, native),
-            native @ "pause_turn" => Ending::Unfinished {
-                native: native.to_owned(),
-                token: None,
-            },
-            native => failed(native),
+        self.citations.flush(events);
+        if !self.has_stopped {
+            return ending::cut_off();
         }
+
+        let native = self.stop_reason.as_str();
+        let kind = match native {
+            "end_turn" | "stop_sequence" | "tool_use" => StopKind::Completed,
+            "max_tokens" | "model_context_window_exceeded" => StopKind::Length,
+            "refusal" => StopKind::Filtered,
+            "pause_turn" => return ending::unfinished(native, None),
+            _ => return ending::failed(native),
+        };
+        ending::stopped(kind, native)
     }
 }
 
-impl Stream {
-    fn open(&mut self, index: &Value, block: &Value, events: &mut Vec<ModelEvent>) -> Block {
+impl AnthropicDecoder {
+    fn position_of(&self, index: &Value) -> Option<usize> {
+        self.open_blocks
+            .iter()
+            .rposition(|block| block.index == *index)
+    }
+
+    fn open_block(&mut self, index: Value, json: Value, events: &mut Vec<ModelEvent>) -> OpenBlock {
+        let block: Block<'_> = lenient::read(&json);
         let text_start = self.text_bytes;
-        self.text_bytes += block["text"].text().len();
-        events.extend(text(block["text"].text()).or_else(|| thought(block["thinking"].text())));
-        let value = if block.is_object() {
-            block.clone()
+        self.text_bytes += block.text.len();
+        if block.text.is_empty() {
+            model_event::push_thought(events, block.thinking);
+        } else {
+            model_event::push_text(events, block.text);
+        }
+
+        let citations = block.citations;
+        let json = if json.is_object() {
+            json
         } else {
             object! {}
         };
-        Block {
-            index: index.clone(),
-            value,
+        OpenBlock {
+            index,
+            json,
             input_json: String::new(),
-            citations: block["citations"].items().to_vec(),
+            citations,
             text_start,
         }
     }
 
-    fn delta(
+    fn read_delta(
         &mut self,
         position: usize,
-        delta: &Value,
+        delta: Delta<'_>,
         events: &mut Vec<ModelEvent>,
     ) -> Result<(), Failure> {
-        let block = &mut self.blocks[position];
-        match delta["type"].text() {
+        let block = &mut self.open_blocks[position];
+        match delta.kind {
             "text_delta" => {
-                self.text_bytes += delta["text"].text().len();
-                events.extend(text(delta["text"].text()));
+                self.text_bytes += delta.text.len();
+                model_event::push_text(events, delta.text);
             }
             "thinking_delta" => {
-                events.extend(thought(delta["thinking"].text()));
-                append_to(&mut block.value["thinking"], delta["thinking"].text())?;
+                model_event::push_thought(events, delta.thinking);
+                append_to_value(&mut block.json["thinking"], delta.thinking)?;
             }
-            "signature_delta" => {
-                append_to(&mut block.value["signature"], delta["signature"].text())?
-            }
-            "compaction_delta" => append_to(&mut block.value["content"], delta["content"].text())?,
-            "input_json_delta" => append(&mut block.input_json, delta["partial_json"].text())?,
-            "citations_delta" => block.citations.push(delta["citation"].clone()),
+            "signature_delta" => append_to_value(&mut block.json["signature"], delta.signature)?,
+            "compaction_delta" => append_to_value(&mut block.json["content"], delta.content)?,
+            "input_json_delta" => append(&mut block.input_json, delta.partial_json)?,
+            "citations_delta" => block.citations.push(delta.citation),
             _ => {}
         }
         Ok(())
     }
 
-    fn close(&mut self, block: Block, events: &mut Vec<ModelEvent>) {
-        let Block {
-            mut value,
-            input_json,
-            citations,
-            text_start,
-            ..
-        } = block;
-        match value["type"].text() {
-            "text" if self.text_bytes == text_start => {}
-            "text" => {
-                for citation in &citations {
-                    let span = Some((text_start, self.text_bytes));
-                    match citation["url"].as_str() {
-                        Some(url) => {
-                            self.citations
-                                .add(url, citation["title"].text(), SourceKind::Web, span)
-                        }
-                        None => self.citations.add(
-                            "",
-                            citation["document_title"].text(),
-                            SourceKind::Document,
-                            span,
-                        ),
-                    }
-                }
-                events.push(state(&object! { "citations": unless_empty(citations) }));
-            }
-            "thinking" | "redacted_thinking" => events.push(state(&value)),
-            "tool_use" => {
-                let given = || value.get("input").map(Value::to_string).unwrap_or_default();
-                events.push(call(
-                    value["id"].text(),
-                    value["name"].text(),
-                    if input_json.is_empty() {
-                        given()
-                    } else {
-                        input_json
-                    },
-                ));
-                let caller = value
-                    .get("caller")
-                    .filter(|caller| caller["type"] != "direct")
-                    .cloned();
-                events.push(call_state(value["id"].text(), object! { "caller": caller }));
-            }
-            _ => {
-                if let Ok(input) = serde_json::from_str(&input_json) {
-                    value["input"] = input;
-                }
-                events.extend([
-                    evidence(value["type"].text(), &value),
-                    ModelEvent::Boundary,
-                    state(&value),
-                ]);
-            }
+    fn close_block(&mut self, block: OpenBlock, events: &mut Vec<ModelEvent>) {
+        match lenient::type_of(&block.json) {
+            "text" => self.close_text(block, events),
+            "thinking" | "redacted_thinking" => events.push(model_event::state(&block.json)),
+            "tool_use" => block.close_call(events),
+            _ => block.close_provider_work(events),
         }
     }
 
-    fn progress(&mut self, message: &Value, counts: &Value, events: &mut Vec<ModelEvent>) {
-        if let Some(reason) = message["stop_reason"].as_str() {
+    /// A citation is of its whole block.
+    fn close_text(&mut self, block: OpenBlock, events: &mut Vec<ModelEvent>) {
+        if self.text_bytes == block.text_start {
+            return;
+        }
+
+        for citation in &block.citations {
+            let citation: Citation<'_> = lenient::read(citation);
+            let span = Some(block.text_start..self.text_bytes);
+            match citation.url {
+                Some(url) => self
+                    .citations
+                    .add(url, citation.title, SourceKind::Web, span),
+                None => self
+                    .citations
+                    .add("", citation.document_title, SourceKind::Document, span),
+            }
+        }
+        let state = object! { "citations": unless_empty(block.citations) };
+        events.push(model_event::state(&state));
+    }
+
+    fn update_message(
+        &mut self,
+        stop_reason: Option<&str>,
+        usage: Value,
+        events: &mut Vec<ModelEvent>,
+    ) {
+        if let Some(reason) = stop_reason {
             reason.clone_into(&mut self.stop_reason);
         }
-        let given = counts
-            .as_object()
-            .into_iter()
-            .flatten()
-            .filter(|(_, count)| !count.is_null());
-        self.counts
-            .extend(given.map(|(name, count)| (name.clone(), count.clone())));
-        let count = |name: &str| self.counts.get(name).unwrap_or(&Value::Null);
-        let (read, written) = (
-            count("cache_read_input_tokens").count(),
-            count("cache_creation_input_tokens").count(),
-        );
-        events.push(usage(pb::Usage {
-            input_tokens: count("input_tokens")
-                .count()
-                .saturating_add(read)
-                .saturating_add(written),
-            output_tokens: count("output_tokens").count(),
-            reasoning_tokens: count("output_tokens_details")["thinking_tokens"].count(),
-            cache_read_tokens: read,
-            cache_write_tokens: written,
-            cache_write_long_tokens: count("cache_creation")["ephemeral_1h_input_tokens"].count(),
-            ..Default::default()
-        }));
+        self.usage.update(usage);
+        events.push(self.usage.counts().into_event());
+    }
+}
+
+impl OpenBlock {
+    fn close_call(self, events: &mut Vec<ModelEvent>) {
+        let call: ToolUse<'_> = lenient::read(&self.json);
+        let arguments = match call.input {
+            Some(input) if self.input_json.is_empty() => input.to_string(),
+            _ => self.input_json,
+        };
+        let indirect_caller = call
+            .caller
+            .filter(|caller| lenient::type_of(caller) != "direct");
+
+        events.push(model_event::call(call.id, call.name, arguments));
+        events.push(model_event::call_state(
+            call.id,
+            object! { "caller": indirect_caller },
+        ));
+    }
+
+    /// Any other block, known or not, is evidence and goes back whole.
+    fn close_provider_work(mut self, events: &mut Vec<ModelEvent>) {
+        if let Ok(input) = serde_json::from_str(&self.input_json) {
+            self.json["input"] = input;
+        }
+        events.push(model_event::evidence(
+            lenient::type_of(&self.json),
+            &self.json,
+        ));
+        events.push(ModelEvent::Boundary);
+        events.push(model_event::state(&self.json));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::proto::ErrorReason;
+    use crate::provider::dialect::common::testing::decode;
+
+    #[test]
+    fn an_error_event_fails_the_reply() {
+        let event =
+            json!({"error": {"type": "rate_limit_error", "message": null, "details": null}});
+        let failure = decode::<AnthropicDecoder>("error", &event).unwrap_err();
+        assert_eq!(failure.reason(), ErrorReason::RateLimit);
+    }
+
+    #[test]
+    fn an_unknown_event_is_passed_over() {
+        let event = json!({"type": "ping", "index": "a", "delta": [], "message": null});
+        assert_eq!(decode::<AnthropicDecoder>("", &event), Ok(Vec::new()));
     }
 }

@@ -1,74 +1,84 @@
 //! Claude's thinking settings, which Bedrock passes on in the same form.
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::failure::Failure;
 use crate::proto::{Quirks, ThinkingLevel, ThinkingStyle};
 use crate::provider::Prompt;
-use crate::provider::dialect::common::{budget, effort, object, unsupported};
+use crate::provider::dialect::common::json::object;
+use crate::provider::dialect::common::request::unsupported;
+use crate::provider::dialect::common::thinking::{budget, effort};
 
-const LEAST_BUDGET: u32 = 1024;
-/// A limit is required. Every current Claude model can write this much.
+const MIN_BUDGET: u32 = 1024;
+/// The API requires a limit, and every current Claude model can write this much.
 const DEFAULT_MAX_TOKENS: u32 = 32_000;
 
-pub struct Claude {
+/// The parameters that control thinking. They are chosen together, because thinking counts against
+/// `max_tokens` and a budget must stay below it.
+pub struct ThinkingSettings {
     pub max_tokens: u32,
     pub thinking: Option<Value>,
     pub effort: Option<String>,
 }
 
-impl Claude {
-    /// Its efforts start at low.
-    pub fn level(level: ThinkingLevel, quirks: &Quirks) -> ThinkingLevel {
-        let by_effort = quirks.thinking_style() != ThinkingStyle::Budget;
-        if by_effort && level == ThinkingLevel::Minimal {
-            ThinkingLevel::Low
-        } else {
-            level
-        }
-    }
-
+impl ThinkingSettings {
     pub fn new(prompt: &Prompt<'_>) -> Result<Self, Failure> {
-        let (quirks, level) = (&prompt.target.quirks, prompt.thinking.level);
+        let quirks = &prompt.target.quirks;
+        let level = prompt.thinking.level;
         let max_tokens = prompt
             .max_output_tokens
             .or(prompt.target.output_limit)
             .unwrap_or(DEFAULT_MAX_TOKENS);
-        let display = prompt
-            .thinking
-            .summaries
-            .map(|wanted| if wanted { "summarized" } else { "omitted" });
-        let (thinking, effort) = match level {
-            ThinkingLevel::Unspecified => (None, None),
-            ThinkingLevel::None if quirks.thinking_off_between_tools() => {
-                (Some(json!({"type": "between_tools"})), None)
-            }
-            ThinkingLevel::None => (Some(json!({"type": "disabled"})), None),
-            _ if quirks.thinking_style() == ThinkingStyle::Budget => {
-                if max_tokens <= LEAST_BUDGET {
-                    return Err(unsupported(format_args!(
-                        "thinking within {max_tokens} output tokens"
-                    )));
-                }
-                // A quarter is left for the answer.
-                let tokens = budget(level)
-                    .map(|tokens| tokens.min(max_tokens - max_tokens / 4).max(LEAST_BUDGET));
-                (
-                    Some(
-                        object! { "type": "enabled", "budget_tokens": tokens, "display": display },
-                    ),
-                    None,
-                )
-            }
-            _ => (
-                Some(object! { "type": "adaptive", "display": display }),
-                effort(level),
-            ),
+        let display = match prompt.thinking.summaries {
+            Some(true) => Some("summarized"),
+            Some(false) => Some("omitted"),
+            None => None,
         };
-        Ok(Self {
+
+        let mut settings = Self {
             max_tokens,
-            thinking,
-            effort,
-        })
+            thinking: None,
+            effort: None,
+        };
+        match level {
+            ThinkingLevel::Unspecified => {}
+            ThinkingLevel::None if quirks.thinking_off_between_tools() => {
+                settings.thinking = Some(object! { "type": "between_tools" });
+            }
+            ThinkingLevel::None => settings.thinking = Some(object! { "type": "disabled" }),
+            _ if quirks.thinking_style() == ThinkingStyle::Budget => {
+                settings.thinking = Some(object! {
+                    "type": "enabled",
+                    "budget_tokens": budget_within(level, max_tokens)?,
+                    "display": display,
+                });
+            }
+            _ => {
+                settings.thinking = Some(object! { "type": "adaptive", "display": display });
+                settings.effort = effort(level);
+            }
+        }
+        Ok(settings)
     }
+}
+
+/// Claude's efforts start at low, though a budget can be smaller.
+pub fn supported_level(level: ThinkingLevel, quirks: &Quirks) -> ThinkingLevel {
+    let takes_effort = quirks.thinking_style() != ThinkingStyle::Budget;
+    if takes_effort && level == ThinkingLevel::Minimal {
+        ThinkingLevel::Low
+    } else {
+        level
+    }
+}
+
+/// Cuts the level's budget so that a quarter of the output is left for the answer.
+fn budget_within(level: ThinkingLevel, max_tokens: u32) -> Result<Option<u32>, Failure> {
+    if max_tokens <= MIN_BUDGET {
+        return Err(unsupported(format_args!(
+            "thinking within {max_tokens} output tokens"
+        )));
+    }
+    let max_budget = max_tokens - max_tokens / 4;
+    Ok(budget(level).map(|tokens| tokens.min(max_budget).max(MIN_BUDGET)))
 }

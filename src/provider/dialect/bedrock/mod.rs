@@ -2,11 +2,14 @@
 
 mod request;
 mod stream;
+mod usage;
+mod wire;
 
 use serde_json::Value;
 
-use super::anthropic::Claude;
-use super::common::{cursor, escaped};
+use super::anthropic::Anthropic;
+use super::common::reply::page_cursor;
+use super::common::request::url_escape;
 use super::{Decoder, Dialect, ListRequest, WireRequest};
 use crate::failure::Failure;
 use crate::proto::{Quirks, ThinkingLevel};
@@ -20,7 +23,7 @@ impl Dialect for Bedrock {
     }
 
     fn decoder(&self, _: &Prompt<'_>) -> Box<dyn Decoder> {
-        Box::<stream::Stream>::default()
+        Box::<stream::BedrockDecoder>::default()
     }
 
     fn key_header(&self, _: &Home) -> &'static str {
@@ -33,7 +36,7 @@ impl Dialect for Bedrock {
             Some("") => "/inference-profiles?maxResults=1000".to_owned(),
             Some(token) => format!(
                 "/inference-profiles?maxResults=1000&nextToken={}",
-                escaped(token)
+                url_escape(token)
             ),
         };
         Some(ListRequest {
@@ -42,17 +45,21 @@ impl Dialect for Bedrock {
         })
     }
 
-    /// The inference profiles follow the models, from an empty cursor.
+    /// The list has two parts. The models come in one page, and an empty cursor then asks for the
+    /// first page of the inference profiles.
     fn next_page(&self, page: &Value) -> Option<String> {
-        page.get("modelSummaries")
-            .map(|_| String::new())
-            .or_else(|| cursor(&page["nextToken"]))
+        if page.get("modelSummaries").is_some() {
+            return Some(String::new());
+        }
+        page_cursor(&page["nextToken"])
     }
 
     fn thinking_level(&self, level: ThinkingLevel, quirks: &Quirks) -> ThinkingLevel {
+        if quirks.claude_thinking() {
+            return Anthropic.thinking_level(level, quirks);
+        }
+        // Bedrock's efforts start at low. With none sent, the model's own default may be off.
         match level {
-            _ if quirks.claude_thinking() => Claude::level(level, quirks),
-            // Its efforts start at low, and the model's own default may be off.
             ThinkingLevel::None => ThinkingLevel::Unspecified,
             _ => level.max(ThinkingLevel::Low),
         }

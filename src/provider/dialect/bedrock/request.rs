@@ -1,4 +1,4 @@
-//! The body of a ConverseStream request.
+//! Encodes a prompt as a ConverseStream request.
 
 use std::collections::BTreeSet;
 
@@ -6,185 +6,258 @@ use serde_json::{Value, json};
 
 use crate::failure::Failure;
 use crate::proto::{self as pb, Role};
-use crate::provider::dialect::anthropic::Claude;
-use crate::provider::dialect::common::{
-    Conversation, Piece, Rules, Turn, arguments, base64, effort, escaped, flagged_result_text,
-    object, post, result_text, unless_empty, unsupported, unsupported_builtin, unsupported_file,
+use crate::provider::dialect::anthropic::{ThinkingSettings, answer_schema};
+use crate::provider::dialect::common::content::{
+    arguments, base64, flagged_result_text, result_text, type_and_subtype,
 };
+use crate::provider::dialect::common::conversation::{
+    Conversation, Message, MessageRules, Part, PartKind, WireCall,
+};
+use crate::provider::dialect::common::json::{object, object_of, unless_empty};
+use crate::provider::dialect::common::request::{
+    post, unsupported_builtin, unsupported_file, url_escape,
+};
+use crate::provider::dialect::common::thinking;
 use crate::provider::dialect::{Framing, WireRequest, schema};
-use crate::provider::{Builtin, Format, Prompt};
+use crate::provider::{Builtin, Prompt};
 
-const RULES: Rules = Rules {
+const RULES: MessageRules = MessageRules {
     system_role: false,
     assistant_files: false,
     result_files: true,
     alternates: true,
 };
 
-/// What the messages have used so far.
-struct Blocks<'a> {
-    quirks: &'a pb::Quirks,
-    documents: usize,
-    called: BTreeSet<&'a str>,
-}
-
 pub fn encode(prompt: &Prompt<'_>) -> Result<WireRequest, Failure> {
-    let (quirks, level) = (&prompt.target.quirks, prompt.thinking.level);
-    let Conversation { mut system, turns } = Conversation::arrange(prompt, RULES);
-    let format = match prompt.format {
-        Format::Text | Format::Json => None,
-        Format::Schema(original) => schema::anthropic(original).or_else(|| {
-            system = schema::instruct(&system, original).into();
-            None
-        }),
-        Format::Image { .. } | Format::Speech { .. } => {
-            return Err(unsupported("image or speech output"));
-        }
-    };
-    let format = format.map(|it| json!({"type": "json_schema", "structure": {"jsonSchema": {"name": "answer", "schema": it.to_string()}}}));
+    let quirks = &prompt.target.quirks;
+    let mut conversation = Conversation::arrange(prompt, RULES);
+    let text_format = answer_schema(prompt.format, &mut conversation)?.map(text_format);
 
-    let mut blocks = Blocks {
-        quirks,
-        documents: 0,
-        called: BTreeSet::new(),
-    };
-    let mut messages = turns
-        .into_iter()
-        .map(|turn| blocks.message(turn))
-        .collect::<Result<Vec<_>, _>>()?;
-    let mut system: Vec<Value> = (!system.is_empty())
-        .then(|| object! { "text": system })
-        .into_iter()
-        .collect();
-    if quirks.cache_markers() {
-        let last = messages
-            .last_mut()
-            .and_then(|message| message["content"].as_array_mut());
-        for blocks in last
-            .into_iter()
-            .chain([&mut system])
-            .filter(|blocks| !blocks.is_empty())
-        {
-            blocks.push(json!({"cachePoint": {"type": "default"}}));
-        }
+    let mut system = Vec::new();
+    if !conversation.system.is_empty() {
+        system.push(object! { "text": conversation.system });
     }
-    let (max_tokens, thinking, effort) = if quirks.claude_thinking() {
-        let claude = Claude::new(prompt)?;
-        (Some(claude.max_tokens), claude.thinking, claude.effort)
-    } else {
-        (prompt.max_output_tokens, None, effort(level))
+    let mut encoder = MessageEncoder {
+        quirks,
+        document_count: 0,
+        called_tools: BTreeSet::new(),
     };
+    let mut messages = Vec::with_capacity(conversation.messages.len());
+    for message in conversation.messages {
+        messages.push(encoder.message(message)?);
+    }
+    if quirks.cache_markers() {
+        mark_for_cache(&mut system, &mut messages);
+    }
+
+    let mut max_tokens = prompt.max_output_tokens;
+    let mut effort = thinking::effort(prompt.thinking.level);
+    let mut claude_thinking = None;
+    if quirks.claude_thinking() {
+        let settings = ThinkingSettings::new(prompt)?;
+        max_tokens = Some(settings.max_tokens);
+        effort = settings.effort;
+        claude_thinking = settings.thinking;
+    }
+
+    let tools = tools(prompt, &encoder.called_tools)?;
+    let inference_config = object! { "maxTokens": max_tokens, "temperature": prompt.temperature };
     let body = object! {
         "system": unless_empty(system),
         "messages": messages,
-        "toolConfig": unless_empty(object! { "tools": unless_empty(tools(prompt, &blocks.called)?) }),
-        "inferenceConfig": unless_empty(object! { "maxTokens": max_tokens, "temperature": prompt.temperature }),
-        "outputConfig": unless_empty(object! { "textFormat": format, "effort": effort }),
-        "additionalModelRequestFields": unless_empty(object! { "thinking": thinking }),
+        "toolConfig": unless_empty(object! { "tools": unless_empty(tools) }),
+        "inferenceConfig": unless_empty(inference_config),
+        "outputConfig": unless_empty(object! { "textFormat": text_format, "effort": effort }),
+        "additionalModelRequestFields": unless_empty(object! { "thinking": claude_thinking }),
     };
-    let path = format!("/model/{}/converse-stream", escaped(&prompt.target.wire_id));
-    Ok(WireRequest {
-        framing: Framing::EventStream,
-        ..post(prompt, path, body)?
+
+    let model = url_escape(&prompt.target.wire_id);
+    let mut request = post(prompt, format!("/model/{model}/converse-stream"), body)?;
+    request.framing = Framing::EventStream;
+    Ok(request)
+}
+
+/// Bedrock takes the schema as text.
+fn text_format(schema: Value) -> Value {
+    json!({
+        "type": "json_schema",
+        "structure": {"jsonSchema": {"name": "answer", "schema": schema.to_string()}},
     })
 }
 
-impl<'a> Blocks<'a> {
-    fn message(&mut self, turn: Turn<'a>) -> Result<Value, Failure> {
-        let mut content = Vec::new();
-        for (piece, state) in turn.pieces {
-            content.push(match piece {
-                Piece::Text(text) => object! { "text": text },
-                Piece::File(file) => self.file(file)?,
-                Piece::Call(id, call) => {
-                    self.called.insert(&call.name);
-                    object! { "toolUse": object! { "toolUseId": id, "name": call.name.as_str(), "input": arguments(call) } }
-                }
-                Piece::Result(id, _, result) => object! { "toolResult": self.result(id, result)? },
-                Piece::Opaque => state.into(),
-            });
-        }
-        let has = |member: &str| content.iter().any(|block| block.get(member).is_some());
-        if has("document") && !has("text") {
-            content.push(json!({"text": "(See the document.)"}));
-        }
-        Ok(
-            object! { "role": if turn.role == Role::Assistant { "assistant" } else { "user" }, "content": content },
-        )
-    }
-
-    fn result(&mut self, id: String, result: &pb::ToolResult) -> Result<Value, Failure> {
-        let has_status = self.quirks.tool_result_status();
-        let text = object! { "text": if has_status { result_text(result).to_owned() } else { flagged_result_text(result) } };
-        let content = [Ok(text)]
-            .into_iter()
-            .chain(result.media.iter().map(|file| self.file(file)))
-            .collect::<Result<Value, _>>()?;
-        Ok(
-            object! { "toolUseId": id, "content": content, "status": (has_status && result.is_error).then_some("error") },
-        )
-    }
-
-    fn file(&mut self, file: &pb::Media) -> Result<Value, Failure> {
-        let (kind, format) = match file.mime_type.split_once('/').unwrap_or_default() {
-            ("image", format @ ("png" | "jpeg" | "gif" | "webp")) => ("image", format),
-            ("video", format @ ("mp4" | "webm" | "mpeg")) => ("video", format),
-            ("video", "quicktime") => ("video", "mov"),
-            ("video", "x-matroska") => ("video", "mkv"),
-            ("audio", format @ ("wav" | "flac" | "ogg" | "aac" | "mp4" | "webm")) => {
-                ("audio", format)
-            }
-            ("audio", "mpeg") => ("audio", "mp3"),
-            ("application", "pdf") => ("document", "pdf"),
-            ("application", "msword") => ("document", "doc"),
-            ("application", "vnd.ms-excel") => ("document", "xls"),
-            ("application", "vnd.openxmlformats-officedocument.wordprocessingml.document") => {
-                ("document", "docx")
-            }
-            ("application", "vnd.openxmlformats-officedocument.spreadsheetml.sheet") => {
-                ("document", "xlsx")
-            }
-            _ => return Err(unsupported_file(file)),
-        };
-        // Names must be unique and plain, which users' file names are not.
-        let name = (kind == "document").then(|| {
-            self.documents += 1;
-            format!("document {}", self.documents)
-        });
-        Ok([(
-            kind,
-            object! { "format": format, "name": name, "source": object! { "bytes": base64(file) } },
-        )]
-        .into_iter()
-        .collect())
+/// Puts a cache point after the system text and after the last message.
+fn mark_for_cache(system: &mut Vec<Value>, messages: &mut [Value]) {
+    add_cache_point(system);
+    if let Some(last) = messages.last_mut()
+        && let Value::Array(blocks) = &mut last["content"]
+    {
+        add_cache_point(blocks);
     }
 }
 
-fn tools(prompt: &Prompt<'_>, called: &BTreeSet<&str>) -> Result<Vec<Value>, Failure> {
-    let spec = |name: &str, description: &str, parameters: Value| {
-        let spec = object! { "name": name, "description": unless_empty(description), "inputSchema": object! { "json": parameters } };
-        Ok(object! { "toolSpec": spec })
+fn add_cache_point(blocks: &mut Vec<Value>) {
+    if !blocks.is_empty() {
+        blocks.push(json!({"cachePoint": {"type": "default"}}));
+    }
+}
+
+/// Encodes the messages of one request, and keeps track of what they have used.
+struct MessageEncoder<'a> {
+    quirks: &'a pb::Quirks,
+    document_count: usize,
+    called_tools: BTreeSet<&'a str>,
+}
+
+impl<'a> MessageEncoder<'a> {
+    fn message(&mut self, message: Message<'a>) -> Result<Value, Failure> {
+        let mut content = Vec::with_capacity(message.parts.len());
+        for part in message.parts {
+            content.push(self.block(part)?);
+        }
+
+        // Bedrock refuses a document that has no text beside it.
+        let has_block = |kind: &str| content.iter().any(|block| block.get(kind).is_some());
+        if has_block("document") && !has_block("text") {
+            content.push(object! { "text": "(See the document.)" });
+        }
+
+        let role = match message.role {
+            Role::Assistant => "assistant",
+            _ => "user",
+        };
+        Ok(object! { "role": role, "content": content })
+    }
+
+    fn block(&mut self, part: Part<'a>) -> Result<Value, Failure> {
+        match part.kind {
+            PartKind::Text(text) => Ok(object! { "text": text }),
+            PartKind::File(file) => self.file_block(file),
+            PartKind::Call(call) => Ok(self.call_block(call)),
+            PartKind::Result(call, result) => self.result_block(call.id, result),
+            PartKind::Opaque => Ok(part.state.into()),
+        }
+    }
+
+    fn call_block(&mut self, WireCall { id, call }: WireCall<'a>) -> Value {
+        self.called_tools.insert(&call.name);
+        let tool_use = object! {
+            "toolUseId": id,
+            "name": call.name.as_str(),
+            "input": arguments(call),
+        };
+        object! { "toolUse": tool_use }
+    }
+
+    fn result_block(&mut self, call_id: String, result: &pb::ToolResult) -> Result<Value, Failure> {
+        let takes_status = self.quirks.tool_result_status();
+        let text = if takes_status {
+            result_text(result).into()
+        } else {
+            flagged_result_text(result)
+        };
+        let mut content = vec![object! { "text": text }];
+        for file in &result.media {
+            content.push(self.file_block(file)?);
+        }
+
+        let tool_result = object! {
+            "toolUseId": call_id,
+            "content": content,
+            "status": (takes_status && result.is_error).then_some("error"),
+        };
+        Ok(object! { "toolResult": tool_result })
+    }
+
+    fn file_block(&mut self, file: &pb::Media) -> Result<Value, Failure> {
+        let FileType { block, format } =
+            FileType::of(file).ok_or_else(|| unsupported_file(file))?;
+
+        // A document's name must be unique and plain, which users' file names are not.
+        let mut name = None;
+        if block == "document" {
+            self.document_count += 1;
+            name = Some(format!("document {}", self.document_count));
+        }
+
+        let content = object! {
+            "format": format,
+            "name": name,
+            "source": object! { "bytes": base64(file) },
+        };
+        Ok(object_of([(block, content)]))
+    }
+}
+
+/// Bedrock's words for a media type.
+struct FileType<'a> {
+    block: &'a str,
+    format: &'a str,
+}
+
+impl<'a> FileType<'a> {
+    fn of(file: &'a pb::Media) -> Option<Self> {
+        let (kind, subtype) = type_and_subtype(file);
+        let format = match (kind, subtype) {
+            ("image", "png" | "jpeg" | "gif" | "webp") => subtype,
+            ("video", "mp4" | "webm" | "mpeg") => subtype,
+            ("video", "quicktime") => "mov",
+            ("video", "x-matroska") => "mkv",
+            ("audio", "wav" | "flac" | "ogg" | "aac" | "mp4" | "webm") => subtype,
+            ("audio", "mpeg") => "mp3",
+            ("application", _) => document_format(subtype)?,
+            _ => return None,
+        };
+        let block = if kind == "application" {
+            "document"
+        } else {
+            kind
+        };
+        Some(Self { block, format })
+    }
+}
+
+fn document_format(subtype: &str) -> Option<&'static str> {
+    match subtype {
+        "pdf" => Some("pdf"),
+        "msword" => Some("doc"),
+        "vnd.ms-excel" => Some("xls"),
+        "vnd.openxmlformats-officedocument.wordprocessingml.document" => Some("docx"),
+        "vnd.openxmlformats-officedocument.spreadsheetml.sheet" => Some("xlsx"),
+        _ => None,
+    }
+}
+
+fn tools(prompt: &Prompt<'_>, called_tools: &BTreeSet<&str>) -> Result<Vec<Value>, Failure> {
+    let mut tools = Vec::with_capacity(prompt.tools.len());
+    for tool in prompt.tools {
+        let parameters = schema::parameters(tool.parameters).into_owned();
+        tools.push(tool_spec(tool.name, tool.description, parameters));
+    }
+
+    // A history with calls is refused unless some tool is declared.
+    if prompt.tools.is_empty() {
+        for name in called_tools {
+            let description = "No longer available. Do not call it.";
+            tools.push(tool_spec(name, description, json!({"type": "object"})));
+        }
+    }
+
+    for builtin in prompt.builtins {
+        let name = match builtin {
+            Builtin::WebSearch => "nova_grounding",
+            Builtin::CodeExecution => "nova_code_interpreter",
+            Builtin::Maps | Builtin::UrlContext => return Err(unsupported_builtin(*builtin)),
+        };
+        tools.push(json!({"systemTool": {"name": name}}));
+    }
+    Ok(tools)
+}
+
+fn tool_spec(name: &str, description: &str, parameters: Value) -> Value {
+    let spec = object! {
+        "name": name,
+        "description": unless_empty(description),
+        "inputSchema": object! { "json": parameters },
     };
-    let functions = prompt.tools.iter().map(|tool| {
-        spec(
-            tool.name,
-            tool.description,
-            schema::parameters(tool.parameters).into_owned(),
-        )
-    });
-    let builtins = prompt.builtins.iter().map(|builtin| match builtin {
-        Builtin::WebSearch => Ok(json!({"systemTool": {"name": "nova_grounding"}})),
-        Builtin::CodeExecution => Ok(json!({"systemTool": {"name": "nova_code_interpreter"}})),
-        Builtin::Maps | Builtin::UrlContext => Err(unsupported_builtin(*builtin)),
-    });
-    // History with calls is refused unless some tool is declared.
-    let retired = called.iter().filter(|_| prompt.tools.is_empty());
-    let retired = retired.map(|name| {
-        spec(
-            name,
-            "No longer available. Do not call it.",
-            json!({"type": "object"}),
-        )
-    });
-    functions.chain(retired).chain(builtins).collect()
+    object! { "toolSpec": spec }
 }

@@ -1,188 +1,197 @@
-//! Decodes ConverseStream's events. Only tool blocks are announced, and usage comes after the stop.
+//! Decodes ConverseStream's events. Only the blocks of tools are announced, and usage comes after
+//! the stop.
 
 use serde_json::{Value, json};
 
+use super::wire::{BlockStart, Citation, Delta, Event, ToolStart};
 use crate::failure::Failure;
-use crate::proto::{self as pb, SourceKind, StopKind};
-use crate::provider::dialect::common::{
-    Citations, Lenient, append, call, call_state, cut_off, evidence, failed, object, parse, state,
-    stopped, stream_error, text, thought, unless_empty, usage,
-};
+use crate::proto::{SourceKind, StopKind};
+use crate::provider::dialect::common::citations::Citations;
+use crate::provider::dialect::common::error::named_stream_error;
+use crate::provider::dialect::common::json::object;
+use crate::provider::dialect::common::reply::{append, parse};
+use crate::provider::dialect::common::{ending, lenient, model_event};
 use crate::provider::dialect::{Decoder, Frame};
 use crate::provider::{Ending, ModelEvent};
 
+/// Emits text and thoughts as they come, and a block's call or state when the block stops.
 #[derive(Default)]
-pub struct Stream {
-    blocks: Vec<Block>,
+pub struct BedrockDecoder {
+    /// No two have the same index.
+    open_blocks: Vec<OpenBlock>,
     citations: Citations,
     stop_reason: Option<String>,
 }
 
 #[derive(Default)]
-struct Block {
+struct OpenBlock {
     index: Value,
-    start: Value,
-    /// A call's input, or reasoning.
+    start: BlockStart,
+    /// A call's input, or the text of reasoning.
     streamed: String,
     signature: String,
-    redacted: String,
+    redacted_reasoning: String,
     results: Vec<Value>,
 }
 
-impl Decoder for Stream {
+impl Decoder for BedrockDecoder {
     fn frame(&mut self, frame: Frame<'_>, events: &mut Vec<ModelEvent>) -> Result<(), Failure> {
-        let event: Value = parse(frame)?.unwrap_or_default();
+        let json: Value = parse(frame)?.unwrap_or_default();
+        let event: Event<'_> = lenient::read(&json);
+
         match frame.name {
-            "contentBlockStart" => self.block(&event).start = event["start"].clone(),
-            "contentBlockDelta" => self.delta(&event, events)?,
+            "contentBlockStart" => self.block(event.content_block_index).start = event.start,
+            "contentBlockDelta" => {
+                self.read_delta(event.content_block_index, event.delta, events)?;
+            }
             "contentBlockStop" => {
-                let closed = self
-                    .blocks
-                    .extract_if(.., |block| block.index == event["contentBlockIndex"]);
-                closed.for_each(|block| block.close(events));
+                if let Some(position) = self.position_of(&event.content_block_index) {
+                    self.open_blocks.remove(position).close(events);
+                }
             }
             "messageStop" => {
-                self.blocks.drain(..).for_each(|block| block.close(events));
-                self.stop_reason = Some(event["stopReason"].text().to_owned());
+                for block in self.open_blocks.drain(..) {
+                    block.close(events);
+                }
+                self.stop_reason = Some(event.stop_reason.to_owned());
             }
-            "metadata" => events.push(read_usage(&event["usage"])),
-            name if name.ends_with("Exception") => return Err(stream_error(name, &event)),
+            "metadata" => events.push(event.usage.counts().into_event()),
+            name if name.ends_with("Exception") => return Err(named_stream_error(name, &json)),
             _ => {}
         }
         Ok(())
     }
 
     fn holds_output(&self) -> bool {
-        self.blocks.iter().any(|block| !block.streamed.is_empty())
+        self.open_blocks
+            .iter()
+            .any(|block| !block.streamed.is_empty())
     }
 
     fn finish(&mut self, events: &mut Vec<ModelEvent>) -> Ending {
-        events.extend(self.citations.take());
-        match self.stop_reason.as_deref() {
-            None => cut_off(),
-            Some(native @ ("end_turn" | "stop_sequence" | "tool_use")) => {
-                stopped(StopKind::Completed, native)
-            }
-            Some(native @ ("max_tokens" | "model_context_window_exceeded")) => {
-                stopped(StopKind::Length, native)
-            }
-            Some(native @ ("guardrail_intervened" | "content_filtered")) => {
-                stopped(StopKind::Filtered, native)
-            }
-            Some(native) => failed(native),
-        }
+        self.citations.flush(events);
+
+        let Some(native) = self.stop_reason.as_deref() else {
+            return ending::cut_off();
+        };
+        let kind = match native {
+            "end_turn" | "stop_sequence" | "tool_use" => StopKind::Completed,
+            "max_tokens" | "model_context_window_exceeded" => StopKind::Length,
+            "guardrail_intervened" | "content_filtered" => StopKind::Filtered,
+            _ => return ending::failed(native),
+        };
+        ending::stopped(kind, native)
     }
 }
 
-impl Stream {
-    fn block(&mut self, event: &Value) -> &mut Block {
-        let index = &event["contentBlockIndex"];
-        let position = self
-            .blocks
+impl BedrockDecoder {
+    fn position_of(&self, index: &Value) -> Option<usize> {
+        self.open_blocks
             .iter()
             .rposition(|block| block.index == *index)
-            .unwrap_or(self.blocks.len());
-        if position == self.blocks.len() {
-            self.blocks.push(Block {
-                index: index.clone(),
-                ..Block::default()
-            });
-        }
-        &mut self.blocks[position]
     }
 
-    fn delta(&mut self, event: &Value, events: &mut Vec<ModelEvent>) -> Result<(), Failure> {
-        let (delta, reasoning) = (&event["delta"], &event["delta"]["reasoningContent"]);
-        events.extend(text(delta["text"].text()).or_else(|| thought(reasoning["text"].text())));
-        if let Some(citation) = delta.get("citation") {
-            let url = citation["location"]["web"]["url"].text();
-            self.citations.add(
-                url,
-                citation["title"].text(),
-                if url.is_empty() {
-                    SourceKind::Document
-                } else {
-                    SourceKind::Web
-                },
-                None,
-            );
+    /// Returns the block with this index, which is opened if it is new.
+    fn block(&mut self, index: Value) -> &mut OpenBlock {
+        let position = self.position_of(&index).unwrap_or(self.open_blocks.len());
+        if position == self.open_blocks.len() {
+            self.open_blocks.push(OpenBlock {
+                index,
+                ..OpenBlock::default()
+            });
         }
-        let block = self.block(event);
-        block.results.extend_from_slice(delta["toolResult"].items());
-        append(
-            &mut block.streamed,
-            delta["toolUse"]["input"]
-                .as_str()
-                .unwrap_or(reasoning["text"].text()),
-        )?;
-        append(&mut block.signature, reasoning["signature"].text())?;
-        append(&mut block.redacted, reasoning["redactedContent"].text())
+        &mut self.open_blocks[position]
+    }
+
+    fn read_delta(
+        &mut self,
+        index: Value,
+        delta: Delta<'_>,
+        events: &mut Vec<ModelEvent>,
+    ) -> Result<(), Failure> {
+        let reasoning = delta.reasoning_content;
+        if delta.text.is_empty() {
+            model_event::push_thought(events, reasoning.text);
+        } else {
+            model_event::push_text(events, delta.text);
+        }
+        if let Some(citation) = &delta.citation {
+            self.cite(citation);
+        }
+
+        let block = self.block(index);
+        block.results.extend(delta.tool_result);
+        let streamed = delta.tool_use.input.unwrap_or(reasoning.text);
+        append(&mut block.streamed, streamed)?;
+        append(&mut block.signature, reasoning.signature)?;
+        append(&mut block.redacted_reasoning, reasoning.redacted_content)
+    }
+
+    fn cite(&mut self, citation: &Citation<'_>) {
+        let url = citation.location.web.url;
+        let kind = if url.is_empty() {
+            SourceKind::Document
+        } else {
+            SourceKind::Web
+        };
+        self.citations.add(url, citation.title, kind, None);
     }
 }
 
-impl Block {
+impl OpenBlock {
     fn close(self, events: &mut Vec<ModelEvent>) {
-        let (tool, result) = (&self.start["toolUse"], &self.start["toolResult"]);
-        if tool["type"] == "server_tool_use" {
-            let input = serde_json::from_str::<Value>(&self.streamed).ok();
-            events.push(evidence(
-                "server_tool_use",
-                &json!({"toolUseId": tool["toolUseId"], "name": tool["name"], "input": input}),
-            ));
-        } else if !tool.is_null() {
-            events.push(call(
-                tool["toolUseId"].text(),
-                tool["name"].text(),
-                self.streamed,
-            ));
-            events.push(call_state(tool["toolUseId"].text(), object! {}));
-        } else if !result.is_null() {
-            events.push(evidence(
-                "tool_result",
-                &json!({"toolUseId": result["toolUseId"], "content": self.results}),
-            ));
-        } else if !self.redacted.is_empty() {
-            events.push(state(
-                &json!({"reasoningContent": {"redactedContent": self.redacted}}),
+        if let Some(tool) = &self.start.tool_use {
+            close_tool_use(tool, self.streamed, events);
+        } else if let Some(result) = &self.start.tool_result {
+            let payload = json!({"toolUseId": result.tool_use_id, "content": self.results});
+            events.push(model_event::evidence("tool_result", &payload));
+        } else if !self.redacted_reasoning.is_empty() {
+            let reasoning = object! { "redactedContent": self.redacted_reasoning };
+            events.push(model_event::state(
+                &object! { "reasoningContent": reasoning },
             ));
         } else if !self.signature.is_empty() {
-            let reasoning =
-                object! { "text": self.streamed, "signature": unless_empty(self.signature) };
-            events.push(state(
-                &json!({"reasoningContent": {"reasoningText": reasoning}}),
+            let signed_text = object! { "text": self.streamed, "signature": self.signature };
+            let reasoning = object! { "reasoningText": signed_text };
+            events.push(model_event::state(
+                &object! { "reasoningContent": reasoning },
             ));
         }
         events.push(ModelEvent::Boundary);
     }
 }
 
-fn read_usage(counts: &Value) -> ModelEvent {
-    let (read, written) = (
-        counts["cacheReadInputTokens"].count(),
-        counts["cacheWriteInputTokens"].count(),
-    );
-    let (input, output_tokens) = (
-        counts["inputTokens"].count(),
-        counts["outputTokens"].count(),
-    );
-    let cached = read.saturating_add(written);
-    // Some models count the cache in their input, and only the total shows it.
-    let includes_cache =
-        input >= cached && counts["totalTokens"].count() == input.saturating_add(output_tokens);
-    let long_lived = counts["cacheDetails"]
-        .items()
-        .iter()
-        .find(|detail| detail["ttl"] == "1h");
-    usage(pb::Usage {
-        input_tokens: if includes_cache {
-            input
-        } else {
-            input.saturating_add(cached)
-        },
-        output_tokens,
-        cache_read_tokens: read,
-        cache_write_tokens: written,
-        cache_write_long_tokens: long_lived.map_or(0, |detail| detail["inputTokens"].count()),
-        ..Default::default()
-    })
+fn close_tool_use(tool: &ToolStart, input: String, events: &mut Vec<ModelEvent>) {
+    if tool.kind == "server_tool_use" {
+        let input = serde_json::from_str::<Value>(&input).ok();
+        let payload = json!({"toolUseId": tool.tool_use_id, "name": tool.name, "input": input});
+        events.push(model_event::evidence("server_tool_use", &payload));
+        return;
+    }
+
+    let id = tool.tool_use_id.as_str().unwrap_or_default();
+    let name = tool.name.as_str().unwrap_or_default();
+    events.push(model_event::call(id, name, input));
+    events.push(model_event::call_state(id, object! {}));
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::proto::ErrorReason;
+    use crate::provider::dialect::common::testing::decode;
+
+    #[test]
+    fn an_exception_is_known_by_the_name_of_its_frame() {
+        let event = json!({"message": null, "p": "abc"});
+        let failure = decode::<BedrockDecoder>("throttlingException", &event).unwrap_err();
+        assert_eq!(failure.reason(), ErrorReason::RateLimit);
+    }
+
+    #[test]
+    fn an_unknown_delta_is_passed_over() {
+        let event = json!({"delta": {"image": {}, "text": null, "toolUse": 1}});
+        let events = decode::<BedrockDecoder>("contentBlockDelta", &event);
+        assert_eq!(events, Ok(Vec::new()));
+    }
 }

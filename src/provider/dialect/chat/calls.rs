@@ -1,110 +1,102 @@
-//! Joins the fragments of a chat stream's tool calls and reasoning details.
+//! Joins the fragments of a chat stream's tool calls.
 
 use serde_json::Value;
 
+use super::wire::chunk::{Arguments, ToolCallDelta};
 use crate::failure::Failure;
 use crate::limits::CALLS_PER_STEP;
 use crate::proto::ErrorReason;
 use crate::provider::ModelEvent;
-use crate::provider::dialect::common::{Lenient, append, append_to, call, call_state, object};
+use crate::provider::dialect::common::json::object;
+use crate::provider::dialect::common::model_event;
+use crate::provider::dialect::common::reply::append;
+
+/// The calls of one reply, in the order in which they began. The stream does not say when a call is
+/// whole, so they are all held until it ends.
+#[derive(Default)]
+pub struct PendingCalls {
+    calls: Vec<PendingCall>,
+}
 
 #[derive(Default)]
-pub struct Calls(Vec<Call>);
-
-#[derive(Default)]
-struct Call {
+struct PendingCall {
     index: Option<u64>,
     id: String,
     name: String,
     arguments: String,
-    /// Gemini's signature, behind its OpenAI-compatible endpoint.
-    extra_content: Value,
+    extra_content: Option<Value>,
 }
 
-impl Calls {
-    pub fn add(&mut self, mut fragment: Value) -> Result<(), Failure> {
-        let (index, id, name) = (
-            fragment["index"].as_u64(),
-            fragment["id"].text(),
-            fragment["function"]["name"].text(),
-        );
-        // Some servers give every call the same index, or none, so a new id with a name is a new call.
-        let continues = |call: &Call| match (id, name) {
-            (_, "") => index.is_none() || call.index == index,
-            ("", _) => index.is_some() && call.index == index,
-            _ => call.index == index && (call.id == id || call.id.is_empty()),
+impl PendingCalls {
+    pub fn add(&mut self, fragment: ToolCallDelta) -> Result<(), Failure> {
+        let continued = self
+            .calls
+            .iter()
+            .rposition(|call| call.is_continued_by(&fragment));
+        let position = match continued {
+            Some(position) => position,
+            None => self.begin_call(fragment.index)?,
         };
-        let position = self.0.iter().rposition(continues).unwrap_or(self.0.len());
+        self.calls[position].add(fragment)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.calls.is_empty()
+    }
+
+    pub fn flush(&mut self, events: &mut Vec<ModelEvent>) {
+        for call in self.calls.drain(..) {
+            let state = object! { "extra_content": call.extra_content };
+            events.push(model_event::call(&call.id, &call.name, call.arguments));
+            events.push(model_event::call_state(&call.id, state));
+        }
+    }
+
+    /// Returns the new call's position.
+    fn begin_call(&mut self, index: Option<u64>) -> Result<usize, Failure> {
+        let position = self.calls.len();
         if position >= CALLS_PER_STEP {
             return Err(Failure::provider(
                 ErrorReason::LimitExceeded,
                 format!("over {CALLS_PER_STEP} calls in one reply"),
             ));
         }
-        if position == self.0.len() {
-            self.0.push(Call {
-                index,
-                ..Call::default()
-            });
-        }
-        let call = &mut self.0[position];
-        for (field, given) in [(&mut call.id, id), (&mut call.name, name)] {
-            if field.is_empty() {
-                given.clone_into(field);
-            }
-        }
-        match &fragment["function"]["arguments"] {
-            whole @ Value::Object(_) => call.arguments = whole.to_string(),
-            text => append(&mut call.arguments, text.text())?,
-        }
-        if let Some(extra_content) = fragment.get_mut("extra_content") {
-            call.extra_content = extra_content.take();
-        }
-        Ok(())
-    }
 
-    pub fn has_any(&self) -> bool {
-        !self.0.is_empty()
-    }
-
-    pub fn take(&mut self) -> impl Iterator<Item = ModelEvent> {
-        self.0.drain(..).flat_map(|it| {
-            [
-                call(&it.id, &it.name, it.arguments),
-                call_state(&it.id, object! { "extra_content": it.extra_content }),
-            ]
-        })
+        self.calls.push(PendingCall {
+            index,
+            ..PendingCall::default()
+        });
+        Ok(position)
     }
 }
 
-/// Adds a fragment of OpenRouter's `reasoning_details`, so that each block goes back as one entry.
-pub fn add_detail(details: &mut Vec<Value>, fragment: Value) -> Result<(), Failure> {
-    let is_readable = matches!(
-        fragment["type"].text(),
-        "reasoning.text" | "reasoning.summary"
-    );
-    let is_open = |last: &&mut Value| {
-        last["type"] == fragment["type"]
-            && last["index"] == fragment["index"]
-            && last["signature"].text().is_empty()
-    };
-    let Some(last) = details
-        .last_mut()
-        .filter(|last| is_readable && is_open(last))
-    else {
-        details.push(fragment);
-        return Ok(());
-    };
-    for (name, value) in fragment
-        .as_object()
-        .into_iter()
-        .flatten()
-        .filter(|(_, value)| !value.is_null())
-    {
-        match name.as_str() {
-            "text" | "summary" => append_to(&mut last[name], value.text())?,
-            _ => last[name] = value.clone(),
+impl PendingCall {
+    /// Some servers give every call the same index, or none, so a new id with a name is a new call.
+    fn is_continued_by(&self, fragment: &ToolCallDelta) -> bool {
+        let has_same_index = self.index == fragment.index;
+        if fragment.function.name.is_empty() {
+            return has_same_index || fragment.index.is_none();
         }
+        if fragment.id.is_empty() {
+            return has_same_index && fragment.index.is_some();
+        }
+        has_same_index && (self.id == fragment.id || self.id.is_empty())
     }
-    Ok(())
+
+    fn add(&mut self, fragment: ToolCallDelta) -> Result<(), Failure> {
+        if self.id.is_empty() {
+            self.id = fragment.id;
+        }
+        if self.name.is_empty() {
+            self.name = fragment.function.name;
+        }
+        match fragment.function.arguments {
+            Arguments::Fragment(text) => append(&mut self.arguments, &text)?,
+            Arguments::Whole(arguments) => self.arguments = arguments.to_string(),
+        }
+        if fragment.extra_content.is_some() {
+            self.extra_content = fragment.extra_content;
+        }
+        Ok(())
+    }
 }

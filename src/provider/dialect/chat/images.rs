@@ -1,21 +1,17 @@
-//! OpenAI's endpoint for image models, which takes one prompt and no conversation.
+//! OpenAI's API for image models, which takes one prompt and no conversation.
 
 use serde_json::Value;
 
 use super::messages::RULES;
+use super::wire::images::{ImageReply, ImageRequest, Images};
 use crate::failure::Failure;
-use crate::proto::{self as pb, Role, StopKind, ThinkingLevel};
-use crate::provider::dialect::common::{
-    Conversation, Lenient, Piece, cut_off, decode_base64, malformed, object, parse, post, stopped,
-    unless_empty, unsupported, usage,
-};
+use crate::proto::{Role, StopKind, ThinkingLevel};
+use crate::provider::dialect::common::conversation::{Conversation, PartKind};
+use crate::provider::dialect::common::reply::{malformed, parse};
+use crate::provider::dialect::common::request::{post, unsupported, unsupported_aspect_ratio};
+use crate::provider::dialect::common::{ending, lenient, model_event};
 use crate::provider::dialect::{Decoder, Frame, Framing, WireRequest};
 use crate::provider::{Ending, Format, ModelEvent, Prompt};
-
-#[derive(Default)]
-pub struct Images {
-    has_image: bool,
-}
 
 pub fn encode(prompt: &Prompt<'_>) -> Result<WireRequest, Failure> {
     let Format::Image {
@@ -24,9 +20,7 @@ pub fn encode(prompt: &Prompt<'_>) -> Result<WireRequest, Failure> {
         mime_type,
     } = prompt.format
     else {
-        return Err(unsupported(
-            "`aspect_ratio`; give a `size` such as 1536x1024",
-        ));
+        return Err(unsupported_aspect_ratio());
     };
     if !prompt.tools.is_empty() || !prompt.builtins.is_empty() {
         return Err(unsupported("tools beside image output"));
@@ -36,12 +30,27 @@ pub fn encode(prompt: &Prompt<'_>) -> Result<WireRequest, Failure> {
             "a `temperature` or thinking beside image output",
         ));
     }
-    let conversation = Conversation::arrange(prompt, RULES);
+
+    let text = join_text(Conversation::arrange(prompt, RULES))?;
+    let body = ImageRequest {
+        model: prompt.target.wire_id.as_str().into(),
+        prompt: text.trim_start().into(),
+        size: size.into(),
+        output_format: mime_type.strip_prefix("image/").map(Into::into),
+    };
+
+    let mut request = post(prompt, "/images/generations", body)?;
+    request.framing = Framing::Whole;
+    Ok(request)
+}
+
+/// Joins the system text and the user's. A conversation with anything else in it is refused.
+fn join_text(conversation: Conversation<'_>) -> Result<String, Failure> {
     let mut texts = vec![conversation.system];
-    for turn in conversation.turns {
-        for (piece, _) in turn.pieces {
-            match piece {
-                Piece::Text(text) if turn.role == Role::User => texts.push(text),
+    for message in conversation.messages {
+        for part in message.parts {
+            match part.kind {
+                PartKind::Text(text) if message.role == Role::User => texts.push(text),
                 _ => {
                     return Err(unsupported(
                         "input images or earlier answers beside image output",
@@ -50,48 +59,34 @@ pub fn encode(prompt: &Prompt<'_>) -> Result<WireRequest, Failure> {
             }
         }
     }
-    let body = object! {
-        "model": prompt.target.wire_id.as_str(),
-        "prompt": texts.join("\n\n").trim_start(),
-        "size": unless_empty(size),
-        "output_format": mime_type.strip_prefix("image/"),
-    };
-    Ok(WireRequest {
-        framing: Framing::Whole,
-        ..post(prompt, "/images/generations", body)?
-    })
+    Ok(texts.join("\n\n"))
 }
 
-impl Decoder for Images {
+/// Decodes the reply, which is one frame. It completes only if there was an image.
+#[derive(Default)]
+pub struct ImagesDecoder {
+    has_image: bool,
+}
+
+impl Decoder for ImagesDecoder {
     fn frame(&mut self, frame: Frame<'_>, events: &mut Vec<ModelEvent>) -> Result<(), Failure> {
-        let reply: Value = parse(frame)?.unwrap_or_default();
-        let mime_type = format!("image/{}", reply["output_format"].as_str().unwrap_or("png"));
-        for data in reply["data"]
-            .items()
-            .iter()
-            .filter_map(|image| image["b64_json"].as_str())
-        {
-            events.push(ModelEvent::File {
-                mime_type: mime_type.clone(),
-                data: decode_base64(data)?,
-            });
-            self.has_image = true;
+        let json: Value = parse(frame)?.unwrap_or_default();
+        let reply: ImageReply<'_> = lenient::read(&json);
+
+        if let Some(Images(images)) = &reply.data {
+            let mime_type = format!("image/{}", reply.output_format.unwrap_or("png"));
+            for base64 in images.iter().filter_map(|image| image.b64_json) {
+                events.push(model_event::file(&mime_type, base64)?);
+                self.has_image = true;
+            }
         }
-        let (input_tokens, output_tokens) = (
-            reply["usage"]["input_tokens"].count(),
-            reply["usage"]["output_tokens"].count(),
-        );
-        events.push(usage(pb::Usage {
-            input_tokens,
-            output_tokens,
-            ..Default::default()
-        }));
-        if !self.has_image && reply["data"].is_array() {
-            // It has been paid for, and another try would end the same way.
-            return Err(malformed(
-                "the reply has no image in `b64_json`, and a `url` is never fetched",
-            )
-            .with_retryable(false));
+        events.push(reply.usage.counts().into_event());
+
+        if reply.data.is_some() && !self.has_image {
+            // The reply has been paid for, and another try would end the same way.
+            let failure =
+                malformed("the reply has no image in `b64_json`, and a `url` is never fetched");
+            return Err(failure.with_retryable(false));
         }
         Ok(())
     }
@@ -102,9 +97,9 @@ impl Decoder for Images {
 
     fn finish(&mut self, _: &mut Vec<ModelEvent>) -> Ending {
         if self.has_image {
-            stopped(StopKind::Completed, "")
+            ending::stopped(StopKind::Completed, "")
         } else {
-            cut_off()
+            ending::cut_off()
         }
     }
 }

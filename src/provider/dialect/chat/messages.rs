@@ -1,136 +1,182 @@
-//! The `messages` of a chat completion.
+//! Encodes a conversation as the `messages` of a chat completion request.
 
-use serde_json::{Value, json};
+use std::borrow::Cow;
 
-use crate::failure::Failure;
-use crate::proto::{self as pb, Role};
-use crate::provider::dialect::common::{
-    Conversation, Piece, Rules, State, Turn, arguments_text, base64, data_url, flagged_result_text,
-    object, unless_empty, unsupported_file, with_state,
+use super::reasoning::{REASONING_CONTENT, THINKING};
+use super::wire::request::{
+    Content, ContentPart, File, FunctionCall, InputAudio, MediaUrl, Message, ToolCall, ToolCallKind,
 };
+use crate::failure::Failure;
+use crate::proto::{self as pb, Quirks, Role};
+use crate::provider::dialect::common::content::{
+    arguments_text, base64, data_url, document_name, flagged_result_text, type_and_subtype,
+};
+use crate::provider::dialect::common::conversation::{
+    self, Conversation, MessageRules, Part, PartKind, State, WireCall,
+};
+use crate::provider::dialect::common::request::unsupported_file;
 
-pub const RULES: Rules = Rules {
+pub const RULES: MessageRules = MessageRules {
     system_role: true,
     assistant_files: false,
     result_files: false,
     alternates: false,
 };
 
-pub fn messages(
-    conversation: Conversation<'_>,
-    quirks: &pb::Quirks,
-) -> Result<Vec<Value>, Failure> {
-    let mut messages = Vec::with_capacity(conversation.turns.len() + 1);
+pub fn encode_messages<'a>(
+    conversation: Conversation<'a>,
+    quirks: &Quirks,
+) -> Result<Vec<Message<'a>>, Failure> {
+    let mut messages = Vec::with_capacity(conversation.messages.len() + 1);
     if !conversation.system.is_empty() {
-        messages.push(object! { "role": "system", "content": conversation.system });
+        let content = Content::Text(conversation.system);
+        messages.push(Message::System { content });
     }
-    let mut last_role = Role::System;
-    for turn in conversation.turns {
-        if quirks.no_user_after_tool() && (last_role, turn.role) == (Role::Tool, Role::User) {
-            messages.push(assistant(
-                Turn::saying(Role::Assistant, "(I have the results.)"),
-                quirks,
-            ));
+
+    let mut previous_role = Role::System;
+    for conversation::Message { role, parts } in conversation.messages {
+        if quirks.no_user_after_tool() && previous_role == Role::Tool && role == Role::User {
+            let filler = conversation::Message::filler(Role::Assistant, "(I have the results.)");
+            messages.push(assistant_message(filler.parts, quirks));
         }
-        last_role = turn.role;
-        match turn.role {
-            Role::Assistant => messages.push(assistant(turn, quirks)),
-            Role::Tool => messages.extend(
-                turn.pieces
-                    .into_iter()
-                    .filter_map(|(piece, _)| result(piece)),
-            ),
+        previous_role = role;
+
+        match role {
+            Role::Assistant => messages.push(assistant_message(parts, quirks)),
+            Role::Tool => messages.extend(parts.into_iter().filter_map(tool_message)),
             Role::System => {
-                messages.push(object! { "role": "system", "content": content(turn, quirks)? })
+                let content = input_content(parts, quirks)?;
+                messages.push(Message::System { content });
             }
-            _ => messages.push(object! { "role": "user", "content": content(turn, quirks)? }),
+            _ => {
+                let content = input_content(parts, quirks)?;
+                messages.push(Message::User { content });
+            }
         }
     }
     Ok(messages)
 }
 
-/// Plain text where that will do, as not every server takes a list.
-fn content(turn: Turn<'_>, quirks: &pb::Quirks) -> Result<Value, Failure> {
-    let texts = turn.pieces.iter().map(|(piece, _)| {
-        if let Piece::Text(text) = piece {
-            Some(text.as_ref())
-        } else {
-            None
-        }
-    });
-    if let Some(texts) = texts.collect::<Option<Vec<_>>>() {
-        return Ok(texts.join("\n\n").into());
+/// Gives plain text where that will do, because not every server takes a list.
+fn input_content<'a>(parts: Vec<Part<'a>>, quirks: &Quirks) -> Result<Content<'a>, Failure> {
+    let is_text = |part: &Part<'_>| matches!(part.kind, PartKind::Text(_));
+    if parts.iter().all(is_text) {
+        return Ok(Content::Text(join_paragraphs(parts)));
     }
-    let parts = turn
-        .pieces
-        .into_iter()
-        .filter_map(|(piece, _)| match piece {
-            Piece::Text(text) => Some(Ok(object! { "type": "text", "text": text })),
-            Piece::File(media) => Some(file(media, quirks)),
-            _ => None,
-        });
-    parts.collect()
+
+    let mut content = Vec::with_capacity(parts.len());
+    for part in parts {
+        match part.kind {
+            PartKind::Text(text) => content.push(ContentPart::Text { text }),
+            PartKind::File(file) => content.push(file_part(file, quirks)?),
+            _ => {}
+        }
+    }
+    Ok(Content::Parts(content))
 }
 
-fn file(file: &pb::Media, quirks: &pb::Quirks) -> Result<Value, Failure> {
-    let audio = |format: &str| object! { "type": "input_audio", "input_audio": object! { "data": base64(file), "format": format } };
-    Ok(match file.mime_type.split_once('/').unwrap_or_default() {
-        ("image", _) => {
-            object! { "type": "image_url", "image_url": object! { "url": data_url(file) } }
-        }
-        ("audio", "wav") => audio("wav"),
-        ("audio", "mpeg") => audio("mp3"),
-        ("audio", format) if quirks.openrouter_extensions() => audio(format),
-        ("video", _) if quirks.openrouter_extensions() => {
-            object! { "type": "video_url", "video_url": object! { "url": data_url(file) } }
-        }
-        ("application", "pdf") => {
-            let name = if file.name.is_empty() {
-                "document.pdf"
-            } else {
-                &file.name
-            };
-            object! { "type": "file", "file": object! { "filename": name, "file_data": data_url(file) } }
-        }
+/// Joins text parts with blank lines. A single part, which is the usual case, is not copied.
+fn join_paragraphs(parts: Vec<Part<'_>>) -> Cow<'_, str> {
+    let mut texts = parts.into_iter().filter_map(|part| match part.kind {
+        PartKind::Text(text) => Some(text),
+        _ => None,
+    });
+    let mut joined = texts.next().unwrap_or_default();
+    for text in texts {
+        joined.to_mut().extend(["\n\n", &text]);
+    }
+    joined
+}
+
+fn file_part<'a>(file: &'a pb::Media, quirks: &Quirks) -> Result<ContentPart<'a>, Failure> {
+    let is_openrouter = quirks.openrouter_extensions();
+    let part = match type_and_subtype(file) {
+        ("image", _) => ContentPart::ImageUrl {
+            image_url: media_url(file),
+        },
+        ("audio", "wav") => audio_part(file, "wav"),
+        ("audio", "mpeg") => audio_part(file, "mp3"),
+        ("audio", format) if is_openrouter => audio_part(file, format),
+        ("video", _) if is_openrouter => ContentPart::VideoUrl {
+            video_url: media_url(file),
+        },
+        ("application", "pdf") => ContentPart::File {
+            file: File {
+                filename: document_name(file).into(),
+                file_data: data_url(file),
+            },
+        },
         _ => return Err(unsupported_file(file)),
-    })
+    };
+    Ok(part)
 }
 
-fn assistant(turn: Turn<'_>, quirks: &pb::Quirks) -> Value {
-    let (mut text, mut calls, mut reasoning) = (String::new(), Vec::new(), State::new());
-    for (piece, state) in turn.pieces {
-        match piece {
-            Piece::Text(more) => text.push_str(&more),
-            Piece::Call(id, call) => {
-                let function =
-                    object! { "name": call.name.as_str(), "arguments": arguments_text(call) };
-                calls.push(with_state(
-                    object! { "id": id, "type": "function", "function": function },
-                    state,
-                ));
-            }
-            _ => reasoning.extend(state),
+fn media_url(file: &pb::Media) -> MediaUrl {
+    MediaUrl {
+        url: data_url(file),
+    }
+}
+
+fn audio_part<'a>(file: &pb::Media, format: &'a str) -> ContentPart<'a> {
+    let input_audio = InputAudio {
+        data: base64(file),
+        format: format.into(),
+    };
+    ContentPart::InputAudio { input_audio }
+}
+
+fn assistant_message<'a>(parts: Vec<Part<'a>>, quirks: &Quirks) -> Message<'a> {
+    let mut text = Cow::Borrowed("");
+    let mut tool_calls = Vec::new();
+    let mut reasoning = State::new();
+    for part in parts {
+        match part.kind {
+            PartKind::Text(more) => text += more,
+            PartKind::Call(call) => tool_calls.push(tool_call(call, part.state)),
+            _ => reasoning.extend(part.state),
         }
     }
     if quirks.echo_reasoning_content() {
-        reasoning.entry("reasoning_content").or_insert("".into());
+        reasoning.entry(REASONING_CONTENT).or_insert("".into());
     }
+
     // Mistral's reasoning is a part of the content.
-    let content = match reasoning.shift_remove("thinking") {
-        Some(thinking) if text.is_empty() => json!([thinking]),
-        Some(thinking) => json!([thinking, {"type": "text", "text": text}]),
-        None if calls.is_empty() => text.into(),
-        None => unless_empty(text),
+    let content = match reasoning.shift_remove(THINKING) {
+        Some(thinking) => {
+            let mut parts = vec![ContentPart::Other(thinking)];
+            if !text.is_empty() {
+                parts.push(ContentPart::Text { text });
+            }
+            Some(Content::Parts(parts))
+        }
+        None if text.is_empty() && !tool_calls.is_empty() => None,
+        None => Some(Content::Text(text)),
     };
-    with_state(
-        object! { "role": "assistant", "content": content, "tool_calls": unless_empty(calls) },
+    Message::Assistant {
+        content,
+        tool_calls,
         reasoning,
-    )
+    }
 }
 
-fn result(piece: Piece<'_>) -> Option<Value> {
-    let Piece::Result(id, _, result) = piece else {
+fn tool_call(WireCall { id, call }: WireCall<'_>, state: State) -> ToolCall<'_> {
+    ToolCall {
+        id,
+        kind: ToolCallKind::Function,
+        function: FunctionCall {
+            name: call.name.as_str().into(),
+            arguments: arguments_text(call).into(),
+        },
+        state,
+    }
+}
+
+fn tool_message(part: Part<'_>) -> Option<Message<'_>> {
+    let PartKind::Result(call, result) = part.kind else {
         return None;
     };
-    Some(object! { "role": "tool", "tool_call_id": id, "content": flagged_result_text(result) })
+    Some(Message::Tool {
+        tool_call_id: call.id,
+        content: Content::Text(flagged_result_text(result)),
+    })
 }

@@ -1,14 +1,17 @@
 //! OpenAI Chat Completions, and the many servers that copy it.
 
 mod calls;
-mod chunk;
 mod images;
 mod messages;
+mod reasoning;
 mod request;
 mod stream;
+mod wire;
 
 use serde_json::Value;
 
+use self::images::ImagesDecoder;
+use self::stream::ChatDecoder;
 use super::{Decoder, Dialect, ListRequest, WireRequest};
 use crate::failure::Failure;
 use crate::provider::{Format, Home, Prompt, Target};
@@ -17,7 +20,7 @@ pub struct Chat;
 
 impl Dialect for Chat {
     fn encode(&self, prompt: &Prompt<'_>) -> Result<WireRequest, Failure> {
-        if uses_images_endpoint(prompt) {
+        if uses_images_api(prompt) {
             images::encode(prompt)
         } else {
             request::encode(prompt)
@@ -25,43 +28,40 @@ impl Dialect for Chat {
     }
 
     fn decoder(&self, prompt: &Prompt<'_>) -> Box<dyn Decoder> {
-        if uses_images_endpoint(prompt) {
-            return Box::<images::Images>::default();
+        if uses_images_api(prompt) {
+            Box::<ImagesDecoder>::default()
+        } else {
+            Box::new(ChatDecoder::new(prompt.format))
         }
-        Box::new(stream::Stream::new(matches!(
-            prompt.format,
-            Format::Speech { mp3: true, .. }
-        )))
     }
 
     fn key_header(&self, home: &Home) -> &'static str {
-        if *home == Home::Azure {
-            "api-key"
-        } else {
-            "authorization"
+        match home {
+            Home::Azure => "api-key",
+            _ => "authorization",
         }
     }
 
     fn list_models(&self, _: &Target, cursor: Option<&str>) -> Option<ListRequest> {
-        let query = cursor.map(|query| format!("?{query}")).unwrap_or_default();
+        let path = match cursor {
+            Some(query) => format!("/models?{query}"),
+            None => "/models".to_owned(),
+        };
         Some(ListRequest {
-            path: format!("/models{query}"),
+            path,
             headers: Vec::new(),
         })
     }
 
-    /// Only the query of OpenRouter's link is followed, as the key goes to one place.
+    /// Only the query of OpenRouter's link is followed, so that the key goes to no other host.
     fn next_page(&self, page: &Value) -> Option<String> {
-        Some(
-            page["links"]["next"]
-                .as_str()?
-                .split_once('?')?
-                .1
-                .to_owned(),
-        )
+        let link = page["links"]["next"].as_str()?;
+        let (_, query) = link.split_once('?')?;
+        Some(query.to_owned())
     }
 }
 
-fn uses_images_endpoint(prompt: &Prompt<'_>) -> bool {
+/// OpenRouter makes images in a chat completion, and other servers have a separate API for them.
+fn uses_images_api(prompt: &Prompt<'_>) -> bool {
     matches!(prompt.format, Format::Image { .. }) && !prompt.target.quirks.openrouter_extensions()
 }

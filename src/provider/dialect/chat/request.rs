@@ -1,127 +1,176 @@
-//! The body of a chat completion.
+//! Encodes a prompt as a chat completion request.
 
-use serde_json::{Value, json};
-
-use super::messages::{RULES, messages};
+use super::messages::{RULES, encode_messages};
+use super::wire::request::{
+    AudioConfig, AudioFormat, CacheControl, Function, ImageConfig, JsonSchema, Modality, Reasoning,
+    Request, ResponseFormat, StreamOptions, ThinkingSwitch, Tool, WebSearchOptions,
+};
 use crate::failure::Failure;
 use crate::proto::{ThinkingLevel, ThinkingStyle};
-use crate::provider::dialect::common::{
-    Conversation, budget, effort, object, post, unless_empty, unsupported_builtin,
-};
+use crate::provider::dialect::common::conversation::Conversation;
+use crate::provider::dialect::common::request::{post, unsupported_builtin};
+use crate::provider::dialect::common::thinking;
 use crate::provider::dialect::{WireRequest, schema};
 use crate::provider::{Builtin, Format, Prompt};
+
+/// The API has no default voice.
+const DEFAULT_VOICE: &str = "alloy";
 
 pub fn encode(prompt: &Prompt<'_>) -> Result<WireRequest, Failure> {
     let quirks = &prompt.target.quirks;
     let mut conversation = Conversation::arrange(prompt, RULES);
     let response_format = response_format(prompt.format, &mut conversation);
-    let mut body = object! {
-        "model": prompt.target.wire_id.as_str(),
-        "messages": messages(conversation, quirks)?,
-        "tools": unless_empty(tools(prompt)?),
-        "response_format": response_format,
-        "temperature": prompt.temperature,
-        "stream": true,
-        "stream_options": json!({"include_usage": true}),
+
+    let mut request = Request {
+        model: prompt.target.wire_id.as_str().into(),
+        messages: encode_messages(conversation, quirks)?,
+        response_format,
+        temperature: prompt.temperature,
+        stream: Some(true),
+        stream_options: Some(StreamOptions {
+            include_usage: true,
+        }),
+        ..Request::default()
     };
-    if let Some(limit) = prompt.max_output_tokens {
-        body[if quirks.max_completion_tokens() {
-            "max_completion_tokens"
-        } else {
-            "max_tokens"
-        }] = limit.into();
+    if quirks.max_completion_tokens() {
+        request.max_completion_tokens = prompt.max_output_tokens;
+    } else {
+        request.max_tokens = prompt.max_output_tokens;
     }
     if quirks.stores_by_default() {
-        body["store"] = false.into();
+        request.store = Some(false);
     }
     if quirks.openrouter_extensions() && quirks.cache_markers() {
-        body["cache_control"] = json!({"type": "ephemeral"});
+        request.cache_control = Some(CacheControl::Ephemeral);
     }
-    if !quirks.openrouter_extensions() && prompt.builtins.contains(&Builtin::WebSearch) {
-        body["web_search_options"] = json!({});
-    }
-    add_thinking(prompt, &mut body);
-    add_media_output(prompt.format, &mut body);
-    post(prompt, "/chat/completions", body)
+    set_tools(&mut request, prompt)?;
+    set_thinking(&mut request, prompt);
+    set_media_output(&mut request, prompt.format);
+
+    post(prompt, "/chat/completions", request)
 }
 
-fn response_format(format: Format<'_>, conversation: &mut Conversation<'_>) -> Option<Value> {
+/// A schema that OpenAI would refuse goes into the conversation's system text instead.
+fn response_format<'a>(
+    format: Format<'a>,
+    conversation: &mut Conversation<'_>,
+) -> Option<ResponseFormat<'a>> {
     match format {
-        Format::Json => Some(json!({"type": "json_object"})),
+        Format::Json => Some(ResponseFormat::JsonObject),
         Format::Schema(original) => {
             let Some(adapted) = schema::openai(original) else {
-                conversation.system = schema::instruct(&conversation.system, original).into();
+                conversation.instruct_schema(original);
                 return None;
             };
-            Some(
-                json!({"type": "json_schema", "json_schema": {"name": "answer", "schema": adapted.schema, "strict": adapted.strict}}),
-            )
+            let json_schema = JsonSchema {
+                name: "answer".into(),
+                schema: adapted.schema,
+                strict: adapted.strict,
+            };
+            Some(ResponseFormat::JsonSchema { json_schema })
         }
-        _ => None,
+        Format::Text | Format::Image { .. } | Format::Speech { .. } => None,
     }
 }
 
-fn tools(prompt: &Prompt<'_>) -> Result<Vec<Value>, Failure> {
-    let functions = prompt.tools.iter().map(|tool| {
-        let parameters = schema::parameters(tool.parameters).into_owned();
-        let function = object! { "name": tool.name, "description": unless_empty(tool.description), "parameters": parameters };
-        Ok(object! { "type": "function", "function": function })
-    });
-    let builtins = prompt.builtins.iter().filter_map(|builtin| {
-        match (builtin, prompt.target.quirks.openrouter_extensions()) {
-            (Builtin::WebSearch, true) => Some(Ok(json!({"type": "openrouter:web_search"}))),
-            (Builtin::UrlContext, true) => Some(Ok(json!({"type": "openrouter:web_fetch"}))),
-            (Builtin::WebSearch, false) => None,
-            _ => Some(Err(unsupported_builtin(*builtin))),
+fn set_tools<'a>(request: &mut Request<'a>, prompt: &Prompt<'a>) -> Result<(), Failure> {
+    let mut tools = Vec::with_capacity(prompt.tools.len());
+    for tool in prompt.tools {
+        let function = Function {
+            name: tool.name.into(),
+            description: tool.description.into(),
+            parameters: schema::parameters(tool.parameters),
+        };
+        tools.push(Tool::Function { function });
+    }
+
+    let is_openrouter = prompt.target.quirks.openrouter_extensions();
+    for builtin in prompt.builtins {
+        match builtin {
+            Builtin::WebSearch if is_openrouter => tools.push(Tool::OpenRouterWebSearch),
+            Builtin::UrlContext if is_openrouter => tools.push(Tool::OpenRouterWebFetch),
+            Builtin::WebSearch => request.web_search_options = Some(WebSearchOptions {}),
+            _ => return Err(unsupported_builtin(*builtin)),
         }
-    });
-    functions.chain(builtins).collect()
+    }
+
+    if !tools.is_empty() {
+        request.tools = Some(tools);
+    }
+    Ok(())
 }
 
-fn add_thinking(prompt: &Prompt<'_>, body: &mut Value) {
-    let (quirks, level) = (&prompt.target.quirks, prompt.thinking.level);
-    let is_on = level > ThinkingLevel::None;
+fn set_thinking(request: &mut Request<'_>, prompt: &Prompt<'_>) {
+    let quirks = &prompt.target.quirks;
     if quirks.openrouter_extensions() {
-        let by_budget = is_on && quirks.thinking_style() == ThinkingStyle::Budget;
-        let reasoning = unless_empty(object! {
-            "effort": effort(level).filter(|_| !by_budget),
-            "max_tokens": budget(level).filter(|_| by_budget),
-            "summary": (prompt.thinking.summaries == Some(true)).then_some("auto"),
-        });
-        if !reasoning.is_null() {
-            body["reasoning"] = reasoning;
+        request.reasoning = openrouter_reasoning(prompt);
+        return;
+    }
+
+    let level = prompt.thinking.level;
+    let has_switch = quirks.thinking_style() == ThinkingStyle::Switch;
+    match level {
+        ThinkingLevel::Unspecified => {}
+        ThinkingLevel::None if has_switch => request.thinking = Some(ThinkingSwitch::Disabled),
+        _ if has_switch => {
+            request.thinking = Some(ThinkingSwitch::Enabled);
+            request.reasoning_effort = thinking::effort(level);
         }
-    } else if let Some(effort) = effort(level) {
-        let by_switch = quirks.thinking_style() == ThinkingStyle::Switch;
-        if by_switch {
-            body["thinking"] = json!({"type": if is_on { "enabled" } else { "disabled" }});
-        }
-        if is_on || !by_switch {
-            body["reasoning_effort"] = effort.into();
-        }
+        _ => request.reasoning_effort = thinking::effort(level),
     }
 }
 
-fn add_media_output(format: Format<'_>, body: &mut Value) {
+fn openrouter_reasoning(prompt: &Prompt<'_>) -> Option<Reasoning<'static>> {
+    let level = prompt.thinking.level;
+    let takes_budget = prompt.target.quirks.thinking_style() == ThinkingStyle::Budget;
+
+    let mut reasoning = Reasoning {
+        summary: thinking::summary(prompt.thinking).map(Into::into),
+        ..Reasoning::default()
+    };
+    if takes_budget && level > ThinkingLevel::None {
+        reasoning.max_tokens = thinking::budget(level);
+    } else {
+        reasoning.effort = thinking::effort(level);
+    }
+
+    if reasoning == Reasoning::default() {
+        return None;
+    }
+    Some(reasoning)
+}
+
+fn set_media_output<'a>(request: &mut Request<'a>, format: Format<'a>) {
     match format {
         Format::Image {
             aspect_ratio,
             size,
             mime_type,
         } => {
-            body["modalities"] = json!(["image", "text"]);
-            body["image_config"] = object! {
-                "aspect_ratio": unless_empty(aspect_ratio),
-                "image_size": unless_empty(size),
-                "output_format": mime_type.strip_prefix("image/"),
-            };
+            request.modalities = Some(vec![Modality::Image, Modality::Text]);
+            request.image_config = Some(ImageConfig {
+                aspect_ratio: aspect_ratio.into(),
+                image_size: size.into(),
+                output_format: mime_type.strip_prefix("image/").map(Into::into),
+            });
         }
         Format::Speech { voice, mp3 } => {
-            body["modalities"] = json!(["text", "audio"]);
-            // The API has no default voice.
-            let voice = if voice.is_empty() { "alloy" } else { voice };
-            body["audio"] = json!({"voice": voice, "format": if mp3 { "mp3" } else { "pcm16" }});
+            let voice = if voice.is_empty() {
+                DEFAULT_VOICE
+            } else {
+                voice
+            };
+            let format = if mp3 {
+                AudioFormat::Mp3
+            } else {
+                AudioFormat::Pcm16
+            };
+            request.modalities = Some(vec![Modality::Text, Modality::Audio]);
+            request.audio = Some(AudioConfig {
+                voice: voice.into(),
+                format,
+            });
         }
-        _ => {}
+        Format::Text | Format::Json | Format::Schema(_) => {}
     }
 }

@@ -1,272 +1,261 @@
-//! Decodes a chat stream. It reads to the end, since text, usage and errors can all follow `finish_reason`.
+//! Decodes a chat stream. It is read to its end, since text, usage and errors can all follow the
+//! `finish_reason`.
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::calls::{Calls, add_detail};
-use super::chunk::{Choice, Chunk, Delta, read_usage};
+use super::calls::PendingCalls;
+use super::reasoning::Reasoning;
+use super::wire::chunk::{Audio, Choice, Chunk, Content, Delta, Groq, Image};
+use super::wire::usage::Usage;
 use crate::failure::Failure;
 use crate::proto::{SourceKind, StopKind};
-use crate::provider::dialect::common::{
-    Citations, Lenient, append, cut_off, decode_base64, evidence, failed, malformed, object, parse,
-    state, stopped, stream_error, text, thought, unless_empty,
-};
+use crate::provider::dialect::common::citations::{Annotation, Citations};
+use crate::provider::dialect::common::error::stream_error;
+use crate::provider::dialect::common::lenient::{self, Buffered};
+use crate::provider::dialect::common::reply::{malformed, parse};
+use crate::provider::dialect::common::{ending, model_event};
 use crate::provider::dialect::{Decoder, Frame};
-use crate::provider::{Ending, ModelEvent};
+use crate::provider::{Ending, Format, ModelEvent};
 
+/// Emits text and thoughts as they come. Calls and reasoning state are emitted at the end, and only
+/// if the provider finished the reply.
 #[derive(Default)]
-pub struct Stream {
-    is_mp3: bool,
+pub struct ChatDecoder {
+    /// The stream does not name the format of its speech, so the request's is remembered.
+    speech_is_mp3: bool,
     finish_reason: Option<String>,
-    refused: bool,
-    calls: Calls,
-    /// Annotations count its characters.
+    has_refused: bool,
+    calls: PendingCalls,
+    /// The text so far, which is kept because annotations count its characters.
     text: String,
-    annotations: Vec<Value>,
+    annotations: Vec<Annotation>,
     citations: Citations,
     reasoning: Reasoning,
 }
 
-/// Reasoning goes back in the form in which it came.
-#[derive(Default)]
-struct Reasoning {
-    field: &'static str,
-    text: String,
-    signature: Option<Value>,
-    details: Vec<Value>,
-}
-
-impl Decoder for Stream {
+impl Decoder for ChatDecoder {
     fn frame(&mut self, frame: Frame<'_>, events: &mut Vec<ModelEvent>) -> Result<(), Failure> {
-        let as_error = || stream_error("", &serde_json::from_slice(frame.data).unwrap_or_default());
-        let Some(chunk) = parse::<Chunk<'_>>(frame)? else {
+        let Some(chunk) = parse::<Chunk>(frame)? else {
             return Ok(());
         };
-        let counts = chunk
-            .usage
-            .and_then(|counts| serde_json::from_str(counts.get()).ok());
-        let groq = chunk.x_groq.unwrap_or_default();
-        if let Some(counts) = counts.as_ref().or(groq.get("usage")) {
-            events.extend(read_usage(counts));
+        let x_groq = chunk.x_groq.as_deref().unwrap_or(&Value::Null);
+        let groq: Groq = lenient::read(x_groq);
+
+        // Usage is read before any error, because a reply that fails is still paid for.
+        if let Some(usage) = chunk.usage.or(groq.usage) {
+            push_usage(events, &usage);
         }
         if frame.name == "error" || chunk.error.is_some() {
-            return Err(as_error());
+            let body = serde_json::from_slice(frame.data).unwrap_or_default();
+            return Err(stream_error(&body));
         }
-        if !groq["error"].is_null() {
-            return Err(stream_error("", &groq));
+        if groq.error.is_some() {
+            return Err(stream_error(x_groq));
         }
-        for url in chunk
-            .citations
-            .iter()
-            .flat_map(Value::items)
-            .filter_map(Value::as_str)
-        {
+
+        for url in chunk.citations.iter().flatten() {
             self.citations.add(url, "", SourceKind::Web, None);
         }
-        chunk
-            .choices
-            .into_iter()
-            .flatten()
-            .take(1)
-            .try_for_each(|choice| self.choice(choice, events))
+        match chunk.choices.unwrap_or_default().into_iter().next() {
+            Some(choice) => self.read_choice(choice, events),
+            None => Ok(()),
+        }
     }
 
     fn holds_output(&self) -> bool {
-        self.calls.has_any()
+        !self.calls.is_empty()
     }
 
     fn finish(&mut self, events: &mut Vec<ModelEvent>) -> Ending {
         for annotation in &self.annotations {
-            self.citations.annotate(
-                annotation.get("url_citation").unwrap_or(annotation),
-                &self.text,
-                0,
-            );
+            let annotation = annotation.url_citation.as_deref().unwrap_or(annotation);
+            self.citations.add_annotation(annotation, &self.text, 0);
         }
-        events.extend(self.citations.take());
-        let ending = match self.finish_reason.as_deref() {
-            None => return cut_off(),
-            Some(native) if self.refused || native == "content_filter" => {
-                stopped(StopKind::Filtered, native)
-            }
-            Some(native @ ("stop" | "end_turn" | "eos" | "tool_calls" | "function_call")) => {
-                stopped(StopKind::Completed, native)
-            }
-            Some(native @ ("length" | "model_length")) => stopped(StopKind::Length, native),
-            Some(native) => return failed(native),
+        self.citations.flush(events);
+
+        let Some(native) = self.finish_reason.as_deref() else {
+            return ending::cut_off();
         };
-        events.extend([
-            ModelEvent::Boundary,
-            state(&std::mem::take(&mut self.reasoning).into_state()),
-        ]);
-        events.extend(self.calls.take());
-        ending
+        let kind = match native {
+            _ if self.has_refused => StopKind::Filtered,
+            "content_filter" => StopKind::Filtered,
+            "stop" | "end_turn" | "eos" | "tool_calls" | "function_call" => StopKind::Completed,
+            "length" | "model_length" => StopKind::Length,
+            _ => return ending::failed(native),
+        };
+
+        let reasoning = std::mem::take(&mut self.reasoning);
+        events.push(ModelEvent::Boundary);
+        events.push(model_event::state(&reasoning.into_state()));
+        self.calls.flush(events);
+        ending::stopped(kind, native)
     }
 }
 
-impl Stream {
-    pub fn new(is_mp3: bool) -> Self {
+impl ChatDecoder {
+    pub fn new(format: Format<'_>) -> Self {
         Self {
-            is_mp3,
+            speech_is_mp3: matches!(format, Format::Speech { mp3: true, .. }),
             ..Self::default()
         }
     }
 
-    fn choice(&mut self, choice: Choice, events: &mut Vec<ModelEvent>) -> Result<(), Failure> {
+    fn read_choice(&mut self, choice: Choice, events: &mut Vec<ModelEvent>) -> Result<(), Failure> {
         if let Some(error) = choice.error {
-            return Err(stream_error("", &error));
+            return Err(stream_error(&error));
         }
-        // OpenRouter can report `stop` for a reply that broke upstream.
-        let is_fault = |native: &String| {
-            ["network", "error", "fail"]
-                .iter()
-                .any(|sign| native.to_lowercase().contains(sign))
+
+        let finish_reason = match choice.native_finish_reason {
+            // OpenRouter can report `stop` for a reply that broke upstream.
+            Some(native) if names_a_failure(&native) => Some(native),
+            _ => choice.finish_reason,
         };
-        if let Some(reason) = choice
-            .native_finish_reason
-            .filter(is_fault)
-            .or(choice.finish_reason)
-            .filter(|it| !it.is_empty())
+        if let Some(reason) = finish_reason
+            && !reason.is_empty()
         {
             self.finish_reason = Some(reason);
         }
-        let Some(mut delta) = choice.delta else {
-            return Ok(());
-        };
-        self.reasoning.add(&mut delta, events)?;
-        match delta.content {
-            Some(Value::String(more)) => self.add_text(more, events),
-            Some(Value::Array(parts)) => parts
-                .iter()
-                .try_for_each(|part| self.content_part(part, events))?,
-            _ => {}
+
+        match choice.delta {
+            Some(delta) => self.read_delta(delta, events),
+            None => Ok(()),
         }
-        if let Some(refusal) = delta.refusal.filter(|refusal| !refusal.is_empty()) {
-            self.refused = true;
+    }
+
+    fn read_delta(
+        &mut self,
+        mut delta: Delta,
+        events: &mut Vec<ModelEvent>,
+    ) -> Result<(), Failure> {
+        self.reasoning.add_delta(&mut delta, events)?;
+        if let Some(content) = delta.content {
+            self.read_content(content, events)?;
+        }
+        if let Some(refusal) = delta.refusal
+            && !refusal.is_empty()
+        {
+            self.has_refused = true;
             self.add_text(refusal, events);
         }
-        delta
-            .tool_calls
-            .into_iter()
-            .flatten()
-            .try_for_each(|fragment| self.calls.add(fragment))?;
-        self.annotations
-            .extend(delta.annotations.into_iter().flatten());
-        events.extend(
-            delta
-                .executed_tools
-                .iter()
-                .flatten()
-                .map(|tool| evidence("executed_tool", tool)),
-        );
-        for image in delta.images.iter().flatten() {
-            let url = image["image_url"]["url"]
-                .text()
-                .strip_prefix("data:")
-                .and_then(|url| url.split_once(";base64,"));
-            let (mime_type, data) = url.ok_or_else(|| malformed("an image is not a data URL"))?;
-            events.push(ModelEvent::File {
-                mime_type: mime_type.to_owned(),
-                data: decode_base64(data)?,
-            });
-        }
-        delta
-            .audio
-            .map_or(Ok(()), |audio| self.audio(&audio, events))
-    }
 
-    fn add_text(&mut self, more: String, events: &mut Vec<ModelEvent>) {
-        if !more.is_empty() {
-            self.text.push_str(&more);
-            events.push(ModelEvent::Text(more));
+        if let Some(fragments) = delta.tool_calls {
+            for Buffered(fragment) in fragments {
+                self.calls.add(fragment)?;
+            }
         }
-    }
+        if let Some(annotations) = delta.annotations {
+            for Buffered(annotation) in annotations {
+                self.annotations.push(annotation);
+            }
+        }
+        if let Some(tools) = delta.executed_tools {
+            for tool in &tools {
+                events.push(model_event::evidence("executed_tool", tool));
+            }
+        }
 
-    fn content_part(&mut self, part: &Value, events: &mut Vec<ModelEvent>) -> Result<(), Failure> {
-        for piece in part["thinking"].items() {
-            self.reasoning
-                .add_text("thinking", piece["text"].text(), events)?;
+        if let Some(images) = delta.images {
+            for Buffered(image) in &images {
+                events.push(image_event(image)?);
+            }
         }
-        self.reasoning.signature = part
-            .get("signature")
-            .cloned()
-            .or(self.reasoning.signature.take());
-        self.add_text(part["text"].text().to_owned(), events);
+        if let Some(Buffered(audio)) = delta.audio.as_deref() {
+            self.read_audio(audio, events)?;
+        }
         Ok(())
     }
 
-    fn audio(&mut self, audio: &Value, events: &mut Vec<ModelEvent>) -> Result<(), Failure> {
-        events.extend(text(audio["transcript"].text()));
-        if let Some(data) = audio["data"].as_str() {
-            let mime_type = if self.is_mp3 {
+    fn read_content(
+        &mut self,
+        content: Content,
+        events: &mut Vec<ModelEvent>,
+    ) -> Result<(), Failure> {
+        match content {
+            Content::Text(text) => self.add_text(text, events),
+            Content::Parts(parts) => {
+                for Buffered(part) in parts {
+                    self.reasoning.add_content_part(&part, events)?;
+                    self.add_text(part.text, events);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The text is taken by value, so that the event reuses the string that the parser allocated.
+    fn add_text(&mut self, text: String, events: &mut Vec<ModelEvent>) {
+        if !text.is_empty() {
+            self.text.push_str(&text);
+            events.push(ModelEvent::Text(text));
+        }
+    }
+
+    fn read_audio(&mut self, audio: &Audio, events: &mut Vec<ModelEvent>) -> Result<(), Failure> {
+        model_event::push_text(events, &audio.transcript);
+        if let Some(Value::String(base64)) = &audio.data {
+            let mime_type = if self.speech_is_mp3 {
                 "audio/mpeg"
             } else {
                 "audio/l16;rate=24000"
             };
-            events.push(ModelEvent::Audio {
-                mime_type: mime_type.to_owned(),
-                data: decode_base64(data)?,
-            });
+            events.push(model_event::audio(mime_type, base64)?);
         }
-        // Speech ends with its expiry, and no finish reason.
-        if !audio["expires_at"].is_null() && audio["data"].is_null() {
-            self.finish_reason.get_or_insert_with(|| "stop".to_owned());
+
+        // No finish reason follows speech.
+        if audio.is_last() && self.finish_reason.is_none() {
+            self.finish_reason = Some("stop".to_owned());
         }
         Ok(())
     }
 }
 
-impl Reasoning {
-    fn add(&mut self, delta: &mut Delta, events: &mut Vec<ModelEvent>) -> Result<(), Failure> {
-        let fields = [
-            ("reasoning_content", &delta.reasoning_content),
-            ("reasoning", &delta.reasoning),
+fn push_usage(events: &mut Vec<ModelEvent>, usage: &Usage) {
+    events.push(usage.counts().into_event());
+    if let Some(cost) = usage.cost() {
+        events.push(ModelEvent::Cost(cost));
+    }
+}
+
+fn names_a_failure(finish_reason: &str) -> bool {
+    let reason = finish_reason.to_lowercase();
+    ["network", "error", "fail"]
+        .iter()
+        .any(|word| reason.contains(word))
+}
+
+fn image_event(image: &Image) -> Result<ModelEvent, Failure> {
+    let after_scheme = image.image_url.url.strip_prefix("data:");
+    match after_scheme.and_then(|rest| rest.split_once(";base64,")) {
+        Some((mime_type, base64)) => model_event::file(mime_type, base64),
+        None => Err(malformed("an image is not a data URL")),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::proto::ErrorReason;
+    use crate::provider::dialect::common::testing::decode;
+
+    #[test]
+    fn an_error_fails_the_reply_wherever_a_server_puts_it() {
+        let error = json!({"code": 429, "message": null, "unknown": 1});
+        let chunks = [
+            json!({"error": error}),
+            json!({"choices": [{"error": error}]}),
+            json!({"x_groq": {"error": error}}),
         ];
-        let plain = fields.into_iter().find_map(|(field, text)| {
-            Some((field, text.as_ref().filter(|text| !text.is_empty())?))
-        });
-        if let Some((field, text)) = plain {
-            self.add_text(field, text, events)?;
+        for chunk in chunks {
+            let failure = decode::<ChatDecoder>("", &chunk).unwrap_err();
+            assert_eq!(failure.reason(), ErrorReason::RateLimit, "{chunk}");
         }
-        for detail in delta
-            .reasoning_details
-            .take()
-            .into_iter()
-            .flatten()
-            .filter(Value::is_object)
-        {
-            if plain.is_none() {
-                events.extend(
-                    thought(detail["text"].text()).or_else(|| thought(detail["summary"].text())),
-                );
-            }
-            add_detail(&mut self.details, detail)?;
-        }
-        Ok(())
     }
 
-    fn add_text(
-        &mut self,
-        field: &'static str,
-        text: &str,
-        events: &mut Vec<ModelEvent>,
-    ) -> Result<(), Failure> {
-        self.field = field;
-        events.extend(thought(text));
-        append(&mut self.text, text)
-    }
-
-    fn into_state(self) -> Value {
-        let mut state = object! { "reasoning_details": unless_empty(self.details) };
-        match self.field {
-            "" => {}
-            "reasoning" if state.get("reasoning_details").is_some() => {}
-            "thinking" => {
-                let chunks = json!([{"type": "text", "text": self.text}]);
-                state["thinking"] =
-                    object! { "type": "thinking", "thinking": chunks, "signature": self.signature };
-            }
-            field => state[field] = self.text.into(),
-        }
-        state
+    #[test]
+    fn a_null_error_is_no_error() {
+        let chunk = json!({"error": null, "x_groq": {"error": null}, "choices": [{"error": null}]});
+        assert_eq!(decode::<ChatDecoder>("", &chunk), Ok(Vec::new()));
     }
 }

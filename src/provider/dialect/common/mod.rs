@@ -1,14 +1,20 @@
 //! What the dialects share.
 
-mod citations;
-mod error;
-mod reading;
-mod reason;
-mod turns;
-mod writing;
+// These build a request.
+mod call_ids;
+pub mod content;
+pub mod conversation;
+pub mod json;
+pub mod request;
+pub mod thinking;
 
-pub use citations::Citations;
-pub use error::{classify, stream_error};
-pub use reading::*;
-pub use turns::{Conversation, Piece, Rules, State, Turn};
-pub use writing::*;
+// These read a reply.
+pub mod citations;
+pub mod ending;
+pub mod error;
+pub mod lenient;
+pub mod model_event;
+pub mod reply;
+#[cfg(test)]
+pub mod testing;
+pub mod usage;

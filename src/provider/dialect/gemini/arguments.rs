@@ -1,54 +1,66 @@
-//! Builds a call's arguments from the values that Vertex streams, each with a JSON path such as `$.stops[0].city`.
+//! Builds a call's arguments from the values that Vertex streams, each of which has a JSON path
+//! such as `$.stops[0].city`.
 
 use serde_json::{Value, json};
 
+use super::wire::PartialArgument;
 use crate::failure::Failure;
 use crate::limits::JSON_DEPTH;
-use crate::provider::dialect::common::{Lenient, append_to, malformed};
+use crate::provider::dialect::common::reply::{append_to_value, malformed};
 
-pub fn add_partial(arguments: &mut Value, partial: &Value) -> Result<(), Failure> {
-    let bad_path = || malformed("a streamed argument has a path that cannot be followed");
-    let path = partial["jsonPath"]
-        .text()
-        .strip_prefix('$')
-        .ok_or_else(bad_path)?;
-    let mut slot = arguments;
-    for (depth, segment) in path
+/// Puts a value in its place. A string is appended to what is there, as it can come in fragments.
+pub fn add_partial(arguments: &mut Value, partial: PartialArgument<'_>) -> Result<(), Failure> {
+    let slot = follow_path(arguments, partial.json_path)
+        .ok_or_else(|| malformed("a streamed argument has a path that cannot be followed"))?;
+
+    if let Some(text) = partial.string_value {
+        return append_to_value(slot, text);
+    }
+    let value = partial.number_value.or(partial.bool_value);
+    *slot = value.unwrap_or(Value::Null);
+    Ok(())
+}
+
+/// Finds the value at a path, and creates whatever is missing on the way.
+fn follow_path<'a>(arguments: &'a mut Value, path: &str) -> Option<&'a mut Value> {
+    let segments = path
+        .strip_prefix('$')?
         .split(['.', '['])
-        .filter(|segment| !segment.is_empty())
-        .enumerate()
-    {
-        let index = segment
-            .strip_suffix(']')
-            .and_then(|index| index.parse::<usize>().ok());
-        if slot.is_null() {
-            *slot = if index.is_some() {
-                json!([])
-            } else {
-                json!({})
-            };
+        .filter(|segment| !segment.is_empty());
+
+    let mut slot = arguments;
+    for (depth, segment) in segments.enumerate() {
+        if depth > JSON_DEPTH {
+            return None;
         }
-        slot = match (slot, index) {
-            _ if depth > JSON_DEPTH => return Err(bad_path()),
-            (Value::Array(items), Some(index)) if index <= items.len() => {
-                items.resize(items.len().max(index + 1), Value::Null);
-                &mut items[index]
-            }
-            (Value::Object(members), None) => members
-                .entry(segment.trim_matches([']', '\'', '"']))
-                .or_insert(Value::Null),
-            _ => return Err(bad_path()),
+        slot = match list_index(segment) {
+            Some(index) => item(slot, index)?,
+            None => member(slot, segment.trim_matches([']', '\'', '"']))?,
         };
     }
-    match partial["stringValue"].as_str() {
-        Some(text) => append_to(slot, text)?,
-        None => {
-            *slot = partial
-                .get("numberValue")
-                .or(partial.get("boolValue"))
-                .cloned()
-                .unwrap_or_default()
-        }
+    Some(slot)
+}
+
+fn list_index(segment: &str) -> Option<usize> {
+    segment.strip_suffix(']')?.parse().ok()
+}
+
+/// A list grows by one item at a time, so that a large index cannot take up memory.
+fn item(list: &mut Value, index: usize) -> Option<&mut Value> {
+    if list.is_null() {
+        *list = json!([]);
     }
-    Ok(())
+    let items = list.as_array_mut()?;
+    if index == items.len() {
+        items.push(Value::Null);
+    }
+    items.get_mut(index)
+}
+
+fn member<'a>(object: &'a mut Value, name: &str) -> Option<&'a mut Value> {
+    if object.is_null() {
+        *object = json!({});
+    }
+    let members = object.as_object_mut()?;
+    Some(members.entry(name).or_insert(Value::Null))
 }

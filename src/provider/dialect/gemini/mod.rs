@@ -1,12 +1,20 @@
 //! Gemini generateContent, at Google AI and on Vertex.
 
 mod arguments;
+mod grounding;
+mod path;
 mod request;
 mod stream;
+mod usage;
+mod wire;
+
+pub(super) use path::resource_prefix;
+pub(super) use request::answer_schema;
 
 use serde_json::Value;
 
-use super::common::{cursor, escaped};
+use super::common::reply::page_cursor;
+use super::common::request::url_escape;
 use super::{Decoder, Dialect, ListRequest, WireRequest};
 use crate::failure::Failure;
 use crate::proto::{Quirks, ThinkingLevel};
@@ -20,51 +28,34 @@ impl Dialect for Gemini {
     }
 
     fn decoder(&self, _: &Prompt<'_>) -> Box<dyn Decoder> {
-        Box::<stream::Stream>::default()
+        Box::<stream::GeminiDecoder>::default()
     }
 
     fn key_header(&self, _: &Home) -> &'static str {
         "x-goog-api-key"
     }
 
-    fn list_models(&self, endpoint: &Target, cursor: Option<&str>) -> Option<ListRequest> {
-        let models = if endpoint.home == Home::Direct {
-            "models?pageSize=1000"
-        } else {
-            "publishers/google/models?pageSize=100"
+    fn list_models(&self, target: &Target, cursor: Option<&str>) -> Option<ListRequest> {
+        let version = path::api_version(target);
+        let models = match target.home {
+            Home::Direct => "models?pageSize=1000",
+            _ => "publishers/google/models?pageSize=100",
         };
-        let page = cursor
-            .map(|token| format!("&pageToken={}", escaped(token)))
-            .unwrap_or_default();
+        let path = match cursor {
+            Some(token) => format!("/{version}/{models}&pageToken={}", url_escape(token)),
+            None => format!("/{version}/{models}"),
+        };
         Some(ListRequest {
-            path: format!("/{}/{models}{page}", version(endpoint)),
+            path,
             headers: Vec::new(),
         })
     }
 
     fn next_page(&self, page: &Value) -> Option<String> {
-        cursor(&page["nextPageToken"])
+        page_cursor(&page["nextPageToken"])
     }
 
     fn thinking_level(&self, level: ThinkingLevel, _: &Quirks) -> ThinkingLevel {
         level.min(ThinkingLevel::Xhigh)
     }
-}
-
-/// What both of Google's dialects put before a resource's name.
-pub(super) fn path_prefix(target: &Target) -> String {
-    let parent = target
-        .home
-        .vertex_parent()
-        .map(|parent| format!("/{parent}"));
-    format!("/{}{}", version(target), parent.unwrap_or_default())
-}
-
-fn version(target: &Target) -> impl std::fmt::Display {
-    let default = if target.home == Home::Direct {
-        "v1"
-    } else {
-        "v1beta1"
-    };
-    escaped(target.quirks.api_version.as_deref().unwrap_or(default))
 }

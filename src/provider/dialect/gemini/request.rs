@@ -1,151 +1,244 @@
-//! The body of a generateContent request.
+//! Encodes a prompt as a generateContent request.
 
 use std::collections::HashMap;
 
 use serde_json::{Value, json};
 
-use super::path_prefix;
+use super::path;
 use crate::failure::Failure;
 use crate::proto::{self as pb, Role, ThinkingLevel, ThinkingStyle, tool_result};
-use crate::provider::dialect::common::{
-    Conversation, Piece, Rules, Turn, arguments, base64, budget, effort, escaped, object, post,
-    result_text, unless_empty, unsupported, with_state,
+use crate::provider::dialect::common::content::{arguments, base64, result_text};
+use crate::provider::dialect::common::conversation::{
+    Conversation, Message, MessageRules, Part, PartKind, State, WireCall,
 };
+use crate::provider::dialect::common::json::{object, unless_empty, with_members};
+use crate::provider::dialect::common::request::{post, unsupported};
+use crate::provider::dialect::common::thinking;
 use crate::provider::dialect::{WireRequest, schema};
 use crate::provider::{Builtin, Format, Home, Prompt};
 
-const RULES: Rules = Rules {
+const RULES: MessageRules = MessageRules {
     system_role: false,
     assistant_files: true,
     result_files: false,
     alternates: false,
 };
+
 /// Google's stand-in for the signature of a call that Gemini did not make.
-const NO_SIGNATURE: &str = "skip_thought_signature_validator";
+const PLACEHOLDER_SIGNATURE: &str = "skip_thought_signature_validator";
 
 pub fn encode(prompt: &Prompt<'_>) -> Result<WireRequest, Failure> {
-    let Conversation { mut system, turns } = Conversation::arrange(prompt, RULES);
-    let format = match prompt.format {
-        Format::Text => object! {},
-        Format::Json => object! { "responseMimeType": "application/json" },
-        Format::Schema(original) => {
-            let adapted = schema::gemini(original);
-            if adapted.is_none() {
-                system = schema::instruct(&system, original).into();
-            }
-            object! { "responseMimeType": "application/json", "responseJsonSchema": adapted }
+    let mut conversation = Conversation::arrange(prompt, RULES);
+    let generation_config = generation_config(prompt, &mut conversation)?;
+
+    let mut system_instruction = None;
+    if !conversation.system.is_empty() {
+        system_instruction = Some(json!({"parts": [{"text": conversation.system}]}));
+    }
+    let mut encoder = ContentEncoder::default();
+    let mut contents = Vec::with_capacity(conversation.messages.len());
+    for message in conversation.messages {
+        contents.push(encoder.content(message));
+    }
+
+    // Gemini needs this to mix its own tools with functions.
+    let mut tool_config = None;
+    if !prompt.tools.is_empty() && !prompt.builtins.is_empty() {
+        tool_config = Some(json!({"includeServerSideToolInvocations": true}));
+    }
+
+    let body = object! {
+        "systemInstruction": system_instruction,
+        "contents": contents,
+        "tools": unless_empty(tools(prompt)),
+        "toolConfig": tool_config,
+        "generationConfig": unless_empty(generation_config),
+        "continuationToken": prompt.continuation,
+    };
+    post(prompt, path::stream_generate_content(prompt.target), body)
+}
+
+/// Returns the schema that Gemini is to enforce. One that it cannot enforce goes into the
+/// conversation's system text instead.
+pub fn answer_schema(original: &Value, conversation: &mut Conversation<'_>) -> Option<Value> {
+    let adapted = schema::gemini(original);
+    if adapted.is_none() {
+        conversation.instruct_schema(original);
+    }
+    adapted
+}
+
+fn generation_config(
+    prompt: &Prompt<'_>,
+    conversation: &mut Conversation<'_>,
+) -> Result<Value, Failure> {
+    let mut config = object! {
+        "maxOutputTokens": prompt.max_output_tokens,
+        "temperature": prompt.temperature,
+        "thinkingConfig": unless_empty(thinking_config(prompt)),
+    };
+    if let Value::Object(members) = output_config(prompt, conversation)? {
+        config = with_members(config, members);
+    }
+    Ok(config)
+}
+
+/// Gemini takes a budget or a level, and not both. Only a budget can turn thinking off.
+fn thinking_config(prompt: &Prompt<'_>) -> Value {
+    let level = prompt.thinking.level;
+    let takes_budget = prompt.target.quirks.thinking_style() == ThinkingStyle::Budget;
+    if takes_budget || level == ThinkingLevel::None {
+        object! {
+            "includeThoughts": prompt.thinking.summaries,
+            "thinkingBudget": thinking::budget(level),
         }
+    } else {
+        object! {
+            "includeThoughts": prompt.thinking.summaries,
+            "thinkingLevel": thinking::effort(level).map(|word| word.to_uppercase()),
+        }
+    }
+}
+
+/// Returns the members of the generation config that say what the model is to produce.
+fn output_config(
+    prompt: &Prompt<'_>,
+    conversation: &mut Conversation<'_>,
+) -> Result<Value, Failure> {
+    match prompt.format {
+        Format::Text => Ok(object! {}),
+        Format::Json => Ok(object! { "responseMimeType": "application/json" }),
+        Format::Schema(original) => Ok(object! {
+            "responseMimeType": "application/json",
+            "responseJsonSchema": answer_schema(original, conversation),
+        }),
         Format::Image {
             aspect_ratio,
             size,
             mime_type,
-        } => image(aspect_ratio, size, mime_type, &prompt.target.home)?,
-        Format::Speech { mp3: true, .. } => return Err(unsupported("speech as MP3")),
-        Format::Speech { voice, .. } => object! {
-            "responseModalities": json!(["AUDIO"]),
-            "speechConfig": (!voice.is_empty()).then(|| json!({"voiceConfig": {"prebuiltVoiceConfig": {"voiceName": voice}}})),
-        },
-    };
-    let settings = object! {
-        "maxOutputTokens": prompt.max_output_tokens,
-        "temperature": prompt.temperature,
-        "thinkingConfig": unless_empty(thinking(prompt)),
-    };
-    let mixes_tools = !prompt.tools.is_empty() && !prompt.builtins.is_empty();
-    let mut ids = HashMap::new();
-    let body = object! {
-        "systemInstruction": (!system.is_empty()).then(|| json!({"parts": [{"text": system}]})),
-        "contents": turns.into_iter().map(|turn| content(turn, &mut ids)).collect::<Value>(),
-        "tools": unless_empty(tools(prompt)),
-        "toolConfig": mixes_tools.then(|| json!({"includeServerSideToolInvocations": true})),
-        "generationConfig": unless_empty(with_state(settings, format.as_object().cloned().unwrap_or_default())),
-        "continuationToken": prompt.continuation,
-    };
-    let publisher = if prompt.target.home == Home::Direct {
-        ""
-    } else {
-        "/publishers/google"
-    };
-    let model = escaped(prompt.target.wire_id.trim_start_matches("models/"));
-    post(
-        prompt,
-        format!(
-            "{}{publisher}/models/{model}:streamGenerateContent?alt=sse",
-            path_prefix(prompt.target)
-        ),
-        body,
-    )
+        } => {
+            if prompt.target.home == Home::Direct && !mime_type.is_empty() {
+                return Err(unsupported("a choice of the image's `mime_type`"));
+            }
+            Ok(image_output(aspect_ratio, size, mime_type))
+        }
+        Format::Speech { mp3: true, .. } => Err(unsupported("speech as MP3")),
+        Format::Speech { voice, .. } => Ok(speech_output(voice)),
+    }
 }
 
-/// `ids` has the ids that Gemini itself gave to calls. Any other is ours alone, and is not sent.
-fn content(turn: Turn<'_>, ids: &mut HashMap<String, Value>) -> Value {
-    let mut is_first_call = true;
-    let parts = turn.pieces.into_iter().map(|(piece, mut state)| {
-        let part = match piece {
-            Piece::Text(text) => object! { "text": text },
-            Piece::File(file) => object! { "inlineData": object! { "mimeType": file.mime_type.as_str(), "data": base64(file) } },
-            Piece::Call(id, call) => {
-                let own_id = ids.entry(id).or_insert(state.shift_remove("id").unwrap_or_default()).clone();
-                object! {
-                    "functionCall": object! { "id": own_id, "name": call.name.as_str(), "args": arguments(call) },
-                    "thoughtSignature": std::mem::take(&mut is_first_call).then_some(NO_SIGNATURE),
-                }
-            }
-            Piece::Result(id, call, result) => {
-                object! { "functionResponse": object! { "id": ids.remove(&id), "name": call.name.as_str(), "response": response(result) } }
-            }
-            Piece::Opaque => object! {},
+fn image_output(aspect_ratio: &str, size: &str, mime_type: &str) -> Value {
+    let image_config = object! {
+        "aspectRatio": unless_empty(aspect_ratio),
+        "imageSize": unless_empty(size),
+        "imageOutputOptions": unless_empty(object! { "mimeType": unless_empty(mime_type) }),
+    };
+    object! {
+        "responseModalities": json!(["TEXT", "IMAGE"]),
+        "imageConfig": unless_empty(image_config),
+    }
+}
+
+fn speech_output(voice: &str) -> Value {
+    let mut output = json!({"responseModalities": ["AUDIO"]});
+    if !voice.is_empty() {
+        output["speechConfig"] =
+            json!({"voiceConfig": {"prebuiltVoiceConfig": {"voiceName": voice}}});
+    }
+    output
+}
+
+/// Encodes the messages of one request.
+#[derive(Default)]
+struct ContentEncoder {
+    /// The id that Gemini itself gave to each unanswered call, by the call's id in the
+    /// conversation. It is null where Gemini gave none, and then no id is sent.
+    gemini_ids: HashMap<String, Value>,
+}
+
+impl ContentEncoder {
+    fn content(&mut self, message: Message<'_>) -> Value {
+        // Gemini signs only the first of parallel calls. A real signature in the call's state
+        // replaces the placeholder.
+        let mut signature = Some(PLACEHOLDER_SIGNATURE);
+
+        let mut parts = Vec::with_capacity(message.parts.len());
+        for Part { kind, mut state } in message.parts {
+            let part = match kind {
+                PartKind::Text(text) => object! { "text": text },
+                PartKind::File(file) => object! { "inlineData": inline_data(file) },
+                PartKind::Call(call) => object! {
+                    "functionCall": self.function_call(call, &mut state),
+                    "thoughtSignature": signature.take(),
+                },
+                PartKind::Result(call, result) => object! {
+                    "functionResponse": self.function_response(&call, result),
+                },
+                PartKind::Opaque => object! {},
+            };
+            parts.push(with_members(part, state));
+        }
+
+        let role = match message.role {
+            Role::Assistant => "model",
+            _ => "user",
         };
-        with_state(part, state)
-    });
-    object! { "role": if turn.role == Role::Assistant { "model" } else { "user" }, "parts": parts.collect::<Value>() }
+        object! { "role": role, "parts": parts }
+    }
+
+    /// Takes Gemini's id out of the state, because it belongs in the call and not beside it.
+    fn function_call(&mut self, WireCall { id, call }: WireCall<'_>, state: &mut State) -> Value {
+        let gemini_id = state.shift_remove("id").unwrap_or_default();
+        let gemini_id = self.gemini_ids.entry(id).or_insert(gemini_id);
+        object! { "id": gemini_id.clone(), "name": call.name.as_str(), "args": arguments(call) }
+    }
+
+    fn function_response(&mut self, answered: &WireCall<'_>, result: &pb::ToolResult) -> Value {
+        let gemini_id = self.gemini_ids.remove(&answered.id);
+        object! {
+            "id": gemini_id,
+            "name": answered.call.name.as_str(),
+            "response": response(result),
+        }
+    }
 }
 
+fn inline_data(file: &pb::Media) -> Value {
+    object! { "mimeType": file.mime_type.as_str(), "data": base64(file) }
+}
+
+/// A response must be an object, so the result is wrapped in one, even if it is a JSON null.
 fn response(result: &pb::ToolResult) -> Value {
     let json = match &result.value {
         Some(tool_result::Value::ResultJson(json)) => serde_json::from_str(json).ok(),
         _ => None,
     };
     let value: Value = json.unwrap_or_else(|| result_text(result).into());
-    [(if result.is_error { "error" } else { "output" }, value)]
-        .into_iter()
-        .collect()
-}
-
-fn thinking(prompt: &Prompt<'_>) -> Value {
-    let level = prompt.thinking.level;
-    let by_budget = level == ThinkingLevel::None
-        || prompt.target.quirks.thinking_style() == ThinkingStyle::Budget;
-    object! {
-        "includeThoughts": prompt.thinking.summaries,
-        "thinkingBudget": budget(level).filter(|_| by_budget),
-        "thinkingLevel": effort(level).filter(|_| !by_budget).map(|name| name.to_uppercase()),
-    }
-}
-
-fn image(aspect_ratio: &str, size: &str, mime_type: &str, home: &Home) -> Result<Value, Failure> {
-    if *home == Home::Direct && !mime_type.is_empty() {
-        return Err(unsupported("a choice of the image's `mime_type`"));
-    }
-    let output = unless_empty(object! { "mimeType": unless_empty(mime_type) });
-    let config = object! { "aspectRatio": unless_empty(aspect_ratio), "imageSize": unless_empty(size), "imageOutputOptions": output };
-    Ok(
-        object! { "responseModalities": json!(["TEXT", "IMAGE"]), "imageConfig": unless_empty(config) },
-    )
+    let name = if result.is_error { "error" } else { "output" };
+    Value::from_iter([(name, value)])
 }
 
 fn tools(prompt: &Prompt<'_>) -> Vec<Value> {
-    let declarations = prompt.tools.iter().map(|tool| {
-        let parameters = schema::gemini_parameters(tool.parameters).into_owned();
-        object! { "name": tool.name, "description": unless_empty(tool.description), "parametersJsonSchema": parameters }
-    });
-    let functions = (!prompt.tools.is_empty())
-        .then(|| object! { "functionDeclarations": declarations.collect::<Value>() });
-    let builtins = prompt.builtins.iter().map(|builtin| match builtin {
-        Builtin::CodeExecution => json!({"codeExecution": {}}),
-        Builtin::Maps => json!({"googleMaps": {}}),
-        Builtin::UrlContext => json!({"urlContext": {}}),
-        Builtin::WebSearch => json!({"googleSearch": {}}),
-    });
-    functions.into_iter().chain(builtins).collect()
+    let mut declarations = Vec::with_capacity(prompt.tools.len());
+    for tool in prompt.tools {
+        declarations.push(object! {
+            "name": tool.name,
+            "description": unless_empty(tool.description),
+            "parametersJsonSchema": schema::gemini_parameters(tool.parameters).into_owned(),
+        });
+    }
+
+    let mut tools = Vec::new();
+    if !declarations.is_empty() {
+        tools.push(object! { "functionDeclarations": declarations });
+    }
+    for builtin in prompt.builtins {
+        tools.push(match builtin {
+            Builtin::CodeExecution => json!({"codeExecution": {}}),
+            Builtin::Maps => json!({"googleMaps": {}}),
+            Builtin::UrlContext => json!({"urlContext": {}}),
+            Builtin::WebSearch => json!({"googleSearch": {}}),
+        });
+    }
+    tools
 }

@@ -3,16 +3,20 @@
 use serde_json::{Value, json};
 
 use super::arguments::add_partial;
+use super::grounding::{add_grounding, add_recitations};
+use super::wire::{Chunk, FunctionCall, InlineData, Part};
 use crate::failure::Failure;
-use crate::proto::{self as pb, SourceKind, StopKind};
-use crate::provider::dialect::common::{
-    Citations, Lenient, call, cut_off, decode_base64, evidence, failed, object, parse, state,
-    stopped, stream_error, text, thought, usage,
-};
+use crate::proto::StopKind;
+use crate::provider::dialect::common::citations::Citations;
+use crate::provider::dialect::common::error::stream_error;
+use crate::provider::dialect::common::json::object;
+use crate::provider::dialect::common::reply::parse;
+use crate::provider::dialect::common::{ending, lenient, model_event};
 use crate::provider::dialect::{Decoder, Frame};
 use crate::provider::{Ending, ModelEvent};
 
-const FILTERS: [&str; 11] = [
+/// The finish reasons that mean that a filter stopped the reply.
+const FILTER_REASONS: [&str; 11] = [
     "SAFETY",
     "RECITATION",
     "LANGUAGE",
@@ -25,55 +29,52 @@ const FILTERS: [&str; 11] = [
     "ESCALATION",
     "MODEL_ARMOR",
 ];
-/// The parts that record work of the provider's own, and what we call each.
-const PROVIDER_RUN: [(&str, &str); 4] = [
-    ("executableCode", "executable_code"),
-    ("codeExecutionResult", "code_execution_result"),
-    ("toolCall", "tool_call"),
-    ("toolResponse", "tool_response"),
-];
 
+/// Emits each part as it comes. A signature is kept with the part that it came on, because it must
+/// go back there.
 #[derive(Default)]
-pub struct Stream {
+pub struct GeminiDecoder {
     ending: Option<Ending>,
-    open_call: Option<Call>,
+    open_call: Option<OpenCall>,
     citations: Citations,
 }
 
-struct Call {
+/// A call whose arguments are still streaming.
+struct OpenCall {
+    id: Value,
     name: String,
     arguments: Value,
-    state: Value,
+    signature: Option<Value>,
 }
 
-impl Decoder for Stream {
+impl Decoder for GeminiDecoder {
     fn frame(&mut self, frame: Frame<'_>, events: &mut Vec<ModelEvent>) -> Result<(), Failure> {
-        let Some(chunk) = parse::<Value>(frame)? else {
+        let Some(json) = parse::<Value>(frame)? else {
             return Ok(());
         };
-        if !chunk["error"].is_null() {
-            return Err(stream_error("", &chunk));
+        let chunk: Chunk<'_> = lenient::read(&json);
+        if chunk.error.is_some() {
+            return Err(stream_error(&json));
         }
-        let candidate = &chunk["candidates"][0];
-        candidate["content"]["parts"]
-            .items()
-            .iter()
-            .try_for_each(|part| self.part(part, events))?;
-        self.ground(candidate, events);
-        events.extend(read_usage(&chunk["usageMetadata"]));
-        if let Some(native) = chunk["promptFeedback"]["blockReason"].as_str() {
-            self.ending = Some(stopped(StopKind::Filtered, native));
-        } else if let Some(native) = candidate["finishReason"].as_str() {
-            self.ending = Some(match (native, candidate["continuationToken"].as_str()) {
-                ("STOP", _) => stopped(StopKind::Completed, native),
-                ("MAX_TOKENS", _) | ("CONTINUATION", None) => stopped(StopKind::Length, native),
-                ("CONTINUATION", Some(token)) => Ending::Unfinished {
-                    native: native.to_owned(),
-                    token: Some(token.to_owned()),
-                },
-                _ if FILTERS.contains(&native) => stopped(StopKind::Filtered, native),
-                _ => failed(native),
-            });
+
+        for part in lenient::items(&json["candidates"][0]["content"]["parts"]) {
+            self.read_part(part, events)?;
+        }
+
+        let candidate = chunk.candidates.into_iter().next().unwrap_or_default();
+        add_grounding(&mut self.citations, candidate.grounding_metadata);
+        add_recitations(&mut self.citations, &candidate.citation_metadata);
+        if let Some(pages) = &candidate.url_context_metadata {
+            events.push(model_event::evidence("url_context", pages));
+        }
+        if let Some(counts) = chunk.usage_metadata.counts() {
+            events.push(counts.into_event());
+        }
+
+        if let Some(native) = chunk.prompt_feedback.block_reason {
+            self.ending = Some(ending::stopped(StopKind::Filtered, native));
+        } else if let Some(native) = candidate.finish_reason {
+            self.ending = Some(ending_of(native, candidate.continuation_token));
         }
         Ok(())
     }
@@ -83,182 +84,162 @@ impl Decoder for Stream {
     }
 
     fn finish(&mut self, events: &mut Vec<ModelEvent>) -> Ending {
-        events.extend(self.citations.take());
+        self.citations.flush(events);
         match self.ending.take() {
+            // A reply cannot be complete in the middle of a call.
             Some(Ending::Stopped {
                 kind: StopKind::Completed,
                 ..
-            }) if self.open_call.is_some() => cut_off(),
-            ending => ending.unwrap_or_else(cut_off),
+            }) if self.open_call.is_some() => ending::cut_off(),
+            Some(ending) => ending,
+            None => ending::cut_off(),
         }
     }
 }
 
-impl Stream {
-    fn part(&mut self, part: &Value, events: &mut Vec<ModelEvent>) -> Result<(), Failure> {
-        let signature = part
-            .get("thoughtSignature")
-            .map(|signature| state(&json!({"thoughtSignature": signature})));
-        let whole = || [ModelEvent::Boundary, state(part)];
-        if let Some(fragment) = part.get("functionCall") {
-            self.call(fragment, &part["thoughtSignature"], events)?;
-        } else if let Some((_, kind)) = PROVIDER_RUN
-            .iter()
-            .find(|(member, _)| part.get(member).is_some())
-        {
-            events.push(evidence(kind, part));
-            events.extend(whole());
-        } else if part["thought"] == true || part["text"] == "" {
+impl GeminiDecoder {
+    fn read_part(&mut self, json: &Value, events: &mut Vec<ModelEvent>) -> Result<(), Failure> {
+        let part: Part<'_> = lenient::read(json);
+        let signature = part.thought_signature;
+
+        if let Some(fragment) = part.function_call {
+            self.read_call(fragment, signature, events)?;
+        } else if let Some(kind) = provider_work_kind(json) {
+            events.push(model_event::evidence(kind, json));
+            keep_whole(json, events);
+        } else if part.thought || part.text == Some("") {
             // An image among the thoughts is a draft, and is not shown.
-            events.extend(thought(part["text"].text()));
-            events.extend(signature.iter().flat_map(|_| whole()));
-        } else if let Some(file) = part.get("inlineData") {
-            let (mime_type, data) = (
-                file["mimeType"].text().to_owned(),
-                decode_base64(file["data"].text())?,
-            );
-            if mime_type.starts_with("audio/") {
-                events.push(ModelEvent::Audio { mime_type, data });
-            } else {
-                events.extend([
-                    ModelEvent::File { mime_type, data },
-                    signature.unwrap_or(ModelEvent::Boundary),
-                ]);
+            model_event::push_thought(events, part.text.unwrap_or_default());
+            if signature.is_some() {
+                keep_whole(json, events);
             }
-        } else if let Some(words) = text(part["text"].text()) {
-            events.extend([words].into_iter().chain(signature));
-        } else if let Some(signature) = part.get("thoughtSignature") {
-            events.extend([
-                ModelEvent::Boundary,
-                state(&json!({"text": "", "thoughtSignature": signature})),
-            ]);
+        } else if let Some(file) = &part.inline_data {
+            read_file(file, signature, events)?;
+        } else if let Some(text) = part.text {
+            model_event::push_text(events, text);
+            if let Some(signature) = signature {
+                events.push(signature_state(signature));
+            }
+        } else if let Some(signature) = signature {
+            keep_whole(&json!({"text": "", "thoughtSignature": signature}), events);
         }
         Ok(())
     }
 
-    fn call(
+    fn read_call(
         &mut self,
-        fragment: &Value,
-        signature: &Value,
+        fragment: FunctionCall<'_>,
+        signature: Option<Value>,
         events: &mut Vec<ModelEvent>,
     ) -> Result<(), Failure> {
-        if let Some(name) = fragment["name"].as_str() {
+        let last_argument = fragment.partial_args.last();
+        let will_continue =
+            fragment.will_continue || last_argument.is_some_and(|last| last.will_continue);
+
+        if let Some(name) = fragment.name {
             self.close_call(events);
-            let arguments = fragment.get("args").cloned().unwrap_or_else(|| json!({}));
-            let state =
-                object! { "id": fragment["id"].clone(), "thoughtSignature": signature.clone() };
-            self.open_call = Some(Call {
+            self.open_call = Some(OpenCall {
+                id: fragment.id,
                 name: name.to_owned(),
-                arguments,
-                state,
+                arguments: fragment.args.unwrap_or_else(|| json!({})),
+                signature,
             });
         }
-        if let Some(open) = &mut self.open_call {
-            fragment["partialArgs"]
-                .items()
-                .iter()
-                .try_for_each(|partial| add_partial(&mut open.arguments, partial))?;
+        if let Some(call) = &mut self.open_call {
+            for partial in fragment.partial_args {
+                add_partial(&mut call.arguments, partial)?;
+            }
         }
-        let goes_on = |piece: &Value| piece["willContinue"] == true;
-        if !goes_on(fragment) && !fragment["partialArgs"].items().last().is_some_and(goes_on) {
+        if !will_continue {
             self.close_call(events);
         }
         Ok(())
     }
 
     fn close_call(&mut self, events: &mut Vec<ModelEvent>) {
-        if let Some(done) = self.open_call.take() {
-            events.extend([
-                call(
-                    done.state["id"].text(),
-                    &done.name,
-                    done.arguments.to_string(),
-                ),
-                state(&done.state),
-            ]);
-        }
-    }
+        let Some(call) = self.open_call.take() else {
+            return;
+        };
+        let id = call.id.as_str().unwrap_or_default();
+        events.push(model_event::call(
+            id,
+            &call.name,
+            call.arguments.to_string(),
+        ));
 
-    fn ground(&mut self, candidate: &Value, events: &mut Vec<ModelEvent>) {
-        let metadata = &candidate["groundingMetadata"];
-        let mut cite = |chunk: &Value, span| {
-            let kinds = [
-                ("web", SourceKind::Web),
-                ("maps", SourceKind::Place),
-                ("retrievedContext", SourceKind::Document),
-            ];
-            if let Some((source, kind)) = kinds
-                .into_iter()
-                .find_map(|(member, kind)| Some((chunk.get(member)?, kind)))
-            {
-                self.citations
-                    .add(source["uri"].text(), source["title"].text(), kind, span);
-            }
-        };
-        let span = |segment: &Value| {
-            Some((
-                segment["startIndex"].count() as usize,
-                segment["endIndex"].count() as usize,
-            ))
-        };
-        metadata["groundingChunks"]
-            .items()
-            .iter()
-            .for_each(|chunk| cite(chunk, None));
-        for support in metadata["groundingSupports"].items() {
-            for index in support["groundingChunkIndices"].items() {
-                cite(
-                    &metadata["groundingChunks"][index.count() as usize],
-                    span(&support["segment"]),
-                );
-            }
-        }
-        let recited = &candidate["citationMetadata"];
-        for source in recited["citationSources"]
-            .items()
-            .iter()
-            .chain(recited["citations"].items())
-        {
-            self.citations.add(
-                source["uri"].text(),
-                source["title"].text(),
-                SourceKind::Web,
-                span(source),
-            );
-        }
-        if metadata
-            .get("webSearchQueries")
-            .or(metadata.get("searchEntryPoint"))
-            .is_some()
-        {
-            let (queries, entry_point) = (
-                metadata["webSearchQueries"].clone(),
-                metadata["searchEntryPoint"].clone(),
-            );
-            self.citations.describe(
-                &object! { "webSearchQueries": queries, "searchEntryPoint": entry_point },
-            );
-        }
-        events.extend(
-            candidate
-                .get("urlContextMetadata")
-                .map(|pages| evidence("url_context", pages)),
-        );
+        let state = object! { "id": call.id, "thoughtSignature": call.signature };
+        events.push(model_event::state(&state));
     }
 }
 
-fn read_usage(counts: &Value) -> Option<ModelEvent> {
-    let reasoning_tokens = counts["thoughtsTokenCount"].count();
-    Some(usage(pb::Usage {
-        input_tokens: counts
-            .get("promptTokenCount")?
-            .count()
-            .saturating_add(counts["toolUsePromptTokenCount"].count()),
-        output_tokens: counts["candidatesTokenCount"]
-            .count()
-            .saturating_add(reasoning_tokens),
-        reasoning_tokens,
-        cache_read_tokens: counts["cachedContentTokenCount"].count(),
-        ..Default::default()
-    }))
+/// Returns the kind of evidence that a part is, if it records work that the provider did itself.
+fn provider_work_kind(part: &Value) -> Option<&'static str> {
+    let has = |member: &str| part.get(member).is_some();
+    if has("executableCode") {
+        Some("executable_code")
+    } else if has("codeExecutionResult") {
+        Some("code_execution_result")
+    } else if has("toolCall") {
+        Some("tool_call")
+    } else if has("toolResponse") {
+        Some("tool_response")
+    } else {
+        None
+    }
+}
+
+/// Keeps a part as state of its own, so that it goes back unchanged.
+fn keep_whole(part: &Value, events: &mut Vec<ModelEvent>) {
+    events.push(ModelEvent::Boundary);
+    events.push(model_event::state(part));
+}
+
+fn read_file(
+    file: &InlineData<'_>,
+    signature: Option<Value>,
+    events: &mut Vec<ModelEvent>,
+) -> Result<(), Failure> {
+    if file.mime_type.starts_with("audio/") {
+        events.push(model_event::audio(file.mime_type, file.data)?);
+        return Ok(());
+    }
+
+    events.push(model_event::file(file.mime_type, file.data)?);
+    events.push(signature.map_or(ModelEvent::Boundary, signature_state));
+    Ok(())
+}
+
+fn signature_state(signature: Value) -> ModelEvent {
+    model_event::state(&json!({"thoughtSignature": signature}))
+}
+
+fn ending_of(native: &str, continuation_token: Option<&str>) -> Ending {
+    match (native, continuation_token) {
+        ("STOP", _) => ending::stopped(StopKind::Completed, native),
+        ("CONTINUATION", Some(token)) => ending::unfinished(native, Some(token.to_owned())),
+        ("CONTINUATION" | "MAX_TOKENS", _) => ending::stopped(StopKind::Length, native),
+        _ if FILTER_REASONS.contains(&native) => ending::stopped(StopKind::Filtered, native),
+        _ => ending::failed(native),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::proto::ErrorReason;
+    use crate::provider::dialect::common::testing::decode;
+
+    #[test]
+    fn an_error_chunk_fails_the_reply() {
+        let chunk = json!({"error": {"code": 429, "message": null, "details": [null]}});
+        let failure = decode::<GeminiDecoder>("", &chunk).unwrap_err();
+        assert_eq!(failure.reason(), ErrorReason::RateLimit);
+    }
+
+    #[test]
+    fn an_unknown_part_is_passed_over() {
+        let content = json!({"parts": [{"unknown": {}}, null, {"text": 1}]});
+        let chunk = json!({"candidates": [{"content": content}], "error": null});
+        assert_eq!(decode::<GeminiDecoder>("", &chunk), Ok(Vec::new()));
+    }
 }

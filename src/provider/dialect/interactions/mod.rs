@@ -1,7 +1,10 @@
 //! Gemini Interactions, at Google AI and on Vertex.
 
+mod continuation;
 mod request;
 mod stream;
+mod usage;
+mod wire;
 
 use serde_json::Value;
 
@@ -19,15 +22,15 @@ impl Dialect for Interactions {
     }
 
     fn decoder(&self, _: &Prompt<'_>) -> Box<dyn Decoder> {
-        Box::<stream::Stream>::default()
+        Box::<stream::InteractionsDecoder>::default()
     }
 
     fn key_header(&self, home: &Home) -> &'static str {
         Gemini.key_header(home)
     }
 
-    fn list_models(&self, endpoint: &Target, cursor: Option<&str>) -> Option<ListRequest> {
-        Gemini.list_models(endpoint, cursor)
+    fn list_models(&self, target: &Target, cursor: Option<&str>) -> Option<ListRequest> {
+        Gemini.list_models(target, cursor)
     }
 
     fn next_page(&self, page: &Value) -> Option<String> {

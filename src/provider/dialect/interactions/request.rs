@@ -1,18 +1,22 @@
-//! The body of a request for an interaction.
+//! Encodes a prompt as a request for an interaction.
 
 use serde_json::{Value, json};
 
+use super::continuation::Continuation;
 use crate::failure::Failure;
 use crate::proto::{self as pb, Role};
-use crate::provider::dialect::common::{
-    Conversation, Piece, Rules, Turn, arguments, base64, effort, object, post, result_text,
-    unless_empty, with_state,
+use crate::provider::dialect::common::content::{arguments, base64, result_text};
+use crate::provider::dialect::common::conversation::{
+    Conversation, Message, MessageRules, Part, PartKind, WireCall,
 };
-use crate::provider::dialect::gemini::path_prefix;
+use crate::provider::dialect::common::json::{object, unless_empty, with_members};
+use crate::provider::dialect::common::request::post;
+use crate::provider::dialect::common::thinking;
+use crate::provider::dialect::gemini::{answer_schema, resource_prefix};
 use crate::provider::dialect::{WireRequest, schema};
 use crate::provider::{Builtin, Format, Prompt};
 
-const RULES: Rules = Rules {
+const RULES: MessageRules = MessageRules {
     system_role: false,
     assistant_files: true,
     result_files: true,
@@ -20,126 +24,190 @@ const RULES: Rules = Rules {
 };
 
 pub fn encode(prompt: &Prompt<'_>) -> Result<WireRequest, Failure> {
-    let Conversation { mut system, turns } = Conversation::arrange(prompt, RULES);
-    let json = |schema: Option<Value>| object! { "type": "text", "mime_type": "application/json", "schema": schema };
-    let mut speech = None;
-    let format = match prompt.format {
-        Format::Text => Value::Null,
-        Format::Json => json(None),
-        Format::Schema(original) => json(schema::gemini(original).or_else(|| {
-            system = schema::instruct(&system, original).into();
-            None
-        })),
+    let mut conversation = Conversation::arrange(prompt, RULES);
+    let response_format = response_format(prompt.format, &mut conversation);
+
+    let continuation = prompt.continuation.and_then(Continuation::decode);
+    let mut previous_interaction_id = prompt.previous_interaction_id;
+    let mut input = None;
+    match &continuation {
+        // A stored interaction has the input already, and the reply goes on from it.
+        Some(unfinished) if prompt.store && !unfinished.interaction_id.is_empty() => {
+            previous_interaction_id = Some(unfinished.interaction_id);
+        }
+        _ => input = Some(steps(conversation.messages)),
+    }
+
+    let body = object! {
+        "model": prompt.target.wire_id.as_str(),
+        "system_instruction": unless_empty(conversation.system),
+        "input": input,
+        "tools": unless_empty(tools(prompt)),
+        "response_format": response_format,
+        "generation_config": unless_empty(generation_config(prompt)),
+        "previous_interaction_id": previous_interaction_id,
+        "continuation_token": continuation.map(|continuation| continuation.token),
+        "store": prompt.store,
+        "stream": true,
+    };
+    post(
+        prompt,
+        resource_prefix(prompt.target) + "/interactions",
+        body,
+    )
+}
+
+fn response_format(format: Format<'_>, conversation: &mut Conversation<'_>) -> Option<Value> {
+    match format {
+        Format::Text => None,
+        Format::Json => Some(object! { "type": "text", "mime_type": "application/json" }),
+        Format::Schema(original) => Some(object! {
+            "type": "text",
+            "mime_type": "application/json",
+            "schema": answer_schema(original, conversation),
+        }),
         Format::Image {
             aspect_ratio,
             size,
             mime_type,
-        } => object! {
+        } => Some(object! {
             "type": "image",
             "aspect_ratio": unless_empty(aspect_ratio),
             "image_size": unless_empty(size),
             "mime_type": unless_empty(mime_type),
-        },
-        Format::Speech { voice, mp3 } => {
-            speech = (!voice.is_empty()).then(|| json!([{"voice": voice}]));
-            json!({"type": "audio", "mime_type": if mp3 { "audio/mp3" } else { "audio/l16" }})
-        }
-    };
-    let settings = object! {
-        "max_output_tokens": prompt.max_output_tokens,
-        "temperature": prompt.temperature,
-        "thinking_level": effort(prompt.thinking.level),
-        "thinking_summaries": prompt.thinking.summaries.map(|wanted| if wanted { "auto" } else { "none" }),
-        "speech_config": speech,
-    };
-    let mut steps = Vec::new();
-    turns
-        .into_iter()
-        .for_each(|turn| add_turn(turn, &mut steps));
-    // A kept interaction has the input already, and is what the reply goes on from.
-    let (unfinished, token) = prompt
-        .continuation
-        .and_then(|both| both.split_once(' '))
-        .unzip();
-    let kept = unfinished.filter(|id| prompt.store && !id.is_empty());
-    let body = object! {
-        "model": prompt.target.wire_id.as_str(),
-        "system_instruction": unless_empty(system),
-        "input": kept.is_none().then_some(steps),
-        "tools": unless_empty(tools(prompt)),
-        "response_format": format,
-        "generation_config": unless_empty(settings),
-        "previous_interaction_id": kept.or(prompt.previous_interaction_id),
-        "continuation_token": token,
-        "store": prompt.store,
-        "stream": true,
-    };
-    post(prompt, path_prefix(prompt.target) + "/interactions", body)
-}
-
-fn add_turn(turn: Turn<'_>, steps: &mut Vec<Value>) {
-    let (kind, first) = (
-        if turn.role == Role::Assistant {
-            "model_output"
-        } else {
-            "user_input"
-        },
-        steps.len(),
-    );
-    for (piece, state) in turn.pieces {
-        let content = match piece {
-            Piece::Text(text) => object! { "type": "text", "text": text },
-            Piece::File(media) => file(media),
-            Piece::Call(id, call) => {
-                let step = object! { "type": "function_call", "id": id, "name": call.name.as_str(), "arguments": arguments(call) };
-                steps.push(with_state(step, state));
-                continue;
-            }
-            Piece::Result(id, call, result) => {
-                let text = object! { "type": "text", "text": result_text(result) };
-                steps.push(object! {
-                    "type": "function_result",
-                    "call_id": id,
-                    "name": call.name.as_str(),
-                    "result": [text].into_iter().chain(result.media.iter().map(file)).collect::<Value>(),
-                    "is_error": result.is_error.then_some(true),
-                });
-                continue;
-            }
-            Piece::Opaque => {
-                steps.push(state.into());
-                continue;
-            }
-        };
-        match steps[first..]
-            .last_mut()
-            .filter(|step| step["type"] == kind)
-            .and_then(|step| step["content"].as_array_mut())
-        {
-            Some(contents) => contents.push(content),
-            None => steps.push(object! { "type": kind, "content": vec![content] }),
+        }),
+        Format::Speech { mp3, .. } => {
+            let mime_type = if mp3 { "audio/mp3" } else { "audio/l16" };
+            Some(object! { "type": "audio", "mime_type": mime_type })
         }
     }
 }
 
-fn file(file: &pb::Media) -> Value {
-    let kind = file
-        .mime_type
-        .split('/')
-        .next()
-        .filter(|kind| ["image", "audio", "video"].contains(kind));
-    object! { "type": kind.unwrap_or("document"), "mime_type": file.mime_type.as_str(), "data": base64(file) }
+fn generation_config(prompt: &Prompt<'_>) -> Value {
+    let thinking_summaries = match prompt.thinking.summaries {
+        Some(true) => Some("auto"),
+        Some(false) => Some("none"),
+        None => None,
+    };
+    let speech_config = match prompt.format {
+        Format::Speech { voice, .. } if !voice.is_empty() => Some(json!([{"voice": voice}])),
+        _ => None,
+    };
+    object! {
+        "max_output_tokens": prompt.max_output_tokens,
+        "temperature": prompt.temperature,
+        "thinking_level": thinking::effort(prompt.thinking.level),
+        "thinking_summaries": thinking_summaries,
+        "speech_config": speech_config,
+    }
+}
+
+fn steps(messages: Vec<Message<'_>>) -> Vec<Value> {
+    let mut steps = Vec::with_capacity(messages.len());
+    for message in messages {
+        let mut writer = StepWriter::new(&mut steps, message.role);
+        for part in message.parts {
+            writer.add(part);
+        }
+    }
+    steps
+}
+
+/// Adds the steps of one message. Text and files that follow each other share a step, and any
+/// other part is a step of its own.
+struct StepWriter<'a> {
+    steps: &'a mut Vec<Value>,
+    /// Where the message's own steps start.
+    first_step: usize,
+    /// The type of a step that holds text and files.
+    content_step_type: &'static str,
+}
+
+impl<'a> StepWriter<'a> {
+    fn new(steps: &'a mut Vec<Value>, role: Role) -> Self {
+        let content_step_type = match role {
+            Role::Assistant => "model_output",
+            _ => "user_input",
+        };
+        Self {
+            first_step: steps.len(),
+            steps,
+            content_step_type,
+        }
+    }
+
+    fn add(&mut self, Part { kind, state }: Part<'_>) {
+        match kind {
+            PartKind::Text(text) => self.add_content(object! { "type": "text", "text": text }),
+            PartKind::File(file) => self.add_content(file_content(file)),
+            PartKind::Call(call) => self.steps.push(with_members(call_step(call), state)),
+            PartKind::Result(call, result) => self.steps.push(result_step(call, result)),
+            PartKind::Opaque => self.steps.push(state.into()),
+        }
+    }
+
+    fn add_content(&mut self, content: Value) {
+        let step_type = self.content_step_type;
+        if let Some(last) = self.steps[self.first_step..].last_mut()
+            && last["type"] == step_type
+            && let Value::Array(contents) = &mut last["content"]
+        {
+            contents.push(content);
+            return;
+        }
+        self.steps
+            .push(object! { "type": step_type, "content": vec![content] });
+    }
+}
+
+fn call_step(WireCall { id, call }: WireCall<'_>) -> Value {
+    object! {
+        "type": "function_call",
+        "id": id,
+        "name": call.name.as_str(),
+        "arguments": arguments(call),
+    }
+}
+
+fn result_step(WireCall { id, call }: WireCall<'_>, result: &pb::ToolResult) -> Value {
+    let mut contents = vec![object! { "type": "text", "text": result_text(result) }];
+    contents.extend(result.media.iter().map(file_content));
+    object! {
+        "type": "function_result",
+        "call_id": id,
+        "name": call.name.as_str(),
+        "result": contents,
+        "is_error": result.is_error.then_some(true),
+    }
+}
+
+fn file_content(file: &pb::Media) -> Value {
+    let top_level_type = file.mime_type.split('/').next().unwrap_or_default();
+    let kind = match top_level_type {
+        "image" | "audio" | "video" => top_level_type,
+        _ => "document",
+    };
+    object! { "type": kind, "mime_type": file.mime_type.as_str(), "data": base64(file) }
 }
 
 fn tools(prompt: &Prompt<'_>) -> Vec<Value> {
-    let functions = prompt.tools.iter().map(|tool| {
-        let parameters = schema::gemini_parameters(tool.parameters).into_owned();
-        object! { "type": "function", "name": tool.name, "description": unless_empty(tool.description), "parameters": parameters }
-    });
-    let builtins = prompt.builtins.iter().map(|builtin| match builtin {
-        Builtin::Maps => json!({"type": "google_maps"}),
-        Builtin::WebSearch => json!({"type": "google_search"}),
-        Builtin::CodeExecution | Builtin::UrlContext => json!({"type": builtin.name()}),
-    });
-    functions.chain(builtins).collect()
+    let mut tools = Vec::with_capacity(prompt.tools.len());
+    for tool in prompt.tools {
+        tools.push(object! {
+            "type": "function",
+            "name": tool.name,
+            "description": unless_empty(tool.description),
+            "parameters": schema::gemini_parameters(tool.parameters).into_owned(),
+        });
+    }
+    for builtin in prompt.builtins {
+        let kind = match builtin {
+            Builtin::CodeExecution => "code_execution",
+            Builtin::Maps => "google_maps",
+            Builtin::UrlContext => "url_context",
+            Builtin::WebSearch => "google_search",
+        };
+        tools.push(object! { "type": kind });
+    }
+    tools
 }

@@ -1,232 +1,264 @@
-//! Decodes an interaction's events. Steps are rebuilt from their deltas, as the last event may omit them.
+//! Decodes an interaction's events. Steps are rebuilt from their deltas, because the last event may
+//! omit them.
 
 use serde_json::Value;
 
+use super::continuation::Continuation;
+use super::wire::{Annotation, Delta, Event, FunctionCallStep, Interaction, ThoughtStep};
 use crate::failure::Failure;
-use crate::proto::{self as pb, SourceKind, StopKind};
-use crate::provider::dialect::common::{
-    Citations, Lenient, append, append_to, call, call_state, cut_off, decode_base64, evidence,
-    failed, object, parse, state, stopped, stream_error, text, thought, unless_empty, usage,
-};
+use crate::proto::{SourceKind, StopKind};
+use crate::provider::dialect::common::citations::{Citations, offset_or_zero};
+use crate::provider::dialect::common::error::stream_error;
+use crate::provider::dialect::common::json::{object, unless_empty};
+use crate::provider::dialect::common::reply::{append, append_to_value, parse};
+use crate::provider::dialect::common::{ending, lenient, model_event};
 use crate::provider::dialect::{Decoder, Frame};
 use crate::provider::{Ending, ModelEvent};
 
+/// Emits text, thoughts and files as they come, and a step's call or state when the step stops.
 #[derive(Default)]
-pub struct Stream {
-    steps: Vec<Step>,
+pub struct InteractionsDecoder {
+    open_steps: Vec<OpenStep>,
+    /// The length of the reply's text so far.
     text_bytes: usize,
     citations: Citations,
     ending: Option<Ending>,
 }
 
-struct Step {
+struct OpenStep {
     index: Value,
-    value: Value,
+    /// The step as it will go back. It is always an object.
+    json: Value,
     /// A call's arguments, or a thought's summary.
     streamed: String,
+    /// Where the step starts in the reply's text.
     text_start: usize,
 }
 
-impl Decoder for Stream {
+impl Decoder for InteractionsDecoder {
     fn frame(&mut self, frame: Frame<'_>, events: &mut Vec<ModelEvent>) -> Result<(), Failure> {
-        let Some(event) = parse::<Value>(frame)? else {
+        let Some(json) = parse::<Value>(frame)? else {
             return Ok(());
         };
+        let event: Event<'_> = lenient::read(&json);
+        if let Some(id) = event.interaction.id {
+            events.push(ModelEvent::InteractionId(id.to_owned()));
+        }
+
         let position = self
-            .steps
+            .open_steps
             .iter()
-            .rposition(|step| step.index == event["index"]);
-        events.extend(
-            event["interaction"]["id"]
-                .as_str()
-                .map(|id| ModelEvent::InteractionId(id.to_owned())),
-        );
-        match (event["event_type"].as_str().unwrap_or(frame.name), position) {
-            ("step.start", _) if event["step"].is_object() => {
-                let (index, value) = (event["index"].clone(), event["step"].clone());
-                self.steps.push(Step {
-                    index,
-                    value,
-                    streamed: String::new(),
-                    text_start: self.text_bytes,
-                });
-                for content in event["step"]["content"]
-                    .items()
-                    .iter()
-                    .chain(event["step"]["summary"].items())
-                {
-                    self.delta(self.steps.len() - 1, content, events)?;
-                }
+            .rposition(|step| step.index == event.index);
+        match (event.event_type.unwrap_or(frame.name), position) {
+            ("step.start", _) if json["step"].is_object() => {
+                self.open_step(event.index, &json["step"], events)?;
             }
-            ("step.delta", Some(position)) => self.delta(position, &event["delta"], events)?,
-            ("step.stop", Some(position)) => self.steps.remove(position).close(events),
-            ("interaction.completed", _) => self.complete(&event["interaction"], events),
-            _ if !event["error"].is_null() => return Err(stream_error("", &event)),
+            ("step.delta", Some(position)) => self.read_delta(position, &json["delta"], events)?,
+            ("step.stop", Some(position)) => self.open_steps.remove(position).close(events),
+            ("interaction.completed", _) => self.complete(&event.interaction, events),
+            _ if event.error.is_some() => return Err(stream_error(&json)),
             _ => {}
         }
         Ok(())
     }
 
     fn holds_output(&self) -> bool {
-        self.steps.iter().any(|step| !step.streamed.is_empty())
+        self.open_steps.iter().any(|step| !step.streamed.is_empty())
     }
 
     fn finish(&mut self, events: &mut Vec<ModelEvent>) -> Ending {
-        events.extend(self.citations.take());
-        self.ending.take().unwrap_or_else(cut_off)
+        self.citations.flush(events);
+        self.ending.take().unwrap_or_else(ending::cut_off)
     }
 }
 
-impl Stream {
-    fn delta(
+impl InteractionsDecoder {
+    fn open_step(
         &mut self,
-        position: usize,
-        delta: &Value,
+        index: Value,
+        step: &Value,
         events: &mut Vec<ModelEvent>,
     ) -> Result<(), Failure> {
-        let step = &mut self.steps[position];
-        match (step.value["type"].text(), delta["type"].text()) {
-            ("thought", "thought_summary" | "text") => {
-                let summary = delta.get("content").unwrap_or(delta)["text"].text();
-                events.extend(thought(summary));
-                append(&mut step.streamed, summary)?;
-            }
-            (_, "thought_signature") => {
-                append_to(&mut step.value["signature"], delta["signature"].text())?
-            }
-            (_, "arguments_delta") => append(&mut step.streamed, delta["arguments"].text())?,
-            ("model_output", "text") => {
-                self.text_bytes += delta["text"].text().len();
-                events.extend(text(delta["text"].text()));
-            }
-            ("model_output", "audio") => {
-                let mut mime_type = delta["mime_type"]
-                    .as_str()
-                    .unwrap_or("audio/l16")
-                    .to_owned();
-                mime_type.extend(
-                    delta["sample_rate"]
-                        .as_u64()
-                        .map(|rate| format!(";rate={rate}")),
-                );
-                mime_type.extend(
-                    delta["channels"]
-                        .as_u64()
-                        .map(|channels| format!(";channels={channels}")),
-                );
-                events.push(ModelEvent::Audio {
-                    mime_type,
-                    data: decode_base64(delta["data"].text())?,
-                });
-            }
-            ("model_output", "image" | "video" | "document") if delta["data"].is_string() => {
-                let file = ModelEvent::File {
-                    mime_type: delta["mime_type"].text().to_owned(),
-                    data: decode_base64(delta["data"].text())?,
-                };
-                events.extend([file, ModelEvent::Boundary]);
-            }
-            (kind, delta_kind) if kind == delta_kind => {
-                delta
-                    .as_object()
-                    .into_iter()
-                    .flatten()
-                    .for_each(|(name, member)| step.value[name] = member.clone());
-            }
-            _ => {}
-        }
-        for annotation in delta["annotations"].items() {
-            let offset = |name: &str| step.text_start + annotation[name].count() as usize;
-            let (kind, title) = match annotation["type"].text() {
-                "place_citation" => (SourceKind::Place, "name"),
-                "file_citation" => (SourceKind::Document, "file_name"),
-                _ => (SourceKind::Web, "title"),
-            };
-            self.citations.add(
-                annotation["url"].text(),
-                annotation[title].text(),
-                kind,
-                Some((offset("start_index"), offset("end_index"))),
-            );
+        let position = self.open_steps.len();
+        self.open_steps.push(OpenStep {
+            index,
+            json: step.clone(),
+            streamed: String::new(),
+            text_start: self.text_bytes,
+        });
+
+        let content = lenient::items(&step["content"]);
+        let summary = lenient::items(&step["summary"]);
+        for delta in content.iter().chain(summary) {
+            self.read_delta(position, delta, events)?;
         }
         Ok(())
     }
 
-    fn complete(&mut self, interaction: &Value, events: &mut Vec<ModelEvent>) {
-        self.steps.drain(..).for_each(|step| step.close(events));
-        let counts = &interaction["usage"];
-        let reasoning_tokens = counts["total_thought_tokens"].count();
-        events.push(usage(pb::Usage {
-            input_tokens: counts["total_input_tokens"]
-                .count()
-                .saturating_add(counts["total_tool_use_tokens"].count()),
-            output_tokens: counts["total_output_tokens"]
-                .count()
-                .saturating_add(reasoning_tokens),
-            reasoning_tokens,
-            cache_read_tokens: counts["total_cached_tokens"].count(),
-            ..Default::default()
-        }));
-        let native = interaction["status"].text();
-        self.ending = Some(match (native, interaction["continuation_token"].as_str()) {
-            ("completed" | "requires_action", _) => stopped(StopKind::Completed, native),
-            ("requires_continuation" | "incomplete", Some(token)) => {
-                // The encoder needs the id too, and the token is all that comes back to it.
-                let token = format!("{} {token}", interaction["id"].text());
-                Ending::Unfinished {
-                    native: native.to_owned(),
-                    token: Some(token),
+    fn read_delta(
+        &mut self,
+        position: usize,
+        json: &Value,
+        events: &mut Vec<ModelEvent>,
+    ) -> Result<(), Failure> {
+        let delta: Delta<'_> = lenient::read(json);
+        let step = &mut self.open_steps[position];
+
+        match (lenient::type_of(&step.json), delta.kind) {
+            ("thought", "thought_summary" | "text") => {
+                let summary = delta.content.map_or(delta.text, |content| content.text);
+                model_event::push_thought(events, summary);
+                append(&mut step.streamed, summary)?;
+            }
+            (_, "thought_signature") => {
+                append_to_value(&mut step.json["signature"], delta.signature)?;
+            }
+            (_, "arguments_delta") => append(&mut step.streamed, delta.arguments)?,
+            ("model_output", "text") => {
+                self.text_bytes += delta.text.len();
+                model_event::push_text(events, delta.text);
+            }
+            ("model_output", "audio") => events.push(audio_event(&delta)?),
+            ("model_output", "image" | "video" | "document") => {
+                if let Some(base64) = delta.data {
+                    events.push(model_event::file(
+                        delta.mime_type.unwrap_or_default(),
+                        base64,
+                    )?);
+                    events.push(ModelEvent::Boundary);
                 }
             }
-            ("requires_continuation" | "incomplete" | "budget_exceeded", _) => {
-                stopped(StopKind::Length, native)
-            }
-            ("cancelled", _) => stopped(StopKind::Cancelled, native),
-            ("queued" | "in_progress" | "idle", _) => cut_off(),
-            _ => failed(native),
-        });
+            (step_kind, delta_kind) if step_kind == delta_kind => step.merge(json),
+            _ => {}
+        }
+
+        for annotation in &delta.annotations {
+            cite(&mut self.citations, annotation, step.text_start);
+        }
+        Ok(())
+    }
+
+    fn complete(&mut self, interaction: &Interaction<'_>, events: &mut Vec<ModelEvent>) {
+        for step in self.open_steps.drain(..) {
+            step.close(events);
+        }
+        events.push(interaction.usage.counts().into_event());
+        self.ending = Some(ending_of(interaction));
     }
 }
 
-impl Step {
-    fn close(self, events: &mut Vec<ModelEvent>) {
-        let Self {
-            mut value,
-            streamed,
-            ..
-        } = self;
-        match value["type"].text() {
-            "model_output" => events.push(ModelEvent::Boundary),
-            // An unsigned thought is refused when it is sent back.
-            "thought" if value["signature"].text().is_empty() => events.push(ModelEvent::Boundary),
-            "thought" => {
-                let summary = (!streamed.is_empty())
-                    .then(|| vec![object! { "type": "text", "text": streamed }]);
-                events.push(state(&object! { "type": "thought", "signature": value["signature"].take(), "summary": summary }));
-            }
-            "function_call" => {
-                let given = || {
-                    value
-                        .get("arguments")
-                        .map(Value::to_string)
-                        .unwrap_or_default()
-                };
-                events.push(call(
-                    value["id"].text(),
-                    value["name"].text(),
-                    if streamed.is_empty() {
-                        given()
-                    } else {
-                        streamed
-                    },
-                ));
-                let signature = unless_empty(value["signature"].take());
-                events.push(call_state(
-                    value["id"].text(),
-                    object! { "signature": signature },
-                ));
-            }
-            kind => events.extend([evidence(kind, &value), ModelEvent::Boundary, state(&value)]),
+impl OpenStep {
+    /// A delta of the step's own type carries members of the step, such as a search's queries.
+    fn merge(&mut self, delta: &Value) {
+        for (name, value) in delta.as_object().into_iter().flatten() {
+            self.json[name] = value.clone();
         }
+    }
+
+    fn close(self, events: &mut Vec<ModelEvent>) {
+        match lenient::type_of(&self.json) {
+            "model_output" => events.push(ModelEvent::Boundary),
+            "thought" => self.close_thought(events),
+            "function_call" => self.close_call(events),
+            // Any other step, known or not, is evidence and goes back whole.
+            kind => {
+                events.push(model_event::evidence(kind, &self.json));
+                events.push(ModelEvent::Boundary);
+                events.push(model_event::state(&self.json));
+            }
+        }
+    }
+
+    fn close_thought(self, events: &mut Vec<ModelEvent>) {
+        let thought: ThoughtStep<'_> = lenient::read(&self.json);
+        // An unsigned thought would be refused if it were sent back.
+        if thought.signature.is_empty() {
+            events.push(ModelEvent::Boundary);
+            return;
+        }
+
+        let mut state = object! { "type": "thought", "signature": thought.signature };
+        if !self.streamed.is_empty() {
+            state["summary"] = vec![object! { "type": "text", "text": self.streamed }].into();
+        }
+        events.push(model_event::state(&state));
+    }
+
+    fn close_call(self, events: &mut Vec<ModelEvent>) {
+        let call: FunctionCallStep<'_> = lenient::read(&self.json);
+        let arguments = match call.arguments {
+            Some(arguments) if self.streamed.is_empty() => arguments.to_string(),
+            _ => self.streamed,
+        };
+        let state = object! { "signature": unless_empty(call.signature) };
+
+        events.push(model_event::call(call.id, call.name, arguments));
+        events.push(model_event::call_state(call.id, state));
+    }
+}
+
+fn audio_event(delta: &Delta<'_>) -> Result<ModelEvent, Failure> {
+    let mut mime_type = delta.mime_type.unwrap_or("audio/l16").to_owned();
+    if let Some(rate) = delta.sample_rate {
+        mime_type.push_str(&format!(";rate={rate}"));
+    }
+    if let Some(channels) = delta.channels {
+        mime_type.push_str(&format!(";channels={channels}"));
+    }
+    model_event::audio(mime_type, delta.data.unwrap_or_default())
+}
+
+fn cite(citations: &mut Citations, annotation: &Annotation<'_>, text_start: usize) {
+    let start = text_start + offset_or_zero(annotation.start_index);
+    let end = text_start + offset_or_zero(annotation.end_index);
+    let span = Some(start..end);
+
+    let url = annotation.url;
+    match annotation.kind {
+        "place_citation" => citations.add(url, annotation.name, SourceKind::Place, span),
+        "file_citation" => citations.add(url, annotation.file_name, SourceKind::Document, span),
+        _ => citations.add(url, annotation.title, SourceKind::Web, span),
+    }
+}
+
+fn ending_of(interaction: &Interaction<'_>) -> Ending {
+    let native = interaction.status;
+    match (native, interaction.continuation_token) {
+        ("completed" | "requires_action", _) => ending::stopped(StopKind::Completed, native),
+        ("requires_continuation" | "incomplete", Some(token)) => {
+            let continuation = Continuation {
+                interaction_id: interaction.id.unwrap_or_default(),
+                token,
+            };
+            ending::unfinished(native, Some(continuation.encode()))
+        }
+        ("requires_continuation" | "incomplete" | "budget_exceeded", _) => {
+            ending::stopped(StopKind::Length, native)
+        }
+        ("cancelled", _) => ending::stopped(StopKind::Cancelled, native),
+        ("queued" | "in_progress" | "idle", _) => ending::cut_off(),
+        _ => ending::failed(native),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::proto::ErrorReason;
+    use crate::provider::dialect::common::testing::decode;
+
+    #[test]
+    fn an_error_event_fails_the_reply() {
+        let error = json!({"code": "rate_limit_exceeded", "message": null, "unknown": 1});
+        let failure = decode::<InteractionsDecoder>("error", &json!({"error": error})).unwrap_err();
+        assert_eq!(failure.reason(), ErrorReason::RateLimit);
+    }
+
+    #[test]
+    fn an_unknown_event_is_passed_over() {
+        let event = json!({"event_type": "unknown", "interaction": [], "error": null});
+        assert_eq!(decode::<InteractionsDecoder>("", &event), Ok(Vec::new()));
     }
 }

@@ -2,6 +2,8 @@
 
 mod request;
 mod stream;
+mod usage;
+mod wire;
 
 use serde_json::Value;
 
@@ -18,15 +20,15 @@ impl Dialect for Responses {
     }
 
     fn decoder(&self, _: &Prompt<'_>) -> Box<dyn Decoder> {
-        Box::<stream::Stream>::default()
+        Box::<stream::ResponsesDecoder>::default()
     }
 
     fn key_header(&self, home: &Home) -> &'static str {
         Chat.key_header(home)
     }
 
-    fn list_models(&self, endpoint: &Target, cursor: Option<&str>) -> Option<ListRequest> {
-        Chat.list_models(endpoint, cursor)
+    fn list_models(&self, target: &Target, cursor: Option<&str>) -> Option<ListRequest> {
+        Chat.list_models(target, cursor)
     }
 
     fn next_page(&self, page: &Value) -> Option<String> {

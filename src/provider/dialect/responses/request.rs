@@ -1,17 +1,24 @@
-//! The body of a request for a response.
+//! Encodes a prompt as a request for a response.
 
 use serde_json::{Value, json};
 
 use crate::failure::Failure;
 use crate::proto::{self as pb, Role, ThinkingLevel};
-use crate::provider::dialect::common::{
-    Conversation, Piece, Rules, State, Turn, arguments_text, data_url, effort, flagged_result_text,
-    object, post, unless_empty, unsupported, unsupported_builtin, unsupported_file, with_state,
+use crate::provider::dialect::common::content::{
+    arguments_text, data_url, document_name, flagged_result_text, type_and_subtype,
 };
+use crate::provider::dialect::common::conversation::{
+    Conversation, Message, MessageRules, Part, PartKind, State, WireCall,
+};
+use crate::provider::dialect::common::json::{object, unless_empty, with_members};
+use crate::provider::dialect::common::request::{
+    post, unsupported, unsupported_aspect_ratio, unsupported_builtin, unsupported_file,
+};
+use crate::provider::dialect::common::thinking;
 use crate::provider::dialect::{WireRequest, schema};
 use crate::provider::{Builtin, Format, Prompt};
 
-const RULES: Rules = Rules {
+const RULES: MessageRules = MessageRules {
     system_role: true,
     assistant_files: false,
     result_files: true,
@@ -19,141 +26,190 @@ const RULES: Rules = Rules {
 };
 
 pub fn encode(prompt: &Prompt<'_>) -> Result<WireRequest, Failure> {
-    let Conversation { mut system, turns } = Conversation::arrange(prompt, RULES);
+    let mut conversation = Conversation::arrange(prompt, RULES);
+    let format = text_format(prompt.format, &mut conversation)?;
+
     let mut input = Vec::new();
-    let format = match prompt.format {
-        Format::Json => {
-            // JSON mode looks for the word in the input, and not in the instructions.
-            input.push(json!({"type": "message", "role": "system", "content": "Answer in JSON."}));
-            Some(json!({"type": "json_object"}))
-        }
-        Format::Schema(original) => {
-            let adapted = schema::openai(original);
-            if adapted.is_none() {
-                system = schema::instruct(&system, original).into();
-            }
-            adapted.map(|it| json!({"type": "json_schema", "name": "answer", "schema": it.schema, "strict": it.strict}))
-        }
-        Format::Speech { .. } => return Err(unsupported("speech output")),
-        Format::Text | Format::Image { .. } => None,
+    if matches!(prompt.format, Format::Json) {
+        // JSON mode looks for the word in the input, and not in the instructions.
+        input.push(object! { "type": "message", "role": "system", "content": "Answer in JSON." });
+    }
+    for message in conversation.messages {
+        add_items(message, &mut input)?;
+    }
+
+    let reasoning = object! {
+        "effort": thinking::effort(prompt.thinking.level),
+        "summary": thinking::summary(prompt.thinking),
     };
-    turns
-        .into_iter()
-        .try_for_each(|turn| add_turn(turn, &mut input))?;
-    let summary = (prompt.thinking.summaries == Some(true)).then_some("auto");
+    // A model that does not reason refuses a request for its reasoning.
     let reasons = prompt.target.reasons || prompt.thinking.level > ThinkingLevel::None;
+    let include = reasons.then(|| json!(["reasoning.encrypted_content"]));
+
     let body = object! {
         "model": prompt.target.wire_id.as_str(),
-        "instructions": unless_empty(system),
+        "instructions": unless_empty(conversation.system),
         "input": input,
         "tools": unless_empty(tools(prompt)?),
         "text": unless_empty(object! { "format": format }),
-        "reasoning": unless_empty(object! { "effort": effort(prompt.thinking.level), "summary": summary }),
+        "reasoning": unless_empty(reasoning),
         "max_output_tokens": prompt.max_output_tokens,
         "temperature": prompt.temperature,
-        // Models that do not reason refuse it.
-        "include": reasons.then(|| json!(["reasoning.encrypted_content"])),
+        "include": include,
         "store": false,
         "stream": true,
     };
     post(prompt, "/responses", body)
 }
 
-fn add_turn(turn: Turn<'_>, input: &mut Vec<Value>) -> Result<(), Failure> {
-    let mut content = Vec::new();
-    for (piece, state) in turn.pieces {
-        match piece {
-            Piece::Text(text) if turn.role == Role::Assistant => input.push(answer(&text, state)),
-            Piece::Text(text) => content.push(object! { "type": "input_text", "text": text }),
-            Piece::File(media) => content.push(file(media)?),
-            Piece::Call(id, call) => {
-                let item = object! { "type": "function_call", "call_id": id, "name": call.name.as_str(), "arguments": arguments_text(call) };
-                input.push(with_state(item, state));
-            }
-            Piece::Result(id, _, result) => input
-                .push(object! { "type": "function_call_output", "call_id": id, "output": output(result)? }),
-            Piece::Opaque => input.push(state.into()),
+/// A schema that OpenAI would refuse goes into the conversation's system text instead.
+fn text_format(
+    format: Format<'_>,
+    conversation: &mut Conversation<'_>,
+) -> Result<Option<Value>, Failure> {
+    match format {
+        Format::Text | Format::Image { .. } => Ok(None),
+        Format::Speech { .. } => Err(unsupported("speech output")),
+        Format::Json => Ok(Some(object! { "type": "json_object" })),
+        Format::Schema(original) => {
+            let Some(adapted) = schema::openai(original) else {
+                conversation.instruct_schema(original);
+                return Ok(None);
+            };
+            Ok(Some(object! {
+                "type": "json_schema",
+                "name": "answer",
+                "schema": adapted.schema.into_owned(),
+                "strict": adapted.strict,
+            }))
         }
     }
+}
+
+/// The input is a flat list. A user's text and files share one item, and any other part is an item
+/// of its own.
+fn add_items(message: Message<'_>, input: &mut Vec<Value>) -> Result<(), Failure> {
+    let mut content = Vec::new();
+    for Part { kind, state } in message.parts {
+        match kind {
+            PartKind::Text(text) if message.role == Role::Assistant => {
+                input.push(assistant_item(&text, state));
+            }
+            PartKind::Text(text) => content.push(object! { "type": "input_text", "text": text }),
+            PartKind::File(file) => content.push(file_part(file)?),
+            PartKind::Call(call) => input.push(with_members(call_item(call), state)),
+            PartKind::Result(call, result) => input.push(object! {
+                "type": "function_call_output",
+                "call_id": call.id,
+                "output": result_output(result)?,
+            }),
+            PartKind::Opaque => input.push(state.into()),
+        }
+    }
+
     if !content.is_empty() {
-        let role = if turn.role == Role::System {
-            "system"
-        } else {
-            "user"
+        let role = match message.role {
+            Role::System => "system",
+            _ => "user",
         };
         input.push(object! { "type": "message", "role": role, "content": content });
     }
     Ok(())
 }
 
-/// Only a message with its id can be given in the form in which it came.
-fn answer(text: &str, state: State) -> Value {
-    let message = if state.contains_key("id") {
-        json!({"type": "message", "role": "assistant", "status": "completed", "content": [{"type": "output_text", "text": text, "annotations": []}]})
+/// Only a message that has its id can go back in the form in which it came.
+fn assistant_item(text: &str, state: State) -> Value {
+    let item = if state.contains_key("id") {
+        object! {
+            "type": "message",
+            "role": "assistant",
+            "status": "completed",
+            "content": json!([{"type": "output_text", "text": text, "annotations": []}]),
+        }
     } else {
         object! { "type": "message", "role": "assistant", "content": text }
     };
-    with_state(message, state)
+    with_members(item, state)
 }
 
-fn output(result: &pb::ToolResult) -> Result<Value, Failure> {
+fn call_item(WireCall { id, call }: WireCall<'_>) -> Value {
+    object! {
+        "type": "function_call",
+        "call_id": id,
+        "name": call.name.as_str(),
+        "arguments": arguments_text(call),
+    }
+}
+
+fn result_output(result: &pb::ToolResult) -> Result<Value, Failure> {
     let text = flagged_result_text(result);
     if result.media.is_empty() {
         return Ok(text.into());
     }
-    [Ok(object! { "type": "input_text", "text": text })]
-        .into_iter()
-        .chain(result.media.iter().map(file))
-        .collect()
+
+    let mut parts = vec![object! { "type": "input_text", "text": text }];
+    for file in &result.media {
+        parts.push(file_part(file)?);
+    }
+    Ok(parts.into())
 }
 
-fn file(file: &pb::Media) -> Result<Value, Failure> {
-    match file.mime_type.split_once('/').unwrap_or_default() {
-        ("image", _) => {
-            Ok(object! { "type": "input_image", "image_url": data_url(file), "detail": "auto" })
-        }
-        ("application", _) => {
-            let name = if file.name.is_empty() {
-                "document.pdf"
-            } else {
-                &file.name
-            };
-            Ok(object! { "type": "input_file", "filename": name, "file_data": data_url(file) })
-        }
+fn file_part(file: &pb::Media) -> Result<Value, Failure> {
+    match type_and_subtype(file) {
+        ("image", _) => Ok(object! {
+            "type": "input_image",
+            "image_url": data_url(file),
+            "detail": "auto",
+        }),
+        ("application", _) => Ok(object! {
+            "type": "input_file",
+            "filename": document_name(file),
+            "file_data": data_url(file),
+        }),
         _ => Err(unsupported_file(file)),
     }
 }
 
 fn tools(prompt: &Prompt<'_>) -> Result<Vec<Value>, Failure> {
-    let functions = prompt.tools.iter().map(|tool| {
-        Ok(object! {
+    let mut tools = Vec::with_capacity(prompt.tools.len());
+    for tool in prompt.tools {
+        tools.push(object! {
             "type": "function",
             "name": tool.name,
             "description": unless_empty(tool.description),
             "parameters": schema::parameters(tool.parameters).into_owned(),
-            // Left out, it can mean true, which most schemas do not survive.
+            // Leaving this out can turn strict mode on, and that refuses most schemas.
             "strict": false,
-        })
-    });
-    let builtins = prompt.builtins.iter().map(|builtin| match builtin {
+        });
+    }
+    for builtin in prompt.builtins {
+        tools.push(builtin_tool(*builtin)?);
+    }
+
+    if let Format::Image {
+        aspect_ratio,
+        size,
+        mime_type,
+    } = prompt.format
+    {
+        if !aspect_ratio.is_empty() {
+            return Err(unsupported_aspect_ratio());
+        }
+        tools.push(object! {
+            "type": "image_generation",
+            "size": unless_empty(size),
+            "output_format": mime_type.strip_prefix("image/"),
+        });
+    }
+    Ok(tools)
+}
+
+fn builtin_tool(builtin: Builtin) -> Result<Value, Failure> {
+    match builtin {
         Builtin::WebSearch => Ok(json!({"type": "web_search"})),
         Builtin::CodeExecution => {
             Ok(json!({"type": "code_interpreter", "container": {"type": "auto"}}))
         }
-        Builtin::Maps | Builtin::UrlContext => Err(unsupported_builtin(*builtin)),
-    });
-    let image = match prompt.format {
-        Format::Image {
-            aspect_ratio: "",
-            size,
-            mime_type,
-        } => Some(Ok(
-            object! { "type": "image_generation", "size": unless_empty(size), "output_format": mime_type.strip_prefix("image/") },
-        )),
-        Format::Image { .. } => Some(Err(unsupported(
-            "`aspect_ratio`; give a `size` such as 1536x1024",
-        ))),
-        _ => None,
-    };
-    functions.chain(builtins).chain(image).collect()
+        Builtin::Maps | Builtin::UrlContext => Err(unsupported_builtin(builtin)),
+    }
 }

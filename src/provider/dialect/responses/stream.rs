@@ -1,54 +1,62 @@
-//! Decodes a response's events. Items come from `output_item.done`, as the last event may list none.
+//! Decodes a response's events. Items are taken from `output_item.done`, because the last event may
+//! list none.
 
 use serde_json::Value;
 
+use super::wire::{Event, FunctionCallItem, ImageItem, MessageItem, ReasoningItem, Response};
 use crate::failure::Failure;
-use crate::proto::{self as pb, StopKind};
-use crate::provider::dialect::common::{
-    Citations, Lenient, call, call_state, cut_off, decode_base64, evidence, failed, object, parse,
-    state, stopped, stream_error, text, thought, unless_empty, usage,
-};
+use crate::proto::StopKind;
+use crate::provider::dialect::common::citations::Citations;
+use crate::provider::dialect::common::error::stream_error;
+use crate::provider::dialect::common::json::{object, unless_empty};
+use crate::provider::dialect::common::reply::parse;
+use crate::provider::dialect::common::{ending, lenient, model_event};
 use crate::provider::dialect::{Decoder, Frame};
 use crate::provider::{Ending, ModelEvent};
 
+/// Emits text and thoughts as they come, and each item's state once the item is done. It keeps only
+/// state that the provider will take back.
 #[derive(Default)]
-pub struct Stream {
+pub struct ResponsesDecoder {
     ending: Option<Ending>,
-    refused: bool,
+    has_refused: bool,
     has_begun_call: bool,
-    /// Of the reply's text so far, and of that in finished items.
+    /// The length of the reply's text so far.
     text_bytes: usize,
-    finished_bytes: usize,
+    /// The length of the text in the items that are done.
+    finished_text_bytes: usize,
     /// An item cannot go back, so those after it must go back without the ids that tie them to it.
-    lost_item: bool,
-    /// A reasoning item, which is refused unless the item that followed it goes back too.
-    reasoning: Vec<Value>,
+    has_lost_item: bool,
+    /// Reasoning is refused unless the item that followed it goes back too, so it waits for that.
+    pending_reasoning: Vec<Value>,
     citations: Citations,
 }
 
-impl Decoder for Stream {
+impl Decoder for ResponsesDecoder {
     fn frame(&mut self, frame: Frame<'_>, events: &mut Vec<ModelEvent>) -> Result<(), Failure> {
-        let Some(event) = parse::<Value>(frame)? else {
+        let Some(json) = parse::<Value>(frame)? else {
             return Ok(());
         };
-        let delta = event["delta"].text();
-        match event["type"].text().trim_start_matches("response.") {
-            kind @ ("output_text.delta" | "refusal.delta") => {
-                self.refused |= kind == "refusal.delta";
-                self.keep_reasoning(events);
-                self.text_bytes += delta.len();
-                events.extend(text(delta));
+        let event: Event<'_> = lenient::read(&json);
+
+        let kind = event.kind.trim_start_matches("response.");
+        match kind {
+            "output_text.delta" => self.add_text(event.delta, events),
+            "refusal.delta" => {
+                self.has_refused = true;
+                self.add_text(event.delta, events);
             }
             "reasoning_summary_text.delta" | "reasoning_text.delta" | "reasoning.delta" => {
-                events.extend(thought(delta))
+                model_event::push_thought(events, event.delta);
             }
             "function_call_arguments.delta" => self.has_begun_call = true,
-            "output_item.done" => self.item(&event["item"], events)?,
-            status @ ("completed" | "done" | "incomplete" | "failed" | "cancelled") => {
-                self.end(status, &event["response"], events)?
+            "output_item.done" => self.read_item(&json["item"], events)?,
+            "completed" | "done" | "incomplete" | "failed" | "cancelled" => {
+                events.push(event.response.usage.counts().into_event());
+                self.ending = Some(self.ending_of(&event.response, kind)?);
             }
-            "error" => return Err(stream_error("", &event)),
-            "" if !event["error"].is_null() => return Err(stream_error("", &event)),
+            "error" => return Err(stream_error(&json)),
+            "" if event.error.is_some() => return Err(stream_error(&json)),
             _ => {}
         }
         Ok(())
@@ -59,123 +67,171 @@ impl Decoder for Stream {
     }
 
     fn finish(&mut self, events: &mut Vec<ModelEvent>) -> Ending {
-        events.extend(self.citations.take());
-        self.ending.take().unwrap_or_else(cut_off)
+        self.citations.flush(events);
+        self.ending.take().unwrap_or_else(ending::cut_off)
     }
 }
 
-impl Stream {
-    fn item(&mut self, item: &Value, events: &mut Vec<ModelEvent>) -> Result<(), Failure> {
-        let id = Some(item["id"].clone()).filter(|_| !self.lost_item);
-        match item["type"].text() {
-            "reasoning"
-                if item["encrypted_content"].text().is_empty()
-                    && item["content"].items().is_empty() =>
-            {
-                self.lost_item = true
-            }
-            "reasoning" => self.reasoning.push(object! {
-                "type": "reasoning",
-                "id": item["id"].clone(),
-                "summary": item["summary"].items(),
-                "content": unless_empty(item["content"].items()),
-                "encrypted_content": item["encrypted_content"].clone(),
-            }),
-            "message" => {
-                self.keep_reasoning(events);
-                if self.message(item, events) {
-                    events.push(state(&object! { "id": id, "phase": item["phase"].clone() }));
-                }
-            }
-            "function_call" => {
-                self.keep_reasoning(events);
-                events.push(call(
-                    item["call_id"].text(),
-                    item["name"].text(),
-                    item["arguments"].text().to_owned(),
-                ));
-                let kept = object! { "id": id, "namespace": item["namespace"].clone() };
-                events.push(call_state(item["call_id"].text(), kept));
-            }
-            "image_generation_call" => {
-                self.reasoning.clear();
-                self.lost_item = true;
-                let mime_type =
-                    format!("image/{}", item["output_format"].as_str().unwrap_or("png"));
-                events.extend([
-                    ModelEvent::File {
-                        mime_type,
-                        data: decode_base64(item["result"].text())?,
-                    },
-                    ModelEvent::Boundary,
-                ]);
-            }
-            kind => {
-                self.keep_reasoning(events);
-                events.extend([evidence(kind, item), ModelEvent::Boundary]);
-                events.extend((!self.lost_item).then(|| state(item)));
-            }
+impl ResponsesDecoder {
+    fn add_text(&mut self, text: &str, events: &mut Vec<ModelEvent>) {
+        self.flush_reasoning(events);
+        self.text_bytes += text.len();
+        model_event::push_text(events, text);
+    }
+
+    fn read_item(&mut self, item: &Value, events: &mut Vec<ModelEvent>) -> Result<(), Failure> {
+        match lenient::type_of(item) {
+            "reasoning" => self.read_reasoning(lenient::read(item)),
+            "message" => self.read_message(lenient::read(item), events),
+            "function_call" => self.read_call(lenient::read(item), events),
+            "image_generation_call" => self.read_image(&lenient::read(item), events)?,
+            kind => self.read_provider_work(kind, item, events),
         }
         Ok(())
     }
 
-    fn keep_reasoning(&mut self, events: &mut Vec<ModelEvent>) {
-        events.extend(self.reasoning.drain(..).map(|item| state(&item)));
-    }
-
-    /// Whether it has any text.
-    fn message(&mut self, item: &Value, events: &mut Vec<ModelEvent>) -> bool {
-        let (start, was_streamed) = (self.finished_bytes, self.text_bytes > self.finished_bytes);
-        for part in item["content"].items() {
-            let words = part["text"].as_str().unwrap_or(part["refusal"].text());
-            self.refused |= part["type"] == "refusal";
-            events.extend(text(words).filter(|_| !was_streamed));
-            part["annotations"].items().iter().for_each(|annotation| {
-                self.citations
-                    .annotate(annotation, words, self.finished_bytes)
-            });
-            self.finished_bytes += words.len();
+    fn read_reasoning(&mut self, item: ReasoningItem) {
+        // The provider stores nothing, so an item with no content could not be found by its id.
+        let encrypted = item.encrypted_content.as_str().unwrap_or_default();
+        if encrypted.is_empty() && item.content.is_empty() {
+            self.has_lost_item = true;
+            return;
         }
-        self.text_bytes = self.text_bytes.max(self.finished_bytes);
-        self.finished_bytes = self.text_bytes;
-        self.text_bytes > start
+
+        self.pending_reasoning.push(object! {
+            "type": "reasoning",
+            "id": item.id,
+            "summary": item.summary,
+            "content": unless_empty(item.content),
+            "encrypted_content": item.encrypted_content,
+        });
     }
 
-    fn end(
+    fn read_message(&mut self, item: MessageItem<'_>, events: &mut Vec<ModelEvent>) {
+        self.flush_reasoning(events);
+
+        let message_start = self.finished_text_bytes;
+        let was_streamed = self.text_bytes > message_start;
+        let mut part_start = message_start;
+        for part in &item.content {
+            let text = part.text.unwrap_or(part.refusal);
+            if part.kind == "refusal" {
+                self.has_refused = true;
+            }
+            if !was_streamed {
+                model_event::push_text(events, text);
+            }
+            for annotation in &part.annotations {
+                self.citations.add_annotation(annotation, text, part_start);
+            }
+            part_start += text.len();
+        }
+        self.text_bytes = self.text_bytes.max(part_start);
+        self.finished_text_bytes = self.text_bytes;
+
+        let has_text = self.text_bytes > message_start;
+        if has_text {
+            let state = object! { "id": self.id_to_keep(item.id), "phase": item.phase };
+            events.push(model_event::state(&state));
+        }
+    }
+
+    fn read_call(&mut self, item: FunctionCallItem<'_>, events: &mut Vec<ModelEvent>) {
+        self.flush_reasoning(events);
+
+        let state = object! { "id": self.id_to_keep(item.id), "namespace": item.namespace };
+        events.push(model_event::call(
+            item.call_id,
+            item.name,
+            item.arguments.to_owned(),
+        ));
+        events.push(model_event::call_state(item.call_id, state));
+    }
+
+    /// An image's item is not sent back, so neither is the reasoning that led to it.
+    fn read_image(
         &mut self,
-        event: &str,
-        response: &Value,
+        item: &ImageItem<'_>,
         events: &mut Vec<ModelEvent>,
     ) -> Result<(), Failure> {
-        let counts = &response["usage"];
-        let input_tokens = counts["input_tokens"].count();
-        events.push(usage(pb::Usage {
-            input_tokens,
-            output_tokens: counts["output_tokens"]
-                .count()
-                .max(counts["total_tokens"].count() - input_tokens),
-            reasoning_tokens: counts["output_tokens_details"]["reasoning_tokens"].count(),
-            cache_read_tokens: counts["input_tokens_details"]["cached_tokens"].count(),
-            cache_write_tokens: counts["input_tokens_details"]["cache_write_tokens"].count(),
-            ..Default::default()
-        }));
-        self.ending = Some(
-            match (
-                response["status"].as_str().unwrap_or(event),
-                response["incomplete_details"]["reason"].text(),
-            ) {
-                ("failed", _) => return Err(stream_error("", &response["error"])),
-                ("completed", _) if self.refused => stopped(StopKind::Filtered, "refusal"),
-                ("completed", _) => stopped(StopKind::Completed, "completed"),
-                ("cancelled", _) => stopped(StopKind::Cancelled, "cancelled"),
-                (_, "content_filter") => stopped(StopKind::Filtered, "content_filter"),
-                (
-                    _,
-                    native @ ("max_output_tokens" | "max_messages" | "reasoning_deadline_exceeded"),
-                ) => stopped(StopKind::Length, native),
-                (native, "") | (_, native) => failed(native),
-            },
-        );
+        self.pending_reasoning.clear();
+        self.has_lost_item = true;
+
+        let mime_type = format!("image/{}", item.output_format.unwrap_or("png"));
+        events.push(model_event::file(mime_type, item.result)?);
+        events.push(ModelEvent::Boundary);
         Ok(())
+    }
+
+    /// Any other item, known or not, is evidence and goes back whole.
+    fn read_provider_work(&mut self, kind: &str, item: &Value, events: &mut Vec<ModelEvent>) {
+        self.flush_reasoning(events);
+
+        events.push(model_event::evidence(kind, item));
+        events.push(ModelEvent::Boundary);
+        if !self.has_lost_item {
+            events.push(model_event::state(item));
+        }
+    }
+
+    fn id_to_keep(&self, id: Value) -> Option<Value> {
+        if self.has_lost_item { None } else { Some(id) }
+    }
+
+    fn flush_reasoning(&mut self, events: &mut Vec<ModelEvent>) {
+        for item in self.pending_reasoning.drain(..) {
+            events.push(model_event::state(&item));
+        }
+    }
+
+    /// The event's name stands in for a status that the response lacks.
+    fn ending_of(&self, response: &Response<'_>, event_name: &str) -> Result<Ending, Failure> {
+        let status = response.status.unwrap_or(event_name);
+        let reason = response.incomplete_details.reason;
+        let ending = match status {
+            "failed" => return Err(stream_error(&response.error)),
+            "completed" if self.has_refused => ending::stopped(StopKind::Filtered, "refusal"),
+            "completed" => ending::stopped(StopKind::Completed, status),
+            "cancelled" => ending::stopped(StopKind::Cancelled, status),
+            _ => match reason {
+                "content_filter" => ending::stopped(StopKind::Filtered, reason),
+                "max_output_tokens" | "max_messages" | "reasoning_deadline_exceeded" => {
+                    ending::stopped(StopKind::Length, reason)
+                }
+                "" => ending::failed(status),
+                _ => ending::failed(reason),
+            },
+        };
+        Ok(ending)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::proto::ErrorReason;
+    use crate::provider::dialect::common::testing::decode;
+
+    #[test]
+    fn an_error_fails_the_reply_wherever_a_server_puts_it() {
+        let error = json!({"code": "rate_limit_exceeded", "message": null, "unknown": 1});
+        let events = [
+            json!({"type": "error", "code": "rate_limit_exceeded", "param": null}),
+            json!({"type": "error", "error": error}),
+            json!({"error": error}),
+            json!({"type": "response.failed", "response": {"error": error, "usage": null}}),
+        ];
+        for event in events {
+            let failure = decode::<ResponsesDecoder>("", &event).unwrap_err();
+            assert_eq!(failure.reason(), ErrorReason::RateLimit, "{event}");
+        }
+    }
+
+    #[test]
+    fn an_unknown_event_is_passed_over() {
+        let event = json!({"type": "keepalive", "delta": {}, "response": 1, "error": null});
+        assert_eq!(decode::<ResponsesDecoder>("", &event), Ok(Vec::new()));
     }
 }

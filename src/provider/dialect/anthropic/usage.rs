@@ -1,0 +1,133 @@
+//! The token counts of a message.
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::provider::dialect::common::lenient;
+use crate::provider::dialect::common::usage::{Count, TokenCounts, sum};
+
+/// The usage so far. It comes in several events, whose counts are cumulative: a later member
+/// replaces an earlier one, unless it is null.
+#[derive(Default)]
+pub struct RunningUsage {
+    members: Value,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Usage {
+    /// This leaves out what was read from the cache and written to it.
+    #[serde(deserialize_with = "lenient::count")]
+    input_tokens: Count,
+    #[serde(deserialize_with = "lenient::count")]
+    cache_read_input_tokens: Count,
+    #[serde(deserialize_with = "lenient::count")]
+    cache_creation_input_tokens: Count,
+    #[serde(deserialize_with = "lenient::object")]
+    cache_creation: CacheCreation,
+    /// This includes thinking.
+    #[serde(deserialize_with = "lenient::count")]
+    output_tokens: Count,
+    #[serde(deserialize_with = "lenient::object")]
+    output_tokens_details: OutputDetails,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct CacheCreation {
+    #[serde(deserialize_with = "lenient::count")]
+    ephemeral_1h_input_tokens: Count,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct OutputDetails {
+    #[serde(deserialize_with = "lenient::count")]
+    thinking_tokens: Count,
+}
+
+impl RunningUsage {
+    pub fn update(&mut self, usage: Value) {
+        let Value::Object(members) = usage else {
+            return;
+        };
+        for (name, value) in members {
+            if !value.is_null() {
+                self.members[name] = value;
+            }
+        }
+    }
+
+    pub fn counts(&self) -> TokenCounts {
+        let usage: Usage = lenient::read(&self.members);
+        let cache_read = usage.cache_read_input_tokens;
+        let cache_write = usage.cache_creation_input_tokens;
+        TokenCounts {
+            input: sum([usage.input_tokens, cache_read, cache_write]),
+            output: usage.output_tokens,
+            reasoning: usage.output_tokens_details.thinking_tokens,
+            cache_read,
+            cache_write,
+            cache_write_long: usage.cache_creation.ephemeral_1h_input_tokens,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn counts_after<const N: usize>(updates: [Value; N]) -> TokenCounts {
+        let mut usage = RunningUsage::default();
+        for update in updates {
+            usage.update(update);
+        }
+        usage.counts()
+    }
+
+    #[test]
+    fn missing_counts_stay_unknown() {
+        assert_eq!(
+            counts_after([json!({}), Value::Null]),
+            TokenCounts::default()
+        );
+    }
+
+    #[test]
+    fn nulls_odd_types_and_unknown_members_are_passed_over() {
+        let usage = json!({
+            "input_tokens": 10,
+            "output_tokens": "2",
+            "cache_read_input_tokens": null,
+            "cache_creation": 1,
+            "service_tier": "standard",
+        });
+        let expected = TokenCounts {
+            input: Some(10),
+            ..TokenCounts::default()
+        };
+        assert_eq!(counts_after([usage]), expected);
+    }
+
+    #[test]
+    fn the_cache_is_added_to_the_input() {
+        let usage = json!({
+            "input_tokens": 1,
+            "cache_read_input_tokens": 2,
+            "cache_creation_input_tokens": 4,
+        });
+        assert_eq!(counts_after([usage]).input, Some(7));
+    }
+
+    #[test]
+    fn a_later_count_replaces_an_earlier_one_unless_it_is_null() {
+        let counts = counts_after([
+            json!({"input_tokens": 10, "output_tokens": 1}),
+            json!({"input_tokens": null, "output_tokens": 5}),
+        ]);
+        assert_eq!(counts.input, Some(10));
+        assert_eq!(counts.output, Some(5));
+    }
+}

@@ -1,0 +1,83 @@
+//! Turns a provider's error into a [`Failure`].
+//!
+//! Gateways pass on each other's bodies, so any dialect can meet any provider's error, and one
+//! reader serves them all.
+
+mod body;
+mod headers;
+mod reason;
+#[cfg(test)]
+mod tests;
+
+use http::HeaderMap;
+use serde_json::Value;
+
+use self::body::ErrorBody;
+use crate::failure::Failure;
+
+const MAX_DETAIL_CHARS: usize = 2_000;
+const MAX_CODE_CHARS: usize = 128;
+
+/// Reads a reply whose status is not a success. Its body need not be JSON.
+pub fn classify(status: u16, headers: &HeaderMap, body: &[u8]) -> Failure {
+    let body = match serde_json::from_slice(body) {
+        Ok(json) => json,
+        Err(_) => Value::from(String::from_utf8_lossy(body)),
+    };
+    let error_name = headers::error_name(headers).unwrap_or_default();
+    let mut failure = to_failure(Some(status), error_name, &body).with_status(status);
+
+    if let Some(wait) = headers::retry_after(headers) {
+        // OpenRouter's 402 passes once the requests in flight have been paid for.
+        let retryable = failure.retryable || status == 402;
+        failure = failure.with_retry_after(wait).with_retryable(retryable);
+    }
+    if let Some(retryable) = headers::should_retry(headers) {
+        failure = failure.with_retryable(retryable);
+    }
+    failure
+}
+
+/// Reads an error that came inside a stream.
+pub fn stream_error(body: &Value) -> Failure {
+    to_failure(None, "", body)
+}
+
+/// Reads an error that came inside a stream, in a frame whose name says what kind it is.
+pub fn named_stream_error(error_name: &str, body: &Value) -> Failure {
+    to_failure(None, error_name, body)
+}
+
+/// `error_name` is a code that came outside the body, or is empty.
+fn to_failure(status: Option<u16>, error_name: &str, body: &Value) -> Failure {
+    let body = ErrorBody::read(body);
+    let status = status.or(body.status());
+    let message = body.message();
+    let codes = body.codes(error_name);
+
+    let code_text = codes.join(" ").to_lowercase();
+    let all_text = format!(
+        "{code_text} {} {}",
+        message.to_lowercase(),
+        body.upstream_text().to_lowercase()
+    );
+    let reason = reason::of(status, &code_text, &all_text);
+
+    let first_code = codes.first().copied().unwrap_or_default();
+    let mut failure = Failure::provider(reason, truncate(&message, MAX_DETAIL_CHARS))
+        .with_code(truncate(first_code, MAX_CODE_CHARS));
+
+    // Neither a daily quota nor a redirect will be any different in a moment.
+    let is_below_400 = status.is_some_and(|status| status < 400);
+    if code_text.contains("quota_exceeded") || is_below_400 {
+        failure = failure.with_retryable(false);
+    }
+    if let Some(wait) = body.retry_delay() {
+        failure = failure.with_retry_after(wait);
+    }
+    failure
+}
+
+fn truncate(text: &str, max_chars: usize) -> String {
+    text.chars().take(max_chars).collect()
+}

@@ -1,0 +1,258 @@
+//! Tests of how an error's status, headers and body are read.
+
+use std::time::Duration;
+
+use http::HeaderName;
+use serde_json::json;
+
+use super::*;
+use crate::proto::ErrorReason;
+
+fn classify_with(status: u16, headers: &[(&'static str, &str)], body: &str) -> Failure {
+    let mut map = HeaderMap::new();
+    for (name, value) in headers {
+        map.insert(HeaderName::from_static(name), value.parse().unwrap());
+    }
+    classify(status, &map, body.as_bytes())
+}
+
+#[test]
+fn the_body_decides_before_the_status() {
+    struct Case {
+        status: u16,
+        body: &'static str,
+        reason: ErrorReason,
+        retryable: bool,
+    }
+    let cases = [
+        Case {
+            status: 429,
+            body: r#"{"error":{"type":"insufficient_quota","message":"No."}}"#,
+            reason: ErrorReason::Billing,
+            retryable: false,
+        },
+        Case {
+            status: 429,
+            body: concat!(
+                r#"{"error":{"type":"rate_limit_error","#,
+                r#""details":{"error_code":"enforced_spend_limit_reached"}}}"#
+            ),
+            reason: ErrorReason::Billing,
+            retryable: false,
+        },
+        Case {
+            status: 400,
+            body: r#"{"error":{"message":"Your credit balance is too low."}}"#,
+            reason: ErrorReason::Billing,
+            retryable: false,
+        },
+        Case {
+            status: 429,
+            body: r#"{"error":{"message":"Limit on input token count per minute."}}"#,
+            reason: ErrorReason::RateLimit,
+            retryable: true,
+        },
+        Case {
+            status: 429,
+            body: r#"{"error":{"code":"quota_exceeded"}}"#,
+            reason: ErrorReason::RateLimit,
+            retryable: false,
+        },
+        Case {
+            status: 500,
+            body: r#"{"error":{"code":500,"message":"Context size has been exceeded."}}"#,
+            reason: ErrorReason::ContextOverflow,
+            retryable: false,
+        },
+        Case {
+            status: 400,
+            body: r#"[{"error":{"code":400,"details":[{"reason":"API_KEY_INVALID"}]}}]"#,
+            reason: ErrorReason::BadCredentials,
+            retryable: false,
+        },
+        Case {
+            status: 400,
+            body: r#"{"error":{"code":400,"status":"FAILED_PRECONDITION"}}"#,
+            reason: ErrorReason::Billing,
+            retryable: false,
+        },
+        Case {
+            status: 400,
+            body: r#"{"error":"Incorrect API key provided."}"#,
+            reason: ErrorReason::BadCredentials,
+            retryable: false,
+        },
+        Case {
+            status: 400,
+            body: r#"{"message":"The provided model identifier is invalid."}"#,
+            reason: ErrorReason::UnknownModel,
+            retryable: false,
+        },
+        Case {
+            status: 400,
+            body: r#"{"error":{"code":"content_filter"}}"#,
+            reason: ErrorReason::ContentFilter,
+            retryable: false,
+        },
+        Case {
+            status: 422,
+            body: r#"{"detail":[{"msg":"Extra inputs"}]}"#,
+            reason: ErrorReason::RejectedRequest,
+            retryable: false,
+        },
+        Case {
+            status: 502,
+            body: "<html>Bad gateway</html>",
+            reason: ErrorReason::Unavailable,
+            retryable: true,
+        },
+        Case {
+            status: 307,
+            body: "",
+            reason: ErrorReason::BadResponse,
+            retryable: false,
+        },
+    ];
+    for case in cases {
+        let failure = classify_with(case.status, &[], case.body);
+        assert_eq!(failure.reason(), case.reason, "{}", case.body);
+        assert_eq!(failure.retryable, case.retryable, "{}", case.body);
+    }
+}
+
+#[test]
+fn a_wait_is_read_from_the_most_precise_header() {
+    struct Case {
+        headers: &'static [(&'static str, &'static str)],
+        wait_millis: Option<u64>,
+    }
+    let cases = [
+        Case {
+            headers: &[("retry-after", "1.5")],
+            wait_millis: Some(1500),
+        },
+        Case {
+            headers: &[("retry-after", "9"), ("retry-after-ms", "20")],
+            wait_millis: Some(20),
+        },
+        Case {
+            headers: &[("x-amz-retry-after", "300")],
+            wait_millis: Some(300),
+        },
+        Case {
+            headers: &[("retry-after", "Sun, 06 Nov 1994 08:49:37 GMT")],
+            wait_millis: Some(0),
+        },
+        Case {
+            headers: &[("retry-after", "-1")],
+            wait_millis: None,
+        },
+    ];
+    for case in cases {
+        let wait = classify_with(429, case.headers, "").wait();
+        let expected = case.wait_millis.map(Duration::from_millis);
+        assert_eq!(wait, expected, "{:?}", case.headers);
+    }
+}
+
+#[test]
+fn a_wait_is_read_from_googles_details() {
+    let failure = classify_with(429, &[], r#"{"error":{"details":[{"retryDelay":"34s"}]}}"#);
+    assert_eq!(failure.wait(), Some(Duration::from_secs(34)));
+}
+
+#[test]
+fn a_402_is_retryable_only_with_a_wait() {
+    assert!(classify_with(402, &[("retry-after", "1")], "").retryable);
+    assert!(!classify_with(402, &[], "").retryable);
+}
+
+#[test]
+fn the_providers_advice_on_retrying_wins() {
+    assert!(!classify_with(500, &[("x-should-retry", "false")], "").retryable);
+}
+
+#[test]
+fn each_providers_body_is_read_past_nulls_and_unknown_members() {
+    struct Case {
+        provider: &'static str,
+        body: Value,
+        codes: &'static [&'static str],
+        status: Option<u16>,
+    }
+    let cases = [
+        Case {
+            provider: "OpenAI",
+            body: json!({"error": {"message": "No.", "type": "a", "param": null, "code": null}}),
+            codes: &["a"],
+            status: None,
+        },
+        Case {
+            provider: "OpenAI, flat",
+            body: json!({"type": "error", "code": "a", "message": "No.", "sequence_number": 1}),
+            codes: &["a"],
+            status: None,
+        },
+        Case {
+            provider: "OpenRouter",
+            body: json!({"error": {
+                "code": 502,
+                "message": "No.",
+                "metadata": {"error_type": "a", "raw": null, "provider_name": "b"},
+            }}),
+            codes: &["a"],
+            status: Some(502),
+        },
+        Case {
+            provider: "a chat server that quotes its status",
+            body: json!({"object": "error", "message": "No.", "type": null, "code": "400"}),
+            codes: &[],
+            status: Some(400),
+        },
+        Case {
+            provider: "Anthropic",
+            body: json!({
+                "type": "error",
+                "error": {"type": "b", "message": "No.", "details": {"error_code": "a"}},
+                "request_id": null,
+            }),
+            codes: &["a", "b"],
+            status: None,
+        },
+        Case {
+            provider: "Gemini",
+            body: json!([{"error": {
+                "code": 429,
+                "message": "No.",
+                "status": "B",
+                "details": [null, {"@type": "c"}, {"reason": "A"}],
+            }}]),
+            codes: &["A", "B"],
+            status: Some(429),
+        },
+        Case {
+            provider: "Gemini Interactions",
+            body: json!({"event_type": "error", "error": {"code": "a", "message": "No."}}),
+            codes: &["a"],
+            status: None,
+        },
+        Case {
+            provider: "Bedrock",
+            body: json!({"message": null, "Message": "No.", "p": "abc"}),
+            codes: &[],
+            status: None,
+        },
+    ];
+    for case in cases {
+        let body = ErrorBody::read(&case.body);
+        assert_eq!(body.message(), "No.", "{}", case.provider);
+        assert_eq!(body.codes(""), case.codes, "{}", case.provider);
+        assert_eq!(body.status(), case.status, "{}", case.provider);
+    }
+}
+
+#[test]
+fn a_body_without_a_message_is_quoted_whole() {
+    let json = json!({"error": {"message": 1, "code": [], "details": "a", "metadata": 2}});
+    assert_eq!(ErrorBody::read(&json).message(), json.to_string());
+}

@@ -1,0 +1,34 @@
+//! The two ways in which providers take a thinking level: as a word, or as a number of tokens.
+
+use crate::proto::ThinkingLevel;
+use crate::provider::Thinking;
+
+/// Returns the level's word, or `None` if no level is to be sent.
+pub fn effort(level: ThinkingLevel) -> Option<String> {
+    match level {
+        ThinkingLevel::Unspecified => None,
+        level => Some(level.word()),
+    }
+}
+
+/// Returns the level as a number of tokens. Every model that thinks by a budget takes from 1,024 to
+/// 24,576.
+pub fn budget(level: ThinkingLevel) -> Option<u32> {
+    match level {
+        ThinkingLevel::Unspecified => None,
+        ThinkingLevel::None => Some(0),
+        ThinkingLevel::Minimal => Some(1024),
+        ThinkingLevel::Low => Some(2048),
+        ThinkingLevel::Medium => Some(8192),
+        ThinkingLevel::High => Some(16_384),
+        ThinkingLevel::Xhigh | ThinkingLevel::Max => Some(24_576),
+    }
+}
+
+/// Returns the `reasoning.summary` of OpenAI and OpenRouter, which is sent only to ask for one.
+pub fn summary(thinking: Thinking) -> Option<&'static str> {
+    match thinking.summaries {
+        Some(true) => Some("auto"),
+        _ => None,
+    }
+}

@@ -1,0 +1,82 @@
+//! What every dialect implements, and the values that pass between a dialect and the transport.
+
+use serde_json::Value;
+
+use crate::failure::Failure;
+use crate::proto::{Quirks, ThinkingLevel};
+use crate::provider::{Ending, Home, ModelEvent, Prompt, Target};
+
+/// One wire protocol. It holds no state, and equal prompts encode to equal bytes.
+pub trait Dialect: Sync {
+    /// Builds the request. A part or a setting that the protocol cannot carry is refused by name,
+    /// as `Unsupported`.
+    fn encode(&self, prompt: &Prompt<'_>) -> Result<WireRequest, Failure>;
+
+    /// Returns a decoder for the reply to this prompt.
+    fn decoder(&self, prompt: &Prompt<'_>) -> Box<dyn Decoder>;
+
+    /// Names the header that carries an API key. `authorization` carries it as a bearer token.
+    fn key_header(&self, home: &Home) -> &'static str;
+
+    /// Builds the request for a page of the provider's live model list, if it serves one.
+    fn list_models(&self, target: &Target, cursor: Option<&str>) -> Option<ListRequest>;
+
+    /// Returns the cursor of the page that follows this one.
+    fn next_page(&self, page: &Value) -> Option<String>;
+
+    /// Returns the level that is sent when `level` is asked for, as not every protocol has a word
+    /// for every level.
+    fn thinking_level(&self, level: ThinkingLevel, _: &Quirks) -> ThinkingLevel {
+        level
+    }
+}
+
+/// Decodes one reply, frame by frame. An unknown field, block or event never fails the reply.
+pub trait Decoder: Send + Sync {
+    /// Appends the frame's events, which never include [`ModelEvent::End`]. An error ends the reply
+    /// as [`Ending::Failed`].
+    fn frame(&mut self, frame: Frame<'_>, events: &mut Vec<ModelEvent>) -> Result<(), Failure>;
+
+    /// Whether the model has begun something, such as a call, that gives no event until it is
+    /// whole.
+    fn holds_output(&self) -> bool;
+
+    /// Appends what was held back and says how the reply ended. It is called at the body's end.
+    fn finish(&mut self, events: &mut Vec<ModelEvent>) -> Ending;
+}
+
+/// A POST of JSON, without its credentials.
+#[derive(Debug)]
+pub struct WireRequest {
+    /// What follows the provider's base URL, percent-encoded, with any query.
+    pub path: String,
+    pub headers: Vec<(&'static str, String)>,
+    pub body: Vec<u8>,
+    pub framing: Framing,
+}
+
+/// How a reply's body divides into frames.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Framing {
+    /// Server-sent events. JSON that stands outside any event arrives as a last, unnamed frame.
+    Sse,
+    /// Amazon's binary event stream.
+    EventStream,
+    /// The body is one frame, named by its content type.
+    Whole,
+}
+
+/// One whole message of a reply, without its framing.
+#[derive(Clone, Copy, Debug)]
+pub struct Frame<'a> {
+    /// The SSE event's name, or the event stream's event or exception type. It may be empty.
+    pub name: &'a str,
+    pub data: &'a [u8],
+}
+
+/// A GET of one page of the model list.
+#[derive(Debug)]
+pub struct ListRequest {
+    pub path: String,
+    pub headers: Vec<(&'static str, String)>,
+}
