@@ -26,19 +26,20 @@ pub use generated::v1::*;
 /// An encoded `FileDescriptorSet` of every file under `proto/` and its imports, with comments.
 pub const DESCRIPTORS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/descriptors.bin"));
 
-macro_rules! words {
+/// Gives each of these enums a `word` method. Each must have an `Unspecified` value.
+macro_rules! impl_word {
     ($($enum:ty),*) => {$(
         impl $enum {
-            /// As people write it: `STOP_KIND_MAX_STEPS` is `max_steps`.
+            /// The value as people write it: `STOP_KIND_MAX_STEPS` is `max_steps`.
             pub(crate) fn word(self) -> String {
-                let prefix = Self::Unspecified.as_str_name().len() - "UNSPECIFIED".len();
-                self.as_str_name()[prefix..].to_ascii_lowercase()
+                let prefix_len = Self::Unspecified.as_str_name().len() - "UNSPECIFIED".len();
+                self.as_str_name()[prefix_len..].to_ascii_lowercase()
             }
         }
     )*};
 }
 
-words!(
+impl_word!(
     Confidence,
     Dialect,
     ErrorReason,
@@ -48,9 +49,7 @@ words!(
     PriceBasis,
     Purpose,
     ResetReason,
-    Role
-);
-words!(
+    Role,
     SensitiveKind,
     StopKind,
     ThinkingLevel,
