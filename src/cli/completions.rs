@@ -1,10 +1,8 @@
-//! `turnpike completions`
+//! `turnpike completions`: prints a shell's completion script.
 
-use std::io::Write;
+use std::io::{self, Write};
 
-use clap::CommandFactory;
-
-use super::{Cli, Outcome};
+use super::CommandResult;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -12,9 +10,10 @@ pub struct Args {
     shell: clap_complete::Shell,
 }
 
-pub fn run(args: &Args) -> Outcome {
+pub fn run(args: &Args, mut command: clap::Command) -> CommandResult {
     // The generator panics if it cannot write, so it is not given stdout.
     let mut script = Vec::new();
-    clap_complete::generate(args.shell, &mut Cli::command(), "turnpike", &mut script);
-    Ok(std::io::stdout().write_all(&script)?)
+    clap_complete::generate(args.shell, &mut command, "turnpike", &mut script);
+    io::stdout().write_all(&script)?;
+    Ok(())
 }

@@ -2,13 +2,15 @@
 
 use std::time::Duration;
 
+use tokio::time::timeout;
 use tonic_health::pb::HealthCheckRequest;
 use tonic_health::pb::health_check_response::ServingStatus;
 use tonic_health::pb::health_client::HealthClient;
 
-use super::{Outcome, Remote, output};
+use super::remote::Remote;
+use super::{CommandResult, output};
 
-const PATIENCE: Duration = Duration::from_secs(5);
+const TIMEOUT: Duration = Duration::from_secs(5);
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -16,14 +18,13 @@ pub struct Args {
     remote: Remote,
 }
 
-pub async fn run(args: Args) -> Outcome {
+pub async fn run(args: Args) -> CommandResult {
     let mut client = HealthClient::new(args.remote.connect().await?);
-    let reply = tokio::time::timeout(PATIENCE, client.check(HealthCheckRequest::default())).await;
-    match reply
-        .map_err(|_| format!("no answer within {PATIENCE:?}"))??
-        .get_ref()
-        .status()
-    {
+    let check = client.check(HealthCheckRequest::default());
+    let Ok(response) = timeout(TIMEOUT, check).await else {
+        return Err(format!("no answer within {TIMEOUT:?}").into());
+    };
+    match response?.get_ref().status() {
         ServingStatus::Serving => output::print("serving"),
         _ => Err("the server is up, but not serving".into()),
     }

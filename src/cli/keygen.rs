@@ -1,10 +1,11 @@
-//! `turnpike keygen`.
+//! `turnpike keygen`: makes an API key, and the hash of it that goes in the config.
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+use ring::rand::{self, SystemRandom};
 use serde_json::json;
 
-use super::Outcome;
+use super::CommandResult;
 use super::output::print;
 use crate::server::hash_key;
 
@@ -18,25 +19,34 @@ pub struct Args {
     json: bool,
 }
 
-pub fn run(args: &Args) -> Outcome {
-    let (key, sha256) = generate()?;
+/// A random API key. Callers send `key`, and a config holds only `sha256`.
+pub struct NewKey {
+    pub key: String,
+    pub sha256: String,
+}
+
+impl NewKey {
+    pub fn generate() -> CommandResult<Self> {
+        let random = rand::generate::<[u8; 32]>(&SystemRandom::new())
+            .map_err(|_| "the system gave no random bytes")?;
+        let key = format!("tpk_{}", URL_SAFE_NO_PAD.encode(random.expose()));
+        let sha256 = hex::encode(hash_key(key.as_bytes()));
+        Ok(Self { key, sha256 })
+    }
+}
+
+pub fn run(args: &Args) -> CommandResult {
+    let NewKey { key, sha256 } = NewKey::generate()?;
     if args.json {
         return print(json!({"name": args.name, "key": key, "sha256": sha256}));
     }
-    print(format_args!(
-        "The key, which is not shown again. Callers send it as `authorization: Bearer KEY`:\n\n{key}\n"
-    ))?;
-    print(format_args!(
-        "For the config file:\n\nauth:\n  keys:\n    - {{ name: {}, sha256: {sha256}, scopes: [run] }}",
-        json!(args.name)
-    ))
-}
 
-/// A key and its hash.
-pub fn generate() -> Outcome<(String, String)> {
-    let random = ring::rand::generate::<[u8; 32]>(&ring::rand::SystemRandom::new())
-        .map_err(|_| "the system gave no random bytes")?;
-    let key = format!("tpk_{}", URL_SAFE_NO_PAD.encode(random.expose()));
-    let hash = hex::encode(hash_key(key.as_bytes()));
-    Ok((key, hash))
+    // A JSON string is valid YAML, whatever characters the name has.
+    let name = json!(args.name);
+    print("The key, which is not shown again. Callers send it as `authorization: Bearer KEY`:")?;
+    print(format_args!("\n{key}\n"))?;
+    print("For the config file:\n\nauth:\n  keys:")?;
+    print(format_args!(
+        "    - {{ name: {name}, sha256: {sha256}, scopes: [run] }}"
+    ))
 }

@@ -8,8 +8,13 @@ use tracing_subscriber::filter::filter_fn;
 use tracing_subscriber::layer::SubscriberExt;
 use tracing_subscriber::util::SubscriberInitExt;
 
-use super::Outcome;
+use super::CommandResult;
 use crate::config::Environment;
+
+/// Only a server reports its ordinary work.
+pub const SERVER_FILTER: &str = "warn,turnpike=info";
+/// Any other command logs only errors, as its output would be lost among more.
+pub const QUIET_FILTER: &str = "error";
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum Format {
@@ -19,16 +24,13 @@ pub enum Format {
     Json,
 }
 
-/// Only a server reports its ordinary work; any other command's output would be lost in it.
-pub fn start(format: Format, serving: bool) -> Outcome {
+/// Installs the process's logger. `TURNPIKE_LOG` overrides the default filter.
+pub fn start(format: Format, default_filter: &str) -> CommandResult {
     let environment = Environment::of_process();
-    let default = if serving {
-        "warn,turnpike=info"
-    } else {
-        "error"
-    };
-    let filter = EnvFilter::try_new(environment.var("TURNPIKE_LOG").unwrap_or(default))
-        .map_err(|error| format!("TURNPIKE_LOG: {error}"))?;
+    let directives = environment.var("TURNPIKE_LOG").unwrap_or(default_filter);
+    let filter =
+        EnvFilter::try_new(directives).map_err(|error| format!("TURNPIKE_LOG: {error}"))?;
+
     let logs = tracing_subscriber::fmt()
         .with_env_filter(filter)
         .with_writer(stderr)
@@ -48,11 +50,14 @@ pub fn start(format: Format, serving: bool) -> Outcome {
     Ok(())
 }
 
-/// Libraries log whole messages at their detailed levels, so those stay off whatever `TURNPIKE_LOG` says.
+/// Libraries log whole messages at their detailed levels, so those stay off whatever
+/// `TURNPIKE_LOG` says.
 fn is_safe(metadata: &Metadata<'_>) -> bool {
-    match metadata.target().split("::").next() {
+    let crate_name = metadata.target().split("::").next();
+    match crate_name {
         Some("turnpike") => true,
-        // Even its errors quote what a server sent. Turnpike logs a failed call or connection itself.
+        // Even the MCP library's errors quote what a server sent. Turnpike logs a failed call or
+        // connection itself.
         Some("rmcp") => false,
         _ => matches!(*metadata.level(), Level::WARN | Level::ERROR),
     }

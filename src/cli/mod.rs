@@ -1,33 +1,33 @@
-//! The command line: a file per subcommand.
+//! The command line. Each subcommand has a module with its `Args` and its `run`.
+//!
+//! The doc comments on clap's types, fields and variants are the text of `--help`.
 
 mod catalog;
 mod check;
 mod completions;
+mod config_source;
 mod default_profile;
+mod errors;
 mod health;
+mod input;
 mod keygen;
+mod local_server;
 mod logs;
 mod output;
 mod profiles;
 mod remote;
 mod run;
 mod serve;
-mod source;
-mod target;
 mod traces;
 
 use std::error::Error;
-use std::io;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
-
-use crate::failure::Failure;
-use remote::Remote;
-use source::Source;
+use clap::{CommandFactory, Parser, Subcommand};
+use tokio::runtime::Runtime;
 
 /// A command's error is only ever shown, so any kind will do.
-type Outcome<T = ()> = Result<T, Box<dyn Error + Send + Sync>>;
+type CommandResult<T = ()> = Result<T, Box<dyn Error + Send + Sync>>;
 
 /// Runs whole LLM agent turns behind a gRPC API.
 #[derive(Parser)]
@@ -35,7 +35,8 @@ type Outcome<T = ()> = Result<T, Box<dyn Error + Send + Sync>>;
 struct Cli {
     #[command(subcommand)]
     command: Command,
-    /// How logs are written to stderr. TURNPIKE_LOG sets the level of Turnpike's own, such as `debug`
+    /// How logs are written to stderr. TURNPIKE_LOG sets the level of Turnpike's own, such as
+    /// `debug`
     #[arg(
         long,
         global = true,
@@ -53,7 +54,8 @@ enum Command {
     Serve(serve::Args),
     /// Run one turn and stream the answer, or chat
     Run(run::Args),
-    /// Validate the config that --config names, or else the built-in one, and show what each profile resolves to and which keys are missing
+    /// Validate the config that --config names, or else the built-in one, and show what each
+    /// profile resolves to and which keys are missing
     Check(check::Args),
     /// Search the models, see who says what of them, and compare their costs
     Catalog(catalog::Args),
@@ -69,52 +71,89 @@ enum Command {
     Completions(completions::Args),
 }
 
-/// Runs the command that this process was started with. The status is 0 only when its job was done.
+/// Runs the command that this process was started with. The status is 0 only if it succeeded.
 pub fn main() -> ExitCode {
-    let Err(error) = start(Cli::parse()) else {
-        return ExitCode::SUCCESS;
-    };
-    // A reader such as `head` that has seen enough needs no message.
-    if error
-        .downcast_ref::<io::Error>()
-        .is_none_or(|error| error.kind() != io::ErrorKind::BrokenPipe)
-    {
-        describe(&*error)
-            .lines()
-            .for_each(|line| output::note(format_args!("error: {line}")));
+    match start(Cli::parse()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            errors::report(&*error);
+            ExitCode::FAILURE
+        }
     }
-    ExitCode::FAILURE
 }
 
-fn start(cli: Cli) -> Outcome {
-    logs::start(cli.log_format, matches!(cli.command, Command::Serve(_)))?;
-    let runtime = tokio::runtime::Runtime::new()?;
-    let outcome = runtime.block_on(dispatch(cli.command));
+fn start(cli: Cli) -> CommandResult {
+    let default_filter = match cli.command {
+        Command::Serve(_) => logs::SERVER_FILTER,
+        _ => logs::QUIET_FILTER,
+    };
+    logs::start(cli.log_format, default_filter)?;
+
+    let runtime = Runtime::new()?;
+    let result = runtime.block_on(dispatch(cli.command));
     // A read of stdin cannot be interrupted, so blocking tasks are not waited for.
     runtime.shutdown_background();
-    outcome
+    result
 }
 
-async fn dispatch(command: Command) -> Outcome {
+async fn dispatch(command: Command) -> CommandResult {
     match command {
         Command::Serve(args) => serve::run(args).await,
         Command::Run(args) => run::run(args).await,
         Command::Check(args) => check::run(args).await,
         Command::Profiles(args) => profiles::run(args).await,
         Command::Catalog(args) => catalog::run(args).await,
-        Command::Traces(args) => traces::run(args),
+        Command::Traces(args) => traces::run(&args),
         Command::Keygen(args) => keygen::run(&args),
         Command::Health(args) => health::run(args).await,
-        Command::Completions(args) => completions::run(&args),
+        Command::Completions(args) => completions::run(&args, Cli::command()),
     }
 }
 
-fn describe(error: &(dyn Error + 'static)) -> String {
-    if let Some(status) = error.downcast_ref::<tonic::Status>() {
-        remote::describe(status)
-    } else if let Some(failure) = error.downcast_ref::<Failure>() {
-        output::explain(failure)
-    } else {
-        error.to_string()
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn subcommand_paths(command: &clap::Command) -> Vec<String> {
+        let mut paths = Vec::new();
+        for subcommand in command.get_subcommands() {
+            let name = subcommand.get_name();
+            paths.push(name.to_owned());
+            for path in subcommand_paths(subcommand) {
+                paths.push(format!("{name} {path}"));
+            }
+        }
+        paths
+    }
+
+    /// clap names a subcommand after its variant, so renaming one would break users' scripts.
+    #[test]
+    fn the_subcommands_keep_their_names() {
+        let expected = [
+            "serve",
+            "run",
+            "check",
+            "catalog",
+            "catalog info",
+            "catalog providers",
+            "catalog search",
+            "catalog show",
+            "catalog cost",
+            "catalog why",
+            "catalog discover",
+            "profiles",
+            "profiles list",
+            "profiles show",
+            "profiles put",
+            "profiles delete",
+            "traces",
+            "traces list",
+            "traces show",
+            "traces sum",
+            "keygen",
+            "health",
+            "completions",
+        ];
+        assert_eq!(subcommand_paths(&Cli::command()), expected);
     }
 }

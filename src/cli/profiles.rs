@@ -1,12 +1,17 @@
-//! `turnpike profiles`.
+//! `turnpike profiles`: reads and changes a server's profiles through its API.
 
-use std::path::PathBuf;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 
-use super::output::{print, print_json, table};
-use super::remote::Connection;
-use super::target::Own;
-use super::{Outcome, Remote, Source};
+use serde_json::Value;
+
+use super::CommandResult;
+use super::config_source::ConfigSource;
+use super::local_server::LocalServer;
+use super::output::{print, print_json, print_json_lines, print_table};
+use super::remote::{Connection, Remote};
 use crate::config::yaml;
+use crate::json;
 use crate::proto::profile_service_client::ProfileServiceClient;
 use crate::proto::{self as pb, ProfileView};
 
@@ -17,7 +22,7 @@ pub struct Args {
     #[command(subcommand)]
     action: Option<Action>,
     #[command(flatten)]
-    source: Source,
+    source: ConfigSource,
     #[command(flatten)]
     remote: Remote,
     /// Print a line of JSON for each profile
@@ -49,93 +54,102 @@ enum Action {
     },
 }
 
-pub async fn run(args: Args) -> Outcome {
-    let changes = matches!(
+pub async fn run(args: Args) -> CommandResult {
+    if !reads_config_file(&args) {
+        let connection = args.remote.connect().await?;
+        return perform(&args, connection).await;
+    }
+    let (local, connection) = LocalServer::start(args.source.load()?).await?;
+    let result = perform(&args, connection).await;
+    let stopped = local.stop().await;
+    result.and(stopped)
+}
+
+/// A config file can be read with no running server, but a change needs one that will keep it.
+fn reads_config_file(args: &Args) -> bool {
+    let is_change = matches!(
         args.action,
         Some(Action::Put { .. } | Action::Delete { .. })
     );
-    if changes || args.remote.server.is_some() || args.source.config.is_none() {
-        return act(&args, Client::new(args.remote.connect().await?)).await;
-    }
-    let (own, connection) = Own::start(args.source.load()?).await?;
-    act(&args, Client::new(connection))
-        .await
-        .and(own.stop().await)
+    !is_change && args.remote.server.is_none() && args.source.config.is_some()
 }
 
-async fn act(args: &Args, mut client: Client) -> Outcome {
+async fn perform(args: &Args, connection: Connection) -> CommandResult {
+    let client = Client::new(connection);
     match &args.action {
-        None | Some(Action::List) => list(client, args.json).await,
+        None | Some(Action::List) => list(args, client).await,
         Some(Action::Show { id, full }) => {
             let view = if *full {
                 ProfileView::Full
             } else {
                 ProfileView::Basic
             };
-            let profile = client
-                .get_profile(pb::GetProfileRequest {
-                    id: id.clone(),
-                    view: view.into(),
-                })
-                .await?
-                .into_inner()
-                .profile;
-            let json: serde_json::Value =
-                serde_json::from_str(&crate::json::to_string(&profile.unwrap_or_default())?)?;
-            if args.json {
-                print(json)
-            } else {
-                print(format_args!("{json:#}"))
-            }
+            show(args, client, id, view).await
         }
-        Some(Action::Put { file }) => {
-            let (request, _) =
-                yaml::parse_located::<pb::PutProfilesRequest>(&yaml::read_file(file)?, Some(file))?;
-            let put = client.put_profiles(request).await?.into_inner();
-            if args.json {
-                print_json(&put)
-            } else {
-                table(
-                    ["PROFILE", "REVISION"],
-                    put.revisions.into_iter().map(Into::into),
-                )
-            }
-        }
-        Some(Action::Delete { id }) => Ok(client
-            .delete_profile(pb::DeleteProfileRequest { id: id.clone() })
-            .await
-            .map(drop)?),
+        Some(Action::Put { file }) => put(args, client, file).await,
+        Some(Action::Delete { id }) => delete(client, id).await,
     }
 }
 
-async fn list(mut client: Client, json: bool) -> Outcome {
-    let (mut all, mut request) = (
-        pb::ListProfilesResponse::default(),
-        pb::ListProfilesRequest::default(),
-    );
+async fn list(args: &Args, mut client: Client) -> CommandResult {
+    let mut profiles = Vec::new();
+    let mut revisions = BTreeMap::new();
+    let mut request = pb::ListProfilesRequest::default();
     loop {
         let page = client.list_profiles(request.clone()).await?.into_inner();
-        all.profiles.extend(page.profiles);
-        all.revisions.extend(page.revisions);
-        request.page_token = page.next_page_token;
-        if request.page_token.is_empty() {
+        profiles.extend(page.profiles);
+        revisions.extend(page.revisions);
+        if page.next_page_token.is_empty() {
             break;
         }
+        request.page_token = page.next_page_token;
     }
-    if json {
-        return all.profiles.iter().try_for_each(print_json);
+    if args.json {
+        return print_json_lines(&profiles);
     }
-    let row = |profile: pb::Profile| {
-        let revision = all.revisions.remove(&profile.id).unwrap_or_default();
-        [
-            profile.id,
-            revision,
-            profile.model.unwrap_or_default().allow.join(", "),
-            profile.tools.unwrap_or_default().allow.join(", "),
-        ]
+
+    let mut rows = Vec::new();
+    for profile in profiles {
+        let revision = revisions.remove(&profile.id).unwrap_or_default();
+        let models = profile.model.unwrap_or_default().allow.join(", ");
+        let tools = profile.tools.unwrap_or_default().allow.join(", ");
+        rows.push([profile.id, revision, models, tools]);
+    }
+    print_table(["PROFILE", "REVISION", "MODELS", "TOOLS"], rows)
+}
+
+async fn show(args: &Args, mut client: Client, id: &str, view: ProfileView) -> CommandResult {
+    let request = pb::GetProfileRequest {
+        id: id.to_owned(),
+        view: view.into(),
     };
-    table(
-        ["PROFILE", "REVISION", "MODELS", "TOOLS"],
-        all.profiles.into_iter().map(row),
+    let response = client.get_profile(request).await?.into_inner();
+    let profile = response.profile.unwrap_or_default();
+
+    let value: Value = serde_json::from_str(&json::to_string(&profile)?)?;
+    if args.json {
+        print(value)
+    } else {
+        print(format_args!("{value:#}"))
+    }
+}
+
+async fn put(args: &Args, mut client: Client, file: &Path) -> CommandResult {
+    let text = yaml::read_file(file)?;
+    let (request, _) = yaml::parse_located::<pb::PutProfilesRequest>(&text, Some(file))?;
+    let response = client.put_profiles(request).await?.into_inner();
+    if args.json {
+        return print_json(&response);
+    }
+    let revisions = response.revisions.into_iter();
+    print_table(
+        ["PROFILE", "REVISION"],
+        revisions.map(|(id, revision)| [id, revision]),
     )
+}
+
+async fn delete(mut client: Client, id: &str) -> CommandResult {
+    let request = pb::DeleteProfileRequest { id: id.to_owned() };
+    client.delete_profile(request).await?;
+    Ok(())
 }

@@ -1,7 +1,7 @@
 //! The options and the connection of the commands that are clients of a server.
 
 use std::error::Error;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use tonic::metadata::AsciiMetadataValue;
@@ -9,19 +9,20 @@ use tonic::service::Interceptor;
 use tonic::service::interceptor::InterceptedService;
 use tonic::transport::{Certificate, Channel, ClientTlsConfig, Endpoint, Identity};
 use tonic::{Request, Status};
-use tonic_types::StatusExt;
 
-use super::Outcome;
+use super::{CommandResult, input};
 use crate::config::Environment;
 
-/// Not an option, which would show it in the process list and the shell's history.
-const KEY_VARIABLE: &str = "TURNPIKE_API_KEY";
+/// The key is not an option, as that would show it in the process list and the shell's history.
+pub const KEY_VARIABLE: &str = "TURNPIKE_API_KEY";
 const DEFAULT_SERVER: &str = "127.0.0.1:50051";
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 
+/// How to reach a running server.
 #[derive(clap::Args)]
 pub struct Remote {
-    /// A running server: HOST:PORT, or https://HOST:PORT for TLS. TURNPIKE_API_KEY holds the key for it
+    /// A running server: HOST:PORT, or https://HOST:PORT for TLS. TURNPIKE_API_KEY holds the key
+    /// for it
     #[arg(long, global = true, value_name = "ADDR")]
     pub server: Option<String>,
     /// Trust this PEM certificate authority instead of the system's
@@ -36,97 +37,89 @@ pub struct Remote {
 }
 
 /// A channel that sends the API key with each call.
-pub type Connection = InterceptedService<Channel, Bearer>;
+pub type Connection = InterceptedService<Channel, Authorization>;
 
+/// Adds the `authorization` header to each call, if there is a key.
 #[derive(Clone)]
-pub struct Bearer(Option<AsciiMetadataValue>);
+pub struct Authorization {
+    header: Option<AsciiMetadataValue>,
+}
 
 impl Remote {
-    pub async fn connect(&self) -> Outcome<Connection> {
+    pub async fn connect(&self) -> CommandResult<Connection> {
+        let endpoint = self.endpoint()?;
+        let environment = Environment::of_process();
+        connect(endpoint, environment.var(KEY_VARIABLE)).await
+    }
+
+    fn endpoint(&self) -> CommandResult<Endpoint> {
         let address = self.server.as_deref().unwrap_or(DEFAULT_SERVER);
-        let scheme = match self.ca.as_ref().or(self.cert.as_ref()) {
-            _ if address.contains("://") => "",
-            Some(_) => "https://",
-            None => "http://",
+        let has_tls_options = self.ca.is_some() || self.cert.is_some();
+        let url = if address.contains("://") {
+            address.to_owned()
+        } else if has_tls_options {
+            format!("https://{address}")
+        } else {
+            format!("http://{address}")
         };
-        let endpoint = Endpoint::from_shared(format!("{scheme}{address}"))
+        let endpoint = Endpoint::from_shared(url)
             .map_err(|_| format!("`{address}` is not an address such as {DEFAULT_SERVER}"))?;
-        let endpoint = match endpoint.uri().scheme_str() {
-            Some("https") => endpoint
-                .tls_config(self.tls()?)
-                .map_err(|error| root_cause(&error))?,
-            _ if self.ca.is_some() || self.cert.is_some() => {
-                return Err("--ca and --cert need an https address".into());
-            }
-            _ => endpoint,
-        };
-        connect(endpoint, Environment::of_process().var(KEY_VARIABLE)).await
-    }
 
-    fn tls(&self) -> Outcome<ClientTlsConfig> {
-        let tls = match &self.ca {
-            Some(ca) => ClientTlsConfig::new().ca_certificate(Certificate::from_pem(read(ca)?)),
-            None => ClientTlsConfig::new().with_native_roots(),
-        };
-        let Some((cert, key)) = self.cert.as_ref().zip(self.cert_key.as_ref()) else {
-            return Ok(tls);
-        };
-        Ok(tls.identity(Identity::from_pem(read(cert)?, read(key)?)))
-    }
-}
-
-pub async fn connect(endpoint: Endpoint, key: Option<&str>) -> Outcome<Connection> {
-    let header = key
-        .map(|key| AsciiMetadataValue::try_from(format!("Bearer {key}")))
-        .transpose();
-    let header = header.map_err(|_| format!("{KEY_VARIABLE} has characters that no key has"))?;
-    let uri = endpoint.uri().clone();
-    let channel = endpoint.connect_timeout(CONNECT_TIMEOUT).connect().await;
-    let channel = channel
-        .map_err(|error| format!("cannot reach a server at {uri}: {}", root_cause(&error)))?;
-    Ok(InterceptedService::new(channel, Bearer(header)))
-}
-
-/// A status as lines for a person: each field at fault, or else its message.
-pub fn describe(status: &Status) -> String {
-    let faults = status
-        .get_details_bad_request()
-        .map(|details| details.field_violations)
-        .unwrap_or_default();
-    if !faults.is_empty() {
-        let lines = faults
-            .iter()
-            .map(|fault| format!("{}: {}", fault.field, fault.description));
-        return lines.collect::<Vec<_>>().join("\n");
-    }
-    match status.source() {
-        Some(source) => format!(
-            "the connection to the server failed: {}",
-            root_cause(source)
-        ),
-        None if status.code() == tonic::Code::Unauthenticated => {
-            format!("{} (the key is read from {KEY_VARIABLE})", status.message())
+        if endpoint.uri().scheme_str() == Some("https") {
+            let with_tls = endpoint.tls_config(self.tls_config()?);
+            return with_tls.map_err(|error| root_cause(&error).into());
         }
-        None if status.message().is_empty() => status.code().description().to_owned(),
-        None => status.message().to_owned(),
+        if has_tls_options {
+            return Err("--ca and --cert need an https address".into());
+        }
+        Ok(endpoint)
+    }
+
+    fn tls_config(&self) -> CommandResult<ClientTlsConfig> {
+        let mut config = ClientTlsConfig::new();
+        config = match &self.ca {
+            Some(ca) => config.ca_certificate(Certificate::from_pem(input::read(ca)?)),
+            None => config.with_native_roots(),
+        };
+        if let Some(cert) = &self.cert
+            && let Some(key) = &self.cert_key
+        {
+            config = config.identity(Identity::from_pem(input::read(cert)?, input::read(key)?));
+        }
+        Ok(config)
     }
 }
 
-pub fn read(path: &Path) -> Outcome<Vec<u8>> {
-    Ok(std::fs::read(path).map_err(|error| format!("cannot read {}: {error}", path.display()))?)
+pub async fn connect(endpoint: Endpoint, key: Option<&str>) -> CommandResult<Connection> {
+    let header = key.map(bearer_header).transpose()?;
+    let endpoint = endpoint.connect_timeout(CONNECT_TIMEOUT);
+    let channel = endpoint.connect().await.map_err(|error| {
+        let uri = endpoint.uri();
+        format!("cannot reach a server at {uri}: {}", root_cause(&error))
+    })?;
+    Ok(InterceptedService::new(channel, Authorization { header }))
 }
 
-impl Interceptor for Bearer {
+/// The message of the innermost error, as tonic's own says no more than "transport error".
+pub fn root_cause(mut error: &dyn Error) -> String {
+    while let Some(source) = error.source() {
+        error = source;
+    }
+    error.to_string()
+}
+
+fn bearer_header(key: &str) -> Result<AsciiMetadataValue, String> {
+    AsciiMetadataValue::try_from(format!("Bearer {key}"))
+        .map_err(|_| format!("{KEY_VARIABLE} has characters that no key has"))
+}
+
+impl Interceptor for Authorization {
     fn call(&mut self, mut request: Request<()>) -> Result<Request<()>, Status> {
-        if let Some(header) = &self.0 {
+        if let Some(header) = &self.header {
             request
                 .metadata_mut()
                 .insert("authorization", header.clone());
         }
         Ok(request)
     }
-}
-
-fn root_cause(error: &dyn Error) -> String {
-    error.source().map_or_else(|| error.to_string(), root_cause)
 }

@@ -1,132 +1,131 @@
-//! One row of the catalog, with who says so beside each fact.
+//! Shows the catalog's summary, or one of its rows with the source of each fact.
 
 use prost::{Message, Name};
 use serde_json::Value;
 
+use super::format::Format;
 use crate::catalog::{Catalog, cite};
-use crate::cli::Outcome;
-use crate::cli::output::{print, print_json, table, words};
-use crate::proto::{self as pb, PriceBasis};
+use crate::cli::CommandResult;
+use crate::cli::output::{print, print_json, print_table, spaced};
+use crate::json;
+use crate::proto as pb;
 
-pub fn info(info: &pb::CatalogInfo) -> Outcome {
-    let pb::CatalogInfo {
-        version,
-        provider_count,
-        model_count,
-        priced_model_count,
-        distinct_model_count,
-        ..
-    } = info;
+/// What the names of the enum values in a row start with.
+const ENUM_PREFIXES: [&str; 14] = [
+    "ADMISSION_TIER_",
+    "CLOUD_",
+    "DIALECT_",
+    "DISCOVERY_",
+    "MODALITY_",
+    "MODEL_SCOPE_",
+    "MODEL_STATUS_",
+    "PRICE_BASIS_",
+    "RISK_CLASS_",
+    "SCHEMA_SUPPORT_",
+    "SERVICE_CLASS_",
+    "THINKING_LEVEL_",
+    "THINKING_STYLE_",
+    "CONFIDENCE_",
+];
+
+pub fn info(info: &pb::CatalogInfo, format: Format) -> CommandResult {
+    if format == Format::Json {
+        return print_json(info);
+    }
+    print(format_args!("Catalog {}", info.version))?;
     print(format_args!(
-        "Catalog {version}\n{provider_count} providers, {model_count} models ({distinct_model_count} distinct, {priced_model_count} priced)\n"
+        "{} providers, {} models ({} distinct, {} priced)\n",
+        info.provider_count, info.model_count, info.distinct_model_count, info.priced_model_count
     ))?;
-    table(
-        ["SOURCE", "PACKAGE", "READ"],
-        info.sources
-            .iter()
-            .map(|it| [&it.id, &it.package, &it.date].map(String::clone)),
-    )
+    format.print_rows(&info.sources, ["SOURCE", "PACKAGE", "READ"], |source| {
+        [&source.id, &source.package, &source.date].map(String::clone)
+    })
 }
 
-pub fn row(catalog: &Catalog, key: &str, json: bool) -> Outcome {
+/// A model's key has a slash, and a provider's id has none.
+pub fn model_or_provider(catalog: &Catalog, key: &str, format: Format) -> CommandResult {
     if key.contains('/') {
         let mut model = catalog.model(key)?;
         cite(&mut model.provenance, &catalog.info());
-        return if json {
-            print_json(&model)
-        } else {
-            facts(&model, &model.provenance)
-        };
-    }
-    let mut provider = catalog.provider(key)?;
-    cite(&mut provider.provenance, &catalog.info());
-    if json {
-        print_json(&provider)
+        print_facts(&model, &model.provenance, format)
     } else {
-        facts(&provider, &provider.provenance)
+        let mut provider = catalog.provider(key)?;
+        cite(&mut provider.provenance, &catalog.info());
+        print_facts(&provider, &provider.provenance, format)
     }
 }
 
-pub fn count(tokens: Option<i32>) -> String {
-    tokens.map_or("?".to_owned(), |tokens| tokens.to_string())
-}
+/// Prints a line for each field that is set, and one for each price card.
+fn print_facts<M: Message + Name>(
+    row: &M,
+    provenance: &[pb::Provenance],
+    format: Format,
+) -> CommandResult {
+    if format == Format::Json {
+        return print_json(row);
+    }
+    let fields: Value = serde_json::from_str(&json::to_string(row)?)?;
 
-pub fn yes_or_no(fact: bool) -> String {
-    if fact { "yes" } else { "no" }.to_owned()
-}
-
-pub fn basis(basis: PriceBasis) -> String {
-    words(basis.word())
-}
-
-fn facts<M: Message + Name>(row: &M, provenance: &[pb::Provenance]) -> Outcome {
-    let (json, mut lines): (Value, _) = (
-        serde_json::from_str(&crate::json::to_string(row)?)?,
-        Vec::new(),
-    );
-    for field in crate::json::descriptor::<M>()?
-        .fields()
-        .filter(|field| field.name() != "provenance")
-    {
-        let name = if field.name() == "price_basis" {
-            "prices"
-        } else {
-            field.name()
-        };
-        let entry = provenance
-            .iter()
-            .find(|it| it.fields.iter().any(|named| named == name))
-            .or(provenance.iter().find(|it| it.fields.is_empty()));
-        let source = entry
-            .map(|it| format!("{}, {}", it.source, words(it.confidence().word())))
-            .unwrap_or_default();
-        let values = match &json[field.json_name()] {
+    let mut lines = Vec::new();
+    for field in json::descriptor::<M>()?.fields() {
+        let name = field.name();
+        if name == "provenance" {
+            continue;
+        }
+        let values = match &fields[field.json_name()] {
             Value::Null => continue,
-            Value::Array(cards) if field.name() == "prices" => cards.iter().collect(),
+            Value::Array(cards) if name == "prices" => cards.iter().collect(),
             value => vec![value],
         };
-        lines.extend(
-            values
-                .into_iter()
-                .map(|value| [field.name().to_owned(), source.clone(), plainly(value)]),
-        );
+        let source = describe_source(name, provenance);
+        for value in values {
+            lines.push([name.to_owned(), source.clone(), describe_value(value)]);
+        }
     }
-    table(["FACT", "SOURCE", "VALUE"], lines)
+    print_table(["FACT", "SOURCE", "VALUE"], lines)
 }
 
-fn plainly(value: &Value) -> String {
-    const PREFIXES: [&str; 14] = [
-        "ADMISSION_TIER_",
-        "CLOUD_",
-        "DIALECT_",
-        "DISCOVERY_",
-        "MODALITY_",
-        "MODEL_SCOPE_",
-        "MODEL_STATUS_",
-        "PRICE_BASIS_",
-        "RISK_CLASS_",
-        "SCHEMA_SUPPORT_",
-        "SERVICE_CLASS_",
-        "THINKING_LEVEL_",
-        "THINKING_STYLE_",
-        "CONFIDENCE_",
-    ];
+/// A field's source is the entry that names it, or else the entry that names no field.
+fn describe_source(field: &str, provenance: &[pb::Provenance]) -> String {
+    // The basis comes from whoever gave the prices.
+    let field = if field == "price_basis" {
+        "prices"
+    } else {
+        field
+    };
+    let names_field = |entry: &&pb::Provenance| entry.fields.iter().any(|name| name == field);
+    let specific = provenance.iter().find(names_field);
+    let general = provenance.iter().find(|entry| entry.fields.is_empty());
+    match specific.or(general) {
+        Some(entry) => format!("{}, {}", entry.source, spaced(&entry.confidence().word())),
+        None => String::new(),
+    }
+}
+
+fn describe_value(value: &Value) -> String {
     match value {
-        Value::String(text) => PREFIXES
-            .iter()
-            .find(|prefix| text.starts_with(*prefix))
-            .map_or(text.clone(), |prefix| {
-                words(text[prefix.len()..].to_lowercase())
-            }),
-        Value::Array(items) => items.iter().map(plainly).collect::<Vec<_>>().join(", "),
-        Value::Object(members) => format!(
-            "({})",
-            members
+        Value::String(text) => describe_text(text),
+        Value::Array(items) => {
+            let items: Vec<_> = items.iter().map(describe_value).collect();
+            items.join(", ")
+        }
+        Value::Object(members) => {
+            let members: Vec<_> = members
                 .iter()
-                .map(|(name, member)| format!("{name} {}", plainly(member)))
-                .collect::<Vec<_>>()
-                .join(", ")
-        ),
+                .map(|(name, member)| format!("{name} {}", describe_value(member)))
+                .collect();
+            format!("({})", members.join(", "))
+        }
         other => other.to_string(),
     }
+}
+
+/// Shows an enum value's name as words, and any other text as it is.
+fn describe_text(text: &str) -> String {
+    for prefix in ENUM_PREFIXES {
+        if let Some(word) = text.strip_prefix(prefix) {
+            return spaced(&word.to_lowercase());
+        }
+    }
+    text.to_owned()
 }

@@ -4,10 +4,10 @@ use tonic::{Status, Streaming};
 use tonic_types::StatusExt;
 
 use super::screen::Screen;
-use super::user::Reply;
+use super::user::ConsentReply;
 use super::{Args, files, user};
 use crate::cli::remote::Connection;
-use crate::cli::{Outcome, output};
+use crate::cli::{CommandResult, output};
 use crate::conversation::{Conversation, result_message};
 use crate::proto::turn_service_client::TurnServiceClient;
 use crate::proto::{self as pb, StopKind, part::Kind, turn_event::Event};
@@ -29,7 +29,7 @@ impl<'a> Host<'a> {
     }
 
     /// Runs one turn to its end. Any ending but a finished answer is an error.
-    pub async fn say(&mut self, input: pb::TurnInput) -> Outcome {
+    pub async fn say(&mut self, input: pb::TurnInput) -> CommandResult {
         let mut request = self.conversation.say(input);
         loop {
             let events = self.send(request).await?;
@@ -42,7 +42,10 @@ impl<'a> Host<'a> {
         }
     }
 
-    async fn send(&mut self, mut request: pb::RunTurnRequest) -> Outcome<Streaming<pb::TurnEvent>> {
+    async fn send(
+        &mut self,
+        mut request: pb::RunTurnRequest,
+    ) -> CommandResult<Streaming<pb::TurnEvent>> {
         request.model = self.args.model.model.clone().unwrap_or_default();
         for name in &self.args.tool {
             request.tools.insert(name.clone(), true);
@@ -60,7 +63,10 @@ impl<'a> Host<'a> {
         Ok(response.into_inner())
     }
 
-    async fn read_until_done(&mut self, mut events: Streaming<pb::TurnEvent>) -> Outcome<pb::Done> {
+    async fn read_until_done(
+        &mut self,
+        mut events: Streaming<pb::TurnEvent>,
+    ) -> CommandResult<pb::Done> {
         let mut screen = Screen::default();
         while let Some(event) = events.message().await? {
             self.conversation.apply(&event);
@@ -76,7 +82,7 @@ impl<'a> Host<'a> {
         Err("the stream ended before the turn did".into())
     }
 
-    fn show(&self, event: &Event, screen: &mut Screen) -> Outcome {
+    fn show(&self, event: &Event, screen: &mut Screen) -> CommandResult {
         screen.show(event)?;
         // The event only names an answer's files. The copy in the history has their bytes.
         if let Event::Message(_) = event
@@ -88,7 +94,7 @@ impl<'a> Host<'a> {
         Ok(())
     }
 
-    fn save_files(&self, message: &pb::Message, screen: &mut Screen) -> Outcome {
+    fn save_files(&self, message: &pb::Message, screen: &mut Screen) -> CommandResult {
         for part in &message.parts {
             if let Some(Kind::Media(media)) = &part.kind {
                 let path = files::save(media, &self.args.save_in)?;
@@ -100,7 +106,10 @@ impl<'a> Host<'a> {
 
     /// Asks the user about each pending call, and builds the request that resumes the turn. A
     /// message in place of a decision ends the questions, and goes with the request.
-    async fn answer_pause(&mut self, pending: &[pb::PendingCall]) -> Outcome<pb::RunTurnRequest> {
+    async fn answer_pause(
+        &mut self,
+        pending: &[pb::PendingCall],
+    ) -> CommandResult<pb::RunTurnRequest> {
         let mut decisions = Vec::new();
         let mut message = String::new();
         for pending in pending {
@@ -108,17 +117,17 @@ impl<'a> Host<'a> {
                 return Err("the server paused on no call".into());
             };
             if pending.needs() != pb::Need::Approval {
-                let result = user::answer(call).await?;
+                let result = user::ask_result(call).await?;
                 self.add_result(result);
                 continue;
             }
-            match self.ask_consent(call).await? {
-                Reply::Decision(decision) => decisions.push(pb::CallDecision {
+            match self.consent(call).await? {
+                ConsentReply::Decision(decision) => decisions.push(pb::CallDecision {
                     call_id: call.id.clone(),
                     decision: decision.into(),
                     ..Default::default()
                 }),
-                Reply::Message(text) => {
+                ConsentReply::Message(text) => {
                     message = text;
                     break;
                 }
@@ -130,11 +139,11 @@ impl<'a> Host<'a> {
         Ok(request)
     }
 
-    async fn ask_consent(&self, call: &pb::ToolCall) -> Outcome<Reply> {
+    async fn consent(&self, call: &pb::ToolCall) -> CommandResult<ConsentReply> {
         if self.args.approve.contains(&call.name) {
-            return Ok(Reply::Decision(pb::Decision::Approve));
+            return Ok(ConsentReply::Decision(pb::Decision::Approve));
         }
-        user::consent(call).await
+        user::ask_consent(call).await
     }
 
     /// The result joins the history at once, so that it is not lost if the user leaves a later
@@ -151,7 +160,7 @@ fn describe_unfinished(kind: StopKind, error: Option<&pb::Error>) -> String {
     if let Some(error) = error {
         return output::explain(error);
     }
-    let reason = output::words(kind.word());
+    let reason = output::spaced(&kind.word());
     format!("the turn stopped before its answer was finished: {reason}")
 }
 

@@ -2,22 +2,25 @@
 
 use std::io;
 
-use crate::cli::output::{self, words};
-use crate::proto::{self as pb, turn_event::Event};
+use crate::cli::output::{self, spaced};
+use crate::proto::tool_result::Value;
+use crate::proto::{self as pb, ToolStatus, turn_event::Event};
 
 /// How much of a tool's arguments or result is shown as it runs.
 const EXCERPT_CHARS: usize = 200;
 
+/// Shows the events of one stream. Stdout and stderr often share a terminal, so it ends a line on
+/// one before it writes to the other.
 #[derive(Default)]
 pub struct Screen {
-    /// The stream whose last line has no end yet.
-    open: Option<Line>,
-    /// Some of the current attempt's answer has been shown.
-    answered: bool,
+    /// The kind of text whose last line has no end yet.
+    open_line: Option<TextKind>,
+    /// Whether some of the current attempt's answer has been shown.
+    has_answer: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Line {
+enum TextKind {
     Answer,
     Thought,
 }
@@ -25,126 +28,137 @@ enum Line {
 impl Screen {
     pub fn show(&mut self, event: &Event) -> io::Result<()> {
         match event {
-            Event::Text(delta) => self.write(Line::Answer, &delta.text),
-            Event::Thought(delta) => self.write(Line::Thought, &delta.text),
-            Event::Structured(answer) if !answer.partial && !self.answered => {
-                self.write(Line::Answer, &answer.json)
+            Event::Text(delta) => self.write(TextKind::Answer, &delta.text),
+            Event::Thought(delta) => self.write(TextKind::Thought, &delta.text),
+            Event::Structured(answer) if !answer.partial && !self.has_answer => {
+                self.write(TextKind::Answer, &answer.json)
             }
-            Event::Tool(tool) => describe_tool(tool).map_or(Ok(()), |line| self.note(&line)),
+            Event::Tool(tool) => self.show_tool(tool),
             Event::Notice(notice) => self.note(&describe_notice(notice)),
-            Event::Compacted(compacted) => self.note(&format!(
-                "summarized {} earlier messages",
-                compacted.drop_count
-            )),
-            Event::Grounding(grounding) => grounding.sources.iter().try_for_each(|source| {
-                self.note(&format!("source: {} {}", source.title, source.uri))
-            }),
-            Event::Reset(reset) if std::mem::take(&mut self.answered) => self.note(&format!(
-                "that answer is withdrawn: {}",
-                words(reset.reason().word())
-            )),
-            Event::Done(done) => {
-                // A refusal, for one, comes in no delta.
-                if !self.answered {
-                    self.write(Line::Answer, &done.text)?;
-                }
-                self.note(&describe_spend(done))
+            Event::Compacted(compacted) => {
+                let count = compacted.drop_count;
+                self.note(&format!("summarized {count} earlier messages"))
             }
+            Event::Grounding(grounding) => self.show_sources(grounding),
+            Event::Reset(reset) => self.show_reset(reset),
+            Event::Done(done) => self.show_done(done),
             _ => Ok(()),
         }
     }
 
-    pub fn note(&mut self, line: &str) -> io::Result<()> {
+    /// Writes a remark in brackets, on a line of its own.
+    pub fn note(&mut self, remark: &str) -> io::Result<()> {
         self.end_line()?;
-        output::note(format_args!("[{}]", line.replace('\n', " ")));
+        output::note(format_args!("[{}]", remark.replace('\n', " ")));
         Ok(())
     }
 
-    pub fn end_line(&mut self) -> io::Result<()> {
-        match self.open.take() {
-            Some(Line::Answer) => return output::stream("\n"),
-            Some(Line::Thought) => output::aside("\n"),
+    fn show_tool(&mut self, event: &pb::ToolEvent) -> io::Result<()> {
+        let Some(call) = &event.call else {
+            return Ok(());
+        };
+        let name = &call.name;
+        let remark = match event.status() {
+            ToolStatus::Started => format!("calling {name}: {}", excerpt(&call.arguments_json)),
+            ToolStatus::Ok => format!("result of {name}: {}", excerpt(result_text(event))),
+            ToolStatus::Error => format!("error from {name}: {}", excerpt(result_text(event))),
+            _ => return Ok(()),
+        };
+        self.note(&remark)
+    }
+
+    fn show_sources(&mut self, grounding: &pb::Grounding) -> io::Result<()> {
+        for source in &grounding.sources {
+            self.note(&format!("source: {} {}", source.title, source.uri))?;
+        }
+        Ok(())
+    }
+
+    fn show_reset(&mut self, reset: &pb::Reset) -> io::Result<()> {
+        if !self.has_answer {
+            return Ok(());
+        }
+        self.has_answer = false;
+        let reason = spaced(&reset.reason().word());
+        self.note(&format!("that answer is withdrawn: {reason}"))
+    }
+
+    fn show_done(&mut self, done: &pb::Done) -> io::Result<()> {
+        // Some answers, such as a refusal, come in no delta.
+        if !self.has_answer {
+            self.write(TextKind::Answer, &done.text)?;
+        }
+        self.note(&describe_usage(done))
+    }
+
+    fn write(&mut self, kind: TextKind, text: &str) -> io::Result<()> {
+        if text.is_empty() {
+            return Ok(());
+        }
+        if self.open_line != Some(kind) {
+            self.end_line()?;
+        }
+        match kind {
+            TextKind::Answer => {
+                output::write_stdout(text)?;
+                self.has_answer = true;
+            }
+            TextKind::Thought => output::write_stderr(text),
+        }
+        self.open_line = if text.ends_with('\n') {
+            None
+        } else {
+            Some(kind)
+        };
+        Ok(())
+    }
+
+    fn end_line(&mut self) -> io::Result<()> {
+        match self.open_line.take() {
+            Some(TextKind::Answer) => output::write_stdout("\n")?,
+            Some(TextKind::Thought) => output::write_stderr("\n"),
             None => {}
         }
         Ok(())
     }
+}
 
-    fn write(&mut self, line: Line, text: &str) -> io::Result<()> {
-        if text.is_empty() {
-            return Ok(());
-        }
-        if self.open != Some(line) {
-            self.end_line()?;
-        }
-        match line {
-            Line::Answer => output::stream(text)?,
-            Line::Thought => output::aside(text),
-        }
-        self.answered |= line == Line::Answer;
-        self.open = (!text.ends_with('\n')).then_some(line);
-        Ok(())
+fn result_text(event: &pb::ToolEvent) -> &str {
+    let Some(result) = &event.result else {
+        return "";
+    };
+    match &result.value {
+        Some(Value::Text(text) | Value::ResultJson(text)) => text,
+        None => "",
     }
 }
 
-fn describe_tool(event: &pb::ToolEvent) -> Option<String> {
-    use pb::tool_result::Value::{ResultJson, Text};
-
-    let call = event.call.as_ref()?;
-    let result = match event
-        .result
-        .as_ref()
-        .and_then(|result| result.value.as_ref())
-    {
-        Some(Text(text) | ResultJson(text)) => text.as_str(),
-        None => "",
-    };
-    let (verb, text) = match event.status() {
-        pb::ToolStatus::Started => ("calling", call.arguments_json.as_str()),
-        pb::ToolStatus::Ok => ("result of", result),
-        pb::ToolStatus::Error => ("error from", result),
-        _ => return None,
-    };
-    let end = text
-        .char_indices()
-        .nth(EXCERPT_CHARS)
-        .map_or(text.len(), |(index, _)| index);
-    Some(format!(
-        "{verb} {}: {}{}",
-        call.name,
-        &text[..end],
-        if end < text.len() { "…" } else { "" }
-    ))
+fn excerpt(text: &str) -> String {
+    match text.char_indices().nth(EXCERPT_CHARS) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.to_owned(),
+    }
 }
 
 fn describe_notice(notice: &pb::Notice) -> String {
-    let kind = words(notice.kind().word());
-    let detail = if notice.detail.is_empty() {
-        String::new()
-    } else {
-        format!(": {}", notice.detail)
-    };
-    let times = if notice.count > 1 {
-        format!(", {} times", notice.count)
-    } else {
-        String::new()
-    };
-    format!("{kind}{detail}{times}")
+    let mut description = spaced(&notice.kind().word());
+    if !notice.detail.is_empty() {
+        description += &format!(": {}", notice.detail);
+    }
+    if notice.count > 1 {
+        description += &format!(", {} times", notice.count);
+    }
+    description
 }
 
-fn describe_spend(done: &pb::Done) -> String {
+fn describe_usage(done: &pb::Done) -> String {
     let usage = done.usage.unwrap_or_default();
     let about = if usage.estimated { "about " } else { "" };
-    let cost = match &done.cost {
-        Some(pb::Cost {
-            total_usd: Some(total),
-            partial: true,
-            ..
-        }) => format!("at least ${total}"),
-        Some(pb::Cost {
-            total_usd: Some(total),
-            ..
-        }) => format!("${total}"),
-        _ => "cost unknown".to_owned(),
+    let cost = done.cost.clone().unwrap_or_default();
+    let cost = match cost.total_usd {
+        Some(usd) if cost.partial => format!("at least ${usd}"),
+        Some(usd) => format!("${usd}"),
+        None => "cost unknown".to_owned(),
     };
     format!(
         "{}: {about}{} tokens in, {} out, {cost}",

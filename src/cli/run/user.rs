@@ -3,82 +3,19 @@
 use std::io::{self, IsTerminal};
 
 use serde::Deserialize;
+use tokio::task::spawn_blocking;
 
-use crate::cli::{Outcome, output};
-use crate::proto::{self as pb, Decision};
+use crate::cli::{CommandResult, output};
+use crate::proto::{self as pb, Decision, tool_result::Value};
 
-pub const ASK_USER: &str = "ask_user";
-
-pub fn is_present() -> bool {
-    io::stdin().is_terminal()
-}
-
-/// The next line typed, or `None` at the end of input.
-pub async fn ask(prompt: &str) -> Outcome<Option<String>> {
-    output::aside(prompt);
-    let line = tokio::task::spawn_blocking(|| io::stdin().lines().next())
-        .await?
-        .transpose()?;
-    Ok(line.map(|line| line.trim().to_owned()))
-}
+/// The built-in tool by which a model asks the user a question.
+const ASK_USER: &str = "ask_user";
 
 /// What the user typed when asked for consent.
-pub enum Reply {
+pub enum ConsentReply {
     Decision(Decision),
     /// Words for the model, which leave the call undecided.
     Message(String),
-}
-
-/// Shows the arguments in full, as they are what is agreed to. Nothing but a yes runs the call.
-pub async fn consent(call: &pb::ToolCall) -> Outcome<Reply> {
-    if !is_present() {
-        let name = &call.name;
-        return Err(format!(
-            "the tool {name} needs consent; run at a terminal, or pass --approve {name}"
-        )
-        .into());
-    }
-    let prompt = format!(
-        "Run {} with {}?\n[y]es, [a]lways where allowed, [N]o, or a message instead: ",
-        call.name, call.arguments_json
-    );
-    let line = ask(&prompt).await?.unwrap_or_default();
-    Ok(match line.to_lowercase().as_str() {
-        "y" | "yes" => Reply::Decision(Decision::Approve),
-        "a" | "always" => Reply::Decision(Decision::ApproveForSession),
-        "" | "n" | "no" => Reply::Decision(Decision::Deny),
-        _ => Reply::Message(line),
-    })
-}
-
-/// The result of a call that the server leaves to its host.
-pub async fn answer(call: &pb::ToolCall) -> Outcome<pb::ToolResult> {
-    if !is_present() {
-        return Err(format!(
-            "the model waits for an answer to {}; run at a terminal to give one",
-            call.name
-        )
-        .into());
-    }
-    let question = serde_json::from_str::<Question>(&call.arguments_json)
-        .ok()
-        .filter(|_| call.name == ASK_USER);
-    let answer = match question {
-        Some(question) => question.put().await?,
-        None => {
-            ask(&format!(
-                "The result of {} with {}: ",
-                call.name, call.arguments_json
-            ))
-            .await?
-        }
-    };
-    let text = answer.ok_or("the input ended before an answer")?;
-    Ok(pb::ToolResult {
-        call_id: call.id.clone(),
-        value: Some(pb::tool_result::Value::Text(text)),
-        ..Default::default()
-    })
 }
 
 /// The arguments of `ask_user`.
@@ -91,23 +28,91 @@ struct Question {
     options: Vec<String>,
 }
 
+/// Whether stdin is a terminal, so that there is someone to ask.
+pub fn is_present() -> bool {
+    io::stdin().is_terminal()
+}
+
+/// Returns the next line that is typed, or `None` at the end of input.
+pub async fn ask(prompt: &str) -> CommandResult<Option<String>> {
+    output::write_stderr(prompt);
+    match spawn_blocking(|| io::stdin().lines().next()).await? {
+        Some(line) => Ok(Some(line?.trim().to_owned())),
+        None => Ok(None),
+    }
+}
+
+/// Shows the arguments in full, as they are what is agreed to. Nothing but a yes runs the call.
+pub async fn ask_consent(call: &pb::ToolCall) -> CommandResult<ConsentReply> {
+    let name = &call.name;
+    if !is_present() {
+        let advice = format!("run at a terminal, or pass --approve {name}");
+        return Err(format!("the tool {name} needs consent; {advice}").into());
+    }
+
+    let prompt = format!(
+        "Run {name} with {}?\n[y]es, [a]lways where allowed, [N]o, or a message instead: ",
+        call.arguments_json
+    );
+    let line = ask(&prompt).await?.unwrap_or_default();
+    Ok(match line.to_lowercase().as_str() {
+        "y" | "yes" => ConsentReply::Decision(Decision::Approve),
+        "a" | "always" => ConsentReply::Decision(Decision::ApproveForSession),
+        "" | "n" | "no" => ConsentReply::Decision(Decision::Deny),
+        _ => ConsentReply::Message(line),
+    })
+}
+
+/// Asks for the result of a call that the server leaves to its host.
+pub async fn ask_result(call: &pb::ToolCall) -> CommandResult<pb::ToolResult> {
+    let name = &call.name;
+    if !is_present() {
+        let advice = "run at a terminal to give one";
+        return Err(format!("the model waits for an answer to {name}; {advice}").into());
+    }
+
+    let arguments = &call.arguments_json;
+    let answer = match Question::from_call(call) {
+        Some(question) => question.ask().await?,
+        None => ask(&format!("The result of {name} with {arguments}: ")).await?,
+    };
+    let text = answer.ok_or("the input ended before an answer")?;
+    Ok(pb::ToolResult {
+        call_id: call.id.clone(),
+        value: Some(Value::Text(text)),
+        ..Default::default()
+    })
+}
+
 impl Question {
-    async fn put(&self) -> Outcome<Option<String>> {
+    fn from_call(call: &pb::ToolCall) -> Option<Self> {
+        if call.name != ASK_USER {
+            return None;
+        }
+        serde_json::from_str(&call.arguments_json).ok()
+    }
+
+    /// Returns the answer, or the option that it picks by number, or `None` at the end of input.
+    async fn ask(&self) -> CommandResult<Option<String>> {
         output::note(&self.prompt);
         for (number, option) in (1..).zip(&self.options) {
             output::note(format_args!("  {number}. {option}"));
         }
-        let answer = ask(if self.kind == "confirm" {
+
+        let prompt = if self.kind == "confirm" {
             "yes or no: "
         } else {
             "answer: "
-        })
-        .await?;
-        let chosen = |answer: &str| {
-            self.options
-                .get(answer.parse::<usize>().ok()?.checked_sub(1)?)
-                .cloned()
         };
-        Ok(answer.map(|answer| chosen(&answer).unwrap_or(answer)))
+        let Some(answer) = ask(prompt).await? else {
+            return Ok(None);
+        };
+        let option = self.option_numbered(&answer).cloned();
+        Ok(Some(option.unwrap_or(answer)))
+    }
+
+    fn option_numbered(&self, answer: &str) -> Option<&String> {
+        let number: usize = answer.parse().ok()?;
+        self.options.get(number.checked_sub(1)?)
     }
 }

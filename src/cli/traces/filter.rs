@@ -1,15 +1,17 @@
-//! Which turns to look at.
+//! The options that choose which turns to look at.
 
-use jiff::civil::Date;
+use jiff::civil::{Date, DateTime};
 use jiff::tz::TimeZone;
 use jiff::{Span, Timestamp};
 
-use crate::proto::StopKind;
+use super::format::start_time;
 use crate::proto::trace::TraceRecord;
+use crate::proto::{Stop, StopKind};
 
+/// A turn must meet every condition that is given.
 #[derive(clap::Args)]
 #[command(next_help_heading = "Filters")]
-pub(super) struct Filter {
+pub struct Filter {
     /// Turns of this profile
     #[arg(long, global = true)]
     profile: Option<String>,
@@ -35,56 +37,67 @@ pub(super) struct Filter {
 
 impl Filter {
     pub fn matches(&self, record: &TraceRecord) -> bool {
-        let is = |wanted: &Option<String>, value: &String| {
-            wanted.as_ref().is_none_or(|wanted| wanted == value)
-        };
-        let mut models = record
-            .provider_calls
-            .iter()
-            .map(|call| &call.model)
-            .chain([&record.model]);
-        is(&self.profile, &record.profile)
-            && is(&self.subject, &record.subject)
-            && is(&self.conversation, &record.conversation_id)
-            && models.any(|model| is(&self.model, model))
-            && self
-                .stop
-                .is_none_or(|kind| record.stop.as_ref().is_some_and(|stop| stop.kind() == kind))
-            && self
-                .since
-                .is_none_or(|since| super::started(record) >= since)
-            && self
-                .until
-                .is_none_or(|until| super::started(record) < until)
+        accepts(&self.profile, &record.profile)
+            && accepts(&self.subject, &record.subject)
+            && accepts(&self.conversation, &record.conversation_id)
+            && self.matches_model(record)
+            && self.matches_stop(record)
+            && self.matches_time(start_time(record))
     }
 
     /// Whether a file written on `day` is worth reading.
     pub fn may_match(&self, day: Date) -> bool {
-        self.since
-            .is_none_or(|since| day >= TimeZone::UTC.to_datetime(since).date())
+        let Some(since) = self.since else {
+            return true;
+        };
+        day >= TimeZone::UTC.to_datetime(since).date()
+    }
+
+    fn matches_model(&self, record: &TraceRecord) -> bool {
+        let mut calls = record.provider_calls.iter();
+        accepts(&self.model, &record.model) || calls.any(|call| accepts(&self.model, &call.model))
+    }
+
+    fn matches_stop(&self, record: &TraceRecord) -> bool {
+        self.stop.is_none() || self.stop == record.stop.as_ref().map(Stop::kind)
+    }
+
+    fn matches_time(&self, started: Timestamp) -> bool {
+        self.since.is_none_or(|since| started >= since)
+            && self.until.is_none_or(|until| started < until)
     }
 }
 
+fn accepts(wanted: &Option<String>, value: &str) -> bool {
+    wanted.as_deref().is_none_or(|wanted| wanted == value)
+}
+
 fn parse_stop(text: &str) -> Result<StopKind, String> {
-    StopKind::from_str_name(&format!("STOP_KIND_{}", text.to_ascii_uppercase())).ok_or_else(|| {
-        let kinds = (1..).map_while(|kind: i32| StopKind::try_from(kind).ok());
-        let kinds: Vec<_> = kinds.map(|kind| kind.word()).collect();
-        format!("expected one of {}", kinds.join(", "))
-    })
+    let name = format!("STOP_KIND_{}", text.to_ascii_uppercase());
+    if let Some(kind) = StopKind::from_str_name(&name) {
+        return Ok(kind);
+    }
+    // prost does not list an enum's values, but their numbers have no gaps.
+    let kinds = (1..).map_while(|number: i32| StopKind::try_from(number).ok());
+    let words: Vec<_> = kinds.map(StopKind::word).collect();
+    Err(format!("expected one of {}", words.join(", ")))
 }
 
 fn parse_time(text: &str) -> Result<Timestamp, &'static str> {
-    let day = || {
-        text.parse::<jiff::civil::DateTime>()?
-            .to_zoned(TimeZone::UTC)
-    };
-    let age = || {
-        Timestamp::now()
-            .to_zoned(TimeZone::UTC)
-            .checked_sub(text.parse::<Span>()?.abs())
-    };
-    let time = text
-        .parse()
-        .or_else(|_| day().or_else(|_| age()).map(|time| time.timestamp()));
-    time.map_err(|_| "expected a day (2026-03-01), a time (2026-03-01T10:00:00Z) or an age (2h)")
+    text.parse()
+        .or_else(|_| parse_utc_day(text))
+        .or_else(|_| parse_age(text))
+        .map_err(|_| "expected a day (2026-03-01), a time (2026-03-01T10:00:00Z) or an age (2h)")
+}
+
+/// The day may have a time after it.
+fn parse_utc_day(text: &str) -> Result<Timestamp, jiff::Error> {
+    let day: DateTime = text.parse()?;
+    Ok(day.to_zoned(TimeZone::UTC)?.timestamp())
+}
+
+fn parse_age(text: &str) -> Result<Timestamp, jiff::Error> {
+    let age: Span = text.parse()?;
+    let now = Timestamp::now().to_zoned(TimeZone::UTC);
+    Ok(now.checked_sub(age.abs())?.timestamp())
 }

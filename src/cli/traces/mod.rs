@@ -1,28 +1,33 @@
 //! `turnpike traces`: reads trace files.
 
 mod filter;
+mod format;
 mod sums;
 mod timeline;
 
 use std::collections::VecDeque;
 use std::path::PathBuf;
 
-use self::filter::Filter;
-use super::output::{note, plain, print, table};
-use super::{Outcome, Source};
-use crate::json;
+use super::CommandResult;
+use super::config_source::ConfigSource;
+use super::input::cannot_read;
+use super::output::{escape_controls, note, print_json, print_json_lines, print_table};
 use crate::proto::trace::TraceRecord;
-use crate::proto::{self as pb};
-use crate::trace::{elapsed, files};
+use crate::trace::files;
+use filter::Filter;
+use sums::{GroupBy, Sums};
 
-const LISTED: usize = 20;
+const DEFAULT_LIST_LIMIT: usize = 20;
+const LIST_HEADER: [&str; 9] = [
+    "STARTED", "TURN", "PROFILE", "MODEL", "STOP", "TIME", "IN", "OUT", "COST",
+];
 
 #[derive(clap::Args)]
 pub struct Args {
     #[command(subcommand)]
     view: Option<View>,
     #[command(flatten)]
-    source: Source,
+    source: ConfigSource,
     /// The folder of trace files, in place of the config's `traces.dir`
     #[arg(long, global = true, value_name = "FOLDER")]
     dir: Option<PathBuf>,
@@ -49,77 +54,85 @@ enum View {
     Sum {
         /// What to group by
         #[arg(long, value_enum, default_value = "profile")]
-        by: sums::Key,
+        by: GroupBy,
     },
 }
 
-pub fn run(args: Args) -> Outcome {
+pub fn run(args: &Args) -> CommandResult {
     match &args.view {
-        None | Some(View::List) => list(&args),
-        Some(View::Show { turn }) => show(&args, turn.as_deref()),
-        Some(View::Sum { by }) => sum(&args, *by),
+        None | Some(View::List) => list(args),
+        Some(View::Show { turn }) => show(args, turn.as_deref()),
+        Some(View::Sum { by }) => sum(args, *by),
     }
 }
 
-fn list(args: &Args) -> Outcome {
-    let records = last(args, args.limit.unwrap_or(LISTED))?;
+fn list(args: &Args) -> CommandResult {
+    let records = last_records(args, args.limit.unwrap_or(DEFAULT_LIST_LIMIT))?;
     if args.json {
-        return records
-            .iter()
-            .try_for_each(|record| print(json::to_string(record)?));
+        print_json_lines(&records)
+    } else {
+        print_table(LIST_HEADER, records.iter().map(list_row))
     }
-    let rows = records.iter().map(|record| {
-        let usage = record.usage.unwrap_or_default();
-        [
-            format!("{:.0}", started(record)),
-            record.turn_id.clone(),
-            record.profile.clone(),
-            record.model.clone(),
-            stop(record.stop.as_ref()),
-            seconds(record.duration),
-            usage.input_tokens.to_string(),
-            usage.output_tokens.to_string(),
-            dollars(record.cost.as_ref()),
-        ]
-    });
-    table(
-        [
-            "STARTED", "TURN", "PROFILE", "MODEL", "STOP", "TIME", "IN", "OUT", "COST",
-        ],
-        rows,
-    )
 }
 
-fn show(args: &Args, turn: Option<&str>) -> Outcome {
-    let (mut found, mut matches) = (None, 0);
+fn list_row(record: &TraceRecord) -> [String; 9] {
+    let usage = record.usage.unwrap_or_default();
+    [
+        format!("{:.0}", format::start_time(record)),
+        record.turn_id.clone(),
+        record.profile.clone(),
+        record.model.clone(),
+        format::stop(record.stop.as_ref()),
+        format::seconds(record.duration),
+        usage.input_tokens.to_string(),
+        usage.output_tokens.to_string(),
+        format::dollars(record.cost.as_ref()),
+    ]
+}
+
+/// Shows the one turn whose id starts or ends with `partial_id`, or else the last turn.
+fn show(args: &Args, partial_id: Option<&str>) -> CommandResult {
+    let mut last_match = None;
+    let mut matches = 0;
     scan(args, |record| {
-        if turn.is_none_or(|id| record.turn_id.starts_with(id) || record.turn_id.ends_with(id)) {
-            (found, matches) = (Some(record), matches + 1);
+        let id = &record.turn_id;
+        if partial_id.is_none_or(|part| id.starts_with(part) || id.ends_with(part)) {
+            last_match = Some(record);
+            matches += 1;
         }
     })?;
-    let record = found.ok_or("no turn matches")?;
-    if let (Some(id), 2..) = (turn, matches) {
-        return Err(format!("{matches} turns match `{}`: give more of the id", plain(id)).into());
+
+    let record = last_match.ok_or("no turn matches")?;
+    if let Some(part) = partial_id
+        && matches > 1
+    {
+        let part = escape_controls(part);
+        return Err(format!("{matches} turns match `{part}`: give more of the id").into());
     }
     if args.json {
-        print(json::to_string(&record)?)
+        print_json(&record)
     } else {
         timeline::show(&record)
     }
 }
 
-fn sum(args: &Args, by: sums::Key) -> Outcome {
-    let mut sums = sums::Sums::new(by);
-    match args.limit {
-        Some(limit) => last(args, limit)?
-            .iter()
-            .for_each(|record| sums.add(record)),
-        None => scan(args, |record| sums.add(&record))?,
+fn sum(args: &Args, by: GroupBy) -> CommandResult {
+    let mut sums = Sums::new(by);
+    if let Some(limit) = args.limit {
+        for record in last_records(args, limit)? {
+            sums.add(&record);
+        }
+    } else {
+        scan(args, |record| sums.add(&record))?;
     }
-    sums.print(args.json)
+    if args.json {
+        sums.print_json()
+    } else {
+        sums.print_table()
+    }
 }
 
-fn last(args: &Args, limit: usize) -> Outcome<VecDeque<TraceRecord>> {
+fn last_records(args: &Args, limit: usize) -> CommandResult<VecDeque<TraceRecord>> {
     let mut records = VecDeque::new();
     scan(args, |record| {
         records.push_back(record);
@@ -130,25 +143,27 @@ fn last(args: &Args, limit: usize) -> Outcome<VecDeque<TraceRecord>> {
     Ok(records)
 }
 
-/// Gives `visit` each record that passes the filter, in the order of writing.
-fn scan(args: &Args, mut visit: impl FnMut(TraceRecord)) -> Outcome {
-    let dir = dir(args)?;
-    let unreadable =
-        |path: &std::path::Path, error| format!("cannot read {}: {error}", path.display());
-    for file in files::list(&dir).map_err(|error| unreadable(&dir, error))? {
+/// Gives `visit` each record that passes the filter, in the order of writing. It holds one record
+/// at a time, as the files can be far larger than memory.
+fn scan(args: &Args, mut visit: impl FnMut(TraceRecord)) -> CommandResult {
+    let dir = traces_dir(args)?;
+    for file in files::list(&dir).map_err(|error| cannot_read(&dir, &error))? {
         if !args.filter.may_match(file.day) {
             continue;
         }
-        let (path, mut skipped) = (dir.join(file.to_string()), 0);
-        for line in files::read(&path).map_err(|error| unreadable(&path, error))? {
-            match line.map_err(|error| unreadable(&path, error))? {
+        let path = dir.join(file.to_string());
+        let unreadable = |error| cannot_read(&path, &error);
+
+        let mut skipped = 0;
+        for line in files::read(&path).map_err(unreadable)? {
+            match line.map_err(unreadable)? {
                 Some(record) if args.filter.matches(&record) => visit(record),
                 Some(_) => {}
                 None => skipped += 1,
             }
         }
         if skipped > 0 {
-            note(format!(
+            note(format_args!(
                 "{file}: skipped {skipped} torn or unreadable line(s)"
             ));
         }
@@ -156,38 +171,14 @@ fn scan(args: &Args, mut visit: impl FnMut(TraceRecord)) -> Outcome {
     Ok(())
 }
 
-fn dir(args: &Args) -> Outcome<PathBuf> {
+fn traces_dir(args: &Args) -> CommandResult<PathBuf> {
     if let Some(dir) = &args.dir {
         return Ok(dir.clone());
     }
     let settings = args.source.load()?;
-    let traces = settings
-        .config
-        .traces
-        .filter(|traces| !traces.dir.is_empty());
-    let traces = traces.ok_or("the config has no `traces.dir`: set it, or give --dir")?;
-    Ok(settings.environment.path(traces.dir))
-}
-
-fn started(record: &TraceRecord) -> jiff::Timestamp {
-    record
-        .start_time
-        .and_then(|time| jiff::Timestamp::new(time.seconds, time.nanos).ok())
-        .unwrap_or_default()
-}
-
-fn stop(stop: Option<&pb::Stop>) -> String {
-    stop.map(pb::Stop::kind).unwrap_or_default().word()
-}
-
-fn seconds(duration: Option<prost_types::Duration>) -> String {
-    format!("{:.3}s", elapsed(duration).as_secs_f64())
-}
-
-fn dollars(cost: Option<&pb::Cost>) -> String {
-    match cost.and_then(|cost| Some((cost.total_usd.as_ref()?, cost.partial))) {
-        Some((usd, false)) => format!("${usd}"),
-        Some((usd, true)) => format!("${usd}+"),
-        None => "unknown".into(),
+    let dir = settings.config.traces.unwrap_or_default().dir;
+    if dir.is_empty() {
+        return Err("the config has no `traces.dir`: set it, or give --dir".into());
     }
+    Ok(settings.environment.path(dir))
 }

@@ -1,143 +1,167 @@
-//! One turn, with a bar for each of its calls.
+//! Shows one turn: its facts, and a bar for each of its calls.
 
 use std::time::Duration;
 
-use super::{dollars, seconds, started, stop};
-use crate::cli::Outcome;
-use crate::cli::output::{plain, print, table};
+use super::format::{dollars, seconds, start_time, stop};
+use crate::cli::CommandResult;
+use crate::cli::output::{print, print_table};
 use crate::proto as pb;
 use crate::proto::trace::{ProviderCall, ToolRun, TraceRecord};
 use crate::trace::elapsed;
 
 const BAR_CELLS: usize = 32;
 
-pub(super) fn show(record: &TraceRecord) -> Outcome {
-    for (name, value) in facts(record) {
-        if !value.is_empty() {
-            print(format!("{name:<13}{}", plain(&value)))?;
+/// A provider's or a tool's call, as the timeline has it.
+struct Call {
+    name: String,
+    /// The time from the turn's start to the call's.
+    offset: Option<prost_types::Duration>,
+    duration: Option<prost_types::Duration>,
+    /// How much of the call was spent waiting for a model's first token.
+    wait: Duration,
+    outcome: String,
+}
+
+pub fn show(record: &TraceRecord) -> CommandResult {
+    print_facts(record)?;
+    print("")?;
+
+    let provider_calls = record.provider_calls.iter().map(Call::of_provider);
+    let tool_calls = record.tool_calls.iter().map(Call::of_tool);
+    let mut calls: Vec<_> = provider_calls.chain(tool_calls).collect();
+    calls.sort_by_key(|call| elapsed(call.offset));
+
+    let turn_duration = elapsed(record.duration);
+    let rows = calls.iter().map(|call| call.row(turn_duration));
+    print_table(["CALL", "AT", "TIME", "", "OUTCOME"], rows)
+}
+
+fn print_facts(record: &TraceRecord) -> CommandResult {
+    let started = format!(
+        "{:.3}, took {}",
+        start_time(record),
+        seconds(record.duration)
+    );
+    let profile = format!("{} {}", record.profile, record.profile_revision);
+    print_fact("turn", &record.turn_id)?;
+    print_fact("started", &started)?;
+    print_fact("profile", &profile)?;
+    print_fact("key", &record.key_name)?;
+    print_fact("subject", &record.subject)?;
+    print_fact("conversation", &record.conversation_id)?;
+    print_fact("stop", &stop(record.stop.as_ref()))?;
+    if let Some(error) = &record.error {
+        print_fact(
+            "error",
+            &format!("{}: {}", describe_error(error), error.message),
+        )?;
+    }
+    if let Some(usage) = &record.usage {
+        print_fact("used", &describe_usage(usage, record.cost.as_ref()))?;
+    }
+
+    let guards: Vec<_> = record
+        .guards
+        .iter()
+        .map(|entry| format!("{} {}", entry.guard().word(), entry.verdict().word()))
+        .collect();
+    print_fact("guards", &guards.join(", "))?;
+    let notices: Vec<_> = record.notices.iter().map(describe_notice).collect();
+    print_fact("notices", &notices.join(", "))
+}
+
+fn print_fact(name: &str, value: &str) -> CommandResult {
+    if value.is_empty() {
+        return Ok(());
+    }
+    print(format_args!("{name:<13}{value}"))
+}
+
+impl Call {
+    fn of_provider(call: &ProviderCall) -> Self {
+        let mut outcome = match &call.error {
+            Some(error) => describe_error(error),
+            None => stop(call.stop.as_ref()),
+        };
+        if let Some(usage) = &call.usage {
+            outcome += &format!(", {}", describe_usage(usage, call.cost.as_ref()));
+        }
+        Self {
+            name: format!("{} {}", call.purpose().word(), call.model),
+            offset: call.offset,
+            duration: call.duration,
+            wait: elapsed(call.first_token.or(call.duration)),
+            outcome,
         }
     }
-    let whole = elapsed(record.duration);
-    let calls = record
-        .provider_calls
-        .iter()
-        .map(|call| (elapsed(call.offset), provider_row(call, whole)));
-    let tools = record
-        .tool_calls
-        .iter()
-        .map(|run| (elapsed(run.offset), tool_row(run, whole)));
-    let mut rows: Vec<_> = calls.chain(tools).collect();
-    rows.sort_by_key(|(offset, _)| *offset);
-    print("")?;
-    table(
-        ["CALL", "AT", "TIME", "", "OUTCOME"],
-        rows.into_iter().map(|(_, row)| row),
-    )
+
+    fn of_tool(run: &ToolRun) -> Self {
+        Self {
+            name: format!("tool {}", run.name),
+            offset: run.offset,
+            duration: run.duration,
+            wait: Duration::ZERO,
+            outcome: run.outcome().word(),
+        }
+    }
+
+    fn row(&self, turn_duration: Duration) -> [String; 5] {
+        [
+            self.name.clone(),
+            seconds(self.offset),
+            seconds(self.duration),
+            self.bar(turn_duration),
+            self.outcome.clone(),
+        ]
+    }
+
+    /// The bar is light until the first token. Even the shortest call gets a cell.
+    fn bar(&self, turn_duration: Duration) -> String {
+        let cell_at = |time: Duration| {
+            let fraction = time.div_duration_f64(turn_duration);
+            (fraction * BAR_CELLS as f64).round() as usize
+        };
+        let offset = elapsed(self.offset);
+        let start = cell_at(offset).min(BAR_CELLS - 1);
+        let first_token = cell_at(offset + self.wait);
+        let end = cell_at(offset + elapsed(self.duration)).max(start + 1);
+
+        let shade = |cell| {
+            if !(start..end).contains(&cell) {
+                '·'
+            } else if cell < first_token {
+                '░'
+            } else {
+                '█'
+            }
+        };
+        (0..BAR_CELLS).map(shade).collect()
+    }
 }
 
-fn facts(record: &TraceRecord) -> [(&'static str, String); 11] {
-    let guards = record.guards.iter().map(|verdict| {
-        let guard = verdict.guard().word();
-        format!("{guard} {}", verdict.verdict().word())
-    });
-    let notices = record.notices.iter().map(|notice| {
-        let kind = notice.kind().word();
-        format!("{kind} ×{} {}", notice.count, notice.detail)
-            .trim_end()
-            .to_owned()
-    });
-    [
-        ("turn", record.turn_id.clone()),
-        (
-            "started",
-            format!("{:.3}, took {}", started(record), seconds(record.duration)),
-        ),
-        (
-            "profile",
-            format!("{} {}", record.profile, record.profile_revision),
-        ),
-        ("key", record.key_name.clone()),
-        ("subject", record.subject.clone()),
-        ("conversation", record.conversation_id.clone()),
-        ("stop", stop(record.stop.as_ref())),
-        (
-            "error",
-            record
-                .error
-                .iter()
-                .map(|error| format!("{}: {}", failure(error), error.message))
-                .collect(),
-        ),
-        (
-            "used",
-            used(record.usage.as_ref(), record.cost.as_ref()).unwrap_or_default(),
-        ),
-        ("guards", guards.collect::<Vec<_>>().join(", ")),
-        ("notices", notices.collect::<Vec<_>>().join(", ")),
-    ]
-}
-
-fn provider_row(call: &ProviderCall, whole: Duration) -> [String; 5] {
-    let ending = call
-        .error
-        .as_ref()
-        .map_or_else(|| stop(call.stop.as_ref()), failure);
-    let outcome: Vec<_> = [ending]
-        .into_iter()
-        .chain(used(call.usage.as_ref(), call.cost.as_ref()))
-        .collect();
-    let waited = elapsed(call.first_token.or(call.duration));
-    [
-        format!("{} {}", call.purpose().word(), call.model),
-        seconds(call.offset),
-        seconds(call.duration),
-        bar(elapsed(call.offset), waited, elapsed(call.duration), whole),
-        outcome.join(", "),
-    ]
-}
-
-fn tool_row(run: &ToolRun, whole: Duration) -> [String; 5] {
-    [
-        format!("tool {}", run.name),
-        seconds(run.offset),
-        seconds(run.duration),
-        bar(
-            elapsed(run.offset),
-            Duration::ZERO,
-            elapsed(run.duration),
-            whole,
-        ),
-        run.outcome().word(),
-    ]
-}
-
-/// Light while waiting for the first token. Even the shortest call gets a cell.
-fn bar(offset: Duration, waited: Duration, length: Duration, whole: Duration) -> String {
-    let cell = |time: Duration| (time.div_duration_f64(whole) * BAR_CELLS as f64).round() as usize;
-    let start = cell(offset).min(BAR_CELLS - 1);
-    let (output, end) = (cell(offset + waited), cell(offset + length).max(start + 1));
-    let shade = |index| match index {
-        _ if !(start..end).contains(&index) => '·',
-        _ if index < output => '░',
-        _ => '█',
-    };
-    (0..BAR_CELLS).map(shade).collect()
-}
-
-fn failure(error: &pb::Error) -> String {
+fn describe_error(error: &pb::Error) -> String {
     let mut words = vec![error.reason().word()];
-    words.extend((error.provider_status != 0).then(|| error.provider_status.to_string()));
-    words.extend((!error.provider_code.is_empty()).then(|| error.provider_code.clone()));
+    if error.provider_status != 0 {
+        words.push(error.provider_status.to_string());
+    }
+    if !error.provider_code.is_empty() {
+        words.push(error.provider_code.clone());
+    }
     words.join(" ")
 }
 
-fn used(usage: Option<&pb::Usage>, cost: Option<&pb::Cost>) -> Option<String> {
-    let usage = usage?;
+fn describe_usage(usage: &pb::Usage, cost: Option<&pb::Cost>) -> String {
     let estimated = if usage.estimated { " (estimated)" } else { "" };
-    Some(format!(
+    format!(
         "{} in, {} out{estimated}, cost {}",
         usage.input_tokens,
         usage.output_tokens,
         dollars(cost)
-    ))
+    )
+}
+
+fn describe_notice(notice: &pb::Notice) -> String {
+    let kind = notice.kind().word();
+    let description = format!("{kind} ×{} {}", notice.count, notice.detail);
+    description.trim_end().to_owned()
 }
