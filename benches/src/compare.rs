@@ -1,159 +1,193 @@
-//! Turnpike beside its peers: the four workloads, the table and the chart.
+//! Measures Turnpike beside its peers, and holds it to its targets.
 
-use crate::load::Client;
-use crate::measure::{cpu_per_turn, first_token_ms, hold, medians};
-use crate::mock::{Mock, PACED, TOGETHER};
-use crate::report::{head, rounded, row};
-use crate::{Outcome, Plan, peers};
+use std::fs;
+use std::path::Path;
 
-const COLUMNS: [&str; 7] = [
-    "CPU per short turn, µs",
-    "CPU per chunk, µs",
-    "CPU per 400 KB turn, µs",
-    "Added first token, ms",
-    "Idle memory, MiB",
-    "Memory per stream, KiB",
-    "Start-up, ms",
+use crate::chart::{self, Bar, Panel};
+use crate::client::Client;
+use crate::measure::{
+    LARGE_CONCURRENCY, Measured, SHORT_CONCURRENCY, cpu_per_turn, first_token, hold_streams,
+    medians,
+};
+use crate::mock::{MODEL, Mock};
+use crate::peers::Peer;
+use crate::report::{header, rounded, row};
+use crate::scenario::{PACED, SHORT};
+use crate::turn::{LONG_HISTORY, Size};
+use crate::{BenchResult, Plan};
+
+const PACED_STREAMS: usize = 200;
+const HELD_STREAMS: usize = 2_000;
+
+/// A figure, and the most that Turnpike's should be as a fraction of SMG's.
+struct Column {
+    title: &'static str,
+    target: f64,
+    target_with_guards_off: Option<f64>,
+}
+
+const COLUMNS: [Column; 7] = [
+    Column {
+        title: "CPU per short turn, µs",
+        target: 0.5,
+        target_with_guards_off: Some(0.35),
+    },
+    Column {
+        title: "CPU per chunk, µs",
+        target: 0.85,
+        target_with_guards_off: Some(0.75),
+    },
+    Column {
+        title: "CPU per 400 KB turn, µs",
+        target: 0.5,
+        target_with_guards_off: Some(0.2),
+    },
+    Column {
+        title: "Added first token, ms",
+        target: 0.8,
+        target_with_guards_off: Some(0.6),
+    },
+    Column {
+        title: "Idle memory, MiB",
+        target: 0.5,
+        target_with_guards_off: None,
+    },
+    Column {
+        title: "Memory per stream, KiB",
+        target: 1.0,
+        target_with_guards_off: None,
+    },
+    Column {
+        title: "Start-up, ms",
+        target: 0.33,
+        target_with_guards_off: None,
+    },
 ];
-const TARGETS: [(&str, [Option<f64>; 7]); 2] = [
-    (
-        "Turnpike",
-        [
-            Some(0.5),
-            Some(0.85),
-            Some(0.5),
-            Some(0.8),
-            Some(0.5),
-            Some(1.0),
-            Some(0.33),
-        ],
-    ),
-    (
-        "Turnpike, guards off",
-        [
-            Some(0.35),
-            Some(0.75),
-            Some(0.2),
-            Some(0.6),
-            None,
-            None,
-            None,
-        ],
-    ),
-];
 
+/// A value for each of the columns, in their order.
 type Figures = [f64; COLUMNS.len()];
+type PeerResult = Measured<Peer, { COLUMNS.len() }>;
 
-pub async fn run(mock: &Mock, plan: &Plan) -> Outcome<String> {
-    let is_wanted =
-        |name: &&str| plan.only.is_empty() || plan.only.iter().any(|start| name.starts_with(start));
-    let names: Vec<_> = peers::NAMES.into_iter().filter(is_wanted).collect();
-    let results = medians(&names, plan.rounds, async |name| {
-        workloads(name, mock, plan).await
+pub async fn run(mock: &Mock, plan: &Plan) -> BenchResult<String> {
+    let mut peers = Peer::ALL.to_vec();
+    if !plan.only.is_empty() {
+        peers.retain(|peer| plan.only.iter().any(|start| peer.name().starts_with(start)));
+    }
+    let rounds = plan.rounds;
+    let results = medians(&peers, rounds, async |peer| {
+        measure(peer, mock, &plan.environments).await
     })
     .await?;
+
     if let Some(folder) = &plan.write {
-        std::fs::write(folder.join("performance.svg"), chart(&results))?;
+        let svg = chart::svg(&panels(&results));
+        fs::write(folder.join("performance.svg"), svg)?;
     }
     Ok(format!(
-        "The median of {} rounds.\n\n{}",
-        plan.rounds,
+        "The median of {rounds} rounds.\n\n{}",
         table(&results)
     ))
 }
 
-async fn workloads(name: &str, mock: &Mock, plan: &Plan) -> Outcome<Figures> {
-    let subject = peers::start(name, mock, &plan.environments).await?;
-    let (client, idle) = (&subject.client, subject.process.resident_kib()? / 1024.0);
-    let direct = Client::http(mock.root() + "/chat/completions", "gpt-4o-mini")?;
-    let short = cpu_per_turn(&subject, &client.turn(TOGETHER, 0), 32).await?;
-    let added = first_token_ms(client).await?[0] - first_token_ms(&direct).await?[0];
-    // LiteLLM cannot keep up with more.
-    let share = if name == "LiteLLM" { 5 } else { 1 };
-    let paced =
-        cpu_per_turn(&subject, &client.turn(PACED, 0), 200 / share).await? / PACED.chunks as f64;
-    let long = cpu_per_turn(&subject, &client.turn(TOGETHER, 200), 8).await?;
-    let start_up = subject.start_up.as_secs_f64() * 1000.0;
+async fn measure(peer: Peer, mock: &Mock, environments: &Path) -> BenchResult<Figures> {
+    // LiteLLM cannot keep up with more than a fifth of the streams.
+    let divisor = if peer == Peer::LiteLlm { 5 } else { 1 };
+
+    let subject = peer.start(mock, environments).await?;
+    let client = &subject.client;
+    let start_up_ms = subject.start_up_ms();
+    let idle_mib = subject.process.resident_mib()?;
+    let direct = Client::http(mock.base_url() + "/chat/completions", MODEL)?;
+
+    let short_cpu = cpu_per_turn(&subject, &client.turn(SHORT), SHORT_CONCURRENCY).await?;
+
+    let relayed_ms = first_token(client).await?.median_ms;
+    let direct_ms = first_token(&direct).await?.median_ms;
+
+    let paced_cpu = cpu_per_turn(&subject, &client.turn(PACED), PACED_STREAMS / divisor).await?;
+
+    let long_turn = client.sized_turn(SHORT, Size::with_history(LONG_HISTORY));
+    let long_cpu = cpu_per_turn(&subject, &long_turn, LARGE_CONCURRENCY).await?;
+
+    // Streams are held in a new process, so that none lives in memory that other turns freed.
     drop(subject);
-    // In a new process, so that no stream lives in memory that an earlier workload freed.
-    let [held, _] = hold(
-        &peers::start(name, mock, &plan.environments).await?,
-        2_000 / share,
-    )
-    .await?;
-    Ok([short, paced, long, added, idle, held, start_up])
+    let subject = peer.start(mock, environments).await?;
+    let held = hold_streams(&subject, HELD_STREAMS / divisor).await?;
+
+    Ok([
+        short_cpu,
+        paced_cpu / PACED.chunks as f64,
+        long_cpu,
+        relayed_ms - direct_ms,
+        idle_mib,
+        held.kib_per_stream,
+        start_up_ms,
+    ])
 }
 
-fn table(results: &[(&str, Figures)]) -> String {
-    let of = |wanted: &str| {
-        results
-            .iter()
-            .find(|(name, _)| *name == wanted)
-            .map(|(_, figures)| figures)
-    };
-    let mut table = head(COLUMNS);
-    table.extend(
-        results
-            .iter()
-            .map(|(name, figures)| row(name, figures.map(rounded))),
-    );
-    for (name, targets) in TARGETS {
-        let Some((ours, theirs)) = of(name).zip(of("SMG")) else {
+fn table(results: &[PeerResult]) -> String {
+    let mut table = header(COLUMNS.map(|column| column.title));
+    for result in results {
+        table += &row(result.case.name(), result.figures.map(rounded));
+    }
+
+    for peer in [Peer::Turnpike, Peer::TurnpikeGuardsOff] {
+        let Some(ratios) = ratios(results, peer, Peer::Smg) else {
             continue;
         };
-        let cell = |column: usize| match (ours[column] / theirs[column], targets[column]) {
-            (ratio, Some(target)) if ratio > target => format!("{ratio:.2} (**misses** {target})"),
-            (ratio, Some(target)) => format!("{ratio:.2} (meets {target})"),
-            (ratio, None) => format!("{ratio:.2}"),
-        };
-        table += &row(&format!("{name} ÷ SMG"), (0..COLUMNS.len()).map(cell));
+        let targets = COLUMNS.map(|column| match peer {
+            Peer::TurnpikeGuardsOff => column.target_with_guards_off,
+            _ => Some(column.target),
+        });
+        let cells = ratios
+            .into_iter()
+            .zip(targets)
+            .map(|(ratio, target)| judge(ratio, target));
+        table += &row(&format!("{} ÷ SMG", peer.name()), cells);
     }
-    if let Some((ours, floor)) = of("Turnpike").zip(of("nginx")) {
+    if let Some(ratios) = ratios(results, Peer::Turnpike, Peer::Nginx) {
         table += &row(
             "Turnpike ÷ nginx",
-            ours.iter()
-                .zip(floor)
-                .map(|(ours, floor)| format!("{:.1}", ours / floor)),
+            ratios.map(|ratio| format!("{ratio:.1}")),
         );
     }
     table
 }
 
-/// LiteLLM is left to the table, as its bars would flatten the rest.
-fn chart(results: &[(&str, Figures)]) -> String {
-    let shown: Vec<_> = results
-        .iter()
-        .filter(|(name, _)| !name.contains(',') && *name != "LiteLLM")
-        .collect();
-    let mut svg = r##"<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 900 250" font-family="sans-serif" font-size="12"><rect width="900" height="250" fill="#fff"/>"##.to_owned();
-    for (column, title) in COLUMNS.iter().enumerate().take(6) {
-        let (left, top) = (10 + column % 3 * 300, 20 + column / 3 * 120);
-        let most = shown
-            .iter()
-            .map(|(_, figures)| figures[column])
-            .fold(f64::MIN_POSITIVE, f64::max);
-        svg += &format!("\n<text x=\"{left}\" y=\"{top}\" font-weight=\"bold\">{title}</text>");
-        for (index, (name, figures)) in shown.iter().enumerate() {
-            let (y, width, colour) = (
-                top + 22 + index * 20,
-                (figures[column] / most * 150.0).max(1.0) as usize,
-                if *name == "Turnpike" {
-                    "#0b6bcb"
-                } else {
-                    "#a7b0ba"
-                },
-            );
-            svg += &format!(
-                r#"<text x="{left}" y="{y}">{name}</text><rect x="{}" y="{}" width="{width}" height="14" fill="{colour}"/>"#,
-                left + 80,
-                y - 11
-            );
-            svg += &format!(
-                r#"<text x="{}" y="{y}">{}</text>"#,
-                left + 85 + width,
-                rounded(figures[column])
-            );
-        }
+/// One subject's figures over another's, if both were measured.
+fn ratios(results: &[PeerResult], peer: Peer, baseline: Peer) -> Option<Figures> {
+    let peer = results.iter().find(|result| result.case == peer)?;
+    let baseline = results.iter().find(|result| result.case == baseline)?;
+    Some(std::array::from_fn(|column| {
+        peer.figures[column] / baseline.figures[column]
+    }))
+}
+
+fn judge(ratio: f64, target: Option<f64>) -> String {
+    match target {
+        Some(target) if ratio > target => format!("{ratio:.2} (**misses** {target})"),
+        Some(target) => format!("{ratio:.2} (meets {target})"),
+        None => format!("{ratio:.2}"),
     }
-    svg + "\n</svg>\n"
+}
+
+/// The chart has Turnpike only with its default guards. LiteLLM is left to the table, as its bars
+/// would flatten the rest.
+fn panels(results: &[PeerResult]) -> Vec<Panel> {
+    let mut panels = Vec::new();
+    for (index, column) in COLUMNS.iter().enumerate() {
+        let bars = results
+            .iter()
+            .filter(|result| !matches!(result.case, Peer::TurnpikeGuardsOff | Peer::LiteLlm))
+            .map(|result| Bar {
+                label: result.case.name(),
+                value: result.figures[index],
+                is_highlighted: result.case == Peer::Turnpike,
+            });
+        panels.push(Panel {
+            title: column.title,
+            bars: bars.collect(),
+        });
+    }
+    panels
 }

@@ -1,24 +1,34 @@
 //! Benchmarks. `docs/performance.md` has their method and their figures.
+//!
+//! `compare`, `costs`, `scale` and `soak` are the parts of a run, and each returns a section of the
+//! page of figures. A part starts a `subject` in front of the `mock` provider, sends it a `turn`
+//! through a `client`, and takes its figures with `measure`.
 #![allow(
     clippy::print_stdout,
     clippy::print_stderr,
     reason = "its output is its job"
 )]
 
+mod chart;
+mod client;
 mod compare;
 mod costs;
 mod dialects;
 mod guards;
-mod load;
 mod measure;
 mod mock;
+mod net;
 mod peers;
+mod process;
 mod report;
 mod scale;
+mod scenario;
 mod soak;
 mod subject;
 mod tls;
+mod turn;
 
+use std::error::Error;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -26,7 +36,8 @@ use clap::{Parser, ValueEnum};
 
 use mock::Mock;
 
-type Outcome<T = ()> = Result<T, Box<dyn std::error::Error + Send + Sync>>;
+/// An error only ever ends the run, so any kind will do.
+type BenchResult<T = ()> = Result<T, Box<dyn Error + Send + Sync>>;
 
 #[derive(Parser)]
 enum Command {
@@ -70,31 +81,48 @@ enum Part {
     Soak,
 }
 
+impl Part {
+    /// The heading of its section in the page of figures.
+    fn heading(self) -> &'static str {
+        match self {
+            Self::Peers => "Beside the peers",
+            Self::Costs => "What each feature costs",
+            Self::Scale => "At scale",
+            Self::Soak => "Soak",
+        }
+    }
+
+    async fn run(self, mock: &Mock, plan: &Plan) -> BenchResult<String> {
+        match self {
+            Self::Peers => compare::run(mock, plan).await,
+            Self::Costs => costs::run(mock, plan.rounds).await,
+            Self::Scale => scale::run(mock, plan.rounds).await,
+            Self::Soak => soak::run(mock, Duration::from_mins(plan.minutes)).await,
+        }
+    }
+}
+
 #[tokio::main(flavor = "current_thread")]
-async fn main() -> Outcome {
-    let plan = match Command::parse() {
-        Command::Guards { files } => return guards::run(&files),
-        Command::Serve(plan) => plan,
-    };
+async fn main() -> BenchResult {
+    match Command::parse() {
+        Command::Serve(plan) => measure_servers(&plan).await,
+        Command::Guards { files } => {
+            guards::run(&files);
+            Ok(())
+        }
+    }
+}
+
+async fn measure_servers(plan: &Plan) -> BenchResult {
     rlimit::increase_nofile_limit(u64::MAX)?;
-    let mock = Mock::start().await?;
+    tls::install_crypto_provider();
+    let mock = Mock::start()?;
     for part in &plan.parts {
-        let (heading, text) = match part {
-            Part::Peers => ("Beside the peers", compare::run(&mock, &plan).await?),
-            Part::Costs => (
-                "What each feature costs",
-                costs::run(&mock, plan.rounds).await?,
-            ),
-            Part::Scale => ("At scale", scale::run(&mock, plan.rounds).await?),
-            Part::Soak => (
-                "Soak",
-                soak::run(&mock, Duration::from_mins(plan.minutes)).await?,
-            ),
-        };
-        println!("{text}");
-        plan.write
-            .as_deref()
-            .map_or(Ok(()), |folder| report::publish(folder, heading, &text))?;
+        let section = part.run(&mock, plan).await?;
+        println!("{section}");
+        if let Some(folder) = &plan.write {
+            report::publish(folder, part.heading(), &section)?;
+        }
     }
     Ok(())
 }

@@ -1,169 +1,125 @@
-//! A provider that streams in every dialect, and a tool. The request's text says which workload it is.
+//! A provider that streams in every dialect, and an HTTP tool.
 
 use std::convert::Infallible;
+use std::net::SocketAddr;
 use std::sync::Arc;
-use std::time::Duration;
 
+use axum::Router;
 use axum::body::{Body, Bytes};
-use axum::extract::DefaultBodyLimit;
+use axum::extract::{DefaultBodyLimit, State};
 use axum::http::{StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::serve::ListenerExt;
-use futures_util::{StreamExt, stream};
+use futures_util::{Stream, StreamExt, stream};
 use memchr::memmem;
 use serde_json::json;
-use tokio::net::{TcpListener, TcpSocket};
+use tokio::time::sleep;
 
-use crate::Outcome;
 use crate::dialects::{self, Script};
-use crate::subject::free_address;
-use crate::tls::Certificate;
+use crate::scenario::{CUT_OFF, REFUSED, Scenario, TOOL_LOOP};
+use crate::tls::{Certificate, TlsListener};
+use crate::{BenchResult, net};
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Pace {
-    pub name: &'static str,
-    pub chunks: usize,
-    pub gap: Duration,
-}
+/// The one model that the mock lists.
+pub const MODEL: &str = "gpt-4o-mini";
+const TOOL_LOOP_CALLS: usize = 2;
 
-pub const TOGETHER: Pace = Pace {
-    name: "together",
-    chunks: 16,
-    gap: Duration::ZERO,
-};
-pub const PACED: Pace = Pace {
-    name: "paced",
-    chunks: 200,
-    gap: Duration::from_millis(10),
-};
-pub const HELD: Pace = Pace {
-    name: "held",
-    chunks: 600,
-    gap: Duration::from_secs(1),
-};
-pub const MANY: Pace = Pace {
-    name: "many",
-    chunks: 2_000,
-    ..TOGETHER
-};
-pub const FLOOD: Pace = Pace {
-    name: "flood",
-    chunks: 20_000,
-    ..TOGETHER
-};
-/// Two tool calls, one after the other, and then the answer.
-pub const LOOP: Pace = Pace {
-    name: "loop",
-    ..TOGETHER
-};
-pub const REFUSED: Pace = Pace {
-    name: "refused",
-    ..TOGETHER
-};
-pub const CUT: Pace = Pace {
-    name: "cut",
-    ..TOGETHER
-};
-
+/// What every subject relays. It serves on loopback, with TLS and without, until the run ends.
 pub struct Mock {
-    pub address: String,
-    pub tls_address: String,
-    /// Free for a store.
-    pub store_address: String,
+    pub address: SocketAddr,
+    pub tls_address: SocketAddr,
+    /// A free address, for the part of the run that starts a store.
+    pub store_address: SocketAddr,
     pub certificate: Certificate,
 }
 
+/// The replies are encoded once, as the mock shares the machine's cores with the subject.
+struct Replies {
+    scripts: [Script; 6],
+    tool_call: Bytes,
+}
+
 impl Mock {
-    pub async fn start() -> Outcome<Self> {
-        let (scripts, call) = (Arc::new(dialects::scripts()?), dialects::tool_call());
-        let models = json!({"object": "list", "data": [{"id": "gpt-4o-mini", "object": "model"}]})
-            .to_string();
-        let replies = async move |uri: Uri, body: Bytes| match scripts
-            .iter()
-            .find(|it| uri.path().contains(it.sign))
-        {
-            Some(script) => reply(script.clone(), call, &body),
-            None => StatusCode::NOT_FOUND.into_response(),
-        };
-        let routes = axum::Router::new()
-            .route("/tool", post(async |_: Bytes| "It was shipped on Monday."))
-            .fallback(get(async || models).post(replies))
-            .layer(DefaultBodyLimit::disable());
-        let (certificate, [plain, secure]) = (Certificate::new()?, [listen()?, listen()?]);
-        let (address, tls_address) = (
-            plain.local_addr()?.to_string(),
-            secure.local_addr()?.to_string(),
-        );
-        certificate.serve(secure, routes.clone())?;
-        tokio::spawn(
-            axum::serve(
-                plain.tap_io(|socket| drop(socket.set_nodelay(true))),
-                routes,
-            )
-            .into_future(),
-        );
+    pub fn start() -> BenchResult<Self> {
+        let routes = routes()?;
+        let certificate = Certificate::new()?;
+
+        let listener = net::listen()?;
+        let address = listener.local_addr()?;
+        let listener = listener.tap_io(|socket| {
+            socket.set_nodelay(true).ok();
+        });
+        tokio::spawn(axum::serve(listener, routes.clone()).into_future());
+
+        let listener = net::listen()?;
+        let tls_address = listener.local_addr()?;
+        let listener = TlsListener::new(listener, &certificate)?;
+        tokio::spawn(axum::serve(listener, routes).into_future());
+
         Ok(Self {
             address,
             tls_address,
-            store_address: free_address()?,
+            store_address: net::free_address()?,
             certificate,
         })
     }
 
-    pub fn root(&self) -> String {
+    pub fn base_url(&self) -> String {
         format!("http://{}/v1", self.address)
     }
 }
 
-impl Pace {
-    pub fn mark(self) -> String {
-        format!("PACE-{}", self.name)
-    }
+fn routes() -> BenchResult<Router> {
+    let replies = Replies {
+        scripts: dialects::scripts()?,
+        tool_call: dialects::tool_call(),
+    };
+    let models = json!({"object": "list", "data": [{"id": MODEL, "object": "model"}]}).to_string();
+    let routes = Router::new()
+        .route("/tool", post(async |_: Bytes| "It was shipped on Monday."))
+        .fallback(get(async || models).post(reply))
+        .layer(DefaultBodyLimit::disable())
+        .with_state(Arc::new(replies));
+    Ok(routes)
 }
 
-fn listen() -> Outcome<TcpListener> {
-    let socket = TcpSocket::new_v4()?;
-    socket.bind(([127, 0, 0, 1], 0).into())?;
-    Ok(socket.listen(4096)?)
+async fn reply(State(replies): State<Arc<Replies>>, uri: Uri, request: Bytes) -> Response {
+    let is_for_path = |script: &&Script| uri.path().contains(script.path_part);
+    let Some(script) = replies.scripts.iter().find(is_for_path) else {
+        return StatusCode::NOT_FOUND.into_response();
+    };
+
+    let scenario = Scenario::of_request(&request);
+    let words = words(script.word.clone(), scenario);
+    let chunks = match scenario {
+        REFUSED => return StatusCode::SERVICE_UNAVAILABLE.into_response(),
+        TOOL_LOOP if count_tool_results(&request) < TOOL_LOOP_CALLS => {
+            stream::iter([replies.tool_call.clone()]).boxed()
+        }
+        CUT_OFF => words.boxed(),
+        _ => {
+            let start = stream::iter([script.start.clone()]);
+            let end = stream::iter([script.end.clone()]);
+            start.chain(words).chain(end).boxed()
+        }
+    };
+    let body = Body::from_stream(chunks.map(Ok::<_, Infallible>));
+    ([("content-type", "text/event-stream")], body).into_response()
 }
 
-fn reply(
-    Script {
-        start, word, end, ..
-    }: Script,
-    call: Bytes,
-    request: &[u8],
-) -> Response {
-    let marked = memmem::rfind(request, b"PACE-").map_or(&[][..], |at| &request[at + 5..]);
-    let paces = [PACED, HELD, MANY, FLOOD, LOOP, REFUSED, CUT];
-    let pace = paces
-        .into_iter()
-        .find(|pace| marked.starts_with(pace.name.as_bytes()))
-        .unwrap_or(TOGETHER);
-    let words = stream::iter(0..pace.chunks).then(move |index| {
+fn words(word: Bytes, scenario: Scenario) -> impl Stream<Item = Bytes> {
+    stream::iter(0..scenario.chunks).then(move |index| {
         let word = word.clone();
         async move {
-            if index > 0 && !pace.gap.is_zero() {
-                tokio::time::sleep(pace.gap).await;
+            if index > 0 && !scenario.gap.is_zero() {
+                sleep(scenario.gap).await;
             }
             word
         }
-    });
-    let chunks = match pace {
-        REFUSED => return StatusCode::SERVICE_UNAVAILABLE.into_response(),
-        LOOP if memmem::find_iter(request, b"tool_call_id").count() < 2 => {
-            stream::iter([call]).boxed()
-        }
-        CUT => words.boxed(),
-        _ => stream::iter([start])
-            .chain(words)
-            .chain(stream::iter([end]))
-            .boxed(),
-    };
-    (
-        [("content-type", "text/event-stream")],
-        Body::from_stream(chunks.map(Ok::<_, Infallible>)),
-    )
-        .into_response()
+    })
+}
+
+fn count_tool_results(request: &[u8]) -> usize {
+    memmem::find_iter(request, b"tool_call_id").count()
 }

@@ -1,103 +1,157 @@
-//! How time and memory grow, and what heavy neighbours do to a light turn.
+//! Measures how time and memory grow, and what heavy neighbours do to a light turn.
 
-use serde_json::{Value, json};
+use std::fmt::{self, Debug};
 
-use crate::Outcome;
-use crate::load::Client;
-use crate::measure::{SPELL, cpu_per_turn, first_token_ms, hold, medians};
-use crate::mock::{FLOOD, MANY, Mock, TOGETHER};
-use crate::report::{head, rounded, row};
-use crate::subject::Subject;
+use crate::BenchResult;
+use crate::client::Client;
+use crate::measure::{
+    LARGE_CONCURRENCY, Latency, WINDOW, cpu_per_turn, first_token, hold_streams, medians,
+};
+use crate::mock::Mock;
+use crate::report::{header, rounded, row};
+use crate::scenario::{LONG, SHORT, Scenario, VERY_LONG};
+use crate::subject::TurnpikeSetup;
+use crate::turn::{LONG_HISTORY, Size};
 
 const STREAMS: usize = 10_000;
-const SIZES: [(&str, usize); 4] = [
-    ("messages", 200),
-    ("chunks", MANY.chunks),
-    ("tools", 50),
-    ("profiles", 100),
+/// Each dimension is measured at a usual size, and at ten times that.
+const DIMENSIONS: [Dimension; 8] = [
+    Dimension::Messages(LONG_HISTORY),
+    Dimension::Messages(LONG_HISTORY * 10),
+    Dimension::Chunks(LONG),
+    Dimension::Chunks(VERY_LONG),
+    Dimension::Tools(50),
+    Dimension::Tools(500),
+    Dimension::Profiles(100),
+    Dimension::Profiles(1000),
 ];
 
-pub async fn run(mock: &Mock, rounds: u8) -> Outcome<String> {
-    let sizes: Vec<_> = SIZES
-        .into_iter()
-        .flat_map(|(what, usual)| [(what, usual), (what, usual * 10)])
-        .collect();
-    let growth = medians(&sizes, rounds, async |(what, count)| {
-        sized(mock, what, count).await
-    })
-    .await?;
-    let mut text = format!("The median of {rounds} rounds.\n\n");
-    text += &head(["CPU per turn, µs", "Peak memory, MiB", "Start-up, ms"]);
-    text.extend(
-        growth
-            .iter()
-            .map(|((what, count), figures)| row(&format!("{count} {what}"), figures.map(rounded))),
-    );
+/// The one thing that is large in a row of the table, and how large it is.
+#[derive(Clone, Copy)]
+enum Dimension {
+    Messages(usize),
+    Chunks(Scenario),
+    Tools(usize),
+    Profiles(usize),
+}
 
-    let crowds = medians(&[0, 1, 8], rounds, async |heavy| among(mock, heavy).await).await?;
-    text += &format!(
-        "\n{}",
-        head(["A short turn's first token, ms", "Its 99th percentile, ms"])
-    );
-    text.extend(crowds.iter().map(|(heavy, waits)| {
-        row(
-            &format!("Beside {heavy} turns of 400 KB"),
-            waits.map(rounded),
-        )
-    }));
-
-    let subject = Subject::turnpike(mock, |_| {}).await?;
-    let [kib, cores] = hold(&subject, STREAMS).await?;
-    let mib = subject.process.resident_kib()? / 1024.0;
+pub async fn run(mock: &Mock, rounds: u8) -> BenchResult<String> {
+    let growth = growth_table(mock, rounds).await?;
+    let neighbours = neighbours_table(mock, rounds).await?;
+    let streams = describe_open_streams(mock).await?;
     Ok(format!(
-        "{text}\n{STREAMS} open streams, each with a chunk a second, take {mib:.0} MiB in all ({kib:.0} KiB each) \
-         and {cores:.2} of a core.\n"
+        "The median of {rounds} rounds.\n\n{growth}\n{neighbours}\n{streams}\n"
     ))
 }
 
-async fn sized(mock: &Mock, what: &str, count: usize) -> Outcome<[f64; 3]> {
-    let of = |wanted: &str| if what == wanted { count } else { 0 };
-    let subject = Subject::turnpike(mock, |config| {
-        let first = config["profiles"][0].clone();
-        let copy = |index: usize| {
-            let mut profile = first.clone();
-            profile["id"] = json!(format!("p{index}"));
-            profile
-        };
-        config["profiles"] = (1..of("profiles"))
-            .map(copy)
-            .chain([first.clone()])
-            .collect::<Value>();
-    });
-    let subject = subject.await?;
-    let pace = [MANY, FLOOD]
-        .into_iter()
-        .find(|pace| pace.chunks == of("chunks"))
-        .unwrap_or(TOGETHER);
-    let turn = subject
-        .client
-        .turn_with_tools(pace, of("messages"), of("tools"));
-    let cpu = cpu_per_turn(&subject, &turn, 8).await?;
-    Ok([
-        cpu,
-        subject.process.peak_kib()? / 1024.0,
-        subject.start_up.as_secs_f64() * 1000.0,
-    ])
+async fn growth_table(mock: &Mock, rounds: u8) -> BenchResult<String> {
+    let results = medians(&DIMENSIONS, rounds, async |dimension| {
+        measure_growth(mock, dimension).await
+    })
+    .await?;
+
+    let mut table = header(["CPU per turn, µs", "Peak memory, MiB", "Start-up, ms"]);
+    for result in results {
+        let name = format!("{} {}", result.case.count(), result.case.unit());
+        table += &row(&name, result.figures.map(rounded));
+    }
+    Ok(table)
 }
 
-/// The heavy turns come from another host, and so on another connection.
-async fn among(mock: &Mock, heavy: usize) -> Outcome<[f64; 2]> {
-    let mut address = String::new();
-    let subject =
-        Subject::turnpike(mock, |config| address.extend(config["listen"].as_str())).await?;
-    if heavy == 0 {
-        return first_token_ms(&subject.client).await;
+async fn measure_growth(mock: &Mock, dimension: Dimension) -> BenchResult<[f64; 3]> {
+    let mut setup = TurnpikeSetup::new(mock)?;
+    let mut scenario = SHORT;
+    let mut size = Size::default();
+    match dimension {
+        Dimension::Messages(count) => size.messages = count,
+        Dimension::Chunks(long_answer) => scenario = long_answer,
+        Dimension::Tools(count) => size.tools = count,
+        Dimension::Profiles(count) => copy_profile(&mut setup, count),
     }
-    let other = Client::grpc(&address, None)?;
-    let long = other.turn(TOGETHER, 200);
-    Ok(tokio::try_join!(
-        first_token_ms(&subject.client),
-        other.sustain(&long, heavy, SPELL)
-    )?
-    .0)
+
+    let subject = setup.start().await?;
+    let turn = subject.client.sized_turn(scenario, size);
+    let cpu = cpu_per_turn(&subject, &turn, LARGE_CONCURRENCY).await?;
+    let peak_mib = subject.process.peak_resident_mib()?;
+    Ok([cpu, peak_mib, subject.start_up_ms()])
+}
+
+/// Gives the config `count` profiles. The one that turns use is the last.
+fn copy_profile(setup: &mut TurnpikeSetup<'_>, count: usize) {
+    let original = setup.profile().clone();
+    let mut profiles = Vec::new();
+    for index in 1..count {
+        let mut copy = original.clone();
+        copy["id"] = format!("p{index}").into();
+        profiles.push(copy);
+    }
+    profiles.push(original);
+    setup.config["profiles"] = profiles.into();
+}
+
+async fn neighbours_table(mock: &Mock, rounds: u8) -> BenchResult<String> {
+    let results = medians(&[0, 1, 8], rounds, async |heavy_turns| {
+        let latency = latency_beside(mock, heavy_turns).await?;
+        Ok([latency.median_ms, latency.p99_ms])
+    })
+    .await?;
+
+    let mut table = header(["A short turn's first token, ms", "Its 99th percentile, ms"]);
+    for result in results {
+        let name = format!("Beside {} turns of 400 KB", result.case);
+        table += &row(&name, result.figures.map(rounded));
+    }
+    Ok(table)
+}
+
+async fn latency_beside(mock: &Mock, heavy_turns: usize) -> BenchResult<Latency> {
+    let setup = TurnpikeSetup::new(mock)?;
+    let address = setup.address;
+    let subject = setup.start().await?;
+    if heavy_turns == 0 {
+        return first_token(&subject.client).await;
+    }
+
+    // The heavy turns come from another host, and so on another connection.
+    let neighbour = Client::grpc(address, None)?;
+    let heavy_turn = neighbour.sized_turn(SHORT, Size::with_history(LONG_HISTORY));
+    let heavy_load = neighbour.sustain(&heavy_turn, heavy_turns, WINDOW);
+    let (latency, _) = tokio::try_join!(first_token(&subject.client), heavy_load)?;
+    Ok(latency)
+}
+
+async fn describe_open_streams(mock: &Mock) -> BenchResult<String> {
+    let subject = TurnpikeSetup::new(mock)?.start().await?;
+    let cost = hold_streams(&subject, STREAMS).await?;
+    let total_mib = subject.process.resident_mib()?;
+    Ok(format!(
+        "{STREAMS} open streams, each with a chunk a second, take {total_mib:.0} MiB in all \
+         ({:.0} KiB each) and {:.2} of a core.",
+        cost.kib_per_stream, cost.cores
+    ))
+}
+
+impl Dimension {
+    fn count(self) -> usize {
+        match self {
+            Self::Messages(count) | Self::Tools(count) | Self::Profiles(count) => count,
+            Self::Chunks(scenario) => scenario.chunks,
+        }
+    }
+
+    fn unit(self) -> &'static str {
+        match self {
+            Self::Messages(_) => "messages",
+            Self::Chunks(_) => "chunks",
+            Self::Tools(_) => "tools",
+            Self::Profiles(_) => "profiles",
+        }
+    }
+}
+
+/// The log of a run names a dimension by its unit and its count.
+impl Debug for Dimension {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        (self.unit(), self.count()).fmt(formatter)
+    }
 }

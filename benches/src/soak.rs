@@ -1,5 +1,7 @@
-//! A long run in which three turns of ten go wrong. It fails unless all that they took is given back.
+//! A long run in which three turns of ten go wrong. It fails unless the server gives back all that
+//! they took.
 
+use std::net::SocketAddr;
 use std::time::{Duration, Instant};
 
 use futures_util::{StreamExt, TryStreamExt, stream};
@@ -10,86 +12,66 @@ use turnpike_client::proto::turn_event::Event;
 use turnpike_client::proto::turn_service_client::TurnServiceClient;
 use turnpike_client::proto::{Stop, StopKind};
 
-use crate::load::Client;
-use crate::mock::{CUT, FLOOD, LOOP, Mock, PACED, Pace, REFUSED, TOGETHER};
-use crate::report::{head, row};
-use crate::subject::{Subject, free_address};
-use crate::{Outcome, costs};
+use crate::BenchResult;
+use crate::client::plain_http_client;
+use crate::mock::Mock;
+use crate::report::{header, row};
+use crate::scenario::{CUT_OFF, PACED, REFUSED, SHORT, Scenario, TOOL_LOOP, VERY_LONG};
+use crate::subject::{Subject, TurnpikeSetup};
+use crate::turn::{LONG_HISTORY, Size};
 
-const TURNS_A_SECOND: u32 = 25;
+const TURNS_PER_SECOND: u32 = 25;
+const MAX_IN_FLIGHT: usize = 200;
 const SAMPLES: u32 = 5;
-const STALL: Duration = Duration::from_secs(1);
-/// Idle connections to a provider are closed within this.
-const SETTLING: Duration = Duration::from_secs(200);
-const GAUGES: [&str; 3] = ["tasks", "admitted_turns", "admitted_bytes"];
+/// The server cancels a turn whose reader has stalled for this long.
+const STALL_LIMIT: Duration = Duration::from_secs(1);
+/// Idle connections to a provider are closed within this time.
+const IDLE_TIMEOUT: Duration = Duration::from_secs(200);
+const IDLE_POLL_INTERVAL: Duration = Duration::from_secs(5);
+/// A stream's window of this size fills as soon as its reader stalls.
+const SMALL_WINDOW_BYTES: u32 = 4096;
+const COLUMNS: [&str; 5] = [
+    "Memory, MiB",
+    "Sockets",
+    "Tasks",
+    "Admitted turns",
+    "Admitted bytes",
+];
 
+/// The server under the soak, with traces, metrics and quotas on.
 struct Soak {
     subject: Subject,
-    address: String,
-    metrics: String,
+    address: SocketAddr,
+    metrics_address: SocketAddr,
 }
 
-pub async fn run(mock: &Mock, length: Duration) -> Outcome<String> {
-    let (mut address, metrics) = (String::new(), free_address()?);
-    let subject = Subject::turnpike(mock, |config| {
-        address.extend(config["listen"].as_str());
-        costs::add_tool(config, mock);
-        config["metrics"] = json!({"listen": metrics});
-        config["traces"] = json!({"dir": "traces"});
-        config["limits"] = json!({"reader_stall": format!("{}s", STALL.as_secs())});
-        config["profiles"][0]["guardrails"] =
-            json!({"quota": {"in_flight": 200, "usd_per_day": "1000000"}});
-    });
-    let soak = Soak {
-        subject: subject.await?,
-        address,
-        metrics,
-    };
-    let mut table = head([
-        "Memory, MiB",
-        "Sockets",
-        "Tasks",
-        "Admitted turns",
-        "Admitted bytes",
-    ]);
-    let before = soak.sample("Before", &mut table).await?;
+/// What the server holds at one moment.
+struct Sample {
+    memory_mib: usize,
+    sockets: usize,
+    tasks: usize,
+    admitted_turns: usize,
+    admitted_bytes: usize,
+}
 
-    let (turns, mut ticks) = (
-        length.as_secs() * u64::from(TURNS_A_SECOND),
-        interval(Duration::from_secs(1) / TURNS_A_SECOND),
-    );
-    let ticks = stream::poll_fn(|context| ticks.poll_tick(context).map(Some));
-    let load = stream::iter(0..turns)
-        .zip(ticks)
-        .map(|(index, _)| soak.turn(index))
-        .buffer_unordered(200);
-    let samples = async {
-        for sample in 1..=SAMPLES {
-            sleep(length / SAMPLES).await;
-            soak.sample(
-                &format!("After {} s", (length / SAMPLES * sample).as_secs()),
-                &mut table,
-            )
-            .await?;
-        }
-        Ok(())
-    };
-    tokio::try_join!(load.try_collect::<()>(), samples)?;
+pub async fn run(mock: &Mock, duration: Duration) -> BenchResult<String> {
+    let soak = Soak::start(mock).await?;
+    let before = soak.sample().await?;
+    let mut table = header(COLUMNS) + &before.row("Before");
 
-    // One connection to the provider is open at the start, and may be closed by now.
-    let (ended, is_back) = (Instant::now(), |now: [usize; 4]| {
-        now.iter().zip(before).all(|(now, then)| *now <= then)
-    });
-    while !is_back(soak.sample("", &mut String::new()).await?) && ended.elapsed() < SETTLING {
-        sleep(Duration::from_secs(5)).await;
+    let turns = duration.as_secs() * u64::from(TURNS_PER_SECOND);
+    let ((), rows) = tokio::try_join!(soak.run_turns(turns), soak.sample_rows(duration))?;
+    table += &rows;
+
+    let ended = Instant::now();
+    while !soak.sample().await?.is_back_to(&before) && ended.elapsed() < IDLE_TIMEOUT {
+        sleep(IDLE_POLL_INTERVAL).await;
     }
-    if !is_back(
-        soak.sample(
-            &format!("Idle for {} s", ended.elapsed().as_secs()),
-            &mut table,
-        )
-        .await?,
-    ) {
+    let idle_seconds = ended.elapsed().as_secs();
+    let after = soak.sample().await?;
+    table += &after.row(&format!("Idle for {idle_seconds} s"));
+
+    if !after.is_back_to(&before) {
         return Err(format!("something was not given back:\n{table}").into());
     }
     Ok(format!(
@@ -98,83 +80,150 @@ pub async fn run(mock: &Mock, length: Duration) -> Outcome<String> {
 }
 
 impl Soak {
-    async fn turn(&self, index: u64) -> Outcome {
-        let client = &self.subject.client;
-        let expect = |stop: Stop, kind: StopKind, native: &str| {
-            let is_right = stop.kind() == kind && stop.native.starts_with(native);
-            if is_right {
-                Ok(())
-            } else {
-                Err(format!("turn {index} ended {stop:?}").into())
-            }
-        };
+    async fn start(mock: &Mock) -> BenchResult<Self> {
+        let mut setup = TurnpikeSetup::new(mock)?;
+        setup.add_tool();
+        let metrics_address = setup.add_metrics()?;
+        setup.add_traces();
+        setup.config["limits"] = json!({"reader_stall": format!("{}s", STALL_LIMIT.as_secs())});
+        setup.profile()["guardrails"] =
+            json!({"quota": {"in_flight": MAX_IN_FLIGHT, "usd_per_day": "1000000"}});
+
+        let address = setup.address;
+        Ok(Self {
+            subject: setup.start().await?,
+            address,
+            metrics_address,
+        })
+    }
+
+    /// Starts turns at a steady rate, and waits for them all.
+    async fn run_turns(&self, count: u64) -> BenchResult {
+        let mut timer = interval(Duration::from_secs(1) / TURNS_PER_SECOND);
+        let ticks = stream::poll_fn(|context| timer.poll_tick(context).map(Some));
+        stream::iter(0..count)
+            .zip(ticks)
+            .map(|(index, _)| self.run_turn(index))
+            .buffer_unordered(MAX_IN_FLIGHT)
+            .try_collect()
+            .await
+    }
+
+    /// Of each twenty turns, two fail at the provider, two are abandoned and two stall.
+    async fn run_turn(&self, index: u64) -> BenchResult {
         match index % 20 {
-            0 => expect(
-                self.read_late(REFUSED, Duration::ZERO).await?,
-                StopKind::ProviderError,
-                "",
-            ),
-            10 => expect(
-                self.read_late(CUT, Duration::ZERO).await?,
-                StopKind::StreamIncomplete,
-                "",
-            ),
-            1 | 11 => client.open(&client.turn(PACED, 0)).await.map(drop),
-            2 | 12 => expect(
-                self.read_late(FLOOD, STALL * 10).await?,
-                StopKind::Cancelled,
-                "reader_stalled",
-            ),
-            3 => client.run(&client.turn(TOGETHER, 200)).await.map(drop),
-            4 | 14 => client.run(&client.turn(PACED, 0)).await.map(drop),
-            5 | 15 => client.run(&client.turn(LOOP, 0)).await.map(drop),
-            _ => client.run(&client.turn(TOGETHER, 10)).await.map(drop),
+            0 => {
+                let stop = self.read_after(Duration::ZERO, REFUSED).await?;
+                check_stop(index, &stop, StopKind::ProviderError, "")
+            }
+            10 => {
+                let stop = self.read_after(Duration::ZERO, CUT_OFF).await?;
+                check_stop(index, &stop, StopKind::StreamIncomplete, "")
+            }
+            2 | 12 => {
+                let stop = self.read_after(STALL_LIMIT * 10, VERY_LONG).await?;
+                check_stop(index, &stop, StopKind::Cancelled, "reader_stalled")
+            }
+            1 | 11 => self.abandon(PACED).await,
+            3 => self.complete(SHORT, Size::with_history(LONG_HISTORY)).await,
+            4 | 14 => self.complete(PACED, Size::default()).await,
+            5 | 15 => self.complete(TOOL_LOOP, Size::default()).await,
+            _ => self.complete(SHORT, Size::with_history(10)).await,
         }
     }
 
-    /// On a connection of its own, whose window is small enough to fill.
-    async fn read_late(&self, pace: Pace, delay: Duration) -> Outcome<Stop> {
+    async fn complete(&self, scenario: Scenario, size: Size) -> BenchResult {
+        let client = &self.subject.client;
+        client.run(&client.sized_turn(scenario, size)).await?;
+        Ok(())
+    }
+
+    /// Drops a turn's stream after its first word.
+    async fn abandon(&self, scenario: Scenario) -> BenchResult {
+        let client = &self.subject.client;
+        client.open(&client.turn(scenario)).await?;
+        Ok(())
+    }
+
+    /// Starts a turn on a connection of its own, reads nothing for `delay`, and then reads to the
+    /// turn's stop.
+    async fn read_after(&self, delay: Duration, scenario: Scenario) -> BenchResult<Stop> {
         let endpoint = Endpoint::from_shared(format!("http://{}", self.address))?
-            .initial_stream_window_size(4096);
-        let request = self.subject.client.turn(pace, 0).grpc;
-        let mut events = TurnServiceClient::connect(endpoint)
-            .await?
-            .run_turn(request)
-            .await?
-            .into_inner();
+            .initial_stream_window_size(SMALL_WINDOW_BYTES);
+        let request = self.subject.client.turn(scenario).grpc;
+        let mut client = TurnServiceClient::connect(endpoint).await?;
+        let mut events = client.run_turn(request).await?.into_inner();
+
         sleep(delay).await;
-        loop {
-            if let Some(Event::Done(done)) =
-                events.message().await?.ok_or("a turn had no `done`")?.event
-            {
+        while let Some(event) = events.message().await? {
+            if let Some(Event::Done(done)) = event.event {
                 return Ok(done.stop.unwrap_or_default());
             }
         }
+        Err("a turn had no `done`".into())
     }
 
-    /// Adds a row, and gives its counts.
-    async fn sample(&self, name: &str, table: &mut String) -> Outcome<[usize; 4]> {
-        let (process, scrape) = (
-            &self.subject.process,
-            format!("http://{}/metrics", self.metrics),
-        );
-        let (mib, sockets) = (process.resident_kib()? as usize / 1024, process.sockets()?);
-        let page = Client::plain_http()?
-            .get(scrape)
-            .send()
-            .await?
-            .text()
-            .await?;
-        let [tasks, turns, bytes] = GAUGES.map(|gauge| {
-            let value = page
-                .lines()
-                .find_map(|line| line.strip_prefix(&format!("turnpike_{gauge} ")));
-            value
-                .and_then(|value| value.parse().ok())
-                .ok_or(format!("there is no gauge of {gauge}"))
-        });
-        let counts = [sockets, tasks?, turns?, bytes?];
-        *table += &row(name, [mib].into_iter().chain(counts));
-        Ok(counts)
+    /// Takes samples at even steps through `duration`, and returns their rows.
+    async fn sample_rows(&self, duration: Duration) -> BenchResult<String> {
+        let step = duration / SAMPLES;
+        let mut rows = String::new();
+        for number in 1..=SAMPLES {
+            sleep(step).await;
+            let seconds = (step * number).as_secs();
+            rows += &self.sample().await?.row(&format!("After {seconds} s"));
+        }
+        Ok(rows)
     }
+
+    async fn sample(&self) -> BenchResult<Sample> {
+        // The sockets are counted before the request for the metrics adds one.
+        let memory_mib = self.subject.process.resident_mib()? as usize;
+        let sockets = self.subject.process.open_sockets()?;
+
+        let url = format!("http://{}/metrics", self.metrics_address);
+        let metrics = plain_http_client()?.get(url).send().await?.text().await?;
+        Ok(Sample {
+            memory_mib,
+            sockets,
+            tasks: read_gauge(&metrics, "tasks")?,
+            admitted_turns: read_gauge(&metrics, "admitted_turns")?,
+            admitted_bytes: read_gauge(&metrics, "admitted_bytes")?,
+        })
+    }
+}
+
+impl Sample {
+    /// A count may be lower than before: a connection to the provider is open at the start, and
+    /// may have been closed since. Memory is shown but not judged.
+    fn is_back_to(&self, before: &Self) -> bool {
+        self.sockets <= before.sockets
+            && self.tasks <= before.tasks
+            && self.admitted_turns <= before.admitted_turns
+            && self.admitted_bytes <= before.admitted_bytes
+    }
+
+    fn row(&self, name: &str) -> String {
+        let cells = [
+            self.memory_mib,
+            self.sockets,
+            self.tasks,
+            self.admitted_turns,
+            self.admitted_bytes,
+        ];
+        row(name, cells)
+    }
+}
+
+fn check_stop(index: u64, stop: &Stop, kind: StopKind, native_prefix: &str) -> BenchResult {
+    if stop.kind() != kind || !stop.native.starts_with(native_prefix) {
+        return Err(format!("turn {index} ended {stop:?}").into());
+    }
+    Ok(())
+}
+
+fn read_gauge(metrics: &str, name: &str) -> BenchResult<usize> {
+    let prefix = format!("turnpike_{name} ");
+    let value = metrics.lines().find_map(|line| line.strip_prefix(&prefix));
+    let value = value.and_then(|value| value.parse().ok());
+    value.ok_or_else(|| format!("there is no gauge of {name}").into())
 }

@@ -1,114 +1,42 @@
-//! A server under test: its process, in a folder of its own, and what the kernel says that it uses.
+//! A server under test, and the config with which Turnpike is one.
 
-use std::fs;
-use std::path::Path;
-use std::process::Stdio;
+use std::env;
+use std::net::SocketAddr;
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
-use tempfile::TempDir;
-use tokio::process::{Child, Command};
+use tokio::time::sleep;
 
-use crate::Outcome;
-use crate::load::Client;
-use crate::mock::{Mock, TOGETHER};
+use crate::client::{API_KEY, Client};
+use crate::mock::{MODEL, Mock};
+use crate::net::free_address;
+use crate::process::Process;
+use crate::scenario::SHORT;
+use crate::turn::PROFILE;
+use crate::{BenchResult, dialects};
 
-pub struct Process {
-    child: Child,
-    pub folder: TempDir,
-}
+const START_TIMEOUT: Duration = Duration::from_secs(60);
+const CERT_FILE: &str = "cert";
+const KEY_FILE: &str = "key";
+const STORE_VARIABLE: &str = "STORE";
 
+/// A server that has given one whole reply, and a client for it. Dropping it kills the server.
 pub struct Subject {
     pub process: Process,
     pub client: Client,
-    /// From starting the process to its first whole reply.
-    pub start_up: Duration,
-}
-
-impl Process {
-    pub fn start(
-        program: &Path,
-        arguments: &str,
-        files: &[(&str, &str)],
-        variables: &[(&str, &str)],
-    ) -> Outcome<Self> {
-        let folder = TempDir::new()?;
-        files
-            .iter()
-            .try_for_each(|(name, text)| fs::write(folder.path().join(name), text))?;
-        let child = Command::new(program)
-            .args(arguments.split(' '))
-            .current_dir(&folder)
-            .env_clear()
-            .env("PATH", std::env::var("PATH")?)
-            .env("HOME", folder.path())
-            .envs(variables.iter().copied())
-            .stdout(Stdio::null())
-            .stderr(fs::File::create(folder.path().join("log"))?)
-            .kill_on_drop(true)
-            .spawn()
-            .map_err(|error| format!("cannot start {}: {error}", program.display()))?;
-        Ok(Self { child, folder })
-    }
-
-    /// In user and kernel mode, for all its threads.
-    pub fn cpu_micros(&self) -> Outcome<f64> {
-        let stat = fs::read_to_string(self.entry("stat")?)?;
-        let ticks = stat
-            .rsplit(") ")
-            .next()
-            .unwrap_or_default()
-            .split(' ')
-            .skip(11)
-            .take(2)
-            .map(str::parse::<f64>);
-        Ok(ticks.sum::<Result<f64, _>>()? * 10_000.0)
-    }
-
-    pub fn resident_kib(&self) -> Outcome<f64> {
-        self.status("VmRSS:")
-    }
-
-    pub fn peak_kib(&self) -> Outcome<f64> {
-        self.status("VmHWM:")
-    }
-
-    pub fn sockets(&self) -> Outcome<usize> {
-        let targets = fs::read_dir(self.entry("fd")?)?
-            .flatten()
-            .flat_map(|file| fs::read_link(file.path()));
-        Ok(targets
-            .filter(|target| target.to_string_lossy().starts_with("socket:"))
-            .count())
-    }
-
-    fn status(&self, name: &str) -> Outcome<f64> {
-        let status = fs::read_to_string(self.entry("status")?)?;
-        let value = status
-            .lines()
-            .find_map(|line| line.strip_prefix(name))
-            .ok_or("it has exited")?;
-        Ok(value.trim_end_matches("kB").trim().parse()?)
-    }
-
-    fn entry(&self, name: &str) -> Outcome<String> {
-        Ok(format!(
-            "/proc/{}/{name}",
-            self.child.id().ok_or("it has exited")?
-        ))
-    }
+    /// The time from starting the process to its first whole reply.
+    start_up: Duration,
 }
 
 impl Subject {
-    /// Waits for its first whole reply.
-    pub async fn ready(process: Process, client: Client, started: Instant) -> Outcome<Self> {
-        let turn = client.turn(TOGETHER, 0);
+    /// Waits for the server's first whole reply.
+    pub async fn ready(process: Process, client: Client, started: Instant) -> BenchResult<Self> {
+        let turn = client.turn(SHORT);
         while let Err(error) = client.run(&turn).await {
-            if started.elapsed() > Duration::from_secs(60) {
-                let log = fs::read_to_string(process.folder.path().join("log"))?;
-                return Err(format!("{error}\n{log}").into());
+            if started.elapsed() > START_TIMEOUT {
+                return Err(format!("{error}\n{}", process.log()?).into());
             }
-            tokio::time::sleep(Duration::from_millis(1)).await;
+            sleep(Duration::from_millis(1)).await;
         }
         Ok(Self {
             process,
@@ -117,48 +45,108 @@ impl Subject {
         })
     }
 
-    /// Turnpike with one profile on the mock, under whatever `adjust` makes of that config.
-    pub async fn turnpike(mock: &Mock, adjust: impl FnOnce(&mut Value)) -> Outcome<Self> {
-        let address = free_address()?;
-        let model = json!({"allow": ["openai/gpt-4o-mini"], "max_steps": 4});
-        let profile = json!({"id": "p", "identity": {"system": "You are helpful."}, "model": model, "tools": {"allow": ["*"]}});
-        let provider = json!({"dialect": "openai-chat", "base_url": mock.root(), "api_key_env": "OPENAI_API_KEY"});
-        let mut config =
-            json!({"listen": address, "providers": {"openai": provider}, "profiles": [profile]});
-        adjust(&mut config);
-        let client = Client::grpc(
-            &address,
-            config.get("tls").map(|_| mock.certificate.pem.as_str()),
-        )?;
-        let (config, store) = (
-            config.to_string(),
-            format!("redis://{}", mock.store_address),
-        );
-        let files = [
-            ("config", &*config),
-            ("cert", &mock.certificate.pem),
-            ("key", &mock.certificate.key),
-        ];
-        let variables = [
-            ("OPENAI_API_KEY", "sk-bench"),
-            ("TURNPIKE_SECRET", &"s".repeat(32)),
-            ("STORE", &store),
-        ];
-        let (program, started) = (
-            std::env::current_exe()?.with_file_name("turnpike"),
-            Instant::now(),
-        );
-        Self::ready(
-            Process::start(&program, "serve --config config", &files, &variables)?,
-            client,
-            started,
-        )
-        .await
+    pub fn start_up_ms(&self) -> f64 {
+        self.start_up.as_secs_f64() * 1000.0
     }
 }
 
-pub fn free_address() -> Outcome<String> {
-    Ok(std::net::TcpListener::bind("127.0.0.1:0")?
-        .local_addr()?
-        .to_string())
+/// Turnpike with one profile on the mock. A workload adjusts it, and then starts it.
+pub struct TurnpikeSetup<'a> {
+    mock: &'a Mock,
+    pub address: SocketAddr,
+    pub config: Value,
+}
+
+impl<'a> TurnpikeSetup<'a> {
+    pub fn new(mock: &'a Mock) -> BenchResult<Self> {
+        let address = free_address()?;
+        let provider = json!({
+            "dialect": "openai-chat",
+            "base_url": mock.base_url(),
+            "api_key_env": "OPENAI_API_KEY",
+        });
+        let profile = json!({
+            "id": PROFILE,
+            "identity": {"system": "You are helpful."},
+            "model": {"allow": [format!("openai/{MODEL}")], "max_steps": 4},
+            "tools": {"allow": ["*"]},
+        });
+        let config =
+            json!({"listen": address, "providers": {"openai": provider}, "profiles": [profile]});
+        Ok(Self {
+            mock,
+            address,
+            config,
+        })
+    }
+
+    pub fn provider(&mut self) -> &mut Value {
+        &mut self.config["providers"]["openai"]
+    }
+
+    pub fn profile(&mut self) -> &mut Value {
+        &mut self.config["profiles"][0]
+    }
+
+    /// Uses TLS from the host and to the provider.
+    pub fn add_tls(&mut self) {
+        let base_url = format!("https://{}/v1", self.mock.tls_address);
+        self.config["tls"] = json!({"cert": CERT_FILE, "key": KEY_FILE});
+        self.provider()["base_url"] = base_url.into();
+        self.provider()["ca"] = CERT_FILE.into();
+    }
+
+    /// Declares the mock's HTTP tool.
+    pub fn add_tool(&mut self) {
+        let parameters = json!({"type": "object", "properties": {"query": {"type": "string"}}});
+        self.config["tools"] = json!([{
+            "name": dialects::TOOL,
+            "parameters_json": parameters.to_string(),
+            "http": {"url": format!("http://{}/tool", self.mock.address)},
+        }]);
+    }
+
+    pub fn add_traces(&mut self) {
+        self.config["traces"] = json!({"dir": "traces"});
+    }
+
+    /// Serves metrics, and returns their address.
+    pub fn add_metrics(&mut self) -> BenchResult<SocketAddr> {
+        let address = free_address()?;
+        self.config["metrics"] = json!({"listen": address});
+        Ok(address)
+    }
+
+    /// Uses the store that the caller has started on the mock's `store_address`.
+    pub fn add_store(&mut self) {
+        self.config["store"] = json!({"url_env": STORE_VARIABLE});
+    }
+
+    /// Starts the `turnpike` that was built beside this program.
+    pub async fn start(self) -> BenchResult<Subject> {
+        let certificate = &self.mock.certificate;
+        let client = match self.config.get("tls") {
+            Some(_) => Client::grpc(self.address, Some(&certificate.pem))?,
+            None => Client::grpc(self.address, None)?,
+        };
+
+        let config = self.config.to_string();
+        let files = [
+            ("config", config.as_str()),
+            (CERT_FILE, &certificate.pem),
+            (KEY_FILE, &certificate.key_pem),
+        ];
+        let secret = "s".repeat(32);
+        let store_url = format!("redis://{}", self.mock.store_address);
+        let variables = [
+            ("OPENAI_API_KEY", API_KEY),
+            ("TURNPIKE_SECRET", &secret),
+            (STORE_VARIABLE, &store_url),
+        ];
+        let program = env::current_exe()?.with_file_name("turnpike");
+
+        let started = Instant::now();
+        let process = Process::start(program, "serve --config config", &files, &variables)?;
+        Subject::ready(process, client, started).await
+    }
 }
