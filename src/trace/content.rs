@@ -1,6 +1,8 @@
-//! The parts of a record that can hold a user's words.
+//! A record's content, which is all that can hold a user's words: its messages, and the details of
+//! its errors.
 
 use std::borrow::Cow;
+use std::mem;
 
 use ring::digest::{SHA256, digest};
 
@@ -9,37 +11,37 @@ use crate::proto::trace::TraceRecord;
 use crate::proto::{self as pb, part::Kind, tool_result::Value};
 
 pub(super) fn is_present(record: &TraceRecord) -> bool {
-    let of_calls = record.provider_calls.iter().flat_map(|call| &call.error);
-    !record.content.is_empty()
-        || of_calls
-            .chain(&record.error)
-            .any(|error| !error.detail.is_empty())
+    !record.content.is_empty() || errors(record).any(|error| !error.detail.is_empty())
 }
 
 pub(super) fn remove(record: &mut TraceRecord) {
     record.content.clear();
-    errors(record).for_each(|error| error.detail.clear());
+    for error in errors_mut(record) {
+        error.detail.clear();
+    }
 }
 
-/// Redacts whatever the profile's own guards are, as a trace outlives the turn and has other readers.
+/// Removes secrets, providers' state and the bytes of files. It does so whatever the profile's own
+/// guards are, because a trace outlives the turn and has other readers.
 pub(super) fn redact(mut record: TraceRecord) -> TraceRecord {
     let redactor = Redactor(InputGuard::new(false, &DEFAULT_KINDS));
-    errors(&mut record).for_each(|error| redactor.text(&mut error.detail));
+    for error in errors_mut(&mut record) {
+        redactor.redact_text(&mut error.detail);
+    }
     for message in &mut record.content {
-        redactor.text(&mut message.content);
-        message
-            .parts
-            .iter_mut()
-            .for_each(|part| redactor.part(part));
-        message.parts.retain(|part| part.kind.is_some());
+        redactor.redact_message(message);
     }
     record
 }
 
-fn errors(record: &mut TraceRecord) -> impl Iterator<Item = &mut pb::Error> {
-    record
-        .provider_calls
-        .iter_mut()
+fn errors(record: &TraceRecord) -> impl Iterator<Item = &pb::Error> {
+    let calls = record.provider_calls.iter();
+    calls.flat_map(|call| &call.error).chain(&record.error)
+}
+
+fn errors_mut(record: &mut TraceRecord) -> impl Iterator<Item = &mut pb::Error> {
+    let calls = record.provider_calls.iter_mut();
+    calls
         .flat_map(|call| &mut call.error)
         .chain(&mut record.error)
 }
@@ -47,38 +49,53 @@ fn errors(record: &mut TraceRecord) -> impl Iterator<Item = &mut pb::Error> {
 struct Redactor(InputGuard);
 
 impl Redactor {
-    fn part(&self, part: &mut pb::Part) {
+    fn redact_message(&self, message: &mut pb::Message) {
+        self.redact_text(&mut message.content);
+        for part in &mut message.parts {
+            self.redact_part(part);
+        }
+        // A part with no kind held nothing but a provider's state.
+        message.parts.retain(|part| part.kind.is_some());
+    }
+
+    fn redact_part(&self, part: &mut pb::Part) {
         part.provider_state.clear();
         match &mut part.kind {
-            Some(Kind::Text(text) | Kind::Thought(text)) => self.text(text),
-            Some(Kind::Media(media)) => self.file(media),
-            Some(Kind::ToolCall(call)) => self.json(&mut call.arguments_json),
-            Some(Kind::ToolResult(result)) => {
-                result.media.iter_mut().for_each(|media| self.file(media));
-                match &mut result.value {
-                    Some(Value::Text(text)) => self.text(text),
-                    Some(Value::ResultJson(json)) => self.json(json),
-                    None => {}
-                }
-            }
+            Some(Kind::Text(text) | Kind::Thought(text)) => self.redact_text(text),
+            Some(Kind::Media(media)) => self.redact_file(media),
+            Some(Kind::ToolCall(call)) => self.redact_json(&mut call.arguments_json),
+            Some(Kind::ToolResult(result)) => self.redact_result(result),
             None => {}
         }
     }
 
-    fn file(&self, media: &mut pb::Media) {
-        self.text(&mut media.name);
-        if !media.data.is_empty() {
-            media.id = hex::encode(digest(&SHA256, &std::mem::take(&mut media.data)));
+    fn redact_result(&self, result: &mut pb::ToolResult) {
+        for media in &mut result.media {
+            self.redact_file(media);
+        }
+        match &mut result.value {
+            Some(Value::Text(text)) => self.redact_text(text),
+            Some(Value::ResultJson(json)) => self.redact_json(json),
+            None => {}
         }
     }
 
-    fn text(&self, text: &mut String) {
+    /// Replaces a file's bytes with their hash.
+    fn redact_file(&self, media: &mut pb::Media) {
+        self.redact_text(&mut media.name);
+        if !media.data.is_empty() {
+            let data = mem::take(&mut media.data);
+            media.id = hex::encode(digest(&SHA256, &data));
+        }
+    }
+
+    fn redact_text(&self, text: &mut String) {
         if let Cow::Owned(redacted) = self.0.scrub(text, &mut Findings::default()) {
             *text = redacted;
         }
     }
 
-    fn json(&self, json: &mut String) {
+    fn redact_json(&self, json: &mut String) {
         if let Cow::Owned(redacted) = self.0.scrub_json(json, &mut Findings::default()) {
             *json = redacted;
         }

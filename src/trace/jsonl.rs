@@ -2,55 +2,66 @@
 
 use std::fs::{self, File};
 use std::io::{self, Read, Seek, SeekFrom, Write};
+#[cfg(unix)]
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::PathBuf;
 
+use jiff::Timestamp;
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
 
 use super::files::{self, TraceFile};
-use super::{SinkError, TraceSink};
+use super::sink::{SinkError, TraceSink};
 use crate::config::Environment;
 use crate::failure::Faults;
 use crate::json;
 use crate::proto::config::Traces;
 use crate::proto::trace::TraceRecord;
 
-const FILE_BYTES: u32 = 32 * 1024 * 1024;
-const KEEP_DAYS: u32 = 14;
+const DEFAULT_MAX_FILE_BYTES: u32 = 32 * 1024 * 1024;
+const DEFAULT_KEEP_DAYS: u32 = 14;
 
+/// Writes one line of JSON for each record, starts a new file when one is full, and deletes old
+/// ones.
+///
 /// It holds no file open and remembers nothing, so files may be moved or deleted under it.
 #[derive(Clone)]
-pub(super) struct Jsonl {
+pub(super) struct JsonlSink {
     dir: PathBuf,
     max_file_bytes: u64,
     keep_days: u32,
 }
 
-impl Jsonl {
+impl JsonlSink {
+    /// Returns `None` if the config names no folder.
     pub fn new(config: &Traces, environment: &Environment, faults: &mut Faults) -> Option<Self> {
-        for (key, value) in [
-            ("max_file_bytes", config.max_file_bytes),
-            ("keep_days", config.keep_days),
-        ] {
-            match value {
-                Some(0) => faults.add(format!("traces.{key}"), "must be at least 1"),
-                Some(_) if config.dir.is_empty() => {
-                    faults.add(format!("traces.{key}"), "needs `dir`")
-                }
+        let limits = [
+            ("traces.max_file_bytes", config.max_file_bytes),
+            ("traces.keep_days", config.keep_days),
+        ];
+        for (path, limit) in limits {
+            match limit {
+                Some(0) => faults.add(path, "must be at least 1"),
+                Some(_) if config.dir.is_empty() => faults.add(path, "needs `dir`"),
                 _ => {}
             }
         }
-        (!config.dir.is_empty()).then(|| Self {
+        if config.dir.is_empty() {
+            return None;
+        }
+
+        let max_file_bytes = config.max_file_bytes.unwrap_or(DEFAULT_MAX_FILE_BYTES);
+        Some(Self {
             dir: environment.path(&config.dir),
-            max_file_bytes: config.max_file_bytes.unwrap_or(FILE_BYTES).into(),
-            keep_days: config.keep_days.unwrap_or(KEEP_DAYS),
+            max_file_bytes: max_file_bytes.into(),
+            keep_days: config.keep_days.unwrap_or(DEFAULT_KEEP_DAYS),
         })
     }
 
     pub fn append(&self, records: &[TraceRecord], today: Date) -> io::Result<()> {
         fs::create_dir_all(&self.dir)?;
         let existing = files::list(&self.dir)?;
-        // First, as it may be what frees a full disk.
+        // Pruning comes before writing, because it may be what frees a full disk.
         self.prune(&existing, today);
 
         let latest = existing.into_iter().rfind(|file| file.day == today);
@@ -58,65 +69,80 @@ impl Jsonl {
             day: today,
             part: 1,
         });
-        let (mut file, mut length) = self.open(name)?;
-        let mut lines = String::new();
+        let mut file = self.open(name)?;
+        let mut length = file.metadata()?.len();
+
+        // Lines are gathered, so that each file takes one write.
+        let mut pending = String::new();
         for record in records {
             let line = json::to_string(record).map_err(io::Error::other)? + "\n";
-            if length > 0 && length + line.len() as u64 > self.max_file_bytes {
-                file.write_all(std::mem::take(&mut lines).as_bytes())?;
+            let is_full = length > 0 && length + line.len() as u64 > self.max_file_bytes;
+            if is_full {
+                file.write_all(pending.as_bytes())?;
+                pending.clear();
                 name.part = name.part.saturating_add(1);
-                (file, length) = self.open(name)?;
+                file = self.open(name)?;
+                length = file.metadata()?.len();
             }
             length += line.len() as u64;
-            lines += &line;
+            pending += &line;
         }
-        file.write_all(lines.as_bytes())
+        file.write_all(pending.as_bytes())
     }
 
-    /// The file and its length, with the line ended that a crash or a full disk may have torn.
-    fn open(&self, name: TraceFile) -> io::Result<(File, u64)> {
+    /// Opens a file for appending at the start of a line. A new file is private to its owner.
+    fn open(&self, name: TraceFile) -> io::Result<File> {
         let mut options = File::options();
+        options.read(true).append(true).create(true);
         #[cfg(unix)]
-        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-        let mut file = options
-            .read(true)
-            .append(true)
-            .create(true)
-            .open(self.dir.join(name.to_string()))?;
-        let mut last = *b"\n";
-        if file.metadata()?.len() > 0 {
-            file.seek(SeekFrom::End(-1))?;
-            file.read_exact(&mut last)?;
-        }
-        if last != *b"\n" {
-            file.write_all(b"\n")?;
-        }
-        let length = file.metadata()?.len();
-        Ok((file, length))
+        options.mode(0o600);
+
+        let mut file = options.open(self.path(name))?;
+        end_torn_line(&mut file)?;
+        Ok(file)
     }
 
     fn prune(&self, existing: &[TraceFile], today: Date) {
-        let is_old =
-            |file: &&TraceFile| i64::from((today - file.day).get_days()) > self.keep_days.into();
-        for file in existing.iter().filter(is_old) {
-            if let Err(error) = fs::remove_file(self.dir.join(file.to_string())) {
+        for &file in existing {
+            let age_in_days = i64::from((today - file.day).get_days());
+            if age_in_days <= i64::from(self.keep_days) {
+                continue;
+            }
+            if let Err(error) = fs::remove_file(self.path(file)) {
                 tracing::debug!(%file, %error, "an old trace file was not deleted");
             }
         }
     }
+
+    fn path(&self, file: TraceFile) -> PathBuf {
+        self.dir.join(file.to_string())
+    }
 }
 
-impl TraceSink for Jsonl {
+impl TraceSink for JsonlSink {
     fn name(&self) -> &'static str {
         "jsonl"
     }
 
     async fn write(&mut self, records: Vec<TraceRecord>) -> Result<(), SinkError> {
-        let (sink, today) = (
-            self.clone(),
-            TimeZone::UTC.to_datetime(jiff::Timestamp::now()).date(),
-        );
+        let sink = self.clone();
+        let today = TimeZone::UTC.to_datetime(Timestamp::now()).date();
         let written = tokio::task::spawn_blocking(move || sink.append(&records, today)).await?;
         written.map_err(|error| format!("{}: {error}", self.dir.display()).into())
     }
+}
+
+/// Ends the last line if a crash or a full disk tore it, so that it does not spoil the next record.
+fn end_torn_line(file: &mut File) -> io::Result<()> {
+    if file.metadata()?.len() == 0 {
+        return Ok(());
+    }
+
+    let mut last_byte = [0];
+    file.seek(SeekFrom::End(-1))?;
+    file.read_exact(&mut last_byte)?;
+    if last_byte != *b"\n" {
+        file.write_all(b"\n")?;
+    }
+    Ok(())
 }

@@ -1,5 +1,9 @@
 //! The bounded queue in front of a sink, and the task that empties it.
+//!
+//! Tokio's bounded channels count items, but records with content differ in size ten thousand times
+//! over. So the channel is unbounded, and a semaphore bounds the bytes in it.
 
+use std::error::Error;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -7,53 +11,68 @@ use prometheus_client::metrics::counter::Counter;
 use prost::Message;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc, oneshot};
 
-use super::{Metrics, SinkError, TraceSink, content};
+use super::content;
+use super::sink::{SinkError, TraceSink};
 use crate::proto::trace::TraceRecord;
 
-pub(super) const QUEUE_BYTES: usize = 64 * 1024 * 1024;
+pub(super) const MAX_QUEUED_BYTES: usize = 64 * 1024 * 1024;
 /// What a record takes in memory beyond its encoded length.
-const RECORD_OVERHEAD: usize = 4096;
-const BATCH_RECORDS: usize = 256;
-/// The pause after a batch that was not full, so that a busy server writes seldom and an idle one at once.
-const GATHER: Duration = Duration::from_millis(50);
+const RECORD_OVERHEAD_BYTES: usize = 4096;
+const MAX_BATCH_ITEMS: usize = 256;
+/// The pause after a batch that was not full. It makes a busy server write seldom, while an idle
+/// one writes at once.
+const BATCH_DELAY: Duration = Duration::from_millis(50);
 
+/// Carries records to one sink, in order. Pushing never waits.
 pub(super) struct Queue {
     sender: mpsc::UnboundedSender<Item>,
-    /// Bounds the channel by bytes, as records with content differ in size ten thousand times over.
-    room: Arc<Semaphore>,
+    /// Has a permit for each byte that the queue can still take.
+    free_bytes: Arc<Semaphore>,
     dropped: Counter,
 }
 
 enum Item {
+    /// The record is boxed to keep the channel's slots small. The permit covers its bytes.
     Record(Box<TraceRecord>, OwnedSemaphorePermit),
+    /// Asks for a signal when all earlier records are dealt with.
     Flush(oneshot::Sender<()>),
 }
 
 impl Queue {
-    /// The task ends when the queue is dropped and empty.
-    pub fn start(sink: impl TraceSink, metrics: &Metrics) -> Self {
+    /// Starts the sink's task, which ends when the queue is dropped and empty. `dropped` counts the
+    /// records that are lost.
+    pub fn start(sink: impl TraceSink, dropped: Counter) -> Self {
         let (sender, receiver) = mpsc::unbounded_channel();
-        let dropped = metrics.dropped_traces(sink.name());
-        tokio::spawn(drain(receiver, sink, dropped.clone()));
+        let writer = Writer {
+            sink,
+            dropped: dropped.clone(),
+            is_failing: false,
+        };
+        tokio::spawn(writer.run(receiver));
+
         Self {
             sender,
-            room: Arc::new(Semaphore::new(QUEUE_BYTES)),
+            free_bytes: Arc::new(Semaphore::new(MAX_QUEUED_BYTES)),
             dropped,
         }
     }
 
+    /// Queues the record, or counts it as dropped if the queue is full.
     pub fn push(&self, record: TraceRecord) {
-        let size = u32::try_from(record.encoded_len() + RECORD_OVERHEAD).unwrap_or(u32::MAX);
-        let room = self.room.clone().try_acquire_many_owned(size);
-        if !room.is_ok_and(|room| {
-            self.sender
-                .send(Item::Record(Box::new(record), room))
-                .is_ok()
-        }) {
+        let bytes = record.encoded_len() + RECORD_OVERHEAD_BYTES;
+        let permits = u32::try_from(bytes).unwrap_or(u32::MAX);
+        let Ok(permit) = Arc::clone(&self.free_bytes).try_acquire_many_owned(permits) else {
+            self.dropped.inc();
+            return;
+        };
+
+        let sent = self.sender.send(Item::Record(Box::new(record), permit));
+        if sent.is_err() {
             self.dropped.inc();
         }
     }
 
+    /// The result resolves when the records pushed so far are dealt with, or the task is gone.
     pub fn flush(&self) -> oneshot::Receiver<()> {
         let (done, flushed) = oneshot::channel();
         _ = self.sender.send(Item::Flush(done));
@@ -61,51 +80,79 @@ impl Queue {
     }
 }
 
-async fn drain(
-    mut receiver: mpsc::UnboundedReceiver<Item>,
-    mut sink: impl TraceSink,
+/// The task that takes batches off a queue and writes them to its sink.
+struct Writer<Sink> {
+    sink: Sink,
     dropped: Counter,
-) {
-    let (mut items, mut failing) = (Vec::new(), false);
-    while let count @ 1.. = receiver.recv_many(&mut items, BATCH_RECORDS).await {
-        let (mut records, mut room, mut flushes) = (Vec::new(), Vec::new(), Vec::new());
+    /// Whether the last write failed.
+    is_failing: bool,
+}
+
+impl<Sink: TraceSink> Writer<Sink> {
+    async fn run(mut self, mut receiver: mpsc::UnboundedReceiver<Item>) {
+        let mut items = Vec::new();
+        loop {
+            let count = receiver.recv_many(&mut items, MAX_BATCH_ITEMS).await;
+            if count == 0 {
+                return;
+            }
+
+            self.drain(&mut items).await;
+            if count < MAX_BATCH_ITEMS {
+                tokio::time::sleep(BATCH_DELAY).await;
+            }
+        }
+    }
+
+    async fn drain(&mut self, items: &mut Vec<Item>) {
+        let mut records = Vec::new();
+        let mut permits = Vec::new();
+        let mut flushes = Vec::new();
         for item in items.drain(..) {
             match item {
                 Item::Record(record, permit) => {
                     records.push(*record);
-                    room.push(permit);
+                    permits.push(permit);
                 }
                 Item::Flush(done) => flushes.push(done),
             }
         }
-        if !records.is_empty() {
-            let outcome = write(&mut sink, records).await;
-            if let Err(error) = &outcome {
-                dropped.inc_by(room.len() as u64);
-                // Once for each outage: a full disk must not fill the log too.
-                if !failing {
-                    tracing::warn!(
-                        sink = sink.name(),
-                        error = &**error as &dyn std::error::Error,
-                        "traces are being dropped"
-                    );
-                }
-            }
-            failing = outcome.is_err();
-        }
-        drop(room);
-        flushes.into_iter().for_each(|done| _ = done.send(()));
-        if count < BATCH_RECORDS {
-            tokio::time::sleep(GATHER).await;
-        }
-    }
-}
 
-async fn write(sink: &mut impl TraceSink, mut records: Vec<TraceRecord>) -> Result<(), SinkError> {
-    if records.iter().any(content::is_present) {
-        let redacting =
-            tokio::task::spawn_blocking(move || records.into_iter().map(content::redact).collect());
-        records = redacting.await?;
+        if !records.is_empty() {
+            self.write_or_drop(records).await;
+        }
+        // The records count against the queue's bound until the sink is done with them.
+        drop(permits);
+
+        for done in flushes {
+            _ = done.send(());
+        }
     }
-    sink.write(records).await
+
+    async fn write_or_drop(&mut self, records: Vec<TraceRecord>) {
+        let count = records.len() as u64;
+        let Err(error) = self.redact_and_write(records).await else {
+            self.is_failing = false;
+            return;
+        };
+
+        self.dropped.inc_by(count);
+        // An outage is logged once, because a full disk must not fill the log too.
+        if !self.is_failing {
+            tracing::warn!(
+                sink = self.sink.name(),
+                error = &*error as &dyn Error,
+                "traces are being dropped"
+            );
+        }
+        self.is_failing = true;
+    }
+
+    async fn redact_and_write(&mut self, mut records: Vec<TraceRecord>) -> Result<(), SinkError> {
+        if records.iter().any(content::is_present) {
+            let redact_all = move || records.into_iter().map(content::redact).collect();
+            records = tokio::task::spawn_blocking(redact_all).await?;
+        }
+        self.sink.write(records).await
+    }
 }

@@ -1,7 +1,9 @@
-//! Where records go.
+//! The trait for a destination of trace records, and a sink that keeps them in memory.
 
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
 
 use crate::proto::trace::TraceRecord;
 
@@ -13,7 +15,8 @@ pub trait TraceSink: Send + 'static {
     /// Names the sink in logs and in `turnpike_traces_dropped_total`.
     fn name(&self) -> &'static str;
 
-    /// Keeps a batch, oldest first. After an error the batch is counted as dropped, and not offered again.
+    /// Keeps a batch, oldest first. After an error the batch is counted as dropped, and is not
+    /// offered again.
     fn write(
         &mut self,
         records: Vec<TraceRecord>,
@@ -28,7 +31,7 @@ pub struct MemorySink {
 }
 
 impl MemorySink {
-    /// A sink that forgets all but the last `capacity` records.
+    /// Makes a sink that forgets all but the last `capacity` records.
     pub fn new(capacity: usize) -> Self {
         Self {
             records: Arc::default(),
@@ -36,14 +39,9 @@ impl MemorySink {
         }
     }
 
-    /// The records kept, oldest first.
+    /// Returns the records that it holds, oldest first.
     pub fn records(&self) -> Vec<TraceRecord> {
-        self.records
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .iter()
-            .cloned()
-            .collect()
+        self.records.lock().iter().cloned().collect()
     }
 }
 
@@ -53,7 +51,7 @@ impl TraceSink for MemorySink {
     }
 
     async fn write(&mut self, batch: Vec<TraceRecord>) -> Result<(), SinkError> {
-        let mut records = self.records.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut records = self.records.lock();
         records.extend(batch);
         let excess = records.len().saturating_sub(self.capacity);
         records.drain(..excess);

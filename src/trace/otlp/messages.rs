@@ -6,22 +6,28 @@ use crate::proto::trace::TraceRecord;
 use crate::proto::{self as pb, StopKind, part::Kind, tool_result};
 
 /// Two attributes of this size still fit an export.
-const ATTRIBUTE_BYTES: usize = 1024 * 1024;
+const MAX_ATTRIBUTE_BYTES: usize = 1024 * 1024;
 
-/// All that led to the answer. Empty when there is no content.
+/// Encodes all the messages that led to the answer. The result is empty if there are none.
 pub(super) fn input(record: &TraceRecord) -> String {
-    attribute(split(record).0.iter().map(message).collect())
+    let answers = usize::from(answer(record).is_some());
+    let messages = &record.content[..record.content.len() - answers];
+    encode(messages.iter().map(message_json).collect())
 }
 
+/// Encodes the answer. The result is empty if there is none.
 pub(super) fn output(record: &TraceRecord) -> String {
-    let Some(mut answer) = split(record).1.map(message) else {
+    let Some(answer) = answer(record) else {
         return String::new();
     };
-    answer["finish_reason"] =
-        finish_reason(record.stop.as_ref().map(pb::Stop::kind).unwrap_or_default()).into();
-    attribute(vec![answer])
+    let stop = record.stop.as_ref().map(pb::Stop::kind).unwrap_or_default();
+
+    let mut message = message_json(answer);
+    message["finish_reason"] = finish_reason(stop).into();
+    encode(vec![message])
 }
 
+/// Returns the conventions' word for a stop, or ours where they have no other.
 pub(super) fn finish_reason(stop: StopKind) -> String {
     match stop {
         StopKind::Completed => "stop".into(),
@@ -32,48 +38,67 @@ pub(super) fn finish_reason(stop: StopKind) -> String {
     }
 }
 
-fn split(record: &TraceRecord) -> (&[pb::Message], Option<&pb::Message>) {
-    match record.content.split_last() {
-        Some((last, before)) if last.role() == pb::Role::Assistant => (before, Some(last)),
-        _ => (&record.content, None),
+fn answer(record: &TraceRecord) -> Option<&pb::Message> {
+    let last = record.content.last();
+    last.filter(|message| message.role() == pb::Role::Assistant)
+}
+
+fn encode(messages: Vec<Value>) -> String {
+    if messages.is_empty() {
+        return String::new();
     }
+
+    // An attribute that is too large is left out whole, because cut JSON is of no use and a refused
+    // export loses other turns.
+    let json = Value::Array(messages).to_string();
+    if json.len() > MAX_ATTRIBUTE_BYTES {
+        return String::new();
+    }
+    json
 }
 
-/// One that is too large is left out whole, as cut JSON is no use and a refused export loses other turns.
-fn attribute(messages: Vec<Value>) -> String {
-    let json = (!messages.is_empty()).then(|| Value::Array(messages).to_string());
-    json.filter(|json| json.len() <= ATTRIBUTE_BYTES)
-        .unwrap_or_default()
-}
-
-fn message(message: &pb::Message) -> Value {
-    let short =
-        (!message.content.is_empty()).then(|| json!({"type": "text", "content": message.content}));
-    let parts: Vec<_> = short
-        .into_iter()
-        .chain(message.parts.iter().flat_map(|part| &part.kind).map(part))
-        .collect();
+fn message_json(message: &pb::Message) -> Value {
+    let mut parts = Vec::new();
+    if !message.content.is_empty() {
+        parts.push(json!({"type": "text", "content": message.content}));
+    }
+    for kind in message.parts.iter().flat_map(|part| &part.kind) {
+        parts.push(part_json(kind));
+    }
     json!({"role": message.role().word(), "parts": parts})
 }
 
-fn part(kind: &Kind) -> Value {
-    let parsed = |json: &str| serde_json::from_str(json).unwrap_or_else(|_| Value::from(json));
+fn part_json(kind: &Kind) -> Value {
     match kind {
         Kind::Text(text) => json!({"type": "text", "content": text}),
         Kind::Thought(text) => json!({"type": "reasoning", "content": text}),
-        Kind::Media(media) => {
-            let modality = media.mime_type.split('/').next();
-            json!({"type": "file", "modality": modality, "mime_type": media.mime_type, "file_id": media.id})
-        }
-        Kind::ToolCall(call) => {
-            json!({"type": "tool_call", "id": call.id, "name": call.name, "arguments": parsed(&call.arguments_json)})
-        }
-        Kind::ToolResult(result) => {
-            let response = result.value.as_ref().map(|value| match value {
-                tool_result::Value::Text(text) => Value::from(text.as_str()),
-                tool_result::Value::ResultJson(json) => parsed(json),
-            });
-            json!({"type": "tool_call_response", "id": result.call_id, "response": response})
-        }
+        Kind::Media(media) => json!({
+            "type": "file",
+            "modality": media.mime_type.split('/').next(),
+            "mime_type": media.mime_type,
+            "file_id": media.id,
+        }),
+        Kind::ToolCall(call) => json!({
+            "type": "tool_call",
+            "id": call.id,
+            "name": call.name,
+            "arguments": json_or_text(&call.arguments_json),
+        }),
+        Kind::ToolResult(result) => json!({
+            "type": "tool_call_response",
+            "id": result.call_id,
+            "response": result.value.as_ref().map(response_json),
+        }),
     }
+}
+
+fn response_json(value: &tool_result::Value) -> Value {
+    match value {
+        tool_result::Value::Text(text) => Value::from(text.as_str()),
+        tool_result::Value::ResultJson(json) => json_or_text(json),
+    }
+}
+
+fn json_or_text(text: &str) -> Value {
+    serde_json::from_str(text).unwrap_or_else(|_| Value::from(text))
 }

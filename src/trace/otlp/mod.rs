@@ -1,129 +1,64 @@
 //! The sink that sends turns to an OpenTelemetry collector.
+//!
+//! Spans are built from finished records, so this needs only OTLP's messages and not the SDK.
 
+mod attributes;
+mod collector;
 mod messages;
 mod spans;
+#[cfg(test)]
+mod tests;
+mod traceparent;
 
 use std::time::Duration;
 
-use http::header::CONTENT_TYPE;
-use hyper_util::client::legacy::connect::HttpConnector;
-use hyper_util::client::legacy::connect::proxy::Tunnel;
 use opentelemetry_proto::tonic::collector::trace::v1::ExportTraceServiceRequest;
-use opentelemetry_proto::tonic::collector::trace::v1::trace_service_client::TraceServiceClient;
 use opentelemetry_proto::tonic::common::v1::InstrumentationScope;
 use opentelemetry_proto::tonic::resource::v1::Resource;
 use opentelemetry_proto::tonic::trace::v1::{ResourceSpans, ScopeSpans, Span};
 use prost::Message;
-use tonic::metadata::MetadataMap;
-use tonic::transport::{Channel, ClientTlsConfig};
 
-use super::{SinkError, TraceSink};
+use super::sink::{SinkError, TraceSink};
 use crate::config::Environment;
 use crate::failure::Faults;
-use crate::limits::Limits;
-use crate::outbound::endpoint::{Endpoint, Endpoints};
-use crate::outbound::proxy;
-use crate::proto::config::{self, OtlpProtocol};
+use crate::proto::config::Otlp;
 use crate::proto::trace::TraceRecord;
+use attributes::Attributes;
+use collector::Collector;
 
 const EXPORT_TIMEOUT: Duration = Duration::from_secs(10);
-/// Half of what a collector takes by default.
-const EXPORT_BYTES: usize = 2 * 1024 * 1024;
+/// This is half of what a collector takes by default.
+const MAX_EXPORT_BYTES: usize = 2 * 1024 * 1024;
 
-pub(super) struct Otlp {
-    endpoint: Endpoint,
-    grpc: Option<TraceServiceClient<Channel>>,
+/// Exports each record as a tree of spans.
+pub(super) struct OtlpSink {
+    collector: Collector,
     resource: Resource,
 }
 
-impl Otlp {
-    pub fn new(
-        config: &config::Otlp,
-        environment: &Environment,
-        faults: &mut Faults,
-    ) -> Option<Self> {
-        let limits = Limits::default();
-        let mut endpoint = Endpoints::new(environment, &limits).endpoint(
-            &config.url,
-            &config.headers_env,
-            "otlp",
-            faults,
-        )?;
-        let mut grpc = None;
-        if config.protocol() == OtlpProtocol::Grpc {
-            grpc = Some(TraceServiceClient::new(
-                faults.check("otlp.url", channel(&endpoint.url))?,
-            ));
-        } else if endpoint.url.path() == "/" {
-            endpoint.url.set_path("/v1/traces");
-        }
-        let service = if config.service_name.is_empty() {
-            "turnpike"
-        } else {
-            &config.service_name
-        };
-        let mut attributes = spans::Attributes::default();
-        attributes
-            .text("service.name", service)
-            .text("service.version", env!("CARGO_PKG_VERSION"));
+impl OtlpSink {
+    /// Returns `None` if it added to `faults`.
+    pub fn new(config: &Otlp, environment: &Environment, faults: &mut Faults) -> Option<Self> {
         Some(Self {
-            endpoint,
-            grpc,
-            resource: Resource {
-                attributes: attributes.0,
-                ..Default::default()
-            },
+            collector: Collector::new(config, environment, faults)?,
+            resource: resource(config),
         })
     }
 
-    async fn export(&mut self, spans: Vec<Span>) -> Result<(), SinkError> {
-        let (headers, export) = (self.endpoint.headers.clone()?, self.request(spans));
-        if let Some(client) = &mut self.grpc {
-            let request = tonic::Request::from_parts(
-                MetadataMap::from_headers(headers),
-                Default::default(),
-                export,
-            );
-            client
-                .export(request)
-                .await
-                .map_err(|status| self.endpoint.mask(status.to_string()))?;
-            return Ok(());
-        }
-        let request = self
-            .endpoint
-            .client
-            .post(self.endpoint.url.clone())
-            .headers(headers);
-        let request = request
-            .header(CONTENT_TYPE, "application/x-protobuf")
-            .body(export.encode_to_vec());
-        let status = request
-            .send()
-            .await
-            .map_err(reqwest::Error::without_url)?
-            .status();
-        if status.is_success() {
-            Ok(())
-        } else {
-            Err(format!("the collector answered HTTP {status}").into())
-        }
-    }
-
     fn request(&self, spans: Vec<Span>) -> ExportTraceServiceRequest {
-        let version = env!("CARGO_PKG_VERSION").into();
         let scope = InstrumentationScope {
             name: "turnpike".into(),
-            version,
+            version: env!("CARGO_PKG_VERSION").into(),
+            ..Default::default()
+        };
+        let scope_spans = ScopeSpans {
+            scope: Some(scope),
+            spans,
             ..Default::default()
         };
         let resource_spans = ResourceSpans {
             resource: Some(self.resource.clone()),
-            scope_spans: vec![ScopeSpans {
-                scope: Some(scope),
-                spans,
-                ..Default::default()
-            }],
+            scope_spans: vec![scope_spans],
             ..Default::default()
         };
         ExportTraceServiceRequest {
@@ -132,50 +67,53 @@ impl Otlp {
     }
 }
 
-impl TraceSink for Otlp {
+impl TraceSink for OtlpSink {
     fn name(&self) -> &'static str {
         "otlp"
     }
 
     async fn write(&mut self, records: Vec<TraceRecord>) -> Result<(), SinkError> {
-        let exports = tokio::task::spawn_blocking(move || exports(&records)).await?;
+        let exports = tokio::task::spawn_blocking(move || split_into_exports(&records)).await?;
         for spans in exports {
-            tokio::time::timeout(EXPORT_TIMEOUT, self.export(spans)).await??;
+            let request = self.request(spans);
+            tokio::time::timeout(EXPORT_TIMEOUT, self.collector.export(request)).await??;
         }
         Ok(())
     }
 }
 
-fn exports(records: &[TraceRecord]) -> Vec<Vec<Span>> {
-    let (mut exports, mut bytes) = (Vec::<Vec<Span>>::new(), 0);
-    for span in records.iter().flat_map(spans::of_turn) {
-        let length = span.encoded_len();
-        bytes += length;
-        match exports.last_mut() {
-            Some(export) if bytes <= EXPORT_BYTES => export.push(span),
-            _ => {
-                exports.push(vec![span]);
-                bytes = length;
-            }
+/// Describes this process to the collector.
+fn resource(config: &Otlp) -> Resource {
+    let service_name = if config.service_name.is_empty() {
+        "turnpike"
+    } else {
+        &config.service_name
+    };
+
+    let mut attributes = Attributes::default();
+    attributes.add_text("service.name", service_name);
+    attributes.add_text("service.version", env!("CARGO_PKG_VERSION"));
+    Resource {
+        attributes: attributes.into_vec(),
+        ..Default::default()
+    }
+}
+
+/// Groups the records' spans, so that no group of more than one passes [`MAX_EXPORT_BYTES`].
+fn split_into_exports(records: &[TraceRecord]) -> Vec<Vec<Span>> {
+    let mut exports: Vec<Vec<Span>> = Vec::new();
+    let mut last_export_bytes = 0;
+    for span in records.iter().flat_map(spans::from_record) {
+        let span_bytes = span.encoded_len();
+        if let Some(last_export) = exports.last_mut()
+            && last_export_bytes + span_bytes <= MAX_EXPORT_BYTES
+        {
+            last_export.push(span);
+            last_export_bytes += span_bytes;
+        } else {
+            exports.push(vec![span]);
+            last_export_bytes = span_bytes;
         }
     }
     exports
 }
-
-fn channel(url: &url::Url) -> Result<Channel, tonic::transport::Error> {
-    let mut endpoint = tonic::transport::Endpoint::from_shared(url.to_string())?;
-    if url.scheme() == "https" {
-        endpoint = endpoint.tls_config(ClientTlsConfig::new().with_native_roots())?;
-    }
-    let Some(proxy) = proxy::for_url(url) else {
-        return Ok(endpoint.connect_lazy());
-    };
-    let mut tunnel = Tunnel::new(proxy.uri().clone(), HttpConnector::new());
-    if let Some(login) = proxy.basic_auth() {
-        tunnel = tunnel.with_auth(login.clone());
-    }
-    Ok(endpoint.connect_with_connector_lazy(tunnel))
-}
-
-#[cfg(test)]
-mod tests;

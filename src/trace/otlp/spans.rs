@@ -1,209 +1,184 @@
-//! A turn as spans, after the OpenTelemetry conventions for generative AI.
+//! Describes a turn as spans, after the OpenTelemetry conventions for generative AI.
 
 use std::time::{Duration, SystemTime};
 
-use opentelemetry_proto::tonic::common::v1::{AnyValue, ArrayValue, KeyValue, any_value::Value};
+use opentelemetry_proto::tonic::common::v1::{AnyValue, ArrayValue, any_value::Value};
 use opentelemetry_proto::tonic::trace::v1::{Span, Status, span::SpanKind, status::StatusCode};
 use ring::digest::{SHA256, digest};
 
+use super::attributes::Attributes;
 use super::messages;
+use super::traceparent::{SAMPLED, SPAN_ID_BYTES, TRACE_ID_BYTES, TraceParent};
 use crate::proto as pb;
 use crate::proto::trace::{ProviderCall, ToolOutcome, ToolRun, ToolSource, TraceRecord};
-use crate::trace::elapsed;
+use crate::trace::record::{elapsed, total_usd};
 
-const SAMPLED: u8 = 1;
-
-/// Unset and empty values are left out.
-#[derive(Default)]
-pub(super) struct Attributes(pub Vec<KeyValue>);
-
-struct Parent {
-    trace_id: Vec<u8>,
-    span_id: Vec<u8>,
-    sampled: bool,
+/// What a span says, apart from its place in a trace.
+struct Operation<'a> {
+    /// The conventions' name for this kind of work, such as `chat`.
+    name: &'static str,
+    /// The profile, model or tool that did the work.
+    target: &'a str,
+    kind: SpanKind,
+    attributes: Attributes,
+    error: Option<OperationError>,
+    /// The time from the start of the turn to the start of this work.
+    offset: Duration,
+    duration: Duration,
 }
 
-/// The turn's span, then one for each call. There are none if the caller's trace is not sampled.
-pub(super) fn of_turn(record: &TraceRecord) -> Vec<Span> {
-    // Ids come from the turn's own, which is random.
-    let id = |index: usize, bytes: usize| {
-        digest(
-            &SHA256,
-            format!("{}/{index}/{bytes}", record.turn_id).as_bytes(),
-        )
-        .as_ref()[..bytes]
-            .to_vec()
-    };
-    let root = || Parent {
-        trace_id: id(0, 16),
-        span_id: Vec::new(),
-        sampled: true,
-    };
-    let parent = parse_traceparent(&record.traceparent).unwrap_or_else(root);
-    if !parent.sampled {
+struct OperationError {
+    error_type: String,
+    message: String,
+}
+
+/// Returns the turn's span, then a child of it for each provider call and each tool call. There are
+/// none if the caller's trace is not sampled.
+pub(super) fn from_record(record: &TraceRecord) -> Vec<Span> {
+    let parent = TraceParent::parse(&record.traceparent).unwrap_or_else(|| new_trace(record));
+    if !parent.is_sampled {
         return Vec::new();
     }
-    let start = record
-        .start_time
-        .and_then(|time| SystemTime::try_from(time).ok());
-    let start = start
-        .and_then(|time| time.duration_since(SystemTime::UNIX_EPOCH).ok())
-        .unwrap_or_default();
-    let nanos = |since_start: Duration| {
-        (start + since_start)
-            .as_nanos()
-            .try_into()
-            .unwrap_or(u64::MAX)
-    };
 
-    let calls = record
-        .provider_calls
-        .iter()
-        .map(|call| (chat(call), call.offset, call.duration));
-    let tools = record
-        .tool_calls
-        .iter()
-        .map(|run| (execute_tool(run), run.offset, run.duration));
-    let all = [(invoke_agent(record), None, record.duration)]
-        .into_iter()
-        .chain(calls)
-        .chain(tools);
-    let placed = all
-        .enumerate()
-        .map(|(index, (span, offset, duration))| Span {
+    let mut operations = vec![invoke_agent(record)];
+    operations.extend(record.provider_calls.iter().map(chat));
+    operations.extend(record.tool_calls.iter().map(execute_tool));
+
+    let turn_start = start_since_epoch(record).unwrap_or_default();
+    let turn_span_id = derive_id(record, 0, SPAN_ID_BYTES);
+    let mut spans = Vec::with_capacity(operations.len());
+    for (index, operation) in operations.into_iter().enumerate() {
+        let parent_span_id = if index == 0 {
+            &parent.span_id
+        } else {
+            &turn_span_id
+        };
+        spans.push(Span {
             trace_id: parent.trace_id.clone(),
-            span_id: id(index, 8),
-            parent_span_id: if index == 0 {
-                parent.span_id.clone()
-            } else {
-                id(0, 8)
-            },
-            flags: SAMPLED.into(),
-            start_time_unix_nano: nanos(elapsed(offset)),
-            end_time_unix_nano: nanos(elapsed(offset) + elapsed(duration)),
-            ..span
+            span_id: derive_id(record, index, SPAN_ID_BYTES),
+            parent_span_id: parent_span_id.clone(),
+            ..operation.into_span(turn_start)
         });
-    placed.collect()
+    }
+    spans
 }
 
-fn invoke_agent(record: &TraceRecord) -> Span {
+fn new_trace(record: &TraceRecord) -> TraceParent {
+    TraceParent {
+        trace_id: derive_id(record, 0, TRACE_ID_BYTES),
+        span_id: Vec::new(),
+        is_sampled: true,
+    }
+}
+
+/// Makes an id of `bytes` bytes for the span at `index`. It is as random as the turn's own id.
+fn derive_id(record: &TraceRecord, index: usize, bytes: usize) -> Vec<u8> {
+    let seed = format!("{}/{index}/{bytes}", record.turn_id);
+    let hash = digest(&SHA256, seed.as_bytes());
+    hash.as_ref()[..bytes].to_vec()
+}
+
+fn start_since_epoch(record: &TraceRecord) -> Option<Duration> {
+    let start = SystemTime::try_from(record.start_time?).ok()?;
+    start.duration_since(SystemTime::UNIX_EPOCH).ok()
+}
+
+fn invoke_agent(record: &TraceRecord) -> Operation<'_> {
+    let provider = record.provider_calls.last().map_or("", provider_name);
+
     let mut attributes = Attributes::default();
-    attributes
-        .text("gen_ai.agent.name", &record.profile)
-        .text("gen_ai.agent.version", &record.profile_revision)
-        .text("gen_ai.conversation.id", &record.conversation_id)
-        .text(
-            "gen_ai.provider.name",
-            record.provider_calls.last().map_or("", provider_name),
-        )
-        .text("gen_ai.request.model", &record.model)
-        .text("gen_ai.input.messages", &messages::input(record))
-        .text("gen_ai.output.messages", &messages::output(record))
-        .text("enduser.id", &record.subject)
-        .text("turnpike.turn_id", &record.turn_id)
-        .text("turnpike.key_name", &record.key_name)
-        .ending(
-            record.stop.as_ref(),
-            record.usage.as_ref(),
-            record.cost.as_ref(),
-        );
+    attributes.add_text("gen_ai.agent.name", &record.profile);
+    attributes.add_text("gen_ai.agent.version", &record.profile_revision);
+    attributes.add_text("gen_ai.conversation.id", &record.conversation_id);
+    attributes.add_text("gen_ai.provider.name", provider);
+    attributes.add_text("gen_ai.request.model", &record.model);
+    attributes.add_text("gen_ai.input.messages", &messages::input(record));
+    attributes.add_text("gen_ai.output.messages", &messages::output(record));
+    attributes.add_text("enduser.id", &record.subject);
+    attributes.add_text("turnpike.turn_id", &record.turn_id);
+    attributes.add_text("turnpike.key_name", &record.key_name);
+    add_finish_reason(&mut attributes, record.stop.as_ref());
+    add_usage(&mut attributes, record.usage.as_ref());
+    add_cost(&mut attributes, record.cost.as_ref());
     for verdict in &record.guards {
         let key = format!("turnpike.guard.{}", verdict.guard().word());
-        attributes.text(&key, &verdict.verdict().word());
+        attributes.add_text(&key, &verdict.verdict().word());
     }
-    span(
-        "invoke_agent",
-        &record.profile,
-        SpanKind::Server,
+
+    Operation {
+        name: "invoke_agent",
+        target: &record.profile,
+        kind: SpanKind::Server,
         attributes,
-        record.error.as_ref().map(failure),
-    )
+        error: record.error.as_ref().map(OperationError::from),
+        offset: Duration::ZERO,
+        duration: elapsed(record.duration),
+    }
 }
 
-fn chat(call: &ProviderCall) -> Span {
+fn chat(call: &ProviderCall) -> Operation<'_> {
+    let prefix = format!("{}/", call.provider);
+    let model = call.model.strip_prefix(&prefix).unwrap_or(&call.model);
+
     let mut attributes = Attributes::default();
-    let model = call
-        .model
-        .strip_prefix(&format!("{}/", call.provider))
-        .unwrap_or(&call.model);
-    attributes
-        .text("gen_ai.provider.name", provider_name(call))
-        .text("gen_ai.request.model", model)
-        .text("turnpike.purpose", &call.purpose().word())
-        .text(
-            "turnpike.provider_code",
-            call.error.as_ref().map_or("", |error| &error.provider_code),
-        )
-        .ending(call.stop.as_ref(), call.usage.as_ref(), call.cost.as_ref());
+    attributes.add_text("gen_ai.provider.name", provider_name(call));
+    attributes.add_text("gen_ai.request.model", model);
+    attributes.add_text("turnpike.purpose", &call.purpose().word());
+    if let Some(error) = &call.error {
+        attributes.add_text("turnpike.provider_code", &error.provider_code);
+    }
+    add_finish_reason(&mut attributes, call.stop.as_ref());
+    add_usage(&mut attributes, call.usage.as_ref());
+    add_cost(&mut attributes, call.cost.as_ref());
     if call.first_token.is_some() {
-        let seconds = elapsed(call.first_token).as_secs_f64();
-        attributes.add(
-            "gen_ai.response.time_to_first_chunk",
-            Value::DoubleValue(seconds),
-        );
+        let seconds = Value::DoubleValue(elapsed(call.first_token).as_secs_f64());
+        attributes.add("gen_ai.response.time_to_first_chunk", seconds);
     }
-    span(
-        "chat",
-        model,
-        SpanKind::Client,
+
+    Operation {
+        name: "chat",
+        target: model,
+        kind: SpanKind::Client,
         attributes,
-        call.error.as_ref().map(failure),
-    )
+        error: call.error.as_ref().map(OperationError::from),
+        offset: elapsed(call.offset),
+        duration: elapsed(call.duration),
+    }
 }
 
-fn execute_tool(run: &ToolRun) -> Span {
+fn execute_tool(run: &ToolRun) -> Operation<'_> {
     let outcome = run.outcome().word();
-    let runs_here = matches!(run.source(), ToolSource::Http | ToolSource::Mcp);
-    let mut attributes = Attributes::default();
-    attributes
-        .text("gen_ai.tool.name", &run.name)
-        .text("gen_ai.tool.call.id", &run.call_id)
-        .text(
-            "gen_ai.tool.type",
-            if runs_here { "extension" } else { "function" },
-        )
-        .text("turnpike.tool.outcome", &outcome);
-    let failed = matches!(run.outcome(), ToolOutcome::Error | ToolOutcome::Refused);
-    let failure = failed.then(|| (format!("tool_{outcome}"), String::new()));
-    span(
-        "execute_tool",
-        &run.name,
-        SpanKind::Internal,
-        attributes,
-        failure,
-    )
-}
+    // In the conventions, the agent runs an extension and its client runs a function.
+    let tool_type = match run.source() {
+        ToolSource::Http | ToolSource::Mcp => "extension",
+        _ => "function",
+    };
+    let error = match run.outcome() {
+        ToolOutcome::Error | ToolOutcome::Refused => Some(OperationError {
+            error_type: format!("tool_{outcome}"),
+            message: String::new(),
+        }),
+        _ => None,
+    };
 
-fn span(
-    operation: &str,
-    target: &str,
-    kind: SpanKind,
-    mut attributes: Attributes,
-    failure: Option<(String, String)>,
-) -> Span {
-    attributes.text("gen_ai.operation.name", operation);
-    let status = failure.map(|(error_type, message)| {
-        attributes.text("error.type", &error_type);
-        Status {
-            code: StatusCode::Error.into(),
-            message,
-        }
-    });
-    let name = format!("{operation} {target}");
-    Span {
-        name,
-        kind: kind.into(),
-        attributes: attributes.0,
-        status,
-        ..Default::default()
+    let mut attributes = Attributes::default();
+    attributes.add_text("gen_ai.tool.name", &run.name);
+    attributes.add_text("gen_ai.tool.call.id", &run.call_id);
+    attributes.add_text("gen_ai.tool.type", tool_type);
+    attributes.add_text("turnpike.tool.outcome", &outcome);
+
+    Operation {
+        name: "execute_tool",
+        target: &run.name,
+        kind: SpanKind::Internal,
+        attributes,
+        error,
+        offset: elapsed(run.offset),
+        duration: elapsed(run.duration),
     }
 }
 
-fn failure(error: &pb::Error) -> (String, String) {
-    (error.reason().word(), error.message.clone())
-}
-
-/// The conventions' name for a provider, where it is not the catalog's.
+/// Returns the conventions' name for a provider, which is not always the catalog's.
 fn provider_name(call: &ProviderCall) -> &str {
     match call.provider.as_str() {
         "amazon-bedrock" | "bedrock" => "aws.bedrock",
@@ -216,82 +191,87 @@ fn provider_name(call: &ProviderCall) -> &str {
     }
 }
 
-fn parse_traceparent(header: &str) -> Option<Parent> {
-    let mut fields = header.split('-');
-    let mut field = |bytes: usize| {
-        hex::decode(fields.next()?)
-            .ok()
-            .filter(|field| field.len() == bytes)
+fn add_finish_reason(attributes: &mut Attributes, stop: Option<&pb::Stop>) {
+    let Some(stop) = stop else {
+        return;
     };
-    let (version, trace_id, span_id, flags) = (field(1)?, field(16)?, field(8)?, field(1)?);
-    let is_set = |id: &[u8]| id.iter().any(|byte| *byte != 0);
-    let valid = version != [0xff] && is_set(&trace_id) && is_set(&span_id);
-    valid.then(|| Parent {
-        trace_id,
-        span_id,
-        sampled: flags[0] & SAMPLED != 0,
-    })
+    let reason = Value::StringValue(messages::finish_reason(stop.kind()));
+    let values = vec![AnyValue {
+        value: Some(reason),
+    }];
+    let reasons = Value::ArrayValue(ArrayValue { values });
+    attributes.add("gen_ai.response.finish_reasons", reasons);
 }
 
-impl Attributes {
-    pub fn text(&mut self, key: &str, text: &str) -> &mut Self {
-        if !text.is_empty() {
-            self.add(key, Value::StringValue(text.into()));
-        }
-        self
-    }
+fn add_usage(attributes: &mut Attributes, usage: Option<&pb::Usage>) {
+    let Some(usage) = usage else {
+        return;
+    };
+    let mut add_count = |key, count: i32| attributes.add(key, Value::IntValue(count.into()));
+    add_count("gen_ai.usage.input_tokens", usage.input_tokens);
+    add_count("gen_ai.usage.output_tokens", usage.output_tokens);
+    add_count(
+        "gen_ai.usage.reasoning.output_tokens",
+        usage.reasoning_tokens,
+    );
+    add_count(
+        "gen_ai.usage.cache_read.input_tokens",
+        usage.cache_read_tokens,
+    );
+    add_count(
+        "gen_ai.usage.cache_creation.input_tokens",
+        usage.cache_write_tokens,
+    );
+    attributes.add(
+        "turnpike.usage.estimated",
+        Value::BoolValue(usage.estimated),
+    );
+}
 
-    fn ending(
-        &mut self,
-        stop: Option<&pb::Stop>,
-        usage: Option<&pb::Usage>,
-        cost: Option<&pb::Cost>,
-    ) {
-        if let Some(stop) = stop {
-            let reason = AnyValue {
-                value: Some(Value::StringValue(messages::finish_reason(stop.kind()))),
-            };
-            self.add(
-                "gen_ai.response.finish_reasons",
-                Value::ArrayValue(ArrayValue {
-                    values: vec![reason],
-                }),
-            );
-        }
-        if let Some(usage) = usage {
-            for (key, count) in [
-                ("gen_ai.usage.input_tokens", usage.input_tokens),
-                ("gen_ai.usage.output_tokens", usage.output_tokens),
-                (
-                    "gen_ai.usage.reasoning.output_tokens",
-                    usage.reasoning_tokens,
-                ),
-                (
-                    "gen_ai.usage.cache_read.input_tokens",
-                    usage.cache_read_tokens,
-                ),
-                (
-                    "gen_ai.usage.cache_creation.input_tokens",
-                    usage.cache_write_tokens,
-                ),
-            ] {
-                self.add(key, Value::IntValue(count.into()));
-            }
-            self.add(
-                "turnpike.usage.estimated",
-                Value::BoolValue(usage.estimated),
-            );
-        }
-        if let Some(usd) = cost.and_then(|cost| cost.total_usd.as_ref()?.parse().ok()) {
-            self.add("turnpike.cost_usd", Value::DoubleValue(usd));
-        }
+fn add_cost(attributes: &mut Attributes, cost: Option<&pb::Cost>) {
+    if let Some(usd) = cost.and_then(total_usd) {
+        attributes.add("turnpike.cost_usd", Value::DoubleValue(usd));
     }
+}
 
-    fn add(&mut self, key: &str, value: Value) {
-        self.0.push(KeyValue {
-            key: key.into(),
-            value: Some(AnyValue { value: Some(value) }),
+impl Operation<'_> {
+    /// Makes a span with no ids. `turn_start` is measured from the Unix epoch.
+    fn into_span(self, turn_start: Duration) -> Span {
+        let mut attributes = self.attributes;
+        attributes.add_text("gen_ai.operation.name", self.name);
+
+        let mut status = None;
+        if let Some(error) = self.error {
+            attributes.add_text("error.type", &error.error_type);
+            status = Some(Status {
+                code: StatusCode::Error.into(),
+                message: error.message,
+            });
+        }
+
+        let start = turn_start + self.offset;
+        Span {
+            name: format!("{} {}", self.name, self.target),
+            kind: self.kind.into(),
+            flags: SAMPLED.into(),
+            start_time_unix_nano: nanoseconds(start),
+            end_time_unix_nano: nanoseconds(start + self.duration),
+            attributes: attributes.into_vec(),
+            status,
             ..Default::default()
-        });
+        }
     }
+}
+
+impl From<&pb::Error> for OperationError {
+    fn from(error: &pb::Error) -> Self {
+        Self {
+            error_type: error.reason().word(),
+            message: error.message.clone(),
+        }
+    }
+}
+
+fn nanoseconds(duration: Duration) -> u64 {
+    duration.as_nanos().try_into().unwrap_or(u64::MAX)
 }

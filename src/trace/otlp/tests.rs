@@ -1,106 +1,115 @@
+//! Tests of the spans that a record becomes.
+
 use opentelemetry_proto::tonic::common::v1::any_value::Value;
+use opentelemetry_proto::tonic::trace::v1::Span;
 
-use super::*;
-use crate::trace::tests::sample;
+use super::{spans, split_into_exports};
+use crate::proto as pb;
+use crate::proto::trace::TraceRecord;
+use crate::trace::tests::sample_record;
 
-const PARENT: &str = "00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331";
+const TRACE_ID: &str = "0af7651916cd43dd8448eb211c80319c";
+const CALLER_SPAN_ID: &str = "b7ad6b7169203331";
+
+fn spans_under(traceparent: &str) -> Vec<Span> {
+    spans::from_record(&TraceRecord {
+        traceparent: traceparent.into(),
+        ..sample_record()
+    })
+}
+
+/// Returns the spans of the turn, its failed call, its answered call and its tool call.
+fn sampled_spans() -> [Span; 4] {
+    let spans = spans_under(&format!("00-{TRACE_ID}-{CALLER_SPAN_ID}-01"));
+    spans.try_into().unwrap()
+}
 
 fn attribute(span: &Span, key: &str) -> Option<Value> {
-    span.attributes
-        .iter()
-        .find(|attribute| attribute.key == key)?
-        .value
-        .clone()?
-        .value
+    let found = span.attributes.iter().find(|entry| entry.key == key)?;
+    found.value.clone()?.value
 }
 
 #[test]
-fn a_turn_joins_the_callers_trace_with_a_child_for_each_call() {
-    let spans = spans::of_turn(&TraceRecord {
-        traceparent: format!("{PARENT}-01"),
-        ..sample()
-    });
-    let names: Vec<_> = spans.iter().map(|span| span.name.as_str()).collect();
-    assert_eq!(
-        names,
-        [
-            "invoke_agent support",
-            "chat big",
-            "chat big",
-            "execute_tool refund"
-        ]
-    );
-    let [turn, failed, answered, tool] = &spans[..] else {
-        unreachable!()
-    };
-
-    assert_eq!(
-        format!(
-            "00-{}-{}",
-            hex::encode(&tool.trace_id),
-            hex::encode(&turn.parent_span_id)
-        ),
-        PARENT
-    );
-    assert!(tool.parent_span_id == turn.span_id && tool.span_id != answered.span_id);
-    assert_eq!(
-        tool.start_time_unix_nano - turn.start_time_unix_nano,
-        1_500_000_000
-    );
-    assert_eq!(
-        attribute(failed, "error.type"),
-        Some(Value::StringValue("rate_limit".into()))
-    );
-    assert_eq!(
-        attribute(answered, "gen_ai.usage.input_tokens"),
-        Some(Value::IntValue(100))
-    );
-    assert_eq!(
-        (failed.status.is_some(), answered.status.is_some()),
-        (true, false)
-    );
+fn a_turn_and_each_of_its_calls_has_a_span() {
+    let names = sampled_spans().map(|span| span.name);
+    let expected = [
+        "invoke_agent support",
+        "chat big",
+        "chat big",
+        "execute_tool refund",
+    ];
+    assert_eq!(names, expected);
 }
 
 #[test]
-fn an_unsampled_trace_has_no_spans_and_a_bad_parent_starts_a_new_one() {
+fn a_turn_joins_the_callers_trace() {
+    let [turn, _, _, tool] = sampled_spans();
+    assert_eq!(hex::encode(turn.parent_span_id), CALLER_SPAN_ID);
+    assert_eq!(hex::encode(tool.trace_id), TRACE_ID);
+}
+
+#[test]
+fn a_call_is_a_child_of_the_turn_with_an_id_of_its_own() {
+    let [turn, _, answered, tool] = sampled_spans();
+    assert_eq!(tool.parent_span_id, turn.span_id);
+    assert_ne!(tool.span_id, answered.span_id);
+}
+
+#[test]
+fn a_call_starts_at_its_offset_in_the_turn() {
+    let [turn, _, _, tool] = sampled_spans();
+    let offset = tool.start_time_unix_nano - turn.start_time_unix_nano;
+    assert_eq!(offset, 1_500_000_000);
+}
+
+#[test]
+fn a_failed_call_has_a_status_and_an_error_type() {
+    let [_, failed, _, _] = sampled_spans();
+    let error_type = attribute(&failed, "error.type");
+    assert_eq!(error_type, Some(Value::StringValue("rate_limit".into())));
+    assert!(failed.status.is_some());
+}
+
+#[test]
+fn an_answered_call_has_its_usage_and_no_status() {
+    let [_, _, answered, _] = sampled_spans();
+    let input_tokens = attribute(&answered, "gen_ai.usage.input_tokens");
+    assert_eq!(input_tokens, Some(Value::IntValue(100)));
+    assert_eq!(answered.status, None);
+}
+
+#[test]
+fn an_unsampled_trace_has_no_spans() {
     assert_eq!(
-        spans::of_turn(&TraceRecord {
-            traceparent: format!("{PARENT}-00"),
-            ..sample()
-        }),
+        spans_under(&format!("00-{TRACE_ID}-{CALLER_SPAN_ID}-00")),
         []
     );
-    for bad in [
-        "",
-        "junk",
-        PARENT,
-        "00-00000000000000000000000000000000-b7ad6b7169203331-01",
-    ] {
-        let turn = spans::of_turn(&TraceRecord {
-            traceparent: bad.into(),
-            ..sample()
-        })
-        .remove(0);
-        assert_eq!(
-            (turn.trace_id.len(), turn.parent_span_id.len()),
-            (16, 0),
-            "{bad}"
-        );
+}
+
+#[test]
+fn a_bad_traceparent_starts_a_new_trace() {
+    let without_flags = format!("00-{TRACE_ID}-{CALLER_SPAN_ID}");
+    let zero_trace_id = format!("00-{}-{CALLER_SPAN_ID}-01", "0".repeat(32));
+    for traceparent in ["", "junk", &without_flags, &zero_trace_id] {
+        let turn = &spans_under(traceparent)[0];
+        assert_eq!(turn.trace_id.len(), 16, "{traceparent}");
+        assert!(turn.parent_span_id.is_empty(), "{traceparent}");
     }
 }
 
 #[test]
 fn a_large_batch_is_split_into_exports_that_a_collector_takes() {
-    let message = crate::proto::Message {
+    let message = pb::Message {
         content: "x".repeat(900_000),
         ..Default::default()
     };
-    let exports = exports(&vec![
-        TraceRecord {
-            content: vec![message],
-            ..sample()
-        };
-        5
-    ]);
-    assert_eq!(exports.iter().map(Vec::len).collect::<Vec<_>>(), [8, 8, 4]);
+    let record = TraceRecord {
+        content: vec![message],
+        ..sample_record()
+    };
+
+    let exports = split_into_exports(&vec![record; 5]);
+
+    let span_counts: Vec<_> = exports.iter().map(Vec::len).collect();
+    assert_eq!(span_counts, [8, 8, 4]);
 }
