@@ -1,105 +1,103 @@
 //! The catalog: where a model lives, what it can do, what it costs, and who says so.
 
+mod cost;
+mod key;
 mod overlay;
 mod pricing;
 mod search;
 mod shipped;
+mod usd;
 mod validate;
 
 use std::collections::BTreeMap;
 
-pub use pricing::{Pricing, add_cost, parse_usd, reported_cost};
+pub use cost::{add_cost, reported_cost};
+pub use key::split_key;
+pub use pricing::Pricing;
 pub use search::Search;
+pub use usd::parse_usd;
 pub(crate) use validate::check_card;
 pub use validate::validate;
 
 use crate::failure::Failure;
 use crate::failure::suggest::nearest;
 use crate::proto::{self as pb, ErrorReason};
+use key::truncate_name;
 use shipped::{INFO, MODELS, PROVIDERS, REJECTIONS};
 
+/// The source that an overlay's rows are credited to.
 const OPERATOR: &str = "operator";
 
-/// The shipped rows, under the operator's overlay. A row is decoded only when it is asked for.
+/// The shipped rows, under the operator's overlay. An overlay's row hides the shipped row of the
+/// same id or key, and a shipped row is decoded only when it is asked for.
 #[derive(Debug, Default)]
 pub struct Catalog {
-    providers: BTreeMap<String, pb::CatalogProvider>,
-    models: BTreeMap<String, pb::CatalogModel>,
+    /// The overlay's providers, by id.
+    overlay_providers: BTreeMap<String, pb::CatalogProvider>,
+    /// The overlay's models and the shipped ones that it prices, by key.
+    overlay_models: BTreeMap<String, pb::CatalogModel>,
     overlay_hash: Option<String>,
 }
 
 impl Catalog {
+    /// Describes the shipped catalog. The version names the overlay too, if there is one.
     pub fn info(&self) -> pb::CatalogInfo {
-        let mut info = INFO.starting_with("").next().unwrap_or_default();
-        info.version.extend(
-            self.overlay_hash
-                .iter()
-                .map(|hash| format!("+{OPERATOR}.{hash}")),
-        );
+        let mut info = INFO.rows().next().unwrap_or_default();
+        if let Some(hash) = &self.overlay_hash {
+            info.version += &format!("+{OPERATOR}.{hash}");
+        }
         info
     }
 
+    /// Lists every provider, in the order of their ids.
     pub fn providers(&self) -> Vec<pb::CatalogProvider> {
-        let shipped = PROVIDERS
-            .starting_with("")
-            .map(|provider| (provider.id.clone(), provider));
-        shipped
-            .chain(self.providers.clone())
-            .collect::<BTreeMap<_, _>>()
-            .into_values()
-            .collect()
+        let mut by_id = BTreeMap::new();
+        for provider in PROVIDERS.rows() {
+            by_id.insert(provider.id.clone(), provider);
+        }
+        by_id.extend(self.overlay_providers.clone());
+        by_id.into_values().collect()
     }
 
-    /// By id or alias.
+    /// Finds a provider by its id or an alias.
     pub fn provider(&self, id: &str) -> Result<pb::CatalogProvider, Failure> {
-        if let Some(provider) = self
-            .providers
-            .get(id)
-            .cloned()
-            .or_else(|| PROVIDERS.get(id))
-        {
+        if let Some(provider) = self.overlay_providers.get(id) {
+            return Ok(provider.clone());
+        }
+        if let Some(provider) = PROVIDERS.get(id) {
             return Ok(provider);
         }
-        let all = self.providers();
-        all.iter().find(|provider| provider.aliases.iter().any(|alias| alias == id)).cloned().ok_or_else(
-            || {
-                let advice = match (
-                    self.rejections().find(|it| it.key == id),
-                    nearest(shown(id), all.iter().map(|it| it.id.as_str())),
-                ) {
-                    (Some(rejection), _) => format!("it was left out: {}", rejection.reason),
-                    (_, Some(near)) => format!("did you mean {near:?}?"),
-                    _ => "for your own endpoint, give it a `dialect` and a `base_url` under `providers`"
-                        .to_owned(),
-                };
-                Failure::new(
-                    ErrorReason::UnknownProvider,
-                    format!("the catalog has no provider {:?}; {advice}", shown(id)),
-                )
-            },
-        )
+
+        let providers = self.providers();
+        for provider in &providers {
+            if provider.aliases.iter().any(|alias| alias == id) {
+                return Ok(provider.clone());
+            }
+        }
+        Err(unknown_provider(id, &providers))
     }
 
-    /// By key: one provider's, or with an empty id all.
+    /// Lists one provider's models in the order of their keys. An empty id means every provider.
     pub fn models(&self, provider: &str) -> Vec<pb::CatalogModel> {
         let prefix = if provider.is_empty() {
             String::new()
         } else {
             format!("{provider}/")
         };
-        let own = self
-            .models
-            .values()
-            .filter(|model| model.key.starts_with(&prefix))
-            .cloned();
-        let all: BTreeMap<_, _> = MODELS
-            .starting_with(&prefix)
-            .chain(own)
-            .map(|model| (model.key.clone(), model))
-            .collect();
-        all.into_values().collect()
+
+        let mut by_key = BTreeMap::new();
+        for model in MODELS.starting_with(&prefix) {
+            by_key.insert(model.key.clone(), model);
+        }
+        for (key, model) in &self.overlay_models {
+            if key.starts_with(&prefix) {
+                by_key.insert(key.clone(), model.clone());
+            }
+        }
+        by_key.into_values().collect()
     }
 
+    /// Finds a model by `provider/name`. Either half may be an alias.
     pub fn model(&self, key: &str) -> Result<pb::CatalogModel, Failure> {
         let (provider, name) = split_key(key)?;
         let provider = self.provider(provider)?.id;
@@ -107,49 +105,58 @@ impl Catalog {
             .ok_or_else(|| self.unknown_model(&provider, name))
     }
 
-    /// By its name, wire id or alias at the provider with this id.
+    /// Finds a model by its name, its wire id or an alias, at the provider with exactly this id.
     pub fn find(&self, provider: &str, name: &str) -> Option<pb::CatalogModel> {
         let key = format!("{provider}/{name}");
-        let is_called = |model: &pb::CatalogModel| {
-            model.wire_id == name || model.aliases.iter().any(|alias| alias == name)
-        };
-        let by_key = |key: &str| self.models.get(key).cloned().or_else(|| MODELS.get(key));
-        by_key(&key)
-            .or_else(|| self.models(provider).into_iter().find(is_called))
-            // A gateway's own models start with its id, as `openrouter/auto` does, and nobody writes that twice.
-            .or_else(|| by_key(&format!("{provider}/{key}")))
+        if let Some(model) = self.model_by_key(&key) {
+            return Some(model);
+        }
+
+        for model in self.models(provider) {
+            if model.wire_id == name || model.aliases.iter().any(|alias| alias == name) {
+                return Some(model);
+            }
+        }
+
+        // The names of a gateway's own models start with its id, as `openrouter/auto` does, and
+        // nobody writes that twice.
+        self.model_by_key(&format!("{provider}/{key}"))
     }
 
+    /// Makes the failure for a name that [`Self::find`] does not know, with the best advice.
     pub fn unknown_model(&self, provider: &str, name: &str) -> Failure {
-        let (models, key) = (self.models(provider), format!("{provider}/{}", shown(name)));
-        let near = nearest(
-            shown(name),
-            models.iter().map(|model| &model.key[provider.len() + 1..]),
-        );
-        let advice = match (
-            self.rejections()
-                .find(|it| it.key == key && it.class == "out-of-scope"),
-            near,
-        ) {
-            (Some(rejection), _) => format!("it was left out: {}", rejection.reason),
-            (_, Some(near)) => format!("did you mean \"{provider}/{near}\"?"),
-            _ => format!("`turnpike catalog search --provider {provider}` lists those that it has"),
+        let name = truncate_name(name);
+        let key = format!("{provider}/{name}");
+        let models = self.models(provider);
+        let known_names = models.iter().map(|model| &model.key[provider.len() + 1..]);
+        let rejection = REJECTIONS
+            .rows()
+            .find(|rejection| rejection.key == key && rejection.class == "out-of-scope");
+
+        let advice = if let Some(rejection) = rejection {
+            format!("it was left out: {}", rejection.reason)
+        } else if let Some(suggestion) = nearest(name, known_names) {
+            format!("did you mean \"{provider}/{suggestion}\"?")
+        } else {
+            format!("`turnpike catalog search --provider {provider}` lists those that it has")
         };
-        Failure::new(
-            ErrorReason::UnknownModel,
-            format!("the catalog has no model {key:?}; {advice}"),
-        )
+        let message = format!("the catalog has no model {key:?}; {advice}");
+        Failure::new(ErrorReason::UnknownModel, message)
     }
 
-    /// Those whose key contains `text`, in any case.
+    /// Lists the rows that were left out of the catalog whose key contains `text`, in any case.
     pub fn rejections_like(&self, text: &str) -> impl Iterator<Item = pb::Rejection> {
         let text = text.to_lowercase();
-        self.rejections()
+        REJECTIONS
+            .rows()
             .filter(move |rejection| rejection.key.to_lowercase().contains(&text))
     }
 
-    fn rejections(&self) -> impl Iterator<Item = pb::Rejection> {
-        REJECTIONS.starting_with("")
+    fn model_by_key(&self, key: &str) -> Option<pb::CatalogModel> {
+        match self.overlay_models.get(key) {
+            Some(model) => Some(model.clone()),
+            None => MODELS.get(key),
+        }
     }
 }
 
@@ -157,24 +164,24 @@ impl Catalog {
 pub fn cite(provenance: &mut [pb::Provenance], info: &pb::CatalogInfo) {
     for entry in provenance {
         if let Some(source) = info.sources.iter().find(|source| source.id == entry.source) {
-            (entry.package, entry.date) = (source.package.clone(), source.date.clone());
+            entry.package = source.package.clone();
+            entry.date = source.date.clone();
         }
     }
 }
 
-/// At the first slash only, since a gateway's names have slashes of their own.
-pub fn split_key(key: &str) -> Result<(&str, &str), Failure> {
-    key.split_once('/')
-        .filter(|(provider, name)| !provider.is_empty() && !name.is_empty())
-        .ok_or_else(|| {
-            Failure::new(
-                ErrorReason::BareModel,
-                format!("{:?} names no provider; write `provider/model`", shown(key)),
-            )
-        })
-}
+fn unknown_provider(id: &str, known: &[pb::CatalogProvider]) -> Failure {
+    let rejection = REJECTIONS.rows().find(|rejection| rejection.key == id);
+    let id = truncate_name(id);
+    let known_ids = known.iter().map(|provider| provider.id.as_str());
 
-/// The ledgers and hints compare names, so a huge one is cut first.
-fn shown(name: &str) -> &str {
-    &name[..name.floor_char_boundary(crate::limits::ID_BYTES)]
+    let advice = if let Some(rejection) = rejection {
+        format!("it was left out: {}", rejection.reason)
+    } else if let Some(suggestion) = nearest(id, known_ids) {
+        format!("did you mean {suggestion:?}?")
+    } else {
+        "for your own endpoint, give it a `dialect` and a `base_url` under `providers`".to_owned()
+    };
+    let message = format!("the catalog has no provider {id:?}; {advice}");
+    Failure::new(ErrorReason::UnknownProvider, message)
 }

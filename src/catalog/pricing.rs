@@ -1,14 +1,13 @@
-//! What tokens cost, in exact decimals.
+//! What tokens cost by a model's rate cards, in exact decimals.
 
 use jiff::Timestamp;
 use rust_decimal::Decimal;
 
+use super::usd::{format_usd, parse_usd};
 use crate::proto::{self as pb, Charge, PriceBasis, ServiceClass};
 
-/// No real amount comes near, and below it no sum or product here can overflow.
-const MOST_USD: u32 = 1_000_000_000;
-
-/// A model's rate cards, and who vouches for them.
+/// A model's rate cards, and who vouches for them. An unknown price never costs zero: its cost has
+/// no total.
 #[derive(Clone, Debug, Default)]
 pub struct Pricing {
     pub cards: Vec<pb::RateCard>,
@@ -23,152 +22,131 @@ impl Pricing {
         }
     }
 
+    /// Picks the card for `class` that is valid at the time `at`. Of several, the one that started
+    /// last wins.
     pub fn card(
         cards: &[pb::RateCard],
         at: Timestamp,
         class: ServiceClass,
     ) -> Option<&pb::RateCard> {
-        let standard = |class: ServiceClass| class.max(ServiceClass::Standard);
-        let holds = |card: &&pb::RateCard| {
-            card.valid_from
-                .is_none_or(|from| from.seconds <= at.as_second())
-                && card
-                    .valid_until
-                    .is_none_or(|until| at.as_second() < until.seconds)
-        };
-        let of_class = cards
+        cards
             .iter()
-            .filter(|card| standard(card.service_class()) == standard(class));
-        of_class
-            .filter(holds)
+            .filter(|card| or_standard(card.service_class()) == or_standard(class))
+            .filter(|card| is_valid_at(card, at))
             .max_by_key(|card| card.valid_from.map(|from| from.seconds))
     }
 
-    /// With no total if no card holds.
+    /// Prices `usage`. The cost has no total if no card is valid.
     pub fn cost(&self, usage: &pb::Usage, at: Timestamp, class: ServiceClass) -> pb::Cost {
-        let Some(line_items) =
-            Self::card(&self.cards, at, class).and_then(|card| line_items(card, usage))
-        else {
-            let basis = if self.basis == PriceBasis::Subscription {
-                self.basis
-            } else {
-                PriceBasis::Unknown
-            };
-            return pb::Cost {
-                basis: basis.into(),
-                ..Default::default()
-            };
+        let card = Self::card(&self.cards, at, class);
+        let Some(rates) = card.and_then(|card| Rates::for_prompt(card, usage.input_tokens)) else {
+            return self.unknown_cost();
         };
-        let total = line_items
-            .iter()
-            .filter_map(|item| parse_usd(&item.usd))
-            .sum();
+
+        let line_items = line_items(&rates, usage);
+        let amounts = line_items.iter().filter_map(|item| parse_usd(&item.usd));
         pb::Cost {
-            total_usd: Some(usd(total)),
+            total_usd: Some(format_usd(amounts.sum())),
             basis: self.basis.into(),
             partial: false,
             line_items,
         }
     }
-}
 
-pub fn reported_cost(total: Decimal) -> pb::Cost {
-    pb::Cost {
-        total_usd: Some(usd(total)),
-        basis: PriceBasis::Reported.into(),
-        ..Default::default()
-    }
-}
-
-pub fn add_cost(sum: &mut pb::Cost, more: &pb::Cost) {
-    let plus =
-        |a: &str, b: &str| usd(parse_usd(a).unwrap_or_default() + parse_usd(b).unwrap_or_default());
-    sum.partial |= more.partial || sum.total_usd.is_some() != more.total_usd.is_some();
-    sum.basis = sum.basis.max(more.basis);
-    if let Some(more) = &more.total_usd {
-        sum.total_usd = Some(plus(sum.total_usd.as_deref().unwrap_or("0"), more));
-    }
-    for item in &more.line_items {
-        match sum
-            .line_items
-            .iter_mut()
-            .find(|it| (it.charge, &it.usd_per_million) == (item.charge, &item.usd_per_million))
-        {
-            Some(same) => {
-                (same.tokens, same.usd) = (
-                    same.tokens.saturating_add(item.tokens),
-                    plus(&same.usd, &item.usd),
-                )
-            }
-            None => sum.line_items.push(item.clone()),
+    fn unknown_cost(&self) -> pb::Cost {
+        let basis = match self.basis {
+            PriceBasis::Subscription => PriceBasis::Subscription,
+            _ => PriceBasis::Unknown,
+        };
+        pb::Cost {
+            basis: basis.into(),
+            ..Default::default()
         }
     }
 }
 
-/// A decimal, plain or with an exponent, that is neither negative nor absurd.
-pub fn parse_usd(text: &str) -> Option<Decimal> {
-    let amount = text
-        .parse()
-        .or_else(|_| Decimal::from_scientific(text))
-        .ok()?;
-    (Decimal::ZERO..=MOST_USD.into())
-        .contains(&amount)
-        .then_some(amount)
+fn or_standard(class: ServiceClass) -> ServiceClass {
+    match class {
+        ServiceClass::Unspecified => ServiceClass::Standard,
+        class => class,
+    }
 }
 
-fn usd(amount: Decimal) -> String {
-    amount.normalize().to_string()
+fn is_valid_at(card: &pb::RateCard, at: Timestamp) -> bool {
+    let second = at.as_second();
+    let has_started = card.valid_from.is_none_or(|from| from.seconds <= second);
+    let has_ended = card
+        .valid_until
+        .is_some_and(|until| until.seconds <= second);
+    has_started && !has_ended
 }
 
-fn line_items(card: &pb::RateCard, usage: &pb::Usage) -> Option<Vec<pb::LineItem>> {
-    let no_tier = pb::PriceTier::default();
-    let tier = card
-        .tiers
-        .iter()
-        .rfind(|tier| usage.input_tokens > tier.above_input_tokens)
-        .unwrap_or(&no_tier);
-    let rate = |in_tier: &str, on_card: &str| parse_usd(in_tier).or_else(|| parse_usd(on_card));
-    let input = rate(&tier.input, &card.input)?;
-    let write = rate(&tier.cache_write, &card.cache_write).unwrap_or(input);
+/// The rates for one request, in USD per million tokens.
+struct Rates {
+    input: Decimal,
+    cache_read: Decimal,
+    cache_write: Decimal,
+    cache_write_long: Decimal,
+    output: Decimal,
+}
+
+impl Rates {
+    /// Takes each rate from the highest tier that the prompt reaches, or else from the card.
+    /// Returns `None` if neither has a rate for input, or for output.
+    fn for_prompt(card: &pb::RateCard, input_tokens: i32) -> Option<Self> {
+        let no_tier = pb::PriceTier::default();
+        let tier = card
+            .tiers
+            .iter()
+            .rfind(|tier| input_tokens > tier.above_input_tokens)
+            .unwrap_or(&no_tier);
+        let rate = |in_tier: &str, on_card: &str| parse_usd(in_tier).or_else(|| parse_usd(on_card));
+
+        // Cached tokens with no rate of their own are priced as input, and long writes as writes.
+        let input = rate(&tier.input, &card.input)?;
+        let cache_read = rate(&tier.cache_read, &card.cache_read).unwrap_or(input);
+        let cache_write = rate(&tier.cache_write, &card.cache_write).unwrap_or(input);
+        let cache_write_long =
+            rate(&tier.cache_write_long, &card.cache_write_long).unwrap_or(cache_write);
+        Some(Self {
+            input,
+            cache_read,
+            cache_write,
+            cache_write_long,
+            output: rate(&tier.output, &card.output)?,
+        })
+    }
+}
+
+fn line_items(rates: &Rates, usage: &pb::Usage) -> Vec<pb::LineItem> {
+    // The count of input includes the cached tokens, and the count of writes the long ones.
     let uncached = usage
         .input_tokens
         .saturating_sub(usage.cache_read_tokens)
         .saturating_sub(usage.cache_write_tokens);
     let long_writes = usage.cache_write_long_tokens.min(usage.cache_write_tokens);
-    let charges = [
-        (Charge::Input, uncached, input),
-        (
-            Charge::CacheRead,
-            usage.cache_read_tokens,
-            rate(&tier.cache_read, &card.cache_read).unwrap_or(input),
-        ),
-        (
-            Charge::CacheWrite,
-            usage.cache_write_tokens - long_writes,
-            write,
-        ),
-        (
-            Charge::CacheWriteLong,
-            long_writes,
-            rate(&tier.cache_write_long, &card.cache_write_long).unwrap_or(write),
-        ),
-        (
-            Charge::Output,
-            usage.output_tokens,
-            rate(&tier.output, &card.output)?,
-        ),
+    let short_writes = usage.cache_write_tokens - long_writes;
+
+    let items = [
+        line_item(Charge::Input, uncached, rates.input),
+        line_item(Charge::CacheRead, usage.cache_read_tokens, rates.cache_read),
+        line_item(Charge::CacheWrite, short_writes, rates.cache_write),
+        line_item(Charge::CacheWriteLong, long_writes, rates.cache_write_long),
+        line_item(Charge::Output, usage.output_tokens, rates.output),
     ];
-    let item = |(charge, tokens, rate): (Charge, i32, Decimal)| pb::LineItem {
+    items.into_iter().flatten().collect()
+}
+
+/// Returns `None` if there are no tokens to charge for.
+fn line_item(charge: Charge, tokens: i32, usd_per_million: Decimal) -> Option<pb::LineItem> {
+    if tokens <= 0 {
+        return None;
+    }
+    let millions = Decimal::new(tokens.into(), 6);
+    Some(pb::LineItem {
         charge: charge.into(),
         tokens,
-        usd_per_million: usd(rate),
-        usd: usd(rate * Decimal::new(tokens.into(), 6)),
-    };
-    Some(
-        charges
-            .into_iter()
-            .filter(|(_, tokens, _)| *tokens > 0)
-            .map(item)
-            .collect(),
-    )
+        usd_per_million: format_usd(usd_per_million),
+        usd: format_usd(usd_per_million * millions),
+    })
 }

@@ -5,158 +5,241 @@ use std::cmp::Ordering;
 use jiff::Timestamp;
 use serde_json::Value;
 
-use crate::catalog::{Catalog, Pricing};
+use super::Catalog;
+use super::pricing::Pricing;
 use crate::failure::Failure;
 use crate::failure::suggest::not_among;
-use crate::proto::{self as pb, ErrorReason, ModelScope, ServiceClass};
+use crate::proto::{self as pb, ErrorReason, Modality, ModelScope, ServiceClass};
 use crate::rule::Rule;
 
-type Field = fn(&pb::CatalogModel, Option<&pb::RateCard>) -> Value;
+/// A model, with the rate card that is valid at the time of the search.
+struct Candidate<'a> {
+    model: &'a pb::CatalogModel,
+    card: Option<&'a pb::RateCard>,
+}
 
-/// What a filter or an order can name.
-const FIELDS: [(&str, Field); 14] = [
-    ("key", |model, _| model.key.as_str().into()),
-    ("provider", |model, _| model.key.split('/').next().into()),
-    ("display_name", |model, _| {
-        model.display_name.as_str().into()
-    }),
-    ("canonical_id", |model, _| {
-        model.canonical_id.as_str().into()
-    }),
-    ("status", |model, _| Value::from(model.status().word())),
-    ("context_window", |model, _| model.context_window.into()),
-    ("max_output_tokens", |model, _| {
-        model.max_output_tokens.into()
-    }),
-    ("tool_calling", |model, _| model.tool_calling.into()),
-    ("reasoning", |model, _| model.reasoning.into()),
-    ("input_modalities", |model, _| {
-        model
-            .input_modalities()
-            .map(|kind| Value::from(kind.word()))
-            .collect()
-    }),
-    ("output_modalities", |model, _| {
-        model
-            .output_modalities()
-            .map(|kind| Value::from(kind.word()))
-            .collect()
-    }),
-    ("input_price", |_, card| {
-        card.and_then(|card| card.input.parse::<f64>().ok()).into()
-    }),
-    ("output_price", |_, card| {
-        card.and_then(|card| card.output.parse::<f64>().ok()).into()
-    }),
-    ("price_basis", |model, _| {
-        Value::from(model.price_basis().word())
-    }),
+/// Something about a model that a filter or an order can name. An unknown value is null.
+#[derive(Clone, Copy)]
+struct Field {
+    name: &'static str,
+    read: fn(&Candidate<'_>) -> Value,
+}
+
+/// The first is the default order.
+const FIELDS: [Field; 14] = [
+    Field {
+        name: "key",
+        read: |row| row.model.key.as_str().into(),
+    },
+    Field {
+        name: "provider",
+        read: |row| row.model.key.split('/').next().into(),
+    },
+    Field {
+        name: "display_name",
+        read: |row| row.model.display_name.as_str().into(),
+    },
+    Field {
+        name: "canonical_id",
+        read: |row| row.model.canonical_id.as_str().into(),
+    },
+    Field {
+        name: "status",
+        read: |row| row.model.status().word().into(),
+    },
+    Field {
+        name: "context_window",
+        read: |row| row.model.context_window.into(),
+    },
+    Field {
+        name: "max_output_tokens",
+        read: |row| row.model.max_output_tokens.into(),
+    },
+    Field {
+        name: "tool_calling",
+        read: |row| row.model.tool_calling.into(),
+    },
+    Field {
+        name: "reasoning",
+        read: |row| row.model.reasoning.into(),
+    },
+    Field {
+        name: "input_modalities",
+        read: |row| row.model.input_modalities().map(Modality::word).collect(),
+    },
+    Field {
+        name: "output_modalities",
+        read: |row| row.model.output_modalities().map(Modality::word).collect(),
+    },
+    Field {
+        name: "input_price",
+        read: |row| row.card.and_then(|card| parse_price(&card.input)).into(),
+    },
+    Field {
+        name: "output_price",
+        read: |row| row.card.and_then(|card| parse_price(&card.output)).into(),
+    },
+    Field {
+        name: "price_basis",
+        read: |row| row.model.price_basis().word().into(),
+    },
 ];
 
+/// A request to list models, whose filter and order are known to be well formed.
 pub struct Search<'a> {
     request: &'a pb::ListModelsRequest,
     filter: Option<Rule>,
-    order: Field,
-    descending: bool,
+    order: Order,
+}
+
+/// A model that passed the filter, and its value of the field to order by.
+struct Match {
+    model: pb::CatalogModel,
+    sort_key: Value,
 }
 
 impl<'a> Search<'a> {
     pub fn new(request: &'a pb::ListModelsRequest) -> Result<Self, Failure> {
-        let names = FIELDS.map(|(name, _)| name);
-        let filter = (!request.filter.trim().is_empty())
-            .then(|| Rule::compile(&request.filter, &names))
-            .transpose();
-        let filter =
-            filter.map_err(|error| Failure::at(ErrorReason::InvalidRequest, "filter", error))?;
-        let order_by = request.order_by.trim();
-        let name = order_by
-            .trim_end_matches(" desc")
-            .trim_end_matches(" asc")
-            .trim_end();
-        let (_, order) = FIELDS
-            .into_iter()
-            .find(|(field, _)| *field == name || name.is_empty())
-            .ok_or_else(|| {
-                Failure::at(
-                    ErrorReason::InvalidRequest,
-                    "order_by",
-                    not_among(name, "a field", &names.map(str::to_owned)),
-                )
-            })?;
         Ok(Self {
             request,
-            filter,
-            order,
-            descending: order_by.ends_with(" desc"),
+            filter: compile_filter(&request.filter)?,
+            order: Order::parse(&request.order_by)?,
         })
     }
 
+    /// Lists the models that match, in order. Prices are those that are valid at `now`.
     pub fn run(&self, catalog: &Catalog, now: Timestamp) -> Result<Vec<pb::CatalogModel>, Failure> {
         let provider = match self.request.provider.as_str() {
             "" => String::new(),
             id => catalog.provider(id)?.id,
         };
-        let in_scope = |model: &pb::CatalogModel| {
-            model.scope().max(ModelScope::Chat) == self.request.scope().max(ModelScope::Chat)
-        };
-        let (mut found, mut is_decidable, mut last_error) = (Vec::new(), false, None);
-        for model in catalog.models(&provider).into_iter().filter(in_scope) {
-            let card = Pricing::card(&model.prices, now, ServiceClass::Standard);
-            let verdict = self.test(&model, card);
-            is_decidable |= verdict.is_ok();
-            match verdict {
-                Ok(true) if card.is_some() || !self.request.priced_only => {
-                    found.push(((self.order)(&model, card), model))
+
+        let mut matches = Vec::new();
+        let mut filter_ever_worked = false;
+        let mut last_error = None;
+        for model in catalog.models(&provider) {
+            if or_chat(model.scope()) != or_chat(self.request.scope()) {
+                continue;
+            }
+            let candidate = Candidate {
+                model: &model,
+                card: Pricing::card(&model.prices, now, ServiceClass::Standard),
+            };
+            let passes = match self.passes_filter(&candidate) {
+                Ok(passes) => passes,
+                Err(error) => {
+                    last_error = Some(error);
+                    continue;
                 }
-                Ok(_) => {}
-                Err(error) => last_error = Some(error),
+            };
+
+            filter_ever_worked = true;
+            let lacks_price = self.request.priced_only && candidate.card.is_none();
+            if passes && !lacks_price {
+                let sort_key = (self.order.field.read)(&candidate);
+                matches.push(Match { model, sort_key });
             }
         }
-        // A filter that fails on every model of the whole catalog is a mistake, not an empty result.
-        if let Some(error) = last_error.filter(|_| !is_decidable && provider.is_empty()) {
-            return Err(Failure::at(
-                ErrorReason::InvalidRequest,
-                "filter",
-                format!("cannot be evaluated: {error}"),
-            ));
+
+        // A filter that fails on every model of the whole catalog is a mistake, and must not look
+        // like an empty result.
+        if provider.is_empty()
+            && !filter_ever_worked
+            && let Some(error) = last_error
+        {
+            return Err(invalid("filter", format!("cannot be evaluated: {error}")));
         }
-        found.sort_by(|(a, _), (b, _)| {
-            let order = if self.descending {
-                compare(b, a)
-            } else {
-                compare(a, b)
-            };
-            a.is_null().cmp(&b.is_null()).then(order)
-        });
-        Ok(found.into_iter().map(|(_, model)| model).collect())
+
+        matches.sort_by(|left, right| self.order.compare(&left.sort_key, &right.sort_key));
+        Ok(matches.into_iter().map(|found| found.model).collect())
     }
 
-    fn test(&self, model: &pb::CatalogModel, card: Option<&pb::RateCard>) -> Result<bool, String> {
+    fn passes_filter(&self, candidate: &Candidate<'_>) -> Result<bool, String> {
         let Some(filter) = &self.filter else {
             return Ok(true);
         };
-        let used = FIELDS
-            .iter()
-            .filter(|(name, _)| self.request.filter.contains(name));
-        let values: Vec<_> = used
-            .map(|(name, field)| (*name, field(model, card)))
-            .collect();
-        filter.test(
-            &values
-                .iter()
-                .map(|(name, value)| (*name, value))
-                .collect::<Vec<_>>(),
-        )
+
+        // This runs for thousands of models, so it reads only the fields that the filter mentions.
+        let mut values = Vec::new();
+        for field in &FIELDS {
+            if self.request.filter.contains(field.name) {
+                values.push((field.name, (field.read)(candidate)));
+            }
+        }
+        let variables: Vec<_> = values.iter().map(|(name, value)| (*name, value)).collect();
+        filter.test(&variables)
     }
 }
 
-fn compare(a: &Value, b: &Value) -> Ordering {
-    match (a, b) {
-        (Value::String(a), Value::String(b)) => a.cmp(b),
-        (Value::Number(a), Value::Number(b)) => a
-            .as_f64()
-            .partial_cmp(&b.as_f64())
-            .unwrap_or(Ordering::Equal),
-        _ => a.to_string().cmp(&b.to_string()),
+struct Order {
+    field: Field,
+    is_descending: bool,
+}
+
+impl Order {
+    /// Parses a field's name, which `asc` or `desc` may follow.
+    fn parse(order_by: &str) -> Result<Self, Failure> {
+        let order_by = order_by.trim();
+        let name = order_by
+            .trim_end_matches(" desc")
+            .trim_end_matches(" asc")
+            .trim_end();
+
+        let field = FIELDS
+            .into_iter()
+            .find(|field| name.is_empty() || field.name == name);
+        let Some(field) = field else {
+            let names = FIELDS.map(|field| field.name.to_owned());
+            return Err(invalid("order_by", not_among(name, "a field", &names)));
+        };
+        Ok(Self {
+            field,
+            is_descending: order_by.ends_with(" desc"),
+        })
     }
+
+    /// Unknown values come last in either direction.
+    fn compare(&self, left: &Value, right: &Value) -> Ordering {
+        let by_value = if self.is_descending {
+            compare_values(right, left)
+        } else {
+            compare_values(left, right)
+        };
+        left.is_null().cmp(&right.is_null()).then(by_value)
+    }
+}
+
+fn compile_filter(source: &str) -> Result<Option<Rule>, Failure> {
+    if source.trim().is_empty() {
+        return Ok(None);
+    }
+    let names = FIELDS.map(|field| field.name);
+    let rule = Rule::compile(source, &names).map_err(|error| invalid("filter", error))?;
+    Ok(Some(rule))
+}
+
+fn compare_values(left: &Value, right: &Value) -> Ordering {
+    match (left, right) {
+        (Value::String(left), Value::String(right)) => left.cmp(right),
+        (Value::Number(left), Value::Number(right)) => {
+            let ordering = left.as_f64().partial_cmp(&right.as_f64());
+            ordering.unwrap_or(Ordering::Equal)
+        }
+        _ => left.to_string().cmp(&right.to_string()),
+    }
+}
+
+fn or_chat(scope: ModelScope) -> ModelScope {
+    match scope {
+        ModelScope::Unspecified => ModelScope::Chat,
+        scope => scope,
+    }
+}
+
+fn parse_price(usd_per_million: &str) -> Option<f64> {
+    usd_per_million.parse().ok()
+}
+
+fn invalid(path: &str, message: String) -> Failure {
+    Failure::at(ErrorReason::InvalidRequest, path, message)
 }

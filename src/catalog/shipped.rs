@@ -1,4 +1,8 @@
-//! The rows that are built in, as `build.rs` packs them: each with its length before it, sorted by its first field.
+//! The rows that are built into the program.
+//!
+//! `build.rs` packs each table: every row is a protobuf message with its length before it, and the
+//! rows are sorted by their first field, which is their key. The tables are searched where they
+//! lie, so that a server holds in memory only the few rows that it uses.
 
 use std::marker::PhantomData;
 
@@ -10,7 +14,7 @@ macro_rules! table {
     ($name:literal) => {
         Table {
             packed: include_bytes!(concat!(env!("OUT_DIR"), "/", $name, ".bin")),
-            starts: include_bytes!(concat!(env!("OUT_DIR"), "/", $name, ".index"))
+            offsets: include_bytes!(concat!(env!("OUT_DIR"), "/", $name, ".index"))
                 .as_chunks()
                 .0,
             row: PhantomData,
@@ -23,50 +27,63 @@ pub static PROVIDERS: Table<pb::CatalogProvider> = table!("providers");
 pub static MODELS: Table<pb::CatalogModel> = table!("models");
 pub static REJECTIONS: Table<pb::Rejection> = table!("rejections");
 
+/// Where a row starts among the packed bytes, as a little-endian `u32`.
+type Offset = [u8; 4];
+
+/// Packed rows, which are found by key and decoded one at a time.
 pub struct Table<Row> {
     packed: &'static [u8],
-    /// Of each row. With these, a search brings only a few pages into memory.
-    starts: &'static [[u8; 4]],
+    /// These allow a binary search, which brings only a few pages into memory.
+    offsets: &'static [Offset],
     row: PhantomData<Row>,
 }
 
-/// A row's key, and its bytes.
-type Entry = (&'static [u8], &'static [u8]);
+struct PackedRow {
+    key: &'static [u8],
+    encoded: &'static [u8],
+}
 
 impl<Row: Message + Default> Table<Row> {
     pub fn get(&self, key: &str) -> Option<Row> {
-        let (_, row) = self
-            .from(key)
-            .next()
-            .filter(|(found, _)| *found == key.as_bytes())?;
-        Row::decode(row).ok()
+        let row = self.seek(key).next()?;
+        if row.key != key.as_bytes() {
+            return None;
+        }
+        Row::decode(row.encoded).ok()
     }
 
+    pub fn rows(&self) -> impl Iterator<Item = Row> {
+        self.starting_with("")
+    }
+
+    /// Decodes the rows whose key starts with `prefix`.
     pub fn starting_with(&self, prefix: &str) -> impl Iterator<Item = Row> {
-        let entries = self
-            .from(prefix)
-            .take_while(|(key, _)| key.starts_with(prefix.as_bytes()));
-        entries.filter_map(|(_, row)| Row::decode(row).ok())
+        self.seek(prefix)
+            .take_while(|row| row.key.starts_with(prefix.as_bytes()))
+            .filter_map(|row| Row::decode(row.encoded).ok())
     }
 
-    fn from(&self, first: &str) -> impl Iterator<Item = Entry> {
-        let is_before = |start: &[u8; 4]| {
-            self.entry(*start)
-                .is_some_and(|(key, _)| key < first.as_bytes())
-        };
-        self.starts[self.starts.partition_point(is_before)..]
-            .iter()
-            .filter_map(|start| self.entry(*start))
+    /// Returns the rows from the first whose key is not less than `key`.
+    fn seek(&self, key: &str) -> impl Iterator<Item = PackedRow> {
+        let first = self.offsets.partition_point(|offset| {
+            let row = self.row_at(*offset);
+            row.is_some_and(|row| row.key < key.as_bytes())
+        });
+        let offsets = self.offsets[first..].iter();
+        offsets.filter_map(|offset| self.row_at(*offset))
     }
 
-    fn entry(&self, start: [u8; 4]) -> Option<Entry> {
-        let row = delimited(self.packed.get(u32::from_le_bytes(start) as usize..)?)?;
+    fn row_at(&self, offset: Offset) -> Option<PackedRow> {
+        let start = u32::from_le_bytes(offset) as usize;
+        let encoded = length_delimited(self.packed.get(start..)?)?;
         // The key follows the one byte of its tag.
-        Some((delimited(row.get(1..)?)?, row))
+        let key = length_delimited(encoded.get(1..)?)?;
+        Some(PackedRow { key, encoded })
     }
 }
 
-fn delimited(mut bytes: &[u8]) -> Option<&[u8]> {
+/// Reads a length from the start of `bytes`, and returns that many of the bytes after it.
+fn length_delimited(mut bytes: &[u8]) -> Option<&[u8]> {
     let length = prost::decode_length_delimiter(&mut bytes).ok()?;
     bytes.get(..length)
 }
