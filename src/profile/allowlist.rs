@@ -7,53 +7,73 @@ use crate::limits::TOOLS;
 use crate::proto as pb;
 use crate::provider::Builtin;
 
+const MAX_ENTRY_BYTES: usize = 64;
+
+/// The tools that a profile's turns may use, as names with the wildcards `*` and `?`. An empty list
+/// allows none.
 #[derive(Debug)]
-pub struct ToolAllowlist(Vec<(String, WildMatch)>);
+pub struct ToolAllowlist(Vec<Entry>);
+
+#[derive(Debug)]
+struct Entry {
+    text: String,
+    pattern: WildMatch,
+}
 
 impl ToolAllowlist {
-    pub fn allows(&self, tool: &str) -> bool {
-        self.0.iter().any(|(_, pattern)| pattern.matches(tool))
+    pub(super) fn compile(source: &pb::Profile, path: &str, faults: &mut Faults) -> Self {
+        let Some(tools) = &source.tools else {
+            return Self(Vec::new());
+        };
+        let path = format!("{path}.tools.allow");
+        if tools.allow.len() > TOOLS {
+            faults.add(&path, format!("has more than {TOOLS} entries"));
+        }
+
+        let mut entries = Vec::new();
+        for (index, text) in tools.allow.iter().enumerate() {
+            if !can_match_a_tool(text) {
+                let message = format!(
+                    "can match no tool: use up to {MAX_ENTRY_BYTES} letters, digits, `_`, `-` and \
+                     the wildcards `*` and `?`"
+                );
+                faults.add(format!("{path}[{index}]"), message);
+            }
+            entries.push(Entry {
+                text: text.clone(),
+                pattern: WildMatch::new(text),
+            });
+        }
+        Self(entries)
     }
 
-    /// The entries with no wildcard.
+    pub fn allows(&self, tool: &str) -> bool {
+        self.0.iter().any(|entry| entry.pattern.matches(tool))
+    }
+
+    /// Lists the entries that have no wildcard.
     pub fn names(&self) -> impl Iterator<Item = &str> {
         self.0
             .iter()
-            .map(|(entry, _)| entry.as_str())
-            .filter(|entry| !entry.contains(['*', '?']))
+            .map(|entry| entry.text.as_str())
+            .filter(|text| !text.contains(['*', '?']))
     }
 
     /// Whether anything but providers' builtins is allowed.
     pub fn allows_functions(&self) -> bool {
-        self.0
-            .iter()
-            .any(|(entry, _)| Builtin::ALL.iter().all(|builtin| builtin.name() != entry))
+        self.0.iter().any(|entry| !is_builtin(&entry.text))
     }
 
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
+}
 
-    pub(super) fn compile(source: &pb::Profile, at: &str, faults: &mut Faults) -> Self {
-        let allow = source.tools.as_ref().map_or(&[][..], |tools| &tools.allow);
-        if allow.len() > TOOLS {
-            faults.add(
-                format!("{at}.tools.allow"),
-                format!("has more than {TOOLS} entries"),
-            );
-        }
-        let allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"_-*?".contains(&byte);
-        for (index, entry) in allow.iter().enumerate() {
-            if entry.is_empty() || entry.len() > 64 || !entry.bytes().all(allowed) {
-                let message = "can match no tool: use up to 64 letters, digits, `_`, `-` and the wildcards `*` and `?`";
-                faults.add(format!("{at}.tools.allow[{index}]"), message);
-            }
-        }
-        Self(
-            allow
-                .iter()
-                .map(|entry| (entry.clone(), WildMatch::new(entry)))
-                .collect(),
-        )
-    }
+fn can_match_a_tool(entry: &str) -> bool {
+    let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"_-*?".contains(&byte);
+    !entry.is_empty() && entry.len() <= MAX_ENTRY_BYTES && entry.bytes().all(is_allowed)
+}
+
+fn is_builtin(name: &str) -> bool {
+    Builtin::ALL.iter().any(|builtin| builtin.name() == name)
 }

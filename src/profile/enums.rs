@@ -1,5 +1,9 @@
-//! Checks the enum values of a profile that came over gRPC. One that is not known would read as unset, and a guard
-//! that lists it would be off.
+//! Checks the enum values of a profile that came over gRPC.
+//!
+//! A value that this release does not know would read as unset, and a guard that lists it would be
+//! off. The check walks the message by reflection, so that it covers every new field.
+
+use std::collections::BTreeMap;
 
 use prost_reflect::{DynamicMessage, Kind, ReflectMessage, Value};
 
@@ -7,57 +11,50 @@ use crate::failure::Faults;
 use crate::json;
 use crate::proto as pb;
 
-pub(super) fn check(source: &pb::Profile, at: &str, faults: &mut Faults) {
-    let Some(mut profile) = faults.check(
-        at,
-        json::descriptor::<pb::Profile>().map(DynamicMessage::new),
-    ) else {
+pub(super) fn check(source: &pb::Profile, path: &str, faults: &mut Faults) {
+    let Some(descriptor) = faults.check(path, json::descriptor::<pb::Profile>()) else {
         return;
     };
-    faults.check(at, profile.transcode_from(source));
-    check_fields(&profile, at, faults);
+    let mut profile = DynamicMessage::new(descriptor);
+    faults.check(path, profile.transcode_from(source));
+    check_message(&profile, path, faults);
 }
 
-fn check_fields(message: &DynamicMessage, at: &str, faults: &mut Faults) {
-    for field in message
-        .descriptor()
-        .fields()
-        .filter(|field| message.has_field(field))
-    {
-        check_value(
-            &message.get_field(&field),
-            &field.kind(),
-            &format!("{at}.{}", field.name()),
-            faults,
-        );
+fn check_message(message: &DynamicMessage, path: &str, faults: &mut Faults) {
+    for field in message.descriptor().fields() {
+        if message.has_field(&field) {
+            let path = format!("{path}.{}", field.name());
+            check_value(&message.get_field(&field), &field.kind(), &path, faults);
+        }
     }
 }
 
-fn check_value(value: &Value, kind: &Kind, at: &str, faults: &mut Faults) {
+fn check_value(value: &Value, kind: &Kind, path: &str, faults: &mut Faults) {
     match (value, kind) {
-        // A single field that is zero is unset, and so is not seen here.
-        (Value::EnumNumber(number), Kind::Enum(values))
-            if *number == 0 || values.get_value(*number).is_none() =>
-        {
-            faults.add(
-                at,
-                format!(
-                    "{number} is not a {} that this release knows",
-                    values.name()
-                ),
-            );
+        (Value::EnumNumber(number), Kind::Enum(descriptor)) => {
+            // A single field that is zero is unset and never gets here, so a zero was written out.
+            let is_known = *number != 0 && descriptor.get_value(*number).is_some();
+            if !is_known {
+                let name = descriptor.name();
+                faults.add(
+                    path,
+                    format!("{number} is not a {name} that this release knows"),
+                );
+            }
         }
-        (Value::Message(message), _) => check_fields(message, at, faults),
+        (Value::Message(message), _) => check_message(message, path, faults),
         (Value::List(items), _) => {
             for (index, item) in items.iter().enumerate() {
-                check_value(item, kind, &format!("{at}[{index}]"), faults);
+                check_value(item, kind, &format!("{path}[{index}]"), faults);
             }
         }
         (Value::Map(entries), Kind::Message(entry)) => {
-            let sorted: std::collections::BTreeMap<_, _> = entries.iter().collect();
+            let item_kind = entry.map_entry_value_field().kind();
+            // Sorting gives the faults the same order every time.
+            let sorted: BTreeMap<_, _> = entries.iter().collect();
             for (key, item) in sorted {
-                let at = format!("{at}.{}", key.as_str().unwrap_or_default());
-                check_value(item, &entry.map_entry_value_field().kind(), &at, faults);
+                let path = format!("{path}.{}", key.as_str().unwrap_or_default());
+                check_value(item, &item_kind, &path, faults);
             }
         }
         _ => {}

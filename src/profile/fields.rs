@@ -1,5 +1,6 @@
 //! The rules for the fields of a structured answer.
 
+use super::checks::compile_optional_rule;
 use crate::failure::Faults;
 use crate::limits::PATTERNS;
 use crate::proto as pb;
@@ -7,51 +8,66 @@ use crate::rule::Rule;
 
 const FIELD_VARIABLES: [&str; 3] = ["value", "output", "slots"];
 
+/// What one field of an answer must pass: a rule, the host's judgement, or both.
 #[derive(Debug)]
 pub struct FieldCheck {
-    /// Dotted, with `*` for every element.
+    /// The field's dotted path in the answer, where `*` stands for every element.
     pub path: String,
     pub rule: Option<Rule>,
+    /// What is said of a value that fails. It is never empty.
     pub message: String,
+    /// Whether the host judges the field.
     pub host: bool,
 }
 
-pub(super) fn field_checks(
-    validation: &pb::Validation,
-    at: &str,
-    faults: &mut Faults,
-) -> Vec<FieldCheck> {
-    if validation.fields.len() > PATTERNS {
-        faults.add(at, format!("has more than {PATTERNS} rules"));
-        return Vec::new();
+impl FieldCheck {
+    /// Compiles `validation.fields`, which is at `path` in the profile.
+    pub(super) fn compile_all(
+        validation: &pb::Validation,
+        path: &str,
+        faults: &mut Faults,
+    ) -> Vec<Self> {
+        if validation.fields.len() > PATTERNS {
+            faults.add(path, format!("has more than {PATTERNS} rules"));
+            return Vec::new();
+        }
+
+        let mut checks = Vec::new();
+        for (field, source) in &validation.fields {
+            checks.push(Self::compile(
+                field,
+                source,
+                &format!("{path}.{field}"),
+                faults,
+            ));
+        }
+        checks
     }
-    let compile = |(path, field): (&String, &pb::FieldRule)| {
-        if path.split('.').any(str::is_empty) {
-            faults.add(
-                format!("{at}.{path}"),
-                "is not a dotted path such as `customer.email`",
-            );
+
+    fn compile(field: &str, source: &pb::FieldRule, path: &str, faults: &mut Faults) -> Self {
+        if field.split('.').any(str::is_empty) {
+            faults.add(path, "is not a dotted path such as `customer.email`");
         }
-        if field.rule.is_empty() && !field.host {
-            faults.add(format!("{at}.{path}"), "set `rule` or `host`");
+        if source.rule.is_empty() && !source.host {
+            faults.add(path, "set `rule` or `host`");
         }
-        let rule = (!field.rule.is_empty()).then(|| {
-            faults.check(
-                format_args!("{at}.{path}.rule"),
-                Rule::compile(&field.rule, &FIELD_VARIABLES),
-            )
-        });
-        let message = match (field.message.as_str(), field.rule.as_str()) {
-            ("", "") => "is not acceptable".to_owned(),
-            ("", rule) => format!("must satisfy `{rule}`"),
-            (message, _) => message.to_owned(),
-        };
-        FieldCheck {
-            path: path.clone(),
-            rule: rule.flatten(),
-            message,
-            host: field.host,
+
+        let rule_path = format!("{path}.rule");
+        Self {
+            path: field.to_owned(),
+            rule: compile_optional_rule(&source.rule, &FIELD_VARIABLES, &rule_path, faults),
+            message: failure_message(source),
+            host: source.host,
         }
-    };
-    validation.fields.iter().map(compile).collect()
+    }
+}
+
+fn failure_message(source: &pb::FieldRule) -> String {
+    if !source.message.is_empty() {
+        source.message.clone()
+    } else if !source.rule.is_empty() {
+        format!("must satisfy `{}`", source.rule)
+    } else {
+        "is not acceptable".to_owned()
+    }
 }

@@ -12,6 +12,16 @@ pub enum Injections {
     Remove,
 }
 
+/// What is done about secrets.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Secrets {
+    Ignore,
+    Pseudonymize,
+    Remove,
+}
+
+/// The guards on text that goes to the model. A profile gives secrets pseudonyms or removes them,
+/// and never both.
 #[derive(Debug)]
 pub struct InputGuards {
     pub injections: Injections,
@@ -25,59 +35,53 @@ pub struct InputGuards {
 }
 
 impl InputGuards {
-    /// `at` is the path of `rails`.
-    pub(super) fn compile(rails: &pb::Guardrails, at: &str, faults: &mut Faults) -> Self {
-        let injections = match rails.sanitize_input {
+    /// `path` is the path of `guardrails`.
+    pub(super) fn compile(guardrails: &pb::Guardrails, path: &str, faults: &mut Faults) -> Self {
+        let injections = match guardrails.sanitize_input {
             None => Injections::Report,
             Some(true) => Injections::Remove,
             Some(false) => Injections::Ignore,
         };
-        if rails.reject_injection && injections == Injections::Ignore {
-            faults.add(
-                format!("{at}.reject_injection"),
-                "has no effect while `sanitize_input` is off",
-            );
+        if guardrails.reject_injection && injections == Injections::Ignore {
+            let message = "has no effect while `sanitize_input` is off";
+            faults.add(format!("{path}.reject_injection"), message);
         }
 
-        let named_to_remove: Vec<SensitiveKind> = rails.redact_kinds().collect();
-        let named_to_hide: Vec<SensitiveKind> = rails.pseudonymize_kinds().collect();
-        let hides = rails.redact_sensitive.is_none() && named_to_remove.is_empty();
-        let removes = !hides && rails.redact_sensitive != Some(false);
-        if !removes && !named_to_remove.is_empty() {
-            faults.add(
-                format!("{at}.redact_kinds"),
-                "has no effect while `redact_sensitive` is off",
-            );
+        let redact_kinds: Vec<_> = guardrails.redact_kinds().collect();
+        let pseudonymize_kinds: Vec<_> = guardrails.pseudonymize_kinds().collect();
+        let secrets = match guardrails.redact_sensitive {
+            None if redact_kinds.is_empty() => Secrets::Pseudonymize,
+            None | Some(true) => Secrets::Remove,
+            Some(false) => Secrets::Ignore,
+        };
+        if secrets != Secrets::Remove && !redact_kinds.is_empty() {
+            let message = "has no effect while `redact_sensitive` is off";
+            faults.add(format!("{path}.redact_kinds"), message);
         }
-        if !hides && !named_to_hide.is_empty() {
-            faults.add(
-                format!("{at}.pseudonymize_kinds"),
-                "is not allowed beside `redact_sensitive` or `redact_kinds`, which turn pseudonyms off",
-            );
+        if secrets != Secrets::Pseudonymize && !pseudonymize_kinds.is_empty() {
+            let message = "is not allowed beside `redact_sensitive` or `redact_kinds`, which turn \
+                           pseudonyms off";
+            faults.add(format!("{path}.pseudonymize_kinds"), message);
         }
 
-        let to_remove = kinds(removes, &named_to_remove, &DEFAULT_KINDS);
-        let to_hide = kinds(hides, &named_to_hide, &PSEUDONYMIZED_KINDS);
+        let to_remove = match secrets {
+            Secrets::Remove => named_or(&redact_kinds, &DEFAULT_KINDS),
+            _ => &[],
+        };
+        let to_hide = match secrets {
+            Secrets::Pseudonymize => named_or(&pseudonymize_kinds, &PSEUDONYMIZED_KINDS),
+            _ => &[],
+        };
         Self {
             injections,
-            reject_injection: rails.reject_injection,
-            guards_secrets: hides || removes,
+            reject_injection: guardrails.reject_injection,
+            guards_secrets: secrets != Secrets::Ignore,
             remover: InputGuard::new(injections == Injections::Remove, to_remove),
             to_hide: Detector::for_pseudonyms(to_hide),
         }
     }
 }
 
-fn kinds<'a>(
-    is_on: bool,
-    named: &'a [SensitiveKind],
-    usual: &'a [SensitiveKind],
-) -> &'a [SensitiveKind] {
-    if !is_on {
-        &[]
-    } else if named.is_empty() {
-        usual
-    } else {
-        named
-    }
+fn named_or<'a>(named: &'a [SensitiveKind], default: &'a [SensitiveKind]) -> &'a [SensitiveKind] {
+    if named.is_empty() { default } else { named }
 }

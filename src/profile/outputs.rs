@@ -1,239 +1,140 @@
-//! What a profile's answers are: their schemas and field rules, their release, and their continuation.
+//! `outputs`: what form a profile's answers take, and how they are checked, released and continued.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
-use super::fields::{FieldCheck, field_checks};
-use super::{DEFAULT_RETRIES, NamedSchema, bounded};
+use super::checks::{check_max_retries, check_slot};
+use super::continuation;
+use super::fields::FieldCheck;
+use super::schemas::{self, Schemas};
 use crate::failure::Faults;
-use crate::failure::suggest::not_among;
-use crate::limits::SPARE_CALLS;
 use crate::proto::{self as pb, SpeechFormat, StopKind};
 use crate::provider::Format;
 
-const DEFAULT_ALLOW_CONTINUE: [StopKind; 3] = [
-    StopKind::Length,
-    StopKind::StreamIncomplete,
-    StopKind::ProviderError,
-];
-const DEFAULT_AUTO_CONTINUE: [StopKind; 2] = [StopKind::Length, StopKind::StreamIncomplete];
-
+/// The rules for a profile's answers. At most one of `structured`, `image` and `speech` is set, and
+/// with none the answer is text.
 #[derive(Debug)]
 pub struct Outputs {
     pub structured: Option<pb::StructuredOutput>,
     pub image: Option<pb::ImageOutput>,
     pub speech: Option<pb::SpeechOutput>,
     pub streaming: pb::Streaming,
-    /// By id: every schema that `structured` names.
-    pub schemas: BTreeMap<String, Arc<NamedSchema>>,
+    /// Every schema that `structured` names.
+    pub schemas: Schemas,
     pub fields: Vec<FieldCheck>,
+    /// How often the model is asked to repair a structured answer that fails its checks.
     pub max_repairs: u32,
     pub repair_guidance: String,
+    /// The stops after which an answer may be continued.
     pub allow_continue: Vec<StopKind>,
-    /// A subset of `allow_continue`.
+    /// Those of `allow_continue` after which the turn continues by itself.
     pub auto_continue: Vec<StopKind>,
 }
 
 impl Outputs {
-    /// What a model is asked for when there is no schema.
-    pub fn media_format<'a>(&'a self, slots: &'a BTreeMap<String, String>) -> Format<'a> {
-        match (&self.image, &self.speech) {
-            (Some(image), _) => Format::Image {
-                aspect_ratio: slots
-                    .get(&image.aspect_ratio_by)
-                    .unwrap_or(&image.aspect_ratio),
-                size: slots.get(&image.size_by).unwrap_or(&image.size),
-                mime_type: &image.mime_type,
-            },
-            (_, Some(speech)) => Format::Speech {
-                voice: &speech.voice,
-                mp3: speech.format() == SpeechFormat::Mp3,
-            },
-            _ => Format::Text,
-        }
-    }
-
     pub(super) fn compile(
         source: &pb::Profile,
-        at: &str,
+        path: &str,
         inputs: &pb::Inputs,
-        schemas: &BTreeMap<String, Arc<NamedSchema>>,
+        known_schemas: &Schemas,
         faults: &mut Faults,
     ) -> Self {
-        let pb::Outputs {
-            structured,
-            image,
-            speech,
-            streaming,
-            validation,
-            continuation,
-        } = source.outputs.clone().unwrap_or_default();
-        let at = format!("{at}.outputs");
-        if [structured.is_some(), image.is_some(), speech.is_some()]
-            .into_iter()
-            .filter(|set| *set)
-            .count()
-            > 1
-        {
-            faults.add(&at, "`structured`, `image` and `speech` exclude each other");
+        let outputs = source.outputs.clone().unwrap_or_default();
+        let path = format!("{path}.outputs");
+        check_one_form(&outputs, &path, faults);
+        if let Some(image) = &outputs.image {
+            check_image(image, inputs, &format!("{path}.image"), faults);
         }
-        if let Some(image) = &image {
-            check_slot(
-                &image.aspect_ratio_by,
-                inputs,
-                format!("{at}.image.aspect_ratio_by"),
-                faults,
-            );
-            check_slot(
-                &image.size_by,
-                inputs,
-                format!("{at}.image.size_by"),
-                faults,
-            );
-            if image.max_input_images.is_some_and(i32::is_negative) {
-                faults.add(
-                    format!("{at}.image.max_input_images"),
-                    "must not be negative",
-                );
-            }
-        }
-        let used = structured
-            .as_ref()
-            .map(|it| used_schemas(it, &format!("{at}.structured"), inputs, schemas, faults));
 
-        let validation = validation.unwrap_or_default();
-        if !validation.fields.is_empty() && structured.is_none() {
-            faults.add(
-                format!("{at}.validation.fields"),
-                "field rules need `outputs.structured`",
-            );
+        let mut schemas = Schemas::new();
+        if let Some(structured) = &outputs.structured {
+            let path = format!("{path}.structured");
+            schemas = schemas::resolve(structured, &path, inputs, known_schemas, faults);
         }
-        if validation.max_retries.is_some() && structured.is_none() {
-            faults.add(
-                format!("{at}.validation.max_retries"),
-                "has no effect without `outputs.structured`",
-            );
+
+        let validation = outputs.validation.unwrap_or_default();
+        let validation_path = format!("{path}.validation");
+        if outputs.structured.is_none() {
+            refuse_validation(&validation, &validation_path, faults);
         }
-        let max_repairs = validation.max_retries.map_or(DEFAULT_RETRIES, |retries| {
-            bounded(
-                retries,
-                0..=SPARE_CALLS,
-                format!("{at}.validation.max_retries"),
-                faults,
-            )
-        });
-        let (allow_continue, auto_continue) =
-            continuations(&continuation.unwrap_or_default(), &at, faults);
+        let max_repairs = check_max_retries(validation.max_retries, &validation_path, faults);
+
+        let policy = outputs.continuation.unwrap_or_default();
+        let policy_path = format!("{path}.continuation");
+        let allow_continue = continuation::allowed_stops(&policy, &policy_path, faults);
+        let auto_continue =
+            continuation::automatic_stops(&policy, &allow_continue, &policy_path, faults);
+
+        let fields_path = format!("{validation_path}.fields");
+        let fields = FieldCheck::compile_all(&validation, &fields_path, faults);
+
         Self {
-            structured,
-            image,
-            speech,
-            streaming: streaming.unwrap_or_default(),
-            schemas: used.unwrap_or_default(),
-            fields: field_checks(&validation, &format!("{at}.validation.fields"), faults),
+            structured: outputs.structured,
+            image: outputs.image,
+            speech: outputs.speech,
+            streaming: outputs.streaming.unwrap_or_default(),
+            schemas,
+            fields,
             max_repairs,
             repair_guidance: validation.repair_guidance,
             allow_continue,
             auto_continue,
         }
     }
+
+    /// Returns what a model is asked for when there is no schema. `slots` are the request's.
+    pub fn media_format<'a>(&'a self, slots: &'a BTreeMap<String, String>) -> Format<'a> {
+        if let Some(image) = &self.image {
+            let aspect_ratio = slots.get(&image.aspect_ratio_by);
+            let size = slots.get(&image.size_by);
+            return Format::Image {
+                aspect_ratio: aspect_ratio.unwrap_or(&image.aspect_ratio),
+                size: size.unwrap_or(&image.size),
+                mime_type: &image.mime_type,
+            };
+        }
+        if let Some(speech) = &self.speech {
+            return Format::Speech {
+                voice: &speech.voice,
+                mp3: speech.format() == SpeechFormat::Mp3,
+            };
+        }
+        Format::Text
+    }
 }
 
-fn check_slot(slot: &str, inputs: &pb::Inputs, path: String, faults: &mut Faults) {
-    if !slot.is_empty() && !inputs.slots.contains_key(slot) {
+fn check_one_form(outputs: &pb::Outputs, path: &str, faults: &mut Faults) {
+    let forms = usize::from(outputs.structured.is_some())
+        + usize::from(outputs.image.is_some())
+        + usize::from(outputs.speech.is_some());
+    if forms > 1 {
         faults.add(
             path,
-            not_among(slot, "in `inputs.slots`", inputs.slots.keys()),
+            "`structured`, `image` and `speech` exclude each other",
         );
     }
 }
 
-fn used_schemas(
-    structured: &pb::StructuredOutput,
-    at: &str,
-    inputs: &pb::Inputs,
-    known: &BTreeMap<String, Arc<NamedSchema>>,
-    faults: &mut Faults,
-) -> BTreeMap<String, Arc<NamedSchema>> {
-    let pb::StructuredOutput {
-        schema,
-        by,
-        map,
-        fallback,
-        allow_request_schema,
-        ..
-    } = structured;
-    check_slot(by, inputs, format!("{at}.by"), faults);
-    match (schema.is_empty(), by.is_empty()) {
-        (false, false) => faults.add(format!("{at}.by"), "cannot be set beside `schema`"),
-        (true, true) if !allow_request_schema => {
-            faults.add(at, "set `schema`, `by` or `allow_request_schema`")
-        }
-        (_, true) if !map.is_empty() || !fallback.is_empty() => {
-            faults.add(at, "`map` and `fallback` need `by`")
-        }
-        _ => {}
-    }
-    if let Some(slot) = inputs.slots.get(by) {
-        for value in map.keys().filter(|value| !slot.values.contains(value)) {
-            faults.add(
-                format!("{at}.map.{value}"),
-                not_among(value, "a value of the slot", &slot.values),
-            );
-        }
-    }
-    let fixed = [
-        ("schema".to_owned(), schema),
-        ("fallback".to_owned(), fallback),
+fn check_image(image: &pb::ImageOutput, inputs: &pb::Inputs, path: &str, faults: &mut Faults) {
+    let slots = [
+        ("aspect_ratio_by", &image.aspect_ratio_by),
+        ("size_by", &image.size_by),
     ];
-    let mapped = map.iter().map(|(value, id)| (format!("map.{value}"), id));
-    let named = fixed
-        .into_iter()
-        .filter(|(_, id)| !id.is_empty())
-        .chain(mapped);
-    named
-        .filter_map(|(field, id)| {
-            let found = known
-                .get(id)
-                .ok_or_else(|| not_among(id, "a valid, registered schema", known.keys()));
-            Some((
-                id.clone(),
-                Arc::clone(faults.check(format_args!("{at}.{field}"), found)?),
-            ))
-        })
-        .collect()
+    for (field, slot) in slots {
+        check_slot(slot, inputs, &format!("{path}.{field}"), faults);
+    }
+    if image.max_input_images.is_some_and(i32::is_negative) {
+        faults.add(format!("{path}.max_input_images"), "must not be negative");
+    }
 }
 
-fn continuations(
-    policy: &pb::ContinuationPolicy,
-    at: &str,
-    faults: &mut Faults,
-) -> (Vec<StopKind>, Vec<StopKind>) {
-    let allow: Vec<_> = policy
-        .allow_continue
-        .as_ref()
-        .map_or(DEFAULT_ALLOW_CONTINUE.to_vec(), |it| it.kinds().collect());
-    if allow
-        .iter()
-        .any(|kind| *kind != StopKind::Cancelled && !DEFAULT_ALLOW_CONTINUE.contains(kind))
-    {
-        let message =
-            "only length, stream_incomplete, provider_error and cancelled cut an answer off";
-        faults.add(format!("{at}.continuation.allow_continue"), message);
+/// Refuses the settings of `validation`, for a profile whose answers are not structured.
+fn refuse_validation(validation: &pb::Validation, path: &str, faults: &mut Faults) {
+    if !validation.fields.is_empty() {
+        let message = "field rules need `outputs.structured`";
+        faults.add(format!("{path}.fields"), message);
     }
-    let may_be_automatic = |kind: &StopKind| *kind != StopKind::Cancelled && allow.contains(kind);
-    let auto: Vec<_> = match &policy.auto_continue {
-        Some(given) => given.kinds().collect(),
-        None => DEFAULT_AUTO_CONTINUE
-            .into_iter()
-            .filter(may_be_automatic)
-            .collect(),
-    };
-    if !auto.iter().all(may_be_automatic) {
-        faults.add(
-            format!("{at}.continuation.auto_continue"),
-            "each must be in `allow_continue`, and cancelled never is",
-        );
+    if validation.max_retries.is_some() {
+        let message = "has no effect without `outputs.structured`";
+        faults.add(format!("{path}.max_retries"), message);
     }
-    (allow, auto)
 }

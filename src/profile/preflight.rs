@@ -1,117 +1,131 @@
-//! What keeps every turn of a profile from running on one of its models.
+//! Finds what would keep every turn of a profile from running on one of its models.
 //!
-//! Much of it rests on the catalog, which changes with each release. So in the config file it is a warning, and an
-//! upgrade never keeps a server from starting.
+//! Much of this rests on the catalog, which changes with each release. So in the config file a
+//! problem is only a warning, and an upgrade never keeps a server from starting.
 
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 
-use super::{ModelChoice, Profile};
+use super::compiled::Profile;
+use super::models::ModelChoice;
+use crate::failure::Failure;
 use crate::proto::{self as pb, Control, ErrorReason, Modality, Role, ThinkingLevel, part::Kind};
 use crate::provider::{Format, Prompt, Thinking};
 
 impl Profile {
-    /// Each model's obstacle, if they all have one.
-    pub(super) fn obstacles(&self) -> Option<String> {
-        let each = self
-            .models
-            .choices
-            .iter()
-            .map(|(id, choice)| Some(format!("{id}: {}", self.preflight(choice)?)));
-        Some(each.collect::<Option<Vec<_>>>()?.join(" "))
-    }
-
+    /// Says why every turn on `choice` would be refused, or returns `None` if some turn can run.
     pub fn preflight(&self, choice: &ModelChoice) -> Option<String> {
-        self.missing_price(choice)
-            .or_else(|| self.missing_modality(choice))
-            .or_else(|| self.refused_pins(choice))
+        missing_price(self, choice, Timestamp::now())
+            .or_else(|| missing_modality(self, choice))
+            .or_else(|| unsupported_settings(self, choice))
     }
 
-    fn missing_price(&self, choice: &ModelChoice) -> Option<String> {
-        let has_cap = self
-            .models
-            .budget
-            .or(self.guards.quota.and_then(|quota| quota.usd_per_day))
-            .is_some();
-        let usage = pb::Usage {
-            input_tokens: 1,
-            output_tokens: 1,
-            ..Default::default()
-        };
-        (has_cap
-            && choice
-                .model
-                .cost(&usage, Timestamp::now())
-                .total_usd
-                .is_none())
-        .then(|| {
-            "it has no known price, so the cap on spending cannot be kept. Give it a `price`."
-                .to_owned()
-        })
+    /// Gives each model's reason if all of them fail [`Self::preflight`], or else returns `None`.
+    pub(super) fn preflight_all(&self) -> Option<String> {
+        let mut reasons = Vec::new();
+        for (id, choice) in &self.models.choices {
+            let reason = self.preflight(choice)?;
+            reasons.push(format!("{id}: {reason}"));
+        }
+        Some(reasons.join(" "))
+    }
+}
+
+fn missing_price(profile: &Profile, choice: &ModelChoice, now: Timestamp) -> Option<String> {
+    let daily_cap = profile.guards.quota.and_then(|quota| quota.usd_per_day);
+    if profile.models.budget.is_none() && daily_cap.is_none() {
+        return None;
     }
 
-    fn missing_modality(&self, choice: &ModelChoice) -> Option<String> {
-        let (wanted, name) = match self.outputs.media_format(&BTreeMap::new()) {
-            Format::Image { .. } => (Modality::Image, "images"),
-            Format::Speech { .. } => (Modality::Audio, "speech"),
-            _ => (Modality::Text, "text"),
-        };
-        (!choice.model.output_modalities.as_ref()?.contains(&wanted))
-            .then(|| format!("it does not make {name}."))
+    let usage = pb::Usage {
+        input_tokens: 1,
+        output_tokens: 1,
+        ..Default::default()
+    };
+    if choice.model.cost(&usage, now).total_usd.is_some() {
+        return None;
     }
+    let reason = "it has no known price, so the cap on spending cannot be kept. Give it a `price`.";
+    Some(reason.to_owned())
+}
 
-    /// Encodes a one-word prompt at each thinking level that a request could get.
-    fn refused_pins(&self, choice: &ModelChoice) -> Option<String> {
-        let (policy, no_slots) = (&self.models.policy, BTreeMap::new());
-        let parts = vec![pb::Part {
-            kind: Some(Kind::Text("Hello".to_owned())),
-            ..Default::default()
-        }];
-        let messages = [pb::Message {
-            role: Role::User.into(),
-            parts,
-            ..Default::default()
-        }];
-        let refusal = |level: ThinkingLevel| {
-            let encoded = choice.model.encode(&Prompt {
-                target: &choice.model.target,
-                system: "",
-                messages: &messages,
-                tools: &[],
-                builtins: &[],
-                thinking: Thinking {
-                    level,
-                    summaries: None,
-                },
-                format: self.outputs.media_format(&no_slots),
-                max_output_tokens: choice.spec.max_output_tokens.map(i32::cast_unsigned),
-                temperature: choice.spec.temperature,
-                continuation: None,
-                store: false,
-                previous_interaction_id: None,
-            });
-            encoded
-                .err()
-                .filter(|failure| failure.reason() == ErrorReason::Unsupported)
-        };
-        let of_labels = policy
-            .select
-            .iter()
-            .map(pb::Selection::thinking)
-            .filter(|level| *level != ThinkingLevel::Unspecified);
-        let switched_off = policy
-            .controls()
-            .any(|it| it == Control::Thinking)
-            .then_some(ThinkingLevel::None);
-        let levels = [policy.thinking()]
-            .into_iter()
-            .chain(of_labels)
-            .chain(switched_off);
-        levels
-            .map(refusal)
-            .collect::<Option<Vec<_>>>()?
-            .first()
-            .map(ToString::to_string)
+fn missing_modality(profile: &Profile, choice: &ModelChoice) -> Option<String> {
+    // A model whose modalities nobody states is given the benefit of the doubt.
+    let modalities = choice.model.output_modalities.as_ref()?;
+    let (wanted, name) = match profile.outputs.media_format(&BTreeMap::new()) {
+        Format::Image { .. } => (Modality::Image, "images"),
+        Format::Speech { .. } => (Modality::Audio, "speech"),
+        _ => (Modality::Text, "text"),
+    };
+    if modalities.contains(&wanted) {
+        return None;
     }
+    Some(format!("it does not make {name}."))
+}
+
+/// Gives the first refusal, if the model's dialect refuses the profile's settings at every thinking
+/// level that a request could get.
+fn unsupported_settings(profile: &Profile, choice: &ModelChoice) -> Option<String> {
+    let mut refusals = Vec::new();
+    for level in reachable_thinking_levels(&profile.models.policy) {
+        match encode_trial_prompt(profile, choice, level) {
+            Err(failure) if failure.reason() == ErrorReason::Unsupported => refusals.push(failure),
+            _ => return None,
+        }
+    }
+    refusals.first().map(Failure::to_string)
+}
+
+fn reachable_thinking_levels(policy: &pb::ModelPolicy) -> Vec<ThinkingLevel> {
+    let mut levels = vec![policy.thinking()];
+    for selection in &policy.select {
+        if selection.thinking() != ThinkingLevel::Unspecified {
+            levels.push(selection.thinking());
+        }
+    }
+    if policy
+        .controls()
+        .any(|control| control == Control::Thinking)
+    {
+        levels.push(ThinkingLevel::None);
+    }
+    levels
+}
+
+/// Encodes a one-word prompt with the profile's settings. Nothing is sent.
+fn encode_trial_prompt(
+    profile: &Profile,
+    choice: &ModelChoice,
+    level: ThinkingLevel,
+) -> Result<(), Failure> {
+    let part = pb::Part {
+        kind: Some(Kind::Text("Hello".to_owned())),
+        ..Default::default()
+    };
+    let message = pb::Message {
+        role: Role::User.into(),
+        parts: vec![part],
+        ..Default::default()
+    };
+    let no_slots = BTreeMap::new();
+
+    choice.model.encode(&Prompt {
+        target: &choice.model.target,
+        system: "",
+        messages: &[message],
+        tools: &[],
+        builtins: &[],
+        thinking: Thinking {
+            level,
+            summaries: None,
+        },
+        format: profile.outputs.media_format(&no_slots),
+        max_output_tokens: choice.spec.max_output_tokens.map(i32::cast_unsigned),
+        temperature: choice.spec.temperature,
+        continuation: None,
+        store: false,
+        previous_interaction_id: None,
+    })?;
+    Ok(())
 }

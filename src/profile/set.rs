@@ -1,48 +1,46 @@
-//! Profiles and schemas whose references to each other all hold.
+//! Profiles and schemas that were compiled together.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::{Profile, check_id};
-use crate::failure::suggest::not_among;
+use super::checks::check_id;
+use super::compactors::{self, Sources};
+use super::compiled::Profile;
+use super::schemas::{NamedSchema, Schemas};
 use crate::failure::{Failure, Faults};
 use crate::proto::{self as pb, ErrorReason};
 use crate::provider::ProviderRegistry;
 use crate::schema::Schema;
 
+/// Profiles and schemas by id, whose references to each other were checked.
 #[derive(Clone, Debug, Default)]
 pub struct ProfileSet {
     pub profiles: BTreeMap<String, Arc<Profile>>,
-    pub schemas: BTreeMap<String, Arc<NamedSchema>>,
+    pub schemas: Schemas,
 }
 
-#[derive(Debug)]
-pub struct NamedSchema {
-    pub source: pb::Schema,
-    pub schema: Arc<Schema>,
+/// A profile or a schema to compile.
+pub(super) struct Entry<'a, T> {
+    /// The path under which its faults are reported.
+    pub path: String,
+    pub source: &'a T,
 }
-
-/// Something to compile, and the path under which its faults are reported.
-pub(super) type Entry<'a, T> = (String, &'a T);
 
 impl ProfileSet {
     pub fn profile(&self, id: &str) -> Result<&Arc<Profile>, Failure> {
-        // No other id is offered, as the caller may not be allowed to know of it.
-        self.profiles.get(id).ok_or_else(|| match id {
-            "" => Failure::at(
-                ErrorReason::InvalidRequest,
-                "profile",
-                "a profile's id is required",
-            ),
-            _ => Failure::at(
-                ErrorReason::NotFound,
-                "profile",
-                "there is no profile with this id",
-            ),
-        })
+        if let Some(profile) = self.profiles.get(id) {
+            return Ok(profile);
+        }
+        if id.is_empty() {
+            let message = "a profile's id is required";
+            return Err(Failure::at(ErrorReason::InvalidRequest, "profile", message));
+        }
+        // No other id is suggested, because the caller may not be allowed to know of it.
+        let message = "there is no profile with this id";
+        Err(Failure::at(ErrorReason::NotFound, "profile", message))
     }
 
-    /// This set with more in it. Whatever adds to `faults` is left out.
+    /// Returns this set with more in it. An entry that adds to `faults` is left out.
     pub(super) fn extended(
         &self,
         schemas: &[Entry<'_, pb::Schema>],
@@ -51,144 +49,70 @@ impl ProfileSet {
         faults: &mut Faults,
     ) -> Self {
         let mut set = self.clone();
-        let mut ids: BTreeSet<&String> = self.schemas.keys().collect();
-        for (at, source) in schemas {
-            let id = faults.check(
-                format_args!("{at}.id"),
-                check_id(&source.id).and(claim(&mut ids, &source.id)),
-            );
-            let schema = faults.check(
-                format_args!("{at}.schema_json"),
-                Schema::compile(&source.schema_json),
-            );
-            if let (Some(()), Some(schema)) = (id, schema) {
-                let named = NamedSchema {
-                    source: (*source).clone(),
-                    schema: Arc::new(schema),
-                };
-                set.schemas.insert(source.id.clone(), Arc::new(named));
+
+        let mut schema_ids: BTreeSet<&String> = self.schemas.keys().collect();
+        for entry in schemas {
+            if let Some(schema) = compile_schema(entry, &mut schema_ids, faults) {
+                set.schemas
+                    .insert(entry.source.id.clone(), Arc::new(schema));
             }
         }
 
-        let existing = self
-            .profiles
-            .iter()
-            .map(|(id, profile)| (id, &profile.source));
-        let sources = profiles
-            .iter()
-            .map(|(_, source)| (&source.id, *source))
-            .chain(existing)
-            .collect();
-        let mut ids: BTreeSet<&String> = self.profiles.keys().collect();
-        for (at, source) in profiles {
+        let sources = self.sources_with(profiles);
+        let mut profile_ids: BTreeSet<&String> = self.profiles.keys().collect();
+        for Entry { path, source } in profiles {
             let faults_before = faults.count();
-            faults.check(format_args!("{at}.id"), claim(&mut ids, &source.id));
-            check_compactors(source, at, &sources, faults);
-            let profile = Profile::compile(source, at, &set.schemas, providers, faults);
-            if let Some(profile) = profile.filter(|_| faults.count() == faults_before) {
+            let claimed = claim_id(&source.id, &mut profile_ids);
+            faults.check(format_args!("{path}.id"), claimed);
+            compactors::check(source, path, &sources, faults);
+
+            let profile = Profile::compile(source, path, &set.schemas, providers, faults);
+            if let Some(profile) = profile
+                && faults.count() == faults_before
+            {
                 set.profiles.insert(source.id.clone(), Arc::new(profile));
             }
         }
         set
     }
-}
 
-/// Each model's id, and the id of the profile that compacts for it.
-pub(super) fn compactors(profile: &pb::Profile) -> impl Iterator<Item = (&String, &String)> {
-    let specs = profile.model.iter().flat_map(|policy| &policy.config);
-    specs.filter_map(|(model, spec)| Some((model, &spec.compaction.as_ref()?.profile)))
-}
-
-fn claim<'a>(ids: &mut BTreeSet<&'a String>, id: &'a String) -> Result<(), String> {
-    if ids.insert(id) {
-        Ok(())
-    } else {
-        Err("this id is already taken".to_owned())
-    }
-}
-
-fn check_compactors(
-    source: &pb::Profile,
-    at: &str,
-    all: &BTreeMap<&String, &pb::Profile>,
-    faults: &mut Faults,
-) {
-    for (model, id) in compactors(source) {
-        let fault = match all.get(id) {
-            None if id.is_empty() => "name the profile that writes the summary".to_owned(),
-            None => not_among(id, "a profile", all.keys().copied()),
-            Some(_) if leads_to(id, &source.id, all) => {
-                format!("{id:?} is itself compacted by this profile")
-            }
-            Some(compactor) if !can_summarize(compactor) => {
-                format!(
-                    "{id:?} must take text and answer in text or JSON, with no hook of the host"
-                )
-            }
-            Some(compactor) if needs_slot(compactor) => {
-                format!("{id:?} picks its schema by a slot, so it needs a `fallback`")
-            }
-            Some(compactor) if uses_callers_keys(compactor) != uses_callers_keys(source) => {
-                format!(
-                    "{id:?} must have the same `caller_credentials`, so that one account pays for the whole turn"
-                )
-            }
-            Some(_) => continue,
-        };
-        faults.add(
-            format!("{at}.model.config.{model}.compaction.profile"),
-            fault,
-        );
-    }
-}
-
-fn leads_to(from: &String, to: &String, all: &BTreeMap<&String, &pb::Profile>) -> bool {
-    let (mut seen, mut next) = (BTreeSet::new(), vec![from]);
-    while let Some(id) = next.pop() {
-        if seen.insert(id) {
-            next.extend(
-                all.get(id)
-                    .into_iter()
-                    .flat_map(|profile| compactors(profile))
-                    .map(|(_, id)| id),
-            );
+    /// Gathers this set's profiles and `new` ones. Where both have an id, this set's wins.
+    fn sources_with<'a>(&'a self, new: &[Entry<'a, pb::Profile>]) -> Sources<'a> {
+        let mut sources = Sources::new();
+        for entry in new {
+            sources.insert(&entry.source.id, entry.source);
         }
+        for (id, profile) in &self.profiles {
+            sources.insert(id, &profile.source);
+        }
+        sources
     }
-    seen.contains(to)
 }
 
-fn uses_callers_keys(profile: &pb::Profile) -> bool {
-    profile
-        .model
-        .as_ref()
-        .is_some_and(|policy| policy.caller_credentials)
+fn compile_schema<'a>(
+    entry: &Entry<'a, pb::Schema>,
+    taken_ids: &mut BTreeSet<&'a String>,
+    faults: &mut Faults,
+) -> Option<NamedSchema> {
+    let Entry { path, source } = entry;
+    let claimed = claim_id(&source.id, taken_ids);
+    let id = faults.check(format_args!("{path}.id"), check_id(&source.id).and(claimed));
+    let schema = Schema::compile(&source.schema_json);
+    let schema = faults.check(format_args!("{path}.schema_json"), schema);
+
+    let (Some(()), Some(schema)) = (id, schema) else {
+        return None;
+    };
+    Some(NamedSchema {
+        source: pb::Schema::clone(source),
+        schema: Arc::new(schema),
+    })
 }
 
-fn needs_slot(profile: &pb::Profile) -> bool {
-    let mut structured = profile
-        .outputs
-        .iter()
-        .flat_map(|outputs| &outputs.structured);
-    structured.any(|it| !it.by.is_empty() && it.fallback.is_empty())
-}
-
-fn can_summarize(profile: &pb::Profile) -> bool {
-    let takes_text = profile
-        .inputs
-        .as_ref()
-        .is_none_or(|inputs| inputs.text != Some(false));
-    let host_judges = profile
-        .guardrails
-        .iter()
-        .flat_map(|rails| &rails.egress)
-        .any(|egress| egress.host);
-    let answers_alone = profile.outputs.as_ref().is_none_or(|outputs| {
-        let host_validates = outputs
-            .validation
-            .iter()
-            .flat_map(|it| it.fields.values())
-            .any(|field| field.host);
-        outputs.image.is_none() && outputs.speech.is_none() && !host_validates
-    });
-    takes_text && answers_alone && !host_judges
+fn claim_id<'a>(id: &'a String, taken: &mut BTreeSet<&'a String>) -> Result<(), String> {
+    let is_new = taken.insert(id);
+    if !is_new {
+        return Err("this id is already taken".to_owned());
+    }
+    Ok(())
 }
