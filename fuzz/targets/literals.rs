@@ -9,11 +9,11 @@ mod javascript;
 #[path = "../../catalog/builder/src/sync/python.rs"]
 mod python;
 
-type Outcome<T> = Result<T, Box<dyn std::error::Error>>;
+type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 libfuzzer_sys::fuzz_target!(|source: &str| {
-    if let Ok(value) = javascript::literal(source, &mut Vec::new()) {
+    if let Ok(value) = javascript::parse_literal(source, &mut Vec::new()) {
         assert!(value.get("headers").is_none());
     }
-    python::assigned(source, "providers", &mut Vec::new()).ok();
+    python::parse_assignment(source, "providers", &mut Vec::new()).ok();
 });

@@ -2,41 +2,33 @@
 
 use std::process::Command;
 
+use turnpike::json;
 use turnpike::proto::CatalogProvider;
 
-use crate::Outcome;
+use crate::Result;
 
-pub fn sweep(rows: &str) -> Outcome {
+/// Fails with a list of the dead citations. `rows` has one provider's JSON on each line.
+pub fn check(rows: &str) -> Result {
     let mut dead = Vec::new();
     for row in rows.lines() {
-        let provider: CatalogProvider = turnpike::json::from_str(row)?;
+        let provider: CatalogProvider = json::from_str(row)?;
         if provider.citation.starts_with("http") && !answers(&provider.citation)? {
             dead.push(format!("{}: {}", provider.id, provider.citation));
         }
     }
-    if dead.is_empty() {
-        Ok(())
-    } else {
-        Err(format!("these do not answer:\n{}", dead.join("\n")).into())
+
+    if !dead.is_empty() {
+        return Err(format!("these do not answer:\n{}", dead.join("\n")).into());
     }
+    Ok(())
 }
 
-fn answers(url: &str) -> Outcome<bool> {
-    let options = [
-        "--silent",
-        "--fail",
-        "--location",
-        "--globoff",
-        "--retry",
-        "1",
-        "--max-time",
-        "20",
-        "--url",
-        url,
-    ];
-    Ok(Command::new("curl")
-        .args(options)
-        .output()?
-        .status
-        .success())
+fn answers(url: &str) -> Result<bool> {
+    let output = Command::new("curl")
+        .args(["--silent", "--fail", "--location", "--globoff"])
+        .args(["--retry", "1"])
+        .args(["--max-time", "20"])
+        .args(["--url", url])
+        .output()?;
+    Ok(output.status.success())
 }

@@ -3,11 +3,14 @@
 mod build;
 mod citations;
 mod fact;
+mod files;
 mod pin;
+mod secrets;
 mod sync;
 #[cfg(test)]
 mod tests;
 
+use std::error::Error;
 use std::fs;
 use std::io::{Write, stderr};
 use std::path::{Path, PathBuf};
@@ -15,7 +18,10 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
-type Outcome<T = ()> = Result<T, Box<dyn std::error::Error>>;
+use build::Inputs;
+
+/// Every error ends the run and is only printed, so none needs a type of its own.
+type Result<T = (), E = Box<dyn Error>> = std::result::Result<T, E>;
 
 #[derive(Parser)]
 enum Command {
@@ -24,43 +30,41 @@ enum Command {
         /// Where archives are kept. One that is there already is not downloaded again
         folder: PathBuf,
     },
-    /// Write `data/`, NOTICE and the census from the facts, the allowlist and the overlay. Needs no network
+    /// Write `data/`, NOTICE and the census from the facts, the allowlist and the overlay. Needs no
+    /// network
     Build,
     /// List the citations that no longer answer. Needs curl and the network
     Citations,
 }
 
 fn main() -> ExitCode {
-    let Err(error) = run(Command::parse(), root()) else {
-        return ExitCode::SUCCESS;
-    };
-    writeln!(stderr(), "error: {error}").ok();
-    ExitCode::FAILURE
-}
-
-fn run(command: Command, root: &Path) -> Outcome {
-    let files = match command {
-        Command::Sync { folder } => sync::run(&pin::read(root)?, &folder)?,
-        Command::Build => build::run(&build::Inputs::read(root)?)?,
-        Command::Citations => {
-            return citations::sweep(&fs::read_to_string(root.join("data/providers.jsonl"))?);
+    match run(Command::parse(), catalog_dir()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            _ = writeln!(stderr(), "error: {error}");
+            ExitCode::FAILURE
         }
-    };
-    Ok(files
-        .into_iter()
-        .try_for_each(|(path, text)| fs::write(root.join(path), text))?)
+    }
 }
 
-/// The catalog's folder.
-fn root() -> &'static Path {
+fn run(command: Command, catalog_dir: &Path) -> Result {
+    match command {
+        Command::Sync { folder } => {
+            let pins = pin::read_all(catalog_dir)?;
+            files::write_all(&sync::run(&pins, &folder)?, catalog_dir)
+        }
+        Command::Build => {
+            let inputs = Inputs::read(catalog_dir)?;
+            files::write_all(&build::run(&inputs)?, catalog_dir)
+        }
+        Command::Citations => {
+            let providers = fs::read_to_string(catalog_dir.join("data/providers.jsonl"))?;
+            citations::check(&providers)
+        }
+    }
+}
+
+/// Returns the repository's `catalog` folder.
+fn catalog_dir() -> &'static Path {
     Path::new(concat!(env!("CARGO_MANIFEST_DIR"), "/.."))
-}
-
-fn read_yaml<T: serde::de::DeserializeOwned>(path: &Path) -> Outcome<T> {
-    Ok(serde_saphyr::from_str(&fs::read_to_string(path)?)
-        .map_err(|error| format!("{}: {error}", path.display()))?)
-}
-
-fn sha256(bytes: &[u8]) -> String {
-    hex::encode(ring::digest::digest(&ring::digest::SHA256, bytes))
 }

@@ -1,220 +1,268 @@
-//! Maps the models of the admitted providers.
+//! Makes the rows of the admitted providers' models, and picks each provider's default.
 
 use std::collections::BTreeMap;
 
 use turnpike::proto::{
-    self as pb, Confidence, Dialect, Modality, ModelScope, ModelStatus, SchemaSupport,
-    ThinkingLevel, ThinkingStyle,
+    self as pb, Dialect, Modality, ModelScope, ModelStatus, SchemaSupport, ThinkingLevel,
+    ThinkingStyle,
 };
 
-use super::allowlist::{dialect, root};
-use super::providers::compatible_quirks;
-use super::{Draft, Inputs, said};
-use crate::Outcome;
+use super::allowlist::Admission;
+use super::draft::Draft;
+use super::inputs::Inputs;
+use super::ledger::Exclusion;
+use super::{dialects, provenance, urls};
+use crate::Result;
 use crate::fact::Model;
 
-type Refusal = (&'static str, String);
+/// The levels that a model offers when its thinking is set by a budget of tokens.
+const BUDGET_LEVELS: [ThinkingLevel; 5] = [
+    ThinkingLevel::Minimal,
+    ThinkingLevel::Low,
+    ThinkingLevel::Medium,
+    ThinkingLevel::High,
+    ThinkingLevel::Xhigh,
+];
 
-pub(super) fn add(draft: &mut Draft, inputs: &Inputs, source: &str) -> Outcome {
-    let mut newest: BTreeMap<&str, &Model> = BTreeMap::new();
+pub fn add(draft: &mut Draft, inputs: &Inputs, source: &str) -> Result {
+    // A provider's default is the newest of its models that can be one.
+    let mut defaults: BTreeMap<&str, &Model> = BTreeMap::new();
     for fact in inputs.models(source) {
-        let admitted = inputs
-            .allowlist
-            .admitted
-            .get(source)
-            .and_then(|admitted| admitted.get(&fact.provider));
-        let mapped = match admitted.zip(draft.providers.get(&fact.provider)) {
-            None => Err((
-                "provider-left-out",
-                "this source's row for its provider does not ship".to_owned(),
-            )),
-            Some(_) if fact.id.is_empty() || draft.models.contains_key(&fact.key()) => {
-                Err(("duplicate-id", "the source lists it twice".to_owned()))
+        let row = match admit(fact, draft, inputs, source) {
+            Ok(row) => row,
+            Err(exclusion) => {
+                draft.ledger.reject(source, &fact.key(), &exclusion);
+                continue;
             }
-            Some((admitted, provider)) => map(fact, provider, admitted.controls_thinking, source),
         };
-        match mapped {
-            Ok(row) => {
-                let is_current = row.status() == ModelStatus::Candidate
-                    && row.tool_calling()
-                    && row.output_modalities == [Modality::Text as i32];
-                if is_current
-                    && newest
-                        .get(fact.provider.as_str())
-                        .is_none_or(|other| other.released < fact.released)
-                {
-                    newest.insert(&fact.provider, fact);
-                }
-                draft.models.insert(row.key.clone(), row);
-                draft.accept(source);
-            }
-            Err((class, reason)) => draft.reject(source, &fact.key(), class, &reason),
+
+        let is_newest = defaults
+            .get(fact.provider.as_str())
+            .is_none_or(|default| default.released_on < fact.released_on);
+        if is_newest && can_be_default(&row) {
+            defaults.insert(&fact.provider, fact);
         }
+        draft.models.insert(row.key.clone(), row);
+        draft.ledger.accept(source);
     }
-    for (id, model) in newest {
-        draft
+
+    for (id, model) in defaults {
+        let provider = draft
             .providers
             .get_mut(id)
-            .ok_or("a model has no provider")?
-            .default_model
-            .clone_from(&model.id);
+            .ok_or("a model has no provider")?;
+        provider.default_model = model.id.clone();
     }
     Ok(())
 }
 
-fn map(
+fn can_be_default(row: &pb::CatalogModel) -> bool {
+    row.status() == ModelStatus::Candidate
+        && row.tool_calling()
+        && row.output_modalities == [i32::from(Modality::Text)]
+}
+
+/// Makes a model's row, or says why it does not ship.
+fn admit(
+    fact: &Model,
+    draft: &Draft,
+    inputs: &Inputs,
+    source: &str,
+) -> Result<pb::CatalogModel, Exclusion> {
+    let admission = inputs.allowlist.admission(source, &fact.provider);
+    let provider = draft.providers.get(&fact.provider);
+    let (Some(admission), Some(provider)) = (admission, provider) else {
+        let reason = "this source's row for its provider does not ship";
+        return Err(Exclusion::new("provider-left-out", reason));
+    };
+    if fact.id.is_empty() || draft.models.contains_key(&fact.key()) {
+        return Err(Exclusion::listed_twice());
+    }
+    to_row(fact, provider, admission, source)
+}
+
+fn to_row(
     fact: &Model,
     provider: &pb::CatalogProvider,
-    controls_thinking: bool,
+    admission: &Admission,
     source: &str,
-) -> Result<pb::CatalogModel, Refusal> {
-    let scope = match (fact.kind.as_str(), fact.output.join(" ").as_str()) {
-        ("image", _) | ("", "image") => ModelScope::Image,
-        ("speech", _) | ("", "audio") => ModelScope::Speech,
-        ("", output) if output.is_empty() || output.contains("text") => ModelScope::Chat,
-        ("", kind) | (kind, _) => {
-            return Err((
-                "out-of-scope",
-                format!("it is for {kind}, not for chat, images or speech"),
-            ));
-        }
+) -> Result<pb::CatalogModel, Exclusion> {
+    let scope = scope(fact)?;
+    let dialect = dialect(fact, provider)?;
+    let base_url = own_base_url(fact, provider, dialect)?;
+    let thinking = Thinking::of(fact, dialect, admission);
+    // A row does not repeat its provider's dialect.
+    let own_dialect = if dialect == provider.dialect() {
+        Dialect::Unspecified
+    } else {
+        dialect
     };
-    let (own_dialect, base_url) = endpoint(fact, provider)?;
-    let spoken = own_dialect.unwrap_or(provider.dialect());
-    let (thinking_levels, style) =
-        thinking(fact, spoken != Dialect::OpenaiChat || controls_thinking);
-    let quirks = pb::Quirks {
-        unsupported_parameters: (fact.temperature == Some(false))
-            .then(|| "temperature".to_owned())
-            .into_iter()
-            .collect(),
-        thinking_style: style.into(),
-        schema_support: if fact.structured == Some(true) {
-            SchemaSupport::Unspecified
-        } else {
-            SchemaSupport::Prompt
-        }
-        .into(),
-        echo_reasoning_content: (fact.echo_reasoning && spoken == Dialect::OpenaiChat)
-            .then_some(true),
-        ..own_dialect
-            .filter(|_| !provider.base_url.is_empty())
-            .and_then(compatible_quirks)
-            .unwrap_or_default()
-    };
-    let unstated = [
-        ("tool_calling", fact.tools.is_none()),
-        ("input_modalities", fact.input.is_empty()),
-        ("output_modalities", fact.output.is_empty()),
-    ];
-    let unstated: Vec<_> = unstated
-        .into_iter()
-        .filter_map(|(field, is_unstated)| is_unstated.then_some(field))
-        .collect();
-    let defaults =
-        (!unstated.is_empty()).then(|| said("overlay", &unstated, "", Confidence::Unknown));
+
     Ok(pb::CatalogModel {
         key: fact.key(),
         wire_id: fact.id.clone(),
         display_name: fact.name.clone(),
-        canonical_id: fact.canonical.clone(),
+        canonical_id: fact.canonical_id.clone(),
         scope: scope.into(),
-        status: match fact.status.as_str() {
-            "deprecated" => ModelStatus::Deprecated,
-            "alpha" | "beta" => ModelStatus::Experimental,
-            _ => ModelStatus::Candidate,
-        }
-        .into(),
-        dialect: own_dialect.unwrap_or_default().into(),
+        status: status(fact).into(),
+        dialect: own_dialect.into(),
         base_url,
-        context_window: fact.context,
-        max_input_tokens: fact.max_input,
-        max_output_tokens: fact.max_output,
-        input_modalities: modalities(&fact.input),
-        output_modalities: modalities(&fact.output),
-        tool_calling: fact.tools,
+        context_window: fact.context_window,
+        max_input_tokens: fact.max_input_tokens,
+        max_output_tokens: fact.max_output_tokens,
+        input_modalities: modalities(&fact.input_modalities),
+        output_modalities: modalities(&fact.output_modalities),
+        tool_calling: fact.tool_calling,
         reasoning: fact.reasoning,
-        thinking_levels,
-        quirks: Some(quirks).filter(|quirks| *quirks != pb::Quirks::default()),
-        provenance: [said(source, &[], "", Confidence::Declared)]
-            .into_iter()
-            .chain(defaults)
-            .collect(),
+        thinking_levels: thinking.levels.into_iter().map(i32::from).collect(),
+        quirks: quirks(fact, provider, dialect, thinking.style),
+        provenance: row_provenance(fact, source),
         ..Default::default()
     })
 }
 
-/// Its dialect and its root, where they are not its provider's.
-fn endpoint(
-    fact: &Model,
-    provider: &pb::CatalogProvider,
-) -> Result<(Option<Dialect>, String), Refusal> {
-    let unknown = || {
-        (
-            "unrepresentable-protocol",
-            format!("it speaks {}, which is none of the dialects", fact.format),
-        )
+/// Takes the scope from the model's kind, or from what it makes if the source gives no kind.
+fn scope(fact: &Model) -> Result<ModelScope, Exclusion> {
+    let outputs = fact.output_modalities.join(" ");
+    let other_use = match fact.kind.as_str() {
+        "image" => return Ok(ModelScope::Image),
+        "speech" => return Ok(ModelScope::Speech),
+        "" if outputs == "image" => return Ok(ModelScope::Image),
+        "" if outputs == "audio" => return Ok(ModelScope::Speech),
+        "" if outputs.is_empty() || outputs.contains("text") => return Ok(ModelScope::Chat),
+        "" => &outputs,
+        kind => kind,
     };
-    let spoken = if fact.format.is_empty() {
-        provider.dialect()
-    } else {
-        dialect(&fact.format).ok_or_else(unknown)?
-    };
-    let own_dialect = Some(spoken).filter(|spoken| *spoken != provider.dialect());
-    if fact.url.is_empty() {
-        return Ok((own_dialect, String::new()));
-    }
-    let provider_host = root(&provider.base_url, spoken).map(|(_, host)| host);
-    let (url, _) = root(&fact.url, spoken)
-        .filter(|(_, host)| Some(host) == provider_host.as_ref())
-        .ok_or((
-            "foreign-root",
-            "its root is not on its provider's host, and a key goes to one host only".to_owned(),
-        ))?;
-    Ok((
-        own_dialect,
-        if url == provider.base_url {
-            String::new()
-        } else {
-            url
-        },
-    ))
+    let reason = format!("it is for {other_use}, not for chat, images or speech");
+    Err(Exclusion::new("out-of-scope", reason))
 }
 
-/// Plain chat APIs have named efforts at most. `is_controllable` says that this one has more.
-fn thinking(fact: &Model, is_controllable: bool) -> (Vec<i32>, ThinkingStyle) {
-    let level = |name: &String| {
-        ThinkingLevel::from_str_name(&format!("THINKING_LEVEL_{}", name.to_uppercase()))
-    };
-    let (mut levels, mut style): (Vec<_>, _) = (
-        fact.efforts.iter().filter_map(level).collect(),
-        ThinkingStyle::Unspecified,
-    );
-    if is_controllable && levels.is_empty() && fact.budget {
-        levels = vec![
-            ThinkingLevel::Minimal,
-            ThinkingLevel::Low,
-            ThinkingLevel::Medium,
-            ThinkingLevel::High,
-            ThinkingLevel::Xhigh,
-        ];
-        style = ThinkingStyle::Budget;
+fn status(fact: &Model) -> ModelStatus {
+    match fact.status.as_str() {
+        "deprecated" => ModelStatus::Deprecated,
+        "alpha" | "beta" => ModelStatus::Experimental,
+        _ => ModelStatus::Candidate,
     }
-    if is_controllable && fact.toggle {
-        levels.extend(levels.is_empty().then_some(ThinkingLevel::High));
-        levels.push(ThinkingLevel::None);
+}
+
+fn dialect(fact: &Model, provider: &pb::CatalogProvider) -> Result<Dialect, Exclusion> {
+    if fact.format.is_empty() {
+        return Ok(provider.dialect());
     }
-    levels.sort();
-    levels.dedup();
-    (levels.into_iter().map(Into::into).collect(), style)
+    dialects::from_format(&fact.format).ok_or_else(|| {
+        let reason = format!("it speaks {}, which is none of the dialects", fact.format);
+        Exclusion::new("unrepresentable-protocol", reason)
+    })
+}
+
+/// Returns the model's base URL, or nothing if that is its provider's.
+fn own_base_url(
+    fact: &Model,
+    provider: &pb::CatalogProvider,
+    dialect: Dialect,
+) -> Result<String, Exclusion> {
+    if fact.url.is_empty() {
+        return Ok(String::new());
+    }
+
+    let host = urls::callable_host(&fact.url);
+    if host.is_none() || host != urls::callable_host(&provider.base_url) {
+        let reason = "its root is not on its provider's host, and a key goes to one host only";
+        return Err(Exclusion::new("foreign-root", reason));
+    }
+
+    let base_url = urls::base_url(&fact.url, dialect);
+    if base_url == provider.base_url {
+        return Ok(String::new());
+    }
+    Ok(base_url.to_owned())
+}
+
+fn quirks(
+    fact: &Model,
+    provider: &pb::CatalogProvider,
+    dialect: Dialect,
+    thinking_style: ThinkingStyle,
+) -> Option<pb::Quirks> {
+    let mut quirks = pb::Quirks::default();
+    if dialect != provider.dialect() && !provider.base_url.is_empty() {
+        quirks = dialects::compatibility_quirks(dialect).unwrap_or_default();
+    }
+
+    quirks.set_thinking_style(thinking_style);
+    if fact.takes_temperature == Some(false) {
+        quirks.unsupported_parameters.push("temperature".to_owned());
+    }
+    if fact.structured_output != Some(true) {
+        quirks.set_schema_support(SchemaSupport::Prompt);
+    }
+    if fact.echo_reasoning && dialect == Dialect::OpenaiChat {
+        quirks.echo_reasoning_content = Some(true);
+    }
+
+    if quirks == pb::Quirks::default() {
+        return None;
+    }
+    Some(quirks)
+}
+
+fn row_provenance(fact: &Model, source: &str) -> Vec<pb::Provenance> {
+    let mut unstated = Vec::new();
+    if fact.tool_calling.is_none() {
+        unstated.push("tool_calling");
+    }
+    if fact.input_modalities.is_empty() {
+        unstated.push("input_modalities");
+    }
+    if fact.output_modalities.is_empty() {
+        unstated.push("output_modalities");
+    }
+
+    let mut entries = vec![provenance::declared(source, &[])];
+    if !unstated.is_empty() {
+        entries.push(provenance::unknown(&unstated));
+    }
+    entries
 }
 
 fn modalities(names: &[String]) -> Vec<i32> {
-    let modality = |name: &String| {
-        Modality::from_str_name(&format!(
-            "MODALITY_{}",
-            name.replace("pdf", "document").to_uppercase()
-        ))
+    let parse = |name: &String| {
+        let name = name.replace("pdf", "document").to_uppercase();
+        Modality::from_str_name(&format!("MODALITY_{name}"))
     };
-    names.iter().filter_map(modality).map(Into::into).collect()
+    names.iter().filter_map(parse).map(i32::from).collect()
+}
+
+/// The thinking levels that a model takes, and how one is asked for.
+struct Thinking {
+    levels: Vec<ThinkingLevel>,
+    style: ThinkingStyle,
+}
+
+impl Thinking {
+    fn of(fact: &Model, dialect: Dialect, admission: &Admission) -> Self {
+        let parse = |effort: &String| {
+            ThinkingLevel::from_str_name(&format!("THINKING_LEVEL_{}", effort.to_uppercase()))
+        };
+        let mut levels: Vec<_> = fact.efforts.iter().filter_map(parse).collect();
+        let mut style = ThinkingStyle::Unspecified;
+
+        // A plain chat API takes named efforts at most, unless the allowlist says otherwise.
+        let has_controls = dialect != Dialect::OpenaiChat || admission.controls_thinking;
+        if has_controls && fact.takes_thinking_budget && levels.is_empty() {
+            levels = BUDGET_LEVELS.to_vec();
+            style = ThinkingStyle::Budget;
+        }
+        if has_controls && fact.has_thinking_switch {
+            // A model with only a switch needs one level that means "on".
+            if levels.is_empty() {
+                levels.push(ThinkingLevel::High);
+            }
+            levels.push(ThinkingLevel::None);
+        }
+
+        levels.sort();
+        levels.dedup();
+        Self { levels, style }
+    }
 }

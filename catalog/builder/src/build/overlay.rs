@@ -2,119 +2,141 @@
 
 use prost::Message;
 use turnpike::internal::parse_yaml;
-use turnpike::proto::{self as pb, AdmissionTier, Confidence, Dialect, ModelStatus, RiskClass};
+use turnpike::proto::{self as pb, AdmissionTier, Dialect, ModelStatus, RiskClass};
 use wildmatch::WildMatch;
 
-use super::allowlist::{Correction, dialect};
+use super::allowlist::Correction;
+use super::dialects;
+use super::draft::{Draft, Providers, provider_of};
+use super::inputs::Inputs;
+use super::provenance::{self, OVERLAY};
 use super::providers::UNREAD_TERMS;
-use super::{Draft, Inputs, said};
-use crate::Outcome;
+use crate::Result;
 
-const SOURCE: &str = "overlay";
+const REPLACED: &str = "the overlay's row replaces the upstream row whole";
 
-pub(super) fn apply(draft: &mut Draft, inputs: &Inputs) -> Outcome {
-    let ours = || vec![said(SOURCE, &[], "", Confidence::Inferred)];
-    for mut provider in inputs.overlay.providers.iter().cloned() {
-        provider.provenance.extend(ours());
-        provider.set_risk(provider.risk().max(RiskClass::ReviewRequired));
-        provider.risk_reasons.push(
-            if provider.admission_tier() == AdmissionTier::Local {
-                "its port is the program's default, and was not probed"
-            } else {
-                UNREAD_TERMS
-            }
-            .to_owned(),
-        );
-        if let Some(replaced) = draft.providers.insert(provider.id.clone(), provider) {
-            draft.note(
-                SOURCE,
-                &replaced.id,
-                "replaced",
-                "the overlay's row replaces the upstream row whole",
-            );
-        }
+pub fn apply(draft: &mut Draft, inputs: &Inputs) -> Result {
+    for provider in &inputs.overlay.providers {
+        add_provider(draft, provider.clone());
     }
     for model in &inputs.overlay.models {
-        if draft
-            .models
-            .insert(
-                model.key.clone(),
-                pb::CatalogModel {
-                    provenance: ours(),
-                    ..model.clone()
-                },
-            )
-            .is_some()
-        {
-            draft.note(
-                SOURCE,
-                &model.key,
-                "replaced",
-                "the overlay's row replaces the upstream row whole",
-            );
-        }
+        add_model(draft, model.clone());
     }
     for correction in &inputs.allowlist.corrections {
-        let patch = parse_yaml::<pb::CatalogModel>(&serde_json::to_string(&correction.set)?)?
-            .encode_to_vec();
-        let fields: Vec<_> = correction.set.keys().map(String::as_str).collect();
-        for glob in &correction.keys {
-            let pattern = WildMatch::new(glob);
-            let matching = draft
-                .models
-                .values()
-                .filter(|it| pattern.matches(&it.key) && is_within(correction, it, draft));
-            let keys: Vec<_> = matching.map(|model| model.key.clone()).collect();
-            if keys.is_empty() {
-                return Err(format!("the correction of {glob} matches no model").into());
-            }
-            keys.iter()
-                .for_each(|key| draft.note(SOURCE, key, "normalization", &correction.reason));
-            for model in draft
-                .models
-                .values_mut()
-                .filter(|model| keys.contains(&model.key))
-            {
-                model.merge(patch.as_slice())?;
-                model.thinking_levels.sort_unstable();
-                model.thinking_levels.dedup();
-                let provenance = said(SOURCE, &fields, "", Confidence::Inferred);
-                model
-                    .provenance
-                    .extend(Some(provenance).filter(|entry| !model.provenance.contains(entry)));
-            }
-        }
+        apply_correction(draft, correction)?;
     }
-    let is_current = |key: String| {
-        draft
-            .models
-            .get(&key)
-            .is_some_and(|model| model.status() != ModelStatus::Deprecated)
+    check_default_models(draft)
+}
+
+fn add_provider(draft: &mut Draft, mut provider: pb::CatalogProvider) {
+    let risk_reason = if provider.admission_tier() == AdmissionTier::Local {
+        "its port is the program's default, and was not probed"
+    } else {
+        UNREAD_TERMS
     };
-    match draft.providers.values().find(|it| {
-        !it.default_model.is_empty() && !is_current(format!("{}/{}", it.id, it.default_model))
-    }) {
-        Some(provider) => {
-            Err(format!("the default model of {} is not a current one", provider.id).into())
-        }
-        None => Ok(()),
+    provider.risk_reasons.push(risk_reason.to_owned());
+    provider.set_risk(provider.risk().max(RiskClass::ReviewRequired));
+    provider.provenance.push(provenance::inferred(&[]));
+
+    if let Some(replaced) = draft.providers.insert(provider.id.clone(), provider) {
+        draft
+            .ledger
+            .note(OVERLAY, &replaced.id, "replaced", REPLACED);
     }
 }
 
-fn is_within(correction: &Correction, model: &pb::CatalogModel, draft: &Draft) -> bool {
-    let provider = model
-        .key
-        .split_once('/')
-        .and_then(|(id, _)| draft.providers.get(id));
-    let own = Some(model.dialect()).filter(|own| *own != Dialect::Unspecified);
-    let spoken = own.or(provider.map(pb::CatalogProvider::dialect));
-    (correction.dialects.is_empty()
-        || correction
-            .dialects
-            .iter()
-            .any(|name| dialect(name) == spoken))
-        && correction
-            .scope
-            .as_ref()
-            .is_none_or(|it| model.scope().as_str_name().ends_with(&it.to_uppercase()))
+fn add_model(draft: &mut Draft, mut model: pb::CatalogModel) {
+    model.provenance = vec![provenance::inferred(&[])];
+    if let Some(replaced) = draft.models.insert(model.key.clone(), model) {
+        draft
+            .ledger
+            .note(OVERLAY, &replaced.key, "replaced", REPLACED);
+    }
+}
+
+fn apply_correction(draft: &mut Draft, correction: &Correction) -> Result {
+    let patch = Patch::new(correction)?;
+    for glob in &correction.keys {
+        let pattern = WildMatch::new(glob);
+        let mut has_matched = false;
+        for (key, model) in &mut draft.models {
+            if pattern.matches(key)
+                && has_dialect(correction, model, &draft.providers)
+                && has_scope(correction, model)
+            {
+                has_matched = true;
+                patch.apply(model)?;
+                draft
+                    .ledger
+                    .note(OVERLAY, key, "normalization", &correction.reason);
+            }
+        }
+        if !has_matched {
+            return Err(format!("the correction of {glob} matches no model").into());
+        }
+    }
+    Ok(())
+}
+
+fn has_dialect(correction: &Correction, model: &pb::CatalogModel, providers: &Providers) -> bool {
+    if correction.dialects.is_empty() {
+        return true;
+    }
+    let dialect = match model.dialect() {
+        Dialect::Unspecified => provider_of(model, providers).map(pb::CatalogProvider::dialect),
+        own => Some(own),
+    };
+    let mut wanted = correction.dialects.iter();
+    wanted.any(|name| dialects::from_format(name) == dialect)
+}
+
+fn has_scope(correction: &Correction, model: &pb::CatalogModel) -> bool {
+    match &correction.scope {
+        Some(scope) => model.scope().as_str_name().ends_with(&scope.to_uppercase()),
+        None => true,
+    }
+}
+
+/// The fields that a correction sets. They are merged as protobuf merges: a single value is
+/// replaced, and a list is extended.
+struct Patch {
+    encoded: Vec<u8>,
+    provenance: pb::Provenance,
+}
+
+impl Patch {
+    fn new(correction: &Correction) -> Result<Self> {
+        // Turnpike's YAML reader takes JSON too, and knows enum values by their short names.
+        let model: pb::CatalogModel = parse_yaml(&serde_json::to_string(&correction.set)?)?;
+        let fields: Vec<_> = correction.set.keys().map(String::as_str).collect();
+        Ok(Self {
+            encoded: model.encode_to_vec(),
+            provenance: provenance::inferred(&fields),
+        })
+    }
+
+    fn apply(&self, model: &mut pb::CatalogModel) -> Result {
+        model.merge(self.encoded.as_slice())?;
+        model.thinking_levels.sort_unstable();
+        model.thinking_levels.dedup();
+        if !model.provenance.contains(&self.provenance) {
+            model.provenance.push(self.provenance.clone());
+        }
+        Ok(())
+    }
+}
+
+fn check_default_models(draft: &Draft) -> Result {
+    for (id, provider) in &draft.providers {
+        if provider.default_model.is_empty() {
+            continue;
+        }
+        let model = draft
+            .models
+            .get(&format!("{id}/{}", provider.default_model));
+        if model.is_none_or(|model| model.status() == ModelStatus::Deprecated) {
+            return Err(format!("the default model of {id} is not a current one").into());
+        }
+    }
+    Ok(())
 }

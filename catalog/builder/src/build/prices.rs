@@ -2,161 +2,189 @@
 
 use std::collections::BTreeMap;
 
-use turnpike::proto::{self as pb, Confidence, ModelScope, PriceBasis, ServiceClass};
+use jiff::civil::Date;
+use turnpike::proto::{self as pb, ModelScope, PriceBasis, ServiceClass};
 
-use super::{Draft, Inputs, entry, said};
-use crate::Outcome;
-use crate::fact::{Card, Model};
+use super::draft::{Draft, provider_of};
+use super::inputs::Inputs;
+use super::ledger::{Exclusion, Ledger};
+use super::provenance;
+use crate::Result;
+use crate::fact::{Card, Model, Tier};
 
-/// From the first choice to the last.
+/// The sources of prices, from the first choice to the last.
 const PRICE_SOURCES: [&str; 3] = ["genai-prices", "litellm", "models.dev"];
 
-pub(super) fn add(draft: &mut Draft, inputs: &Inputs) -> Outcome {
-    let offers = join(draft, inputs);
-    let read_on = inputs
-        .pins
-        .iter()
-        .map(|pin| pin.date.as_str())
-        .max()
-        .unwrap_or_default();
+/// What one source says of a shipped model.
+#[derive(Clone, Copy)]
+struct Listing<'a> {
+    source: &'static str,
+    fact: &'a Model,
+}
+
+/// A listing that has a price, with the rates by which sources are compared.
+struct Quote<'a> {
+    listing: Listing<'a>,
+    /// The standard rates on the day that the sources were read, as `input / output`.
+    rates: String,
+}
+
+pub fn add(draft: &mut Draft, inputs: &Inputs) -> Result {
+    let listings_by_key = collect_listings(draft, inputs);
+    let pin_dates = inputs.pins.iter().map(|pin| pin.date.as_str());
+    let read_on = pin_dates.max().unwrap_or_default();
+
     for (key, model) in &mut draft.models {
-        let offers = offers.get(key).map_or(&[][..], Vec::as_slice);
-        if let Some((source, fact)) = offers
-            .iter()
-            .find(|(_, fact)| fact.deprecated_on.parse::<jiff::civil::Date>().is_ok())
-        {
-            model.deprecation_date.clone_from(&fact.deprecated_on);
-            model.provenance.push(said(
-                source,
-                &["deprecation_date"],
-                "",
-                Confidence::Declared,
-            ));
-        }
-        let is_plan = key
-            .split_once('/')
-            .and_then(|(id, _)| draft.providers.get(id))
-            .is_some_and(|provider| provider.subscription);
-        // Images and speech are often priced by the piece, and then a price of zero for tokens is not a price.
-        let is_price = |card: &&Card| model.scope() == ModelScope::Chat || card.rates[1] != "0";
-        let current = |fact: &Model| {
-            fact.cards
-                .iter()
-                .filter(is_price)
-                .rfind(|card| card.class.is_empty() && card.from.as_str() <= read_on)
-                .map(|card| card.rates[..2].join(" / "))
-        };
-        let priced: Vec<_> = offers
-            .iter()
-            .filter_map(|(source, fact)| Some((*source, *fact, current(fact)?)))
-            .collect();
-        let Some(((source, fact, rates), others)) = priced.split_first().filter(|_| !is_plan)
-        else {
-            model.set_price_basis(if is_plan {
-                PriceBasis::Subscription
-            } else {
-                PriceBasis::Unknown
-            });
+        let listings = listings_by_key.get(key).map_or(&[][..], Vec::as_slice);
+        set_deprecation_date(model, listings);
+
+        let provider = provider_of(model, &draft.providers);
+        if provider.is_some_and(|provider| provider.subscription) {
+            model.set_price_basis(PriceBasis::Subscription);
             continue;
-        };
-        let mut basis = if others.is_empty() {
-            PriceBasis::SingleSource
-        } else {
-            PriceBasis::Corroborated
-        };
-        for (other, _, theirs) in others.iter().filter(|(_, _, theirs)| theirs != rates) {
-            draft.disagreements.push(entry(
-                other,
-                key,
-                "price",
-                &format!("{theirs}, against {rates} from {source}"),
-            ));
-            basis = PriceBasis::Disputed;
         }
-        model.set_price_basis(basis);
-        model.prices = fact.cards.iter().map(rate_card).collect::<Outcome<_>>()?;
-        let row = Some(fact.key())
-            .filter(|row| row != key)
-            .unwrap_or_default();
-        model
-            .provenance
-            .push(said(source, &["prices"], &row, Confidence::Declared));
+        let quotes: Vec<_> = listings
+            .iter()
+            .filter_map(|listing| quote(*listing, model.scope(), read_on))
+            .collect();
+        set_prices(model, &quotes, &mut draft.ledger)?;
     }
     Ok(())
 }
 
-/// On exact ids within a provider, so that no vendor's price is lent to a gateway.
-fn join<'a>(
+/// Finds each model's listings, by its key, in the order of [`PRICE_SOURCES`]. They are matched on
+/// exact ids within a provider, so that no vendor's price is lent to a gateway.
+fn collect_listings<'a>(
     draft: &mut Draft,
     inputs: &'a Inputs,
-) -> BTreeMap<String, Vec<(&'static str, &'a Model)>> {
-    let mut offers: BTreeMap<_, Vec<(&str, &Model)>> = BTreeMap::new();
+) -> BTreeMap<String, Vec<Listing<'a>>> {
+    let mut by_key: BTreeMap<String, Vec<Listing<'a>>> = BTreeMap::new();
     for source in PRICE_SOURCES {
-        let Some(joins) = inputs.allowlist.price_joins.get(source) else {
-            inputs
-                .models(source)
-                .for_each(|fact| offers.entry(fact.key()).or_default().push((source, fact)));
+        // A source with no joins is one that the models came from. Its ids are ours, and the ledger
+        // has counted its rows already.
+        let Some(provider_ids) = inputs.allowlist.price_joins.get(source) else {
+            for fact in inputs.models(source) {
+                let listings = by_key.entry(fact.key()).or_default();
+                listings.push(Listing { source, fact });
+            }
             continue;
         };
+
         for fact in inputs.models(source) {
-            let key = joins
-                .get(&fact.provider)
-                .map(|ours| format!("{ours}/{}", fact.id))
-                .filter(|key| draft.models.contains_key(key));
-            match key.map(|key| offers.entry(key).or_default()) {
-                None => draft.reject(
-                    source,
-                    &fact.key(),
-                    "price-without-model",
-                    "no shipped model has exactly this id at this provider",
-                ),
-                Some(known) if known.iter().any(|(other, _)| *other == source) => draft.reject(
-                    source,
-                    &fact.key(),
-                    "duplicate-id",
-                    "the source lists it twice",
-                ),
-                Some(known) => {
-                    known.push((source, fact));
-                    draft.accept(source);
-                }
+            let provider = provider_ids.get(&fact.provider);
+            let key = provider.map(|provider| format!("{provider}/{}", fact.id));
+            let Some(key) = key.filter(|key| draft.models.contains_key(key)) else {
+                let reason = "no shipped model has exactly this id at this provider";
+                let exclusion = Exclusion::new("price-without-model", reason);
+                draft.ledger.reject(source, &fact.key(), &exclusion);
+                continue;
+            };
+
+            let listings = by_key.entry(key).or_default();
+            if listings.iter().any(|listing| listing.source == source) {
+                draft
+                    .ledger
+                    .reject(source, &fact.key(), &Exclusion::listed_twice());
+            } else {
+                listings.push(Listing { source, fact });
+                draft.ledger.accept(source);
             }
         }
     }
-    offers
+    by_key
 }
 
-fn rate_card(card: &Card) -> Outcome<pb::RateCard> {
-    let tier = |(above_input_tokens, rates): (i32, [String; 5])| {
-        let [input, output, cache_read, cache_write, cache_write_long] = rates;
-        pb::PriceTier {
-            above_input_tokens,
-            input,
-            output,
-            cache_read,
-            cache_write,
-            cache_write_long,
+fn set_deprecation_date(model: &mut pb::CatalogModel, listings: &[Listing<'_>]) {
+    for Listing { source, fact } in listings {
+        if fact.deprecated_on.parse::<Date>().is_ok() {
+            model.deprecation_date = fact.deprecated_on.clone();
+            model
+                .provenance
+                .push(provenance::declared(source, &["deprecation_date"]));
+            return;
         }
+    }
+}
+
+/// Returns `None` if the listing has no standard price on the day `read_on`.
+fn quote<'a>(listing: Listing<'a>, scope: ModelScope, read_on: &str) -> Option<Quote<'a>> {
+    let is_current = |card: &&Card| {
+        // Images and speech are often priced by the piece, and then a zero for tokens is no price.
+        let is_price = scope == ModelScope::Chat || card.rates.output != "0";
+        is_price && card.class.is_empty() && card.valid_from.as_str() <= read_on
     };
-    let mut tiers: Vec<_> = card.tiers.iter().cloned().map(tier).collect();
+    let card = listing.fact.cards.iter().rfind(is_current)?;
+    let rates = format!("{} / {}", card.rates.input, card.rates.output);
+    Some(Quote { listing, rates })
+}
+
+/// Gives the model the cards of the first quote, and notes each other quote that differs.
+fn set_prices(model: &mut pb::CatalogModel, quotes: &[Quote<'_>], ledger: &mut Ledger) -> Result {
+    let Some((chosen, others)) = quotes.split_first() else {
+        model.set_price_basis(PriceBasis::Unknown);
+        return Ok(());
+    };
+    let Listing { source, fact } = chosen.listing;
+
+    let mut basis = if others.is_empty() {
+        PriceBasis::SingleSource
+    } else {
+        PriceBasis::Corroborated
+    };
+    for other in others {
+        if other.rates != chosen.rates {
+            let detail = format!("{}, against {} from {source}", other.rates, chosen.rates);
+            ledger.note_disagreement(other.listing.source, &model.key, "price", &detail);
+            basis = PriceBasis::Disputed;
+        }
+    }
+    model.set_price_basis(basis);
+    model.prices = fact.cards.iter().map(rate_card).collect::<Result<_>>()?;
+
+    // The source's name for the row is given only where it is not ours too.
+    let entry = if fact.key() == model.key {
+        provenance::declared(source, &["prices"])
+    } else {
+        provenance::declared_in_row(source, &["prices"], &fact.key())
+    };
+    model.provenance.push(entry);
+    Ok(())
+}
+
+fn rate_card(card: &Card) -> Result<pb::RateCard> {
+    let mut tiers: Vec<_> = card.tiers.iter().map(price_tier).collect();
     tiers.sort_by_key(|tier| tier.above_input_tokens);
-    let [input, output, cache_read, cache_write, cache_write_long] = card.rates.clone();
+
+    let class_name = format!("SERVICE_CLASS_{}", card.class.to_uppercase());
+    let class = ServiceClass::from_str_name(&class_name).unwrap_or_default();
+    let valid_from = if card.valid_from.is_empty() {
+        None
+    } else {
+        Some(format!("{}T00:00:00Z", card.valid_from).parse()?)
+    };
+
+    let rates = card.rates.clone();
     Ok(pb::RateCard {
-        input,
-        output,
-        cache_read,
-        cache_write,
-        cache_write_long,
+        input: rates.input,
+        output: rates.output,
+        cache_read: rates.cache_read,
+        cache_write: rates.cache_write,
+        cache_write_long: rates.cache_write_long,
         tiers,
-        service_class: ServiceClass::from_str_name(&format!(
-            "SERVICE_CLASS_{}",
-            card.class.to_uppercase()
-        ))
-        .unwrap_or_default()
-        .into(),
-        valid_from: (!card.from.is_empty())
-            .then(|| format!("{}T00:00:00Z", card.from).parse())
-            .transpose()?,
+        service_class: class.into(),
+        valid_from,
         valid_until: None,
     })
+}
+
+fn price_tier(tier: &Tier) -> pb::PriceTier {
+    let rates = tier.rates.clone();
+    pb::PriceTier {
+        above_input_tokens: tier.above_input_tokens,
+        input: rates.input,
+        output: rates.output,
+        cache_read: rates.cache_read,
+        cache_write: rates.cache_write,
+        cache_write_long: rates.cache_write_long,
+    }
 }

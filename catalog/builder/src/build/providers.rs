@@ -1,194 +1,215 @@
-//! Maps providers, and holds them to the allowlist both ways.
+//! Makes the rows of the providers that the allowlist admits.
+//!
+//! The allowlist binds both ways: a provider that it lacks is left out, and one that it has must
+//! still be in the source, as it was when it was admitted.
 
-use turnpike::proto::{self as pb, AdmissionTier, Confidence, Dialect, RiskClass};
+use turnpike::proto::{self as pb, AdmissionTier, Dialect, RiskClass};
 
-use super::allowlist::{Admitted, dialect, root};
-use super::{Draft, Inputs, entry, said};
-use crate::Outcome;
+use super::allowlist::{Admission, Allowlist};
+use super::draft::{Draft, Providers};
+use super::inputs::Inputs;
+use super::ledger::Exclusion;
+use super::{dialects, provenance, urls};
+use crate::Result;
 use crate::fact::Provider;
 
 pub const UNREAD_TERMS: &str = "its terms of service were not read, and it was never called";
 
-pub(super) fn add(draft: &mut Draft, inputs: &Inputs, source: &str) -> Outcome {
-    let admitted = inputs
-        .allowlist
-        .admitted
-        .get(source)
-        .ok_or(format!("the allowlist has no section for {source}"))?;
-    if let Some(gone) = admitted
-        .keys()
-        .find(|id| inputs.providers(source).all(|provider| provider.id != **id))
-    {
-        return Err(format!("{gone} is on the allowlist, and {source} no longer has it").into());
+/// The fields that no source states, and that are filled in for every provider.
+const INFERRED_FIELDS: [&str; 6] = [
+    "risk",
+    "risk_reasons",
+    "admission_tier",
+    "subscription",
+    "default_model",
+    "quirks",
+];
+
+pub fn add(draft: &mut Draft, inputs: &Inputs, source: &str) -> Result {
+    let Some(admitted) = inputs.allowlist.admitted.get(source) else {
+        return Err(format!("the allowlist has no section for {source}").into());
+    };
+    for id in admitted.keys() {
+        if !inputs.providers(source).any(|fact| fact.id == *id) {
+            return Err(format!("{id} is on the allowlist, and {source} no longer has it").into());
+        }
     }
+
     for fact in inputs.providers(source) {
-        let Some(expected) = admitted.get(&fact.id) else {
-            let (class, reason) = leave_out(draft, inputs, source, fact);
-            draft.reject(source, &fact.id, &class, &reason);
-            continue;
-        };
-        let row = map(fact, expected, source)
-            .map_err(|fault| format!("{source}: {}: {fault}", fact.id))?;
-        if let Some(reason) = &expected.reason {
-            draft.note(source, &fact.id, "normalization", reason);
-        } else if row.base_url != fact.url {
-            draft.note(
-                source,
-                &fact.id,
-                "normalization",
-                &format!("its root is {}, from {}", row.base_url, fact.url),
-            );
+        if let Some(admission) = admitted.get(&fact.id) {
+            admit(draft, fact, admission, source)?;
+        } else {
+            let exclusion = leave_out(draft, fact, &inputs.allowlist, source);
+            draft.ledger.reject(source, &fact.id, &exclusion);
         }
-        if draft.providers.insert(fact.id.clone(), row).is_some() {
-            return Err(format!("{} is admitted from two sources", fact.id).into());
-        }
-        draft.accept(source);
     }
     Ok(())
 }
 
-fn map(fact: &Provider, expected: &Admitted, source: &str) -> Result<pb::CatalogProvider, String> {
-    let spoken = dialect(&fact.format).ok_or(format!("its format {:?} is unknown", fact.format))?;
-    let (upstream_root, host) = root(&fact.url, spoken).unwrap_or_default();
+fn admit(draft: &mut Draft, fact: &Provider, admission: &Admission, source: &str) -> Result {
+    let id = &fact.id;
+    let dialect =
+        check_admission(fact, admission).map_err(|fault| format!("{source}: {id}: {fault}"))?;
+    let row = to_row(fact, dialect, admission, source);
+
+    if let Some(reason) = &admission.reason {
+        draft.ledger.note(source, id, "normalization", reason);
+    } else if row.base_url != fact.url {
+        let reason = format!("its root is {}, from {}", row.base_url, fact.url);
+        draft.ledger.note(source, id, "normalization", &reason);
+    }
+
+    let earlier = draft.providers.insert(id.clone(), row);
+    if earlier.is_some() {
+        return Err(format!("{id} is admitted from two sources").into());
+    }
+    draft.ledger.accept(source);
+    Ok(())
+}
+
+/// Checks that the source says what the allowlist expects, and returns the provider's dialect.
+fn check_admission(fact: &Provider, expected: &Admission) -> Result<Dialect, String> {
+    let Some(dialect) = dialects::from_format(&fact.format) else {
+        return Err(format!("its format {:?} is unknown", fact.format));
+    };
     if fact.category != expected.category || fact.category != "api-key" {
         return Err(format!("its category is now {}", fact.category));
-    } else if Some(spoken) != dialect(&expected.dialect) {
+    }
+    if Some(dialect) != dialects::from_format(&expected.dialect) {
         return Err(format!("its format is now {}", fact.format));
-    } else if host != expected.host {
+    }
+
+    let host = urls::callable_host(&fact.url).unwrap_or_default();
+    if host != expected.host {
         return Err(format!(
             "its root's host is now {host:?}, not {:?}",
             expected.host
         ));
-    } else if expected.root.is_some() && expected.reason.is_none() {
+    }
+    if expected.base_url.is_some() && expected.reason.is_none() {
         return Err("a corrected root needs a reason".to_owned());
     }
-    let url = expected.root.clone().unwrap_or(upstream_root);
-    let (base_url, endpoint_template) = if url.contains('<') {
-        (String::new(), url)
+    Ok(dialect)
+}
+
+fn to_row(
+    fact: &Provider,
+    dialect: Dialect,
+    admission: &Admission,
+    source: &str,
+) -> pb::CatalogProvider {
+    let citation = if fact.website.is_empty() {
+        format!("{source}: {}", fact.id)
     } else {
-        (url, String::new())
+        fact.website.clone()
     };
-    // The source lists accounts and regions among the variables too.
-    let is_key = |name: &&String| {
+    let mut row = pb::CatalogProvider {
+        id: fact.id.clone(),
+        display_name: fact.name.clone(),
+        dialect: dialect.into(),
+        key_variables: stated_key_variables(fact),
+        subscription: admission.subscription,
+        quirks: dialects::compatibility_quirks(dialect),
+        admission_tier: AdmissionTier::PinnedUpstream.into(),
+        citation,
+        risk: RiskClass::ReviewRequired.into(),
+        risk_reasons: vec![UNREAD_TERMS.to_owned()],
+        ..Default::default()
+    };
+    let mut inferred = INFERRED_FIELDS.to_vec();
+
+    if row.key_variables.is_empty() {
+        let prefix = fact.id.to_uppercase().replace(['-', '.'], "_");
+        row.key_variables.push(format!("{prefix}_API_KEY"));
+        inferred.push("key_variables");
+    }
+
+    let mut url = "";
+    if let Some(corrected) = &admission.base_url {
+        url = corrected;
+        inferred.extend(["base_url", "endpoint_template"]);
+    } else if urls::callable_host(&fact.url).is_some() {
+        url = urls::base_url(&fact.url, dialect);
+    }
+    if url.contains('<') {
+        row.endpoint_template = url.to_owned();
+    } else {
+        row.base_url = url.to_owned();
+    }
+
+    row.provenance = vec![
+        provenance::declared(source, &[]),
+        provenance::inferred(&inferred),
+    ];
+    row
+}
+
+/// Picks the variables that hold a key. A source lists accounts and regions among them too.
+fn stated_key_variables(fact: &Provider) -> Vec<String> {
+    let holds_key = |name: &&String| {
         ["KEY", "TOKEN", "PAT"]
             .iter()
             .any(|end| name.ends_with(end))
     };
-    let mut key_variables: Vec<_> = fact.key_variables.iter().filter(is_key).cloned().collect();
-    let mut defaults = vec![
-        "risk",
-        "risk_reasons",
-        "admission_tier",
-        "subscription",
-        "default_model",
-        "quirks",
-    ];
-    if key_variables.is_empty() {
-        key_variables.push(format!(
-            "{}_API_KEY",
-            fact.id.to_uppercase().replace(['-', '.'], "_")
-        ));
-        defaults.push("key_variables");
+    fact.key_variables
+        .iter()
+        .filter(holds_key)
+        .cloned()
+        .collect()
+}
+
+/// Says why a provider that is not admitted from this source is left out.
+///
+/// The row may still bear on a shipped one. If they agree on the host, the shipped row cites it as
+/// a second witness. If they have the same id and differ, the ledger notes the disagreement.
+fn leave_out(draft: &mut Draft, fact: &Provider, allowlist: &Allowlist, source: &str) -> Exclusion {
+    if let Some(reason) = allowlist.blocked.get(&fact.id) {
+        return Exclusion::new("blocked", reason);
     }
-    defaults.extend(
-        expected
-            .root
-            .iter()
-            .flat_map(|_| ["base_url", "endpoint_template"]),
-    );
-    Ok(pb::CatalogProvider {
-        id: fact.id.clone(),
-        display_name: fact.name.clone(),
-        dialect: spoken.into(),
-        base_url,
-        endpoint_template,
-        key_variables,
-        subscription: expected.subscription,
-        quirks: compatible_quirks(spoken),
-        admission_tier: AdmissionTier::PinnedUpstream.into(),
-        citation: if fact.site.is_empty() {
-            format!("{source}: {}", fact.id)
-        } else {
-            fact.site.clone()
-        },
-        risk: RiskClass::ReviewRequired.into(),
-        risk_reasons: vec![UNREAD_TERMS.to_owned()],
-        provenance: vec![
-            said(source, &[], "", Confidence::Declared),
-            said("overlay", &defaults, "", Confidence::Inferred),
-        ],
-        ..Default::default()
-    })
+
+    let takes_api_key = matches!(fact.category.as_str(), "api-key" | "own-executor");
+    if takes_api_key && let Some(shipped) = shipped_on_same_host(&mut draft.providers, fact) {
+        let witness = provenance::declared_in_row(source, &["base_url"], &fact.id);
+        shipped.provenance.push(witness);
+        let reason = format!("it ships as {}, on the same host", shipped.id);
+        return Exclusion::new("second-witness", reason);
+    }
+
+    if let Some(shipped) = draft.providers.get(&fact.id) {
+        if let Some(theirs) = urls::callable_host(&fact.url)
+            && let Some(ours) = urls::callable_host(&shipped.base_url)
+        {
+            let detail = format!("{theirs}, against {ours}");
+            draft
+                .ledger
+                .note_disagreement(source, &fact.id, "root", &detail);
+        }
+        return Exclusion::new("duplicate-id", "another source's row of this id ships");
+    }
+    exclusion_by_category(&fact.category)
 }
 
-/// A server that copies a dialect may know only its older version.
-pub fn compatible_quirks(dialect: Dialect) -> Option<pb::Quirks> {
-    let version = match dialect {
-        Dialect::Anthropic => "2023-06-01",
-        Dialect::Gemini => "v1beta",
-        _ => return None,
-    };
-    Some(pb::Quirks {
-        api_version: Some(version.to_owned()),
-        ..Default::default()
-    })
-}
-
-/// The class and the reason. A row that agrees with a shipped one on the host becomes its second witness.
-fn leave_out(
-    draft: &mut Draft,
-    inputs: &Inputs,
-    source: &str,
+/// Of several providers on the host, this prefers the one with the same id, and then the one with
+/// the shortest.
+fn shipped_on_same_host<'a>(
+    providers: &'a mut Providers,
     fact: &Provider,
-) -> (String, String) {
-    let host = |url: &str| root(url, Dialect::OpenaiChat).map(|(_, host)| host);
-    if let Some(reason) = inputs.allowlist.blocked.get(&fact.id) {
-        return ("blocked".to_owned(), reason.clone());
-    }
-    let mut twins: Vec<_> = draft
-        .providers
+) -> Option<&'a mut pb::CatalogProvider> {
+    let host = urls::callable_host(&fact.url)?;
+    providers
         .values_mut()
-        .filter(|row| host(&fact.url).is_some() && host(&row.base_url) == host(&fact.url))
-        .collect();
-    twins.sort_by_key(|row| (row.id != fact.id, row.id.len()));
-    if let Some(twin) = twins
-        .into_iter()
-        .next()
-        .filter(|_| ["api-key", "own-executor"].contains(&fact.category.as_str()))
-    {
-        twin.provenance
-            .push(said(source, &["base_url"], &fact.id, Confidence::Declared));
-        return (
-            "second-witness".to_owned(),
-            format!("it ships as {}, on the same host", twin.id),
-        );
-    }
-    if let Some(row) = draft.providers.get(&fact.id) {
-        if let Some((theirs, ours)) = host(&fact.url).zip(host(&row.base_url)) {
-            draft.disagreements.push(entry(
-                source,
-                &fact.id,
-                "root",
-                &format!("{theirs}, against {ours}"),
-            ));
-        }
-        return (
-            "duplicate-id".to_owned(),
-            "another source's row of this id ships".to_owned(),
-        );
-    }
-    let reason = match fact.category.as_str() {
-        "api-key" => {
-            return (
-                "not-allowlisted".to_owned(),
-                "it is not on the allowlist".to_owned(),
-            );
-        }
+        .filter(|row| urls::callable_host(&row.base_url).as_ref() == Some(&host))
+        .min_by_key(|row| (row.id != fact.id, row.id.len()))
+}
+
+fn exclusion_by_category(category: &str) -> Exclusion {
+    let reason = match category {
+        "api-key" => return Exclusion::new("not-allowlisted", "it is not on the allowlist"),
         "free-oauth" | "oauth" | "web-cookie" => "it needs a consumer's login",
         "local" => "local servers are the overlay's own rows",
         "no-registry-entry" | "uncatalogued" => "the source has only half a row for it",
         "own-executor" => "the source reaches it with code of its own, which is never read",
         _ => "it serves no chat models",
     };
-    (format!("category-{}", fact.category), reason.to_owned())
+    Exclusion::new(format!("category-{category}"), reason)
 }

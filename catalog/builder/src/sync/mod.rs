@@ -1,4 +1,7 @@
 //! Reads the sources into facts. It parses, and never evaluates.
+//!
+//! A source's data file is first parsed into a JSON value, by its language. The source's own reader
+//! then takes the facts from that value.
 
 mod genai_prices;
 pub mod javascript;
@@ -6,103 +9,61 @@ mod litellm;
 mod models_dev;
 mod omniroute;
 pub mod python;
+mod value;
 
 use std::path::Path;
 
-use rust_decimal::Decimal;
-use serde_json::Value;
-use turnpike::internal::{DEFAULT_KINDS, Findings, InputGuard};
+use serde_json::{Map, Value};
 
-use crate::Outcome;
 use crate::fact::Fact;
+use crate::files::OutputFile;
 use crate::pin::Pin;
+use crate::{Result, secrets};
 
-pub fn run(pins: &[Pin], folder: &Path) -> Outcome<Vec<(String, String)>> {
-    let file = |pin: &Pin| {
-        let facts = extract(pin, &pin.fetch(folder)?)?;
-        let mut lines = facts
-            .iter()
-            .map(|fact| Ok(serde_json::to_string(fact)? + "\n"))
-            .collect::<Outcome<Vec<_>>>()?;
+/// Makes each source's file of facts. Archives are kept in `folder`.
+pub fn run(pins: &[Pin], folder: &Path) -> Result<Vec<OutputFile>> {
+    let mut files = Vec::new();
+    for pin in pins {
+        let data = pin.fetch(folder)?;
+        let mut lines = Vec::new();
+        for fact in extract(pin, &data)? {
+            lines.push(serde_json::to_string(&fact)? + "\n");
+        }
         lines.sort();
-        Ok((format!("facts/{}.jsonl", pin.id), lines.concat()))
-    };
-    pins.iter().map(file).collect()
+        files.push(OutputFile::new(pin.facts_path(), lines.concat()));
+    }
+    Ok(files)
 }
 
-pub fn extract(pin: &Pin, data: &[u8]) -> Outcome<Vec<Fact>> {
+/// Takes the facts from one source's data file.
+pub fn extract(pin: &Pin, data: &[u8]) -> Result<Vec<Fact>> {
     let mut facts = Vec::new();
-    let literal = match pin.id.as_str() {
-        "genai-prices" => python::assigned(std::str::from_utf8(data)?, "providers", &mut facts)?,
+    let value = match pin.id.as_str() {
+        "genai-prices" => python::parse_assignment(str::from_utf8(data)?, "providers", &mut facts)?,
         "litellm" => litellm::parse(data)?,
-        _ => {
-            let read = |(name, (offset, length)): (&String, &(usize, usize))| {
-                let text = data
-                    .get(*offset..offset + length)
-                    .ok_or("a literal lies outside the file")?;
-                Ok((
-                    name.clone(),
-                    javascript::literal(std::str::from_utf8(text)?, &mut facts)?,
-                ))
-            };
-            pin.literals.iter().map(read).collect::<Outcome<Value>>()?
-        }
+        _ => parse_javascript_literals(pin, data, &mut facts)?,
     };
-    scan_for_secrets(&pin.id, &literal.to_string())?;
+    secrets::scan(&pin.id, &value.to_string())?;
+
     match pin.id.as_str() {
-        "genai-prices" => genai_prices::read(&literal, &mut facts),
-        "litellm" => litellm::read(&literal, &mut facts),
-        "models.dev" => models_dev::read(&literal["providers"], &mut facts),
-        "omniroute" => omniroute::read(&literal, &mut facts),
+        "genai-prices" => genai_prices::read(&value, &mut facts),
+        "litellm" => litellm::read(&value, &mut facts),
+        "models.dev" => models_dev::read(&value["providers"], &mut facts),
+        "omniroute" => omniroute::read(&value, &mut facts),
         other => return Err(format!("no reader knows the source {other}").into()),
     }
     Ok(facts)
 }
 
-pub fn scan_for_secrets(name: &str, text: &str) -> Outcome {
-    let mut findings = Findings::default();
-    InputGuard::new(false, &DEFAULT_KINDS).scrub(text, &mut findings);
-    if findings.redactions.is_empty() {
-        Ok(())
-    } else {
-        Err(format!(
-            "{name} holds what looks like a secret: {:?}",
-            findings.redactions
-        )
-        .into())
+/// Returns an object with each of the pin's literals under its name.
+fn parse_javascript_literals(pin: &Pin, data: &[u8], facts: &mut Vec<Fact>) -> Result<Value> {
+    let mut literals = Map::new();
+    for (name, range) in &pin.literals {
+        let bytes = data
+            .get(range.offset..range.offset + range.length)
+            .ok_or("a literal lies outside the file")?;
+        let literal = javascript::parse_literal(str::from_utf8(bytes)?, facts)?;
+        literals.insert(name.clone(), literal);
     }
-}
-
-// In a literal, a number is the text that it was written as, so that no price passes through a float.
-
-fn text(value: &Value) -> String {
-    value.as_str().unwrap_or_default().to_owned()
-}
-
-fn items(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
-}
-
-fn members(value: &Value) -> impl Iterator<Item = (&String, &Value)> {
-    value.as_object().into_iter().flatten()
-}
-
-fn number(value: &Value) -> Option<Decimal> {
-    let text = value.as_str()?;
-    text.parse()
-        .or_else(|_| Decimal::from_scientific(text))
-        .ok()
-        .filter(|number| *number >= Decimal::ZERO)
-}
-
-/// Zero stands for unknown.
-fn count(value: &Value) -> Option<i32> {
-    number(value)?.try_into().ok().filter(|count| *count > 0)
-}
-
-/// Rounded far below any real price's last digit, to drop the noise of a source that used floats.
-fn rate(per_million: Option<Decimal>) -> String {
-    per_million
-        .map(|rate| rate.round_dp(9).normalize().to_string())
-        .unwrap_or_default()
+    Ok(literals.into())
 }

@@ -1,100 +1,112 @@
-//! models.dev: providers, roots, key variables, capabilities and prices.
+//! Reads models.dev, which has providers, base URLs, key variables, capabilities and prices.
 
 use serde_json::Value;
 
-use super::{count, items, members, number, rate, text};
-use crate::fact::{Card, Fact, Model, Provider, Rates};
+use super::value::{decimal, format_rate, items, members, text, texts, token_count};
+use crate::fact::{Card, Fact, Model, Provider, Rates, Tier};
+
+/// The source's names for the fields of [`Rates`], in their order.
+const RATE_NAMES: [&str; 5] = [
+    "input",
+    "output",
+    "cache_read",
+    "cache_write",
+    "cache_write_1h",
+];
 
 pub fn read(providers: &Value, facts: &mut Vec<Fact>) {
-    for (id, provider) in members(providers) {
-        let (format, page) = (text(&provider["npm"]), text(&provider["doc"]));
-        // The page of a client's package says nothing for the provider.
-        let site = if page.ends_with(&format!("/package/{format}")) {
-            String::new()
-        } else {
-            page
-        };
-        facts.push(Fact::Provider(Provider {
-            id: id.clone(),
-            name: text(&provider["name"]),
-            category: "api-key".to_owned(),
-            format,
-            url: text(&provider["api"]),
-            site,
-            key_variables: texts(&provider["env"]),
-        }));
-        facts.extend(
-            members(&provider["models"])
-                .map(|(name, row)| Fact::Model(Box::new(model(id, name, row)))),
-        );
+    for (provider_id, provider) in members(providers) {
+        facts.push(Fact::Provider(read_provider(provider_id, provider)));
+        for (model_id, row) in members(&provider["models"]) {
+            facts.push(Fact::model(read_model(provider_id, model_id, row)));
+        }
     }
 }
 
-fn model(provider: &str, id: &str, row: &Value) -> Model {
-    let option = |kind: &str| {
-        items(&row["reasoning_options"])
-            .iter()
-            .find(|option| option["type"] == kind)
+fn read_provider(id: &str, row: &Value) -> Provider {
+    // The source names a dialect by the npm package of its client.
+    let package = text(&row["npm"]);
+    let mut website = text(&row["doc"]);
+    // That package's page is no evidence for the provider.
+    if website.ends_with(&format!("/package/{package}")) {
+        website.clear();
+    }
+
+    Provider {
+        id: id.to_owned(),
+        name: text(&row["name"]),
+        category: "api-key".to_owned(),
+        format: package,
+        url: text(&row["api"]),
+        website,
+        key_variables: texts(&row["env"]),
+    }
+}
+
+fn read_model(provider: &str, id: &str, row: &Value) -> Model {
+    let own_api = &row["provider"];
+    let format = own_api["shape"].as_str().or(own_api["npm"].as_str());
+    let efforts = reasoning_option(row, "effort").map(|option| texts(&option["values"]));
+    let card = read_card(&row["cost"]);
+    let cards = if card.is_complete() {
+        vec![card]
+    } else {
+        Vec::new()
     };
-    let tier = |tier: &Value| {
-        Some((
-            count(&tier["tier"]["size"]).filter(|_| tier["tier"]["type"] != "output")?,
-            rates(tier),
-        ))
-    };
-    let card = Card {
-        rates: rates(&row["cost"]),
-        tiers: items(&row["cost"]["tiers"])
-            .iter()
-            .filter_map(tier)
-            .collect(),
-        ..Card::default()
-    };
+
     Model {
         provider: provider.to_owned(),
         id: id.to_owned(),
         name: text(&row["name"]),
-        canonical: text(&row["canonical_model_id"]),
+        canonical_id: text(&row["canonical_model_id"]),
         kind: text(&row["type"]).replace("chat", ""),
         status: text(&row["status"]),
-        released: text(&row["release_date"]),
-        format: row["provider"]["shape"]
-            .as_str()
-            .or(row["provider"]["npm"].as_str())
-            .unwrap_or_default()
-            .to_owned(),
-        url: text(&row["provider"]["api"]),
-        context: count(&row["limit"]["context"]),
-        max_input: count(&row["limit"]["input"]),
-        max_output: count(&row["limit"]["output"]),
-        input: texts(&row["modalities"]["input"]),
-        output: texts(&row["modalities"]["output"]),
-        tools: row["tool_call"].as_bool(),
-        structured: row["structured_output"].as_bool(),
-        temperature: row["temperature"].as_bool(),
+        released_on: text(&row["release_date"]),
+        format: format.unwrap_or_default().to_owned(),
+        url: text(&own_api["api"]),
+        context_window: token_count(&row["limit"]["context"]),
+        max_input_tokens: token_count(&row["limit"]["input"]),
+        max_output_tokens: token_count(&row["limit"]["output"]),
+        input_modalities: texts(&row["modalities"]["input"]),
+        output_modalities: texts(&row["modalities"]["output"]),
+        tool_calling: row["tool_call"].as_bool(),
+        structured_output: row["structured_output"].as_bool(),
+        takes_temperature: row["temperature"].as_bool(),
         reasoning: row["reasoning"].as_bool(),
-        efforts: option("effort")
-            .map(|effort| texts(&effort["values"]))
-            .unwrap_or_default(),
-        budget: option("budget_tokens").is_some(),
-        toggle: option("toggle").is_some(),
+        efforts: efforts.unwrap_or_default(),
+        takes_thinking_budget: reasoning_option(row, "budget_tokens").is_some(),
+        has_thinking_switch: reasoning_option(row, "toggle").is_some(),
         echo_reasoning: row["interleaved"]["field"] == "reasoning_content",
-        cards: [card].into_iter().filter(Card::is_whole).collect(),
+        cards,
         ..Model::default()
     }
 }
 
-fn rates(cost: &Value) -> Rates {
-    [
-        "input",
-        "output",
-        "cache_read",
-        "cache_write",
-        "cache_write_1h",
-    ]
-    .map(|name| rate(number(&cost[name])))
+fn reasoning_option<'a>(row: &'a Value, kind: &str) -> Option<&'a Value> {
+    let options = items(&row["reasoning_options"]);
+    options.iter().find(|option| option["type"] == kind)
 }
 
-fn texts(list: &Value) -> Vec<String> {
-    items(list).iter().map(text).collect()
+fn read_card(cost: &Value) -> Card {
+    Card {
+        rates: read_rates(cost),
+        tiers: items(&cost["tiers"]).iter().filter_map(read_tier).collect(),
+        ..Card::default()
+    }
+}
+
+/// Returns `None` for a tier that the size of the prompt does not choose.
+fn read_tier(cost: &Value) -> Option<Tier> {
+    let threshold = &cost["tier"];
+    if threshold["type"] == "output" {
+        return None;
+    }
+    Some(Tier {
+        above_input_tokens: token_count(&threshold["size"])?,
+        rates: read_rates(cost),
+    })
+}
+
+fn read_rates(cost: &Value) -> Rates {
+    Rates::from(RATE_NAMES.map(|name| format_rate(decimal(&cost[name]))))
 }

@@ -1,0 +1,85 @@
+//! Tests of the build, on the committed inputs.
+
+use std::fs;
+
+use turnpike::proto::AdmissionTier;
+
+use super::{assert_fails_with, fake_secret};
+use crate::build::{self, Inputs};
+use crate::fact::{Fact, Provider};
+use crate::files::OutputFile;
+use crate::{Result, catalog_dir};
+
+fn committed_inputs() -> Inputs {
+    Inputs::read(catalog_dir()).unwrap()
+}
+
+/// Builds the catalog after a change to what models.dev says of one admitted provider.
+fn build_with_changed_provider(change: impl Fn(&mut Provider)) -> Result<Vec<OutputFile>> {
+    let mut inputs = committed_inputs();
+    for fact in inputs.facts.get_mut("models.dev").unwrap() {
+        if let Fact::Provider(provider) = fact
+            && provider.id == "deepseek"
+        {
+            change(provider);
+        }
+    }
+    build::run(&inputs)
+}
+
+#[test]
+fn the_committed_catalog_is_what_its_inputs_give() {
+    for OutputFile { path, text } in build::run(&committed_inputs()).unwrap() {
+        let committed = fs::read_to_string(catalog_dir().join(&path)).unwrap();
+        // `assert_eq!` would print megabytes.
+        assert!(
+            committed == text,
+            "{path} is stale: run `cargo run -p turnpike-catalog -- build`"
+        );
+    }
+}
+
+#[test]
+fn a_provider_that_moves_to_another_host_fails_the_run() {
+    let url = "https://elsewhere.invalid/v1";
+    let result = build_with_changed_provider(|provider| provider.url = url.into());
+    assert_fails_with(result, "host is now");
+}
+
+#[test]
+fn a_provider_with_an_unknown_format_fails_the_run() {
+    let result = build_with_changed_provider(|provider| provider.format = "@ai-sdk/novel".into());
+    assert_fails_with(result, "is unknown");
+}
+
+#[test]
+fn a_provider_that_changes_its_dialect_fails_the_run() {
+    let format = "@ai-sdk/anthropic";
+    let result = build_with_changed_provider(|provider| provider.format = format.into());
+    assert_fails_with(result, "format is now");
+}
+
+#[test]
+fn a_provider_that_changes_its_category_fails_the_run() {
+    let result = build_with_changed_provider(|provider| provider.category = "oauth".into());
+    assert_fails_with(result, "category is now");
+}
+
+#[test]
+fn a_provider_that_leaves_its_source_fails_the_run() {
+    let result = build_with_changed_provider(|provider| provider.id = "renamed".into());
+    assert_fails_with(result, "no longer has it");
+}
+
+#[test]
+fn a_secret_in_a_row_fails_the_run() {
+    let result = build_with_changed_provider(|provider| provider.name = fake_secret());
+    assert_fails_with(result, "secret");
+}
+
+#[test]
+fn no_row_can_claim_a_check_that_was_not_made() {
+    let mut inputs = committed_inputs();
+    inputs.overlay.providers[0].set_admission_tier(AdmissionTier::FetchedDocument);
+    assert_fails_with(build::run(&inputs), "has neither");
+}
