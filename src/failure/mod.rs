@@ -8,9 +8,15 @@ use std::time::Duration;
 
 use crate::proto::{self as pb, ErrorReason};
 
-/// A typed failure. It reads as the [`pb::Error`] that it is sent as.
+/// A status travels in a header, so a failure's message spells out only this many faults.
+const MAX_FAULTS_IN_MESSAGE: usize = 5;
+
+/// Why something failed. It dereferences to the [`pb::Error`] that it is sent as.
+///
+/// Its `message` may be shown to an end user. A provider's own words are only in `detail`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Failure {
+    /// The box keeps a `Result` that can hold a failure small.
     error: Box<pb::Error>,
     faults: Vec<Fault>,
 }
@@ -19,7 +25,8 @@ pub struct Failure {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Fault {
-    /// Such as `profiles[1].model.allow[0]`. A map's key is a segment like a field: `providers.lab.base_url`.
+    /// The field's path, such as `profiles[1].model.allow[0]`. A map's key is a segment like a
+    /// field's name: `providers.lab.base_url`.
     pub path: String,
     /// The cause, and the fix where there is one.
     pub message: String,
@@ -30,31 +37,14 @@ pub struct Fault {
 pub(crate) struct Faults(Vec<Fault>);
 
 impl Failure {
-    /// `message` may be shown to an end user.
+    /// A failure whose `message` may be shown to an end user.
     pub(crate) fn new(reason: ErrorReason, message: impl Into<String>) -> Self {
-        use ErrorReason::{
-            BadResponse, Overloaded, RateLimit, Shutdown, StoreUnavailable, Timeout, Unavailable,
-        };
-        let retryable = matches!(
-            reason,
-            RateLimit
-                | Timeout
-                | Unavailable
-                | BadResponse
-                | Overloaded
-                | StoreUnavailable
-                | Shutdown
-        );
-        let error = pb::Error {
+        Self::from(pb::Error {
             reason: reason.into(),
             message: message.into(),
-            retryable,
+            retryable: is_retryable(reason),
             ..Default::default()
-        };
-        Self {
-            error: Box::new(error),
-            faults: Vec::new(),
-        }
+        })
     }
 
     /// A failure that one field is to blame for.
@@ -63,16 +53,11 @@ impl Failure {
         path: impl Into<String>,
         message: impl fmt::Display,
     ) -> Self {
-        Self::of_faults(
-            reason,
-            vec![Fault {
-                path: path.into(),
-                message: message.to_string(),
-            }],
-        )
+        Self::from_faults(reason, vec![Fault::new(path, message)])
     }
 
-    /// A provider's failure. Its words can quote keys and prompts, so they go in `detail` and the message is ours.
+    /// A provider's failure. The provider's words can quote keys and prompts, so they go in
+    /// `detail`, and the message is a fixed one.
     pub(crate) fn provider(reason: ErrorReason, detail: impl Into<String>) -> Self {
         let message = match reason {
             ErrorReason::BadCredentials => "The model provider refused this service's credentials.",
@@ -90,20 +75,16 @@ impl Failure {
         Self::new(reason, message).with_detail(detail)
     }
 
-    fn of_faults(reason: ErrorReason, faults: Vec<Fault>) -> Self {
-        // A status travels in a header, so only the first few are spelled out.
-        const SPELLED_OUT: usize = 5;
-        let mut lines: Vec<String> = faults
-            .iter()
-            .take(SPELLED_OUT)
-            .map(Fault::to_string)
-            .collect();
-        if faults.len() > SPELLED_OUT {
-            lines.push(format!("and {} more", faults.len() - SPELLED_OUT));
+    fn from_faults(reason: ErrorReason, faults: Vec<Fault>) -> Self {
+        let spelled_out = faults.iter().take(MAX_FAULTS_IN_MESSAGE);
+        let mut parts: Vec<String> = spelled_out.map(Fault::to_string).collect();
+        if faults.len() > MAX_FAULTS_IN_MESSAGE {
+            parts.push(format!("and {} more", faults.len() - MAX_FAULTS_IN_MESSAGE));
         }
+
         Self {
             faults,
-            ..Self::new(reason, lines.join("; "))
+            ..Self::new(reason, parts.join("; "))
         }
     }
 
@@ -132,20 +113,18 @@ impl Failure {
         self
     }
 
-    /// For a request that was checked as a part of another.
+    /// Takes `prefix` off each fault's path, for a request that was checked as a part of another.
     pub(crate) fn without_path_prefix(self, prefix: &str) -> Self {
-        let shortened = |fault: &Fault| Fault {
-            path: fault.path.trim_start_matches(prefix).to_owned(),
-            ..fault.clone()
-        };
         if self.faults.is_empty() {
-            self
-        } else {
-            Self::of_faults(self.reason(), self.faults.iter().map(shortened).collect())
+            return self;
         }
+
+        let shorten =
+            |fault: &Fault| Fault::new(fault.path.trim_start_matches(prefix), &fault.message);
+        Self::from_faults(self.reason(), self.faults.iter().map(shorten).collect())
     }
 
-    /// How long to wait before trying again, if anyone said.
+    /// How long to wait before trying again, if that is known.
     pub fn wait(&self) -> Option<Duration> {
         self.error.retry_after?.try_into().ok()
     }
@@ -156,35 +135,59 @@ impl Failure {
     }
 }
 
-impl Faults {
-    pub fn add(&mut self, path: impl Into<String>, message: impl fmt::Display) {
-        self.0.push(Fault {
+/// Whether a failure for this reason may pass if the same request is sent again.
+fn is_retryable(reason: ErrorReason) -> bool {
+    matches!(
+        reason,
+        ErrorReason::RateLimit
+            | ErrorReason::Timeout
+            | ErrorReason::Unavailable
+            | ErrorReason::BadResponse
+            | ErrorReason::Overloaded
+            | ErrorReason::StoreUnavailable
+            | ErrorReason::Shutdown
+    )
+}
+
+impl Fault {
+    fn new(path: impl Into<String>, message: impl fmt::Display) -> Self {
+        Self {
             path: path.into(),
             message: message.to_string(),
-        });
+        }
+    }
+}
+
+impl Faults {
+    pub fn add(&mut self, path: impl Into<String>, message: impl fmt::Display) {
+        self.0.push(Fault::new(path, message));
     }
 
-    /// The value, or `None` with the error noted at `path`.
+    /// Returns the value, or adds the error as a fault at `path`.
     pub fn check<T>(
         &mut self,
         path: impl fmt::Display,
         result: Result<T, impl fmt::Display>,
     ) -> Option<T> {
-        result
-            .map_err(|error| self.add(path.to_string(), error))
-            .ok()
+        match result {
+            Ok(value) => Some(value),
+            Err(error) => {
+                self.add(path.to_string(), error);
+                None
+            }
+        }
     }
 
     pub fn count(&self) -> usize {
         self.0.len()
     }
 
-    /// Fails with `reason` if any fault was noted.
+    /// Fails with `reason` if any fault was added.
     pub fn finish(self, reason: ErrorReason) -> Result<(), Failure> {
         if self.0.is_empty() {
             Ok(())
         } else {
-            Err(Failure::of_faults(reason, self.0))
+            Err(Failure::from_faults(reason, self.0))
         }
     }
 }

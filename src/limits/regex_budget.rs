@@ -1,51 +1,70 @@
-//! Bounds the regular expressions that are compiled together, as a few bytes of pattern can take a megabyte.
+//! Bounds the regular expressions that are compiled together, since a few bytes of pattern can
+//! take a megabyte.
 
-use crate::limits::{COMPILED_PATTERN_BYTES, COMPILED_PATTERNS_BYTES};
+use super::fixed::{COMPILED_PATTERN_BYTES, COMPILED_PATTERNS_BYTES, KIB};
 
-/// Nearly every real pattern fits this.
-const USUAL_BYTES: usize = 64 * 1024;
+/// Nearly every real pattern fits in this size.
+const USUAL_PATTERN_BYTES: usize = 64 * KIB;
 
-/// What is left for one schema, one rule, or all the tools that a turn's host declares.
-pub struct RegexBudget(usize);
+/// The memory left for the patterns of one schema, one rule, or all the tools that a turn's host
+/// declares. Together they never take more than [`COMPILED_PATTERNS_BYTES`].
+pub struct RegexBudget {
+    remaining_bytes: usize,
+}
 
 impl Default for RegexBudget {
     fn default() -> Self {
-        Self(COMPILED_PATTERNS_BYTES)
+        Self {
+            remaining_bytes: COMPILED_PATTERNS_BYTES,
+        }
     }
 }
 
 impl RegexBudget {
-    /// `compile` is given the most that each of its `count` patterns may take. No engine says what a pattern
-    /// did take, so each try costs all that it was allowed.
+    /// Runs `compile`, which compiles `count` patterns and is given the size limit for each. If it
+    /// fails at the usual size, it runs once more at the largest size that is left.
+    ///
+    /// No engine says what a pattern did take, so each try costs all that it was allowed.
     pub fn fit<T>(
         &mut self,
         count: usize,
         compile: impl Fn(usize) -> Result<T, String>,
     ) -> Result<T, String> {
         if count == 0 {
-            return compile(USUAL_BYTES);
+            return compile(USUAL_PATTERN_BYTES);
         }
-        let full = || {
-            format!(
-                "has patterns past the limit of {COMPILED_PATTERNS_BYTES} bytes in all, once compiled"
-            )
+
+        self.spend(count * USUAL_PATTERN_BYTES)?;
+        let mut error = match compile(USUAL_PATTERN_BYTES) {
+            Ok(compiled) => return Ok(compiled),
+            Err(error) => error,
         };
-        self.0 = self.0.checked_sub(count * USUAL_BYTES).ok_or_else(full)?;
-        compile(USUAL_BYTES).or_else(|fault| {
-            let share = COMPILED_PATTERN_BYTES.min(self.0 / count);
-            self.0 -= share * count;
-            let compiled = if share > USUAL_BYTES {
-                compile(share)
-            } else {
-                Err(fault)
+
+        let size_limit = COMPILED_PATTERN_BYTES.min(self.remaining_bytes / count);
+        self.spend(count * size_limit)?;
+        if size_limit > USUAL_PATTERN_BYTES {
+            error = match compile(size_limit) {
+                Ok(compiled) => return Ok(compiled),
+                Err(error) => error,
             };
-            compiled.map_err(|fault| {
-                if share < COMPILED_PATTERN_BYTES {
-                    format!("{fault}; or it {}", full())
-                } else {
-                    fault
-                }
-            })
-        })
+        }
+
+        // Under a reduced limit, the cause may be the budget and not the pattern.
+        if size_limit < COMPILED_PATTERN_BYTES {
+            return Err(format!("{error}; or it {}", exhausted_message()));
+        }
+        Err(error)
     }
+
+    fn spend(&mut self, bytes: usize) -> Result<(), String> {
+        if bytes > self.remaining_bytes {
+            return Err(exhausted_message());
+        }
+        self.remaining_bytes -= bytes;
+        Ok(())
+    }
+}
+
+fn exhausted_message() -> String {
+    format!("has patterns past the limit of {COMPILED_PATTERNS_BYTES} bytes in all, once compiled")
 }
