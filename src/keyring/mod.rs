@@ -1,7 +1,12 @@
-//! Seals what leaves the process and must come back unchanged, and derives values that must not be guessed.
+//! Seals what leaves the process and must come back unchanged, and derives values that must not be
+//! guessed.
 //!
-//! A sealed value is a version byte, a random salt, and AES-256-GCM under a key that HKDF makes for that salt
-//! alone. No key is used twice, so GCM's limit of 2^32 random nonces to a key does not apply.
+//! A sealed value is a version byte, a random salt, and AES-256-GCM under a key that HKDF makes for
+//! that salt alone. No key is used twice, so GCM's limit of 2^32 random nonces to a key does not
+//! apply.
+//!
+//! Users store sealed values and what is derived here, so every label, and the layout of every
+//! input to HKDF, is a part of the stored format.
 
 mod secret;
 mod secret_file;
@@ -9,25 +14,29 @@ mod secret_file;
 mod tests;
 
 use std::fmt;
+use std::iter;
 use std::sync::Arc;
 
 use ring::aead::{AES_256_GCM, Aad, LessSafeKey, NONCE_LEN, Nonce};
 use ring::hkdf::{HKDF_SHA256, Prk, Salt};
+use uuid::Uuid;
 
 use crate::config::Environment;
 use crate::failure::{Failure, Faults};
 use crate::proto::config::Config;
 
 const VERSION: u8 = 1;
+const SALT_BYTES: usize = 16;
 
-/// The service's secret, and the earlier ones that still open what they sealed.
+/// The service's secret, and the earlier ones that still open what they sealed. Only the current
+/// secret seals and derives, and none of them can be read back or printed.
 #[derive(Clone)]
 pub struct Keyring {
     current: Arc<Prk>,
     previous: Arc<[Prk]>,
 }
 
-/// What is sealed for one purpose cannot be opened for another.
+/// What a key is for. A value that is sealed for one purpose cannot be opened for another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum KeyPurpose {
     ProviderState,
@@ -55,45 +64,29 @@ impl Keyring {
         })
     }
 
-    /// Encrypts `plain` so that it opens only with the same `purpose` and `bound_to`.
-    pub fn seal(&self, purpose: KeyPurpose, bound_to: &[&[u8]], plain: &[u8]) -> Vec<u8> {
-        let salt = uuid::Uuid::new_v4().into_bytes();
-        let mut sealed = Vec::with_capacity(1 + salt.len() + plain.len() + AES_256_GCM.tag_len());
-        sealed.push(VERSION);
-        sealed.extend(salt);
-        sealed.extend(plain);
-        let body = &mut sealed[1 + salt.len()..];
-        let tag = cipher(&self.current, purpose, &salt).and_then(|key| {
-            key.seal_in_place_separate_tag(nonce(), Aad::from(framed(bound_to)), body)
-                .ok()
-        });
-        // Only an input of over 64 GiB is refused. Nothing opens an empty value, and it gives nothing away.
-        let Some(tag) = tag else { return Vec::new() };
-        sealed.extend(tag.as_ref());
-        sealed
+    /// Encrypts `plaintext` so that it opens only with the same `purpose` and `bound_to`.
+    pub fn seal(&self, purpose: KeyPurpose, bound_to: &[&[u8]], plaintext: &[u8]) -> Vec<u8> {
+        // Only an input of over 64 GiB is refused. The empty value that it gets opens to nothing,
+        // and gives nothing away.
+        self.try_seal(purpose, bound_to, plaintext)
+            .unwrap_or_default()
     }
 
-    /// `None` if `sealed` was changed, is bound to something else, or was sealed with a secret that is gone.
+    /// Decrypts `sealed`. Returns `None` if it was changed, is bound to something else, or was
+    /// sealed with a secret that is gone.
     pub fn open(&self, purpose: KeyPurpose, bound_to: &[&[u8]], sealed: &[u8]) -> Option<Vec<u8>> {
-        let (salt, body) = sealed.strip_prefix(&[VERSION])?.split_first_chunk()?;
-        let binding = framed(bound_to);
-        std::iter::once(&*self.current)
-            .chain(&*self.previous)
-            .find_map(|secret| {
-                let mut plain = body.to_vec();
-                let length = cipher(secret, purpose, salt)?
-                    .open_in_place(nonce(), Aad::from(&binding), &mut plain)
-                    .ok()?
-                    .len();
-                plain.truncate(length);
-                Some(plain)
-            })
+        let (salt, ciphertext) = sealed.strip_prefix(&[VERSION])?.split_first_chunk()?;
+        let binding = length_prefixed(bound_to);
+
+        let mut secrets = iter::once(&*self.current).chain(&*self.previous);
+        secrets.find_map(|secret| decrypt(&cipher(secret, purpose, salt)?, &binding, ciphertext))
     }
 
-    /// The same bytes on every replica, for as long as the current secret stays.
+    /// Derives bytes that are the same on every replica, for as long as the current secret stays.
     pub fn derive(&self, purpose: KeyPurpose, parts: &[&[u8]]) -> [u8; 32] {
+        let info = length_prefixed(&[b"derive", purpose.label(), &length_prefixed(parts)]);
+
         let mut derived = [0; 32];
-        let info = framed(&[b"derive", purpose.label(), &framed(parts)]);
         let filled = self
             .current
             .expand(&[&info], HKDF_SHA256)
@@ -101,10 +94,33 @@ impl Keyring {
         debug_assert!(filled.is_ok(), "HKDF-SHA256 yields 32 bytes");
         derived
     }
+
+    fn try_seal(
+        &self,
+        purpose: KeyPurpose,
+        bound_to: &[&[u8]],
+        plaintext: &[u8],
+    ) -> Option<Vec<u8>> {
+        const HEADER_BYTES: usize = 1 + SALT_BYTES;
+
+        let salt = Uuid::new_v4().into_bytes();
+        let key = cipher(&self.current, purpose, &salt)?;
+        let binding = Aad::from(length_prefixed(bound_to));
+
+        let mut sealed = Vec::with_capacity(HEADER_BYTES + plaintext.len() + AES_256_GCM.tag_len());
+        sealed.push(VERSION);
+        sealed.extend(salt);
+        sealed.extend(plaintext);
+        let body = &mut sealed[HEADER_BYTES..];
+        let tag = key
+            .seal_in_place_separate_tag(nonce(), binding, body)
+            .ok()?;
+        sealed.extend(tag.as_ref());
+        Some(sealed)
+    }
 }
 
 impl KeyPurpose {
-    /// Part of the stored format.
     fn label(self) -> &'static [u8] {
         match self {
             Self::ProviderState => b"provider state",
@@ -127,11 +143,21 @@ fn extract_key(secret: &str) -> Prk {
     Salt::new(HKDF_SHA256, b"turnpike keyring").extract(secret.as_bytes())
 }
 
-fn cipher(secret: &Prk, purpose: KeyPurpose, salt: &[u8; 16]) -> Option<LessSafeKey> {
-    let info = framed(&[b"seal", &[VERSION], purpose.label(), salt]);
-    Some(LessSafeKey::new(
-        secret.expand(&[&info], &AES_256_GCM).ok()?.into(),
-    ))
+/// The key for the one value that has this salt.
+fn cipher(secret: &Prk, purpose: KeyPurpose, salt: &[u8; SALT_BYTES]) -> Option<LessSafeKey> {
+    let info = length_prefixed(&[b"seal", &[VERSION], purpose.label(), salt]);
+    let key = secret.expand(&[&info], &AES_256_GCM).ok()?.into();
+    Some(LessSafeKey::new(key))
+}
+
+fn decrypt(key: &LessSafeKey, binding: &[u8], ciphertext: &[u8]) -> Option<Vec<u8>> {
+    let mut buffer = ciphertext.to_vec();
+    let plaintext = key
+        .open_in_place(nonce(), Aad::from(binding), &mut buffer)
+        .ok()?;
+    let length = plaintext.len();
+    buffer.truncate(length);
+    Some(buffer)
 }
 
 /// Each key seals one value, so the nonce need not vary.
@@ -139,8 +165,8 @@ fn nonce() -> Nonce {
     Nonce::assume_unique_for_key([0; NONCE_LEN])
 }
 
-/// Each part after its length, so that `["ab", "c"]` and `["a", "bc"]` differ.
-fn framed(parts: &[&[u8]]) -> Vec<u8> {
+/// Joins the parts, each after its length, so that `["ab", "c"]` and `["a", "bc"]` differ.
+fn length_prefixed(parts: &[&[u8]]) -> Vec<u8> {
     let mut bytes = Vec::with_capacity(parts.iter().map(|part| 8 + part.len()).sum());
     for part in parts {
         bytes.extend((part.len() as u64).to_be_bytes());
