@@ -1,23 +1,29 @@
-//! Refuses a schema whose references leave it, loop without reading anything, or expand past the limit.
+//! Refuses a schema whose references leave it, loop without reading anything, or expand past the
+//! limit.
 
 use std::collections::BTreeSet;
+use std::ptr;
 
 use percent_encoding::percent_decode_str;
 use serde_json::{Map, Value};
 
 use crate::limits::{JSON_DEPTH, SCHEMA_NODES};
 
+/// How deep a schema may be once each `$ref` is expanded.
+const MAX_EXPANDED_DEPTH: usize = 4 * JSON_DEPTH;
+const MAX_QUOTED_CHARS: usize = 80;
+
 /// Keywords whose values are data, in which `$ref` is only a word.
-const DATA: [&str; 4] = ["const", "default", "enum", "examples"];
+const DATA_KEYWORDS: [&str; 4] = ["const", "default", "enum", "examples"];
 /// Keywords whose values map names to schemas.
-const BY_NAME: [&str; 4] = [
+const MAP_KEYWORDS: [&str; 4] = [
     "dependencies",
     "dependentSchemas",
     "patternProperties",
     "properties",
 ];
-/// Keywords whose schemas apply to the same value, not to a part of it.
-const IN_PLACE: [&str; 9] = [
+/// Keywords whose schemas apply to the same value, and not to a part of it.
+const IN_PLACE_KEYWORDS: [&str; 9] = [
     "allOf",
     "anyOf",
     "dependencies",
@@ -29,70 +35,218 @@ const IN_PLACE: [&str; 9] = [
     "then",
 ];
 
-pub struct Shape {
-    /// The places at which the schema recurses.
+/// What makes a schema costly to compile or to validate with.
+pub struct Complexity {
+    /// The number of places at which the schema recurses.
     pub recursions: u64,
-    /// The distinct regular expressions that a validator compiles.
+    /// The number of distinct regular expressions that a validator compiles.
     pub patterns: usize,
 }
 
+/// Checks a schema against the bounds, and measures it.
+pub fn check(root: &Value) -> Result<Complexity, String> {
+    let mut walk = Walk::new(root);
+    walk.visit(root, Depth::default())?;
+
+    if walk.has_references && has_inner_base(root) {
+        return Err(
+            "has a `$ref`, and an `$id` below its root that changes what one means; \
+                    remove the `$id`"
+                .to_owned(),
+        );
+    }
+    Ok(Complexity {
+        recursions: walk.recursions,
+        patterns: walk.patterns.len(),
+    })
+}
+
+/// A walk through a schema that expands each `$ref`.
 struct Walk<'a> {
     root: &'a Value,
     nodes: usize,
     recursions: u64,
     patterns: BTreeSet<&'a str>,
     has_references: bool,
-    /// The targets being expanded, each with how deep in the instance it was entered.
-    open: Vec<(&'a Value, usize)>,
+    /// The targets that the walk is inside of, outermost first.
+    expanding: Vec<Expansion<'a>>,
 }
 
-pub fn check(root: &Value) -> Result<Shape, String> {
-    let mut walk = Walk {
-        root,
-        nodes: 0,
-        recursions: 0,
-        patterns: BTreeSet::new(),
-        has_references: false,
-        open: vec![(root, 0)],
-    };
-    walk.visit(root, 0, 0)?;
-    if walk.has_references && has_inner_base(root) {
-        return Err(
-            "has a `$ref`, and an `$id` below its root that changes what one means; remove the `$id`"
-                .to_owned(),
-        );
+/// The target of a `$ref`, and how deep in the validated value the walk entered it.
+struct Expansion<'a> {
+    target: &'a Value,
+    instance_depth: usize,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Depth {
+    /// The levels of the expanded schema above this place.
+    schema: usize,
+    /// The levels of the validated value above the part that this place applies to.
+    instance: usize,
+}
+
+impl Depth {
+    /// The depth of a subschema that applies to the same value.
+    fn in_place(self) -> Self {
+        Self {
+            schema: self.schema + 1,
+            ..self
+        }
     }
-    Ok(Shape {
-        recursions: walk.recursions,
-        patterns: walk.patterns.len(),
-    })
+
+    /// The depth of the subschemas of `keyword`.
+    fn below(self, keyword: &str) -> Self {
+        let mut below = self.in_place();
+        if !IN_PLACE_KEYWORDS.contains(&keyword) {
+            below.instance += 1;
+        }
+        below
+    }
 }
 
-/// A validator resolves a `$ref` against the nearest `$id`, and the walk against the root.
+impl<'a> Walk<'a> {
+    fn new(root: &'a Value) -> Self {
+        Self {
+            root,
+            nodes: 0,
+            recursions: 0,
+            patterns: BTreeSet::new(),
+            has_references: false,
+            expanding: vec![Expansion {
+                target: root,
+                instance_depth: 0,
+            }],
+        }
+    }
+
+    fn visit(&mut self, schema: &'a Value, depth: Depth) -> Result<(), String> {
+        self.nodes += 1;
+        if self.nodes > SCHEMA_NODES || depth.schema > MAX_EXPANDED_DEPTH {
+            return Err(format!(
+                "is too deep, or has over {SCHEMA_NODES} nodes, once each `$ref` is expanded"
+            ));
+        }
+
+        match schema {
+            Value::Object(keywords) => {
+                for (keyword, value) in keywords {
+                    self.visit_keyword(keyword, value, depth)?;
+                }
+            }
+            Value::Array(schemas) => {
+                for schema in schemas {
+                    self.visit(schema, depth.in_place())?;
+                }
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn visit_keyword(
+        &mut self,
+        keyword: &str,
+        value: &'a Value,
+        depth: Depth,
+    ) -> Result<(), String> {
+        match (keyword, value) {
+            ("$ref", Value::String(reference)) => self.follow(reference, depth)?,
+            ("$dynamicRef" | "$recursiveRef", _) => {
+                return Err(format!("uses `{keyword}`; use `$ref`"));
+            }
+            ("pattern", Value::String(pattern)) => {
+                self.patterns.insert(pattern);
+            }
+            // A definition counts only where a `$ref` leads to it.
+            ("$defs" | "definitions", _) => {}
+            (_, Value::Object(schemas)) if MAP_KEYWORDS.contains(&keyword) => {
+                if keyword == "patternProperties" {
+                    self.patterns.extend(schemas.keys().map(String::as_str));
+                }
+                for schema in schemas.values() {
+                    self.visit(schema, depth.below(keyword))?;
+                }
+            }
+            (_, Value::Object(_) | Value::Array(_)) if !DATA_KEYWORDS.contains(&keyword) => {
+                self.visit(value, depth.below(keyword))?;
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn follow(&mut self, reference: &str, depth: Depth) -> Result<(), String> {
+        self.has_references = true;
+        let Some(target) = resolve(self.root, reference) else {
+            return Err(format!(
+                "has a `$ref` to {:?}, which is not a JSON pointer within it",
+                shortened(reference)
+            ));
+        };
+
+        let is_target = |expansion: &&Expansion<'_>| ptr::eq(expansion.target, target);
+        if let Some(outer) = self.expanding.iter().find(is_target) {
+            // A recursion ends only if each round goes deeper into the validated value.
+            if outer.instance_depth == depth.instance {
+                return Err(format!(
+                    "has a `$ref` to {:?} that leads back to itself",
+                    shortened(reference)
+                ));
+            }
+            self.recursions += 1;
+            return Ok(());
+        }
+
+        self.expanding.push(Expansion {
+            target,
+            instance_depth: depth.instance,
+        });
+        self.visit(target, depth.in_place())?;
+        self.expanding.pop();
+        Ok(())
+    }
+}
+
+/// The target of a reference that is a JSON pointer into `root`.
+fn resolve<'a>(root: &'a Value, reference: &str) -> Option<&'a Value> {
+    let pointer = reference.strip_prefix('#')?;
+    root.pointer(&percent_decode_str(pointer).decode_utf8_lossy())
+}
+
+fn shortened(reference: &str) -> String {
+    reference.chars().take(MAX_QUOTED_CHARS).collect()
+}
+
+/// Whether an `$id` below the root sets a new base. A validator resolves a `$ref` against the
+/// nearest `$id`, and the walk against the root, so the two would disagree.
 fn has_inner_base(root: &Value) -> bool {
-    let is_draft_4 = |object: &Map<String, Value>| {
-        object
-            .get("$schema")
-            .and_then(Value::as_str)
-            .is_some_and(|draft| draft.contains("draft-04"))
+    let Value::Object(keywords) = root else {
+        return false;
     };
-    let keywords: &[&str] = if any_object(root, &is_draft_4) {
+
+    let id_keywords: &[&str] = if any_object(root, &declares_draft_4) {
         &["$id", "id"]
     } else {
         &["$id"]
     };
-    let is_base = |object: &Map<String, Value>| {
-        keywords
+    let sets_base = |object: &Map<String, Value>| {
+        id_keywords
             .iter()
             .filter_map(|keyword| object.get(*keyword)?.as_str())
             .any(|id| !id.starts_with('#'))
     };
-    root.as_object()
-        .into_iter()
-        .flat_map(Map::values)
-        .any(|inner| any_object(inner, &is_base))
+    keywords.values().any(|inner| any_object(inner, &sets_base))
 }
 
+fn declares_draft_4(object: &Map<String, Value>) -> bool {
+    object
+        .get("$schema")
+        .and_then(Value::as_str)
+        .is_some_and(|draft| draft.contains("draft-04"))
+}
+
+/// Whether `value`, or any object within it, passes `test`.
 fn any_object(value: &Value, test: &impl Fn(&Map<String, Value>) -> bool) -> bool {
     match value {
         Value::Object(object) => {
@@ -100,80 +254,5 @@ fn any_object(value: &Value, test: &impl Fn(&Map<String, Value>) -> bool) -> boo
         }
         Value::Array(items) => items.iter().any(|item| any_object(item, test)),
         _ => false,
-    }
-}
-
-impl<'a> Walk<'a> {
-    fn visit(&mut self, schema: &'a Value, level: usize, nesting: usize) -> Result<(), String> {
-        self.nodes += 1;
-        if self.nodes > SCHEMA_NODES || nesting > 4 * JSON_DEPTH {
-            return Err(format!(
-                "is too deep, or has over {SCHEMA_NODES} nodes, once each `$ref` is expanded"
-            ));
-        }
-        let keywords = match schema {
-            Value::Object(keywords) => keywords,
-            Value::Array(schemas) => {
-                return schemas
-                    .iter()
-                    .try_for_each(|schema| self.visit(schema, level, nesting + 1));
-            }
-            _ => return Ok(()),
-        };
-        for (keyword, value) in keywords {
-            let level_below = level + usize::from(!IN_PLACE.contains(&keyword.as_str()));
-            match (keyword.as_str(), value) {
-                ("$ref", Value::String(reference)) => self.follow(reference, level, nesting)?,
-                ("$dynamicRef" | "$recursiveRef", _) => {
-                    return Err(format!("uses `{keyword}`; use `$ref`"));
-                }
-                ("pattern", Value::String(pattern)) => _ = self.patterns.insert(pattern),
-                ("$defs" | "definitions", _) => {}
-                (keyword, Value::Object(schemas)) if BY_NAME.contains(&keyword) => {
-                    if keyword == "patternProperties" {
-                        self.patterns.extend(schemas.keys().map(String::as_str));
-                    }
-                    schemas
-                        .values()
-                        .try_for_each(|schema| self.visit(schema, level_below, nesting + 1))?;
-                }
-                (keyword, Value::Object(_) | Value::Array(_)) if !DATA.contains(&keyword) => {
-                    self.visit(value, level_below, nesting + 1)?;
-                }
-                _ => {}
-            }
-        }
-        Ok(())
-    }
-
-    fn follow(&mut self, reference: &str, level: usize, nesting: usize) -> Result<(), String> {
-        self.has_references = true;
-        let pointer = reference
-            .strip_prefix('#')
-            .map(|pointer| percent_decode_str(pointer).decode_utf8_lossy());
-        let target = pointer.and_then(|pointer| self.root.pointer(&pointer));
-        let shown: String = reference.chars().take(80).collect();
-        let target = target.ok_or_else(|| {
-            format!("has a `$ref` to {shown:?}, which is not a JSON pointer within it")
-        })?;
-        match self
-            .open
-            .iter()
-            .find(|(open, _)| std::ptr::eq(*open, target))
-        {
-            Some((_, entered)) if *entered == level => Err(format!(
-                "has a `$ref` to {shown:?} that leads back to itself"
-            )),
-            Some(_) => {
-                self.recursions += 1;
-                Ok(())
-            }
-            None => {
-                self.open.push((target, level));
-                self.visit(target, level, nesting + 1)?;
-                self.open.pop();
-                Ok(())
-            }
-        }
     }
 }

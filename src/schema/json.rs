@@ -1,9 +1,10 @@
-//! JSON as models write it.
+//! Reads JSON as models write it: perhaps in a code fence, too deep, or with a key given twice.
 
 use serde_json::Value;
 
 use crate::limits::JSON_DEPTH;
 
+/// Parses JSON that is nested no deeper than [`JSON_DEPTH`].
 pub fn parse_json(json: &str) -> Result<Value, String> {
     let value = serde_json::from_str(json).map_err(|error| error.to_string())?;
     if depth(&value) > JSON_DEPTH {
@@ -14,61 +15,25 @@ pub fn parse_json(json: &str) -> Result<Value, String> {
     Ok(value)
 }
 
-/// The text without the code fence that models like to put around JSON. The fence need not be closed yet.
+/// The text without the code fence that models like to put around JSON. The fence need not be
+/// closed yet.
 pub fn unfence(text: &str) -> &str {
     let text = text.trim();
-    match text.strip_prefix("```") {
-        Some(fenced) => fenced
-            .trim_start_matches(char::is_alphabetic)
-            .trim_end_matches('`')
-            .trim(),
-        None => text,
-    }
+    let Some(fenced) = text.strip_prefix("```") else {
+        return text;
+    };
+
+    let without_language = fenced.trim_start_matches(char::is_alphabetic);
+    without_language.trim_end_matches('`').trim()
 }
 
-/// The values at a dotted path, in which `*` stands for every element, each with its own path.
-pub fn select<'a>(root: &'a Value, path: &str) -> Vec<(String, &'a Value)> {
-    path.split('.')
-        .fold(vec![(String::new(), root)], |found, segment| {
-            let below = |(path, value): (String, &'a Value)| {
-                let children: Vec<(String, &Value)> = match (segment, value) {
-                    ("*", Value::Array(items)) => items
-                        .iter()
-                        .enumerate()
-                        .map(|(index, item)| (index.to_string(), item))
-                        .collect(),
-                    ("*", Value::Object(members)) => members
-                        .iter()
-                        .map(|(key, member)| (key.clone(), member))
-                        .collect(),
-                    (_, Value::Array(items)) => segment
-                        .parse()
-                        .ok()
-                        .and_then(|index: usize| items.get(index))
-                        .map(|item| (segment.to_owned(), item))
-                        .into_iter()
-                        .collect(),
-                    _ => value
-                        .get(segment)
-                        .map(|member| (segment.to_owned(), member))
-                        .into_iter()
-                        .collect(),
-                };
-                children.into_iter().map(move |(name, child)| {
-                    (
-                        if path.is_empty() {
-                            name
-                        } else {
-                            format!("{path}.{name}")
-                        },
-                        child,
-                    )
-                })
-            };
-            found.into_iter().flat_map(below).collect()
-        })
+/// Whether an object in `json`, which was parsed as `parsed`, has a key twice. Parsers differ on
+/// which of two equal keys wins, so a reader could act on a value that was never checked.
+pub fn repeats_a_key(json: &str, parsed: &Value) -> bool {
+    count_written_members(json) != count_members(parsed)
 }
 
+/// The levels of arrays and objects in `value`.
 pub(super) fn depth(value: &Value) -> usize {
     match value {
         Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or(0),
@@ -77,18 +42,17 @@ pub(super) fn depth(value: &Value) -> usize {
     }
 }
 
-/// Parsers differ on which of two equal keys wins, so a reader could act on a value that was never checked.
-pub fn repeats_a_key(json: &str, parsed: &Value) -> bool {
-    members_written(json) != members(parsed)
-}
-
 /// In valid JSON, each colon outside a string is one member of an object.
-fn members_written(json: &str) -> usize {
-    let (mut colons, mut in_string) = (0, false);
+fn count_written_members(json: &str) -> usize {
+    let mut colons = 0;
+    let mut in_string = false;
     let mut bytes = json.bytes();
     while let Some(byte) = bytes.next() {
         match byte {
-            b'\\' => _ = bytes.next(),
+            // The character after a backslash does not close the string.
+            b'\\' => {
+                bytes.next();
+            }
             b'"' => in_string = !in_string,
             b':' if !in_string => colons += 1,
             _ => {}
@@ -97,10 +61,10 @@ fn members_written(json: &str) -> usize {
     colons
 }
 
-fn members(value: &Value) -> usize {
+fn count_members(value: &Value) -> usize {
     match value {
-        Value::Object(object) => object.len() + object.values().map(members).sum::<usize>(),
-        Value::Array(items) => items.iter().map(members).sum(),
+        Value::Object(object) => object.len() + object.values().map(count_members).sum::<usize>(),
+        Value::Array(items) => items.iter().map(count_members).sum(),
         _ => 0,
     }
 }

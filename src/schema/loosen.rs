@@ -1,10 +1,13 @@
 //! Makes room for pseudonyms in the copy of a schema that a provider is sent.
 //!
-//! A provider that enforces `^\d{16}$` cannot write a card's pseudonym there, so its model makes up a card. The rules
-//! that are left out here still hold, since what comes back is restored and then validated against the original.
+//! A provider that enforces `^\d{16}$` cannot write a card's pseudonym there, so its model makes up
+//! a card. The rules that are left out here still hold, since what comes back is restored and then
+//! validated against the original.
+
+use std::net::IpAddr;
 
 use regex::RegexBuilder;
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 use crate::limits::COMPILED_PATTERN_BYTES;
 
@@ -14,57 +17,71 @@ pub struct StandIn {
     pub pseudonym: String,
 }
 
-/// The schema without the rules on strings that would take one of the values, and not its pseudonym.
-/// `None` if it has no such rule.
+/// The schema without the rules on strings that would accept one of the values and refuse its
+/// pseudonym. Returns `None` if it has no such rule.
 pub fn loosen(schema: &Value, stand_ins: &[StandIn]) -> Option<Value> {
     if stand_ins.is_empty() {
         return None;
     }
+
     let mut loosened = schema.clone();
     let mut unvisited = vec![&mut loosened];
     while let Some(node) = unvisited.pop() {
         match node {
             Value::Object(rules) => {
-                loosen_rules(rules, stand_ins);
+                rules.retain(|keyword, rule| !refuses_a_pseudonym(keyword, rule, stand_ins));
                 unvisited.extend(rules.values_mut());
             }
             Value::Array(items) => unvisited.extend(items),
             _ => {}
         }
     }
-    (loosened != *schema).then_some(loosened)
+
+    if loosened == *schema {
+        None
+    } else {
+        Some(loosened)
+    }
 }
 
-fn loosen_rules(rules: &mut Map<String, Value>, stand_ins: &[StandIn]) {
-    let shuts_out = |accepts: &dyn Fn(&str) -> bool| {
-        stand_ins
-            .iter()
-            .any(|stand_in| accepts(&stand_in.value) && !accepts(&stand_in.pseudonym))
-    };
-    let length = |text: &str| text.chars().count() as u64;
-    rules.retain(|keyword, rule| match (keyword.as_str(), &*rule) {
+/// Whether the rule accepts a hidden value and refuses its pseudonym.
+fn refuses_a_pseudonym(keyword: &str, rule: &Value, stand_ins: &[StandIn]) -> bool {
+    match (keyword, rule) {
         ("pattern", Value::String(pattern)) => {
             let regex = RegexBuilder::new(pattern)
                 .size_limit(COMPILED_PATTERN_BYTES)
                 .build();
-            !regex.is_ok_and(|regex| shuts_out(&|text| regex.is_match(text)))
+            regex.is_ok_and(|regex| accepts_only_value(stand_ins, |text| regex.is_match(text)))
         }
-        ("format", Value::String(format)) => !shuts_out(&|text| has_format(text, format)),
-        ("minLength", Value::Number(least)) => {
-            !shuts_out(&|text| Some(length(text)) >= least.as_u64())
+        ("format", Value::String(format)) => {
+            accepts_only_value(stand_ins, |text| has_format(text, format))
         }
-        ("maxLength", Value::Number(most)) => {
-            !shuts_out(&|text| Some(length(text)) <= most.as_u64())
-        }
-        _ => true,
-    });
+        ("minLength", Value::Number(min)) => min
+            .as_u64()
+            .is_some_and(|min| accepts_only_value(stand_ins, |text| length(text) >= min)),
+        ("maxLength", Value::Number(max)) => max
+            .as_u64()
+            .is_some_and(|max| accepts_only_value(stand_ins, |text| length(text) <= max)),
+        _ => false,
+    }
 }
 
-/// Knows only the formats that a kind of secret can have.
+fn accepts_only_value(stand_ins: &[StandIn], accepts: impl Fn(&str) -> bool) -> bool {
+    stand_ins
+        .iter()
+        .any(|stand_in| accepts(&stand_in.value) && !accepts(&stand_in.pseudonym))
+}
+
+/// JSON Schema measures a string in characters.
+fn length(text: &str) -> u64 {
+    text.chars().count() as u64
+}
+
+/// This knows only the formats that a kind of secret can have.
 fn has_format(text: &str, format: &str) -> bool {
     match format {
         "email" | "idn-email" => text.contains('@'),
-        "ipv4" | "ipv6" => text.parse::<std::net::IpAddr>().is_ok(),
+        "ipv4" | "ipv6" => text.parse::<IpAddr>().is_ok(),
         _ => false,
     }
 }
@@ -75,23 +92,31 @@ mod tests {
 
     use super::*;
 
-    #[test]
-    fn only_the_rules_that_shut_a_pseudonym_out_are_left_out() {
-        let stand_ins = ["4111111111111111", "ann@example.com"].map(|value| StandIn {
+    fn stand_ins() -> [StandIn; 2] {
+        ["4111111111111111", "ann@example.com"].map(|value| StandIn {
             value: value.to_owned(),
             pseudonym: "tpk_card_0123456789ab".to_owned(),
-        });
-        let unchanged = json!({
+        })
+    }
+
+    #[test]
+    fn rules_that_treat_a_value_and_its_pseudonym_alike_stay() {
+        let schema = json!({"properties": {
             "date": {"pattern": r"^\d{4}-\d\d-\d\d$", "format": "date"},
             "name": {"pattern": ".+", "minLength": 1, "maxLength": 80},
             "pattern": {"type": "string"},
-        });
-        assert_eq!(loosen(&json!({"properties": unchanged}), &stand_ins), None);
+        }});
 
+        assert_eq!(loosen(&schema, &stand_ins()), None);
+    }
+
+    #[test]
+    fn rules_that_refuse_only_the_pseudonym_are_left_out() {
         let card = json!({"type": "string", "pattern": r"^\d{16}$", "maxLength": 19});
         let schema = json!({"anyOf": [card, {"format": "email"}]});
+
         assert_eq!(
-            loosen(&schema, &stand_ins),
+            loosen(&schema, &stand_ins()),
             Some(json!({"anyOf": [{"type": "string"}, {}]}))
         );
     }

@@ -1,30 +1,64 @@
-use serde_json::json;
+//! Tests of which schemas compile, and of the cache.
 
-use super::*;
+use std::sync::Arc;
 
-fn refusal(schema: Value) -> String {
-    Schema::compile(&schema.to_string()).unwrap_err()
+use serde_json::{Map, Value, json};
+
+use super::Schema;
+
+fn compile(schema: &Value) -> Schema {
+    Schema::compile(&schema.to_string()).unwrap()
+}
+
+#[track_caller]
+fn assert_refused(schema: &Value, cause: &str) {
+    let error = Schema::compile(&schema.to_string()).unwrap_err();
+    assert!(error.contains(cause), "{error}");
+}
+
+/// `count` subschemas, in which every name and every pattern is a different regular expression.
+fn with_patterns(count: usize, pattern: &str) -> Map<String, Value> {
+    let mut schemas = Map::new();
+    for index in 0..count {
+        let schema = json!({"pattern": format!("{index}{pattern}")});
+        schemas.insert(format!("{pattern}{index}"), schema);
+    }
+    schemas
 }
 
 #[test]
-fn references_stay_within_the_schema() {
+fn a_reference_must_stay_within_the_schema() {
     for reference in [
         "file:///etc/hostname",
         "https://schemas.invalid/a.json",
         "#/$defs/missing",
     ] {
-        assert!(
-            refusal(json!({"properties": {"a": {"$ref": reference}}}))
-                .contains("not a JSON pointer within")
-        );
+        let schema = json!({"properties": {"a": {"$ref": reference}}});
+        assert_refused(&schema, "not a JSON pointer within");
     }
-    assert!(Schema::compile(r#"{"properties": {"$ref": {"const": {"$ref": "x"}}}}"#).is_ok());
 }
 
 #[test]
-fn a_schema_may_recurse_only_into_parts_of_the_value() {
-    assert!(refusal(json!({"anyOf": [{"$ref": "#"}]})).contains("leads back"));
-    let tree = Schema::compile(r##"{"type": "array", "items": {"$ref": "#"}}"##).unwrap();
+fn a_property_or_a_constant_may_be_named_ref() {
+    compile(&json!({"properties": {"$ref": {"const": {"$ref": "x"}}}}));
+}
+
+#[test]
+fn a_schema_may_not_recurse_in_place() {
+    assert_refused(&json!({"anyOf": [{"$ref": "#"}]}), "leads back");
+}
+
+#[test]
+fn a_dependency_that_is_named_like_a_keyword_is_still_a_schema() {
+    let schema = json!({"dependencies": {"const": {"$ref": "#"}}});
+
+    assert_refused(&schema, "leads back");
+}
+
+#[test]
+fn a_schema_may_recurse_into_parts_of_the_value() {
+    let tree = compile(&json!({"type": "array", "items": {"$ref": "#"}}));
+
     assert_eq!(
         tree.violations(&json!([[], [[1]]])),
         [r#"/1/0/0: value is not of type "array""#]
@@ -33,108 +67,83 @@ fn a_schema_may_recurse_only_into_parts_of_the_value() {
 
 #[test]
 fn references_that_multiply_are_refused() {
-    let next = |level: usize| json!({"$ref": format!("#/$defs/{}", level + 1)});
-    let mut defs: serde_json::Map<_, _> = (0..30)
-        .map(|level| {
-            (
-                level.to_string(),
-                json!({"allOf": [next(level), next(level)]}),
-            )
-        })
-        .collect();
-    defs.insert("30".into(), json!({}));
-    assert!(refusal(json!({"$ref": "#/$defs/0", "$defs": defs})).contains("10000 nodes"));
+    let mut definitions = Map::new();
+    for level in 0..30 {
+        let next = json!({"$ref": format!("#/$defs/{}", level + 1)});
+        definitions.insert(level.to_string(), json!({"allOf": [next, next]}));
+    }
+    definitions.insert("30".into(), json!({}));
+
+    let schema = json!({"$ref": "#/$defs/0", "$defs": definitions});
+
+    assert_refused(&schema, "10000 nodes");
 }
 
 #[test]
 fn a_recursive_choice_over_a_deep_value_ends() {
     let branch = json!({"type": "array", "items": {"$ref": "#"}});
-    let schema = Schema::compile(&json!({"anyOf": [branch, branch]}).to_string()).unwrap();
+    let schema = compile(&json!({"anyOf": [branch, branch]}));
     let deep = (0..60).fold(json!(1), |inner, _| json!([inner]));
+
     assert!(!schema.violations(&deep).is_empty());
 }
 
 #[test]
+fn an_inner_id_is_refused_beside_a_reference() {
+    let current = json!({"$ref": "#/$defs/a/not", "$defs": {"a": {"$id": "urn:a", "not": {}}}});
+    let draft_4 = json!({
+        "$schema": "http://json-schema.org/draft-04/schema#",
+        "$ref": "#/$defs/a/not",
+        "$defs": {"a": {"id": "urn:a", "not": {}}},
+    });
+
+    assert_refused(&current, "remove the `$id`");
+    assert_refused(&draft_4, "remove the `$id`");
+}
+
+#[test]
+fn an_inner_id_is_harmless_without_a_reference() {
+    compile(&json!({"properties": {"a": {"$id": "urn:a"}}}));
+}
+
+#[test]
 fn patterns_that_need_backtracking_are_refused() {
-    assert!(refusal(json!({"pattern": r"^(a+)+\1$"})).contains("not a valid JSON Schema"));
+    assert_refused(&json!({"pattern": r"^(a+)+\1$"}), "not a valid JSON Schema");
 }
 
 #[test]
-fn patterns_share_one_room_however_they_are_written() {
-    let many = |count: usize, pattern: &str| -> serde_json::Map<_, _> {
-        (0..count)
-            .map(|index| {
-                (
-                    format!("{pattern}{index}"),
-                    json!({"pattern": format!("{index}{pattern}")}),
-                )
-            })
-            .collect()
-    };
-    assert!(Schema::compile(&json!({"properties": many(100, "[a-z]+")}).to_string()).is_ok());
-    assert!(Schema::compile(r#"{"pattern": "^.{1,500}$"}"#).is_ok());
-    for schema in [
-        json!({"patternProperties": many(300, "[a-z]+")}),
-        json!({"properties": many(200, "a{20000}")}),
-    ] {
-        assert!(refusal(schema).contains("once compiled"));
-    }
-    let escaped = || Schema::compile_cached(r#"{"\u0070attern": "a+b"}"#).unwrap();
-    assert!(
-        !Arc::ptr_eq(&escaped(), &escaped()),
-        "the cache keeps no pattern"
-    );
+fn many_small_patterns_or_one_large_one_fit_the_budget() {
+    compile(&json!({"properties": with_patterns(100, "[a-z]+")}));
+    compile(&json!({"pattern": "^.{1,500}$"}));
 }
 
 #[test]
-fn a_reference_means_the_same_to_the_bounds_and_to_the_validator() {
-    let rebased =
-        |id: &str| json!({"$ref": "#/$defs/a/not", "$defs": {"a": {id: "urn:a", "not": {}}}});
-    let mut old = rebased("id");
-    old["$schema"] = "http://json-schema.org/draft-04/schema#".into();
-    assert!(
-        [rebased("$id"), old]
-            .into_iter()
-            .all(|schema| refusal(schema).contains("remove the `$id`"))
-    );
-    assert!(refusal(json!({"dependencies": {"const": {"$ref": "#"}}})).contains("leads back"));
-    assert!(
-        Schema::compile(r#"{"properties": {"a": {"$id": "urn:a"}}}"#).is_ok(),
-        "with no `$ref` it is harmless"
-    );
+fn patterns_share_one_budget_however_they_are_written() {
+    let too_many = json!({"patternProperties": with_patterns(300, "[a-z]+")});
+    let too_large = json!({"properties": with_patterns(200, "a{20000}")});
+
+    assert_refused(&too_many, "once compiled");
+    assert_refused(&too_large, "once compiled");
+}
+
+/// Whether compiling the text twice gives the same schema.
+fn is_cached(json: &str) -> bool {
+    let first = Schema::compile_cached(json).unwrap();
+    let second = Schema::compile_cached(json).unwrap();
+    Arc::ptr_eq(&first, &second)
 }
 
 #[test]
-fn paths_select_every_element() {
-    let order = json!({"items": [{"price": 1}, {}, {"price": 3}]});
-    assert_eq!(
-        select(&order, "items.*.price"),
-        [
-            ("items.0.price".into(), &json!(1)),
-            ("items.2.price".into(), &json!(3))
-        ]
-    );
-    assert_eq!(select(&order, "items.2.price").len(), 1);
-    assert!(select(&order, "customer.email").is_empty());
+fn a_small_schema_is_cached() {
+    assert!(is_cached(r#"{"title": "small"}"#));
 }
 
 #[test]
-fn partials_are_valid_and_their_total_size_is_linear() {
-    let answer = format!(
-        "```json\n{}\n```",
-        json!({"id": 9_007_199_254_740_993_i64, "lines": vec!["é\"x"; 2000]})
-    );
-    let mut partials = Partials::default();
-    let shown: Vec<_> = answer
-        .char_indices()
-        .filter_map(|(end, _)| partials.next(&answer[..end]))
-        .collect();
-    assert!(shown.iter().all(|json| parse_json(json).is_ok()));
-    assert!(
-        shown
-            .last()
-            .unwrap()
-            .starts_with(r#"{"id":9007199254740993,"lines":["#)
-    );
-    assert!(shown.iter().map(String::len).sum::<usize>() < 12 * answer.len());
+fn a_long_schema_is_not_cached() {
+    assert!(!is_cached(&json!({"title": "a".repeat(5000)}).to_string()));
+}
+
+#[test]
+fn a_schema_with_a_pattern_is_not_cached_however_the_keyword_is_spelled() {
+    assert!(!is_cached(r#"{"\u0070attern": "a+b"}"#));
 }

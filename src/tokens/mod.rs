@@ -1,167 +1,121 @@
-//! Estimates the tokens in a history: text by `o200k_base`, and a fixed stub for each file.
+//! Estimates the tokens in a history: text by `o200k_base`, and a fixed number for each file.
 
-use std::collections::HashMap;
-use std::hash::{BuildHasher, RandomState};
-use std::sync::{LazyLock, Mutex, PoisonError};
+#[cfg(test)]
+mod tests;
+mod text;
 
 use crate::file::{mime_essence, modality};
 use crate::proto::{self as pb, Modality, part::Kind, tool_result::Value};
 
-const IMAGE_OR_DOCUMENT: u64 = 258;
-const AUDIO: u64 = 32;
-const VIDEO: u64 = 263;
+const IMAGE_OR_DOCUMENT_TOKENS: u64 = 258;
+const AUDIO_TOKENS: u64 = 32;
+const VIDEO_TOKENS: u64 = 263;
 
 pub const TEXT_BYTES_PER_TOKEN: usize = 4;
-/// A page of 75 KB at 1,500 tokens.
+/// This assumes a page of 75 KB and 1,500 tokens.
 const DOCUMENT_BYTES_PER_TOKEN: u64 = 50;
-/// 128 kbit/s, at the stub's tokens for each second.
+/// This assumes 128 kbit/s, and [`AUDIO_TOKENS`] for each second.
 const AUDIO_BYTES_PER_TOKEN: u64 = 500;
-/// 2 Mbit/s, likewise.
+/// This assumes 2 Mbit/s, and [`VIDEO_TOKENS`] for each second.
 const VIDEO_BYTES_PER_TOKEN: u64 = 1_000;
 
-/// The tokenizer is slower than linear on a long unbroken run, and panics on a very long one.
-const WINDOW_BYTES: usize = 8 * 1024;
-/// In each of the cache's two generations.
-const CACHED_TEXTS: usize = 50_000;
-
-/// The estimate. It blocks: the first text loads the vocabulary, and new text takes some 50 ms a megabyte.
+/// Estimates the tokens. It blocks: the first text loads the vocabulary, and new text takes some
+/// 50 ms a megabyte.
 pub fn count(messages: &[pb::Message]) -> u64 {
-    sum(messages, cached, |kind, _| stub(kind))
+    let measure = Measure {
+        text: text::count_cached,
+        binary: |modality, _| fixed_tokens(modality),
+    };
+    measure.history(messages)
 }
 
-/// At least [`count`], as no token is shorter than a byte. It reads no text.
+/// A number that is at least [`count`], since no token is shorter than a byte. It reads no text.
 pub fn upper_bound(messages: &[pb::Message]) -> u64 {
-    sum(messages, |text| text.len() as u64, |kind, _| stub(kind))
+    let measure = Measure {
+        text: byte_length,
+        binary: |modality, _| fixed_tokens(modality),
+    };
+    measure.history(messages)
 }
 
-/// The length of a text that would cost about as much. Money is at stake, so a long file counts for more than its stub.
+/// The bytes of a text that would cost about as much as the messages. Money is at stake, so a long
+/// file counts for more than its fixed number of tokens.
 pub fn weight(messages: &[pb::Message]) -> u64 {
-    let of_binary = |kind: Modality, bytes: u64| {
-        let by_size = match kind {
-            Modality::Document => bytes / DOCUMENT_BYTES_PER_TOKEN,
-            Modality::Audio => bytes / AUDIO_BYTES_PER_TOKEN,
-            Modality::Video => bytes / VIDEO_BYTES_PER_TOKEN,
-            // Providers scale an image down.
-            _ => 0,
+    let measure = Measure {
+        text: byte_length,
+        binary: equivalent_text_bytes,
+    };
+    measure.history(messages)
+}
+
+/// One way to measure a history, given by how it measures the two kinds of content.
+struct Measure {
+    text: fn(&str) -> u64,
+    /// Measures a file that is not text, by its modality and its bytes.
+    binary: fn(Modality, u64) -> u64,
+}
+
+impl Measure {
+    fn history(&self, messages: &[pb::Message]) -> u64 {
+        messages.iter().map(|message| self.message(message)).sum()
+    }
+
+    fn message(&self, message: &pb::Message) -> u64 {
+        let parts: u64 = message.parts.iter().map(|part| self.part(part)).sum();
+        (self.text)(&message.content) + parts
+    }
+
+    fn part(&self, part: &pb::Part) -> u64 {
+        match &part.kind {
+            Some(Kind::Text(text)) => (self.text)(text),
+            Some(Kind::Media(file)) => self.file(file),
+            Some(Kind::ToolCall(call)) => (self.text)(&call.arguments_json),
+            Some(Kind::ToolResult(result)) => self.tool_result(result),
+            // Most providers leave the reasoning of earlier turns out of the context.
+            Some(Kind::Thought(_)) | None => 0,
+        }
+    }
+
+    fn tool_result(&self, result: &pb::ToolResult) -> u64 {
+        let text = match &result.value {
+            Some(Value::Text(text) | Value::ResultJson(text)) => (self.text)(text),
+            None => 0,
         };
-        stub(kind).max(by_size) * TEXT_BYTES_PER_TOKEN as u64
-    };
-    sum(messages, |text| text.len() as u64, of_binary)
-}
+        let files: u64 = result.media.iter().map(|file| self.file(file)).sum();
+        text + files
+    }
 
-fn sum(
-    messages: &[pb::Message],
-    of_text: fn(&str) -> u64,
-    of_binary: fn(Modality, u64) -> u64,
-) -> u64 {
-    let of_file = |file: &pb::Media| match modality(&mime_essence(&file.mime_type)) {
-        Modality::Text if !file.data.is_empty() => of_text(&String::from_utf8_lossy(&file.data)),
-        kind => of_binary(kind, file.data.len() as u64),
-    };
-    let of_part = |kind: &Kind| match kind {
-        Kind::Text(text) => of_text(text),
-        Kind::Media(media) => of_file(media),
-        Kind::ToolCall(call) => of_text(&call.arguments_json),
-        Kind::ToolResult(result) => {
-            let text = result
-                .value
-                .as_ref()
-                .map_or(0, |(Value::Text(text) | Value::ResultJson(text))| {
-                    of_text(text)
-                });
-            text + result.media.iter().map(of_file).sum::<u64>()
+    fn file(&self, file: &pb::Media) -> u64 {
+        let modality = modality(&mime_essence(&file.mime_type));
+        if modality == Modality::Text && !file.data.is_empty() {
+            (self.text)(&String::from_utf8_lossy(&file.data))
+        } else {
+            (self.binary)(modality, file.data.len() as u64)
         }
-        // Most providers leave the reasoning of earlier turns out of the context.
-        Kind::Thought(_) => 0,
+    }
+}
+
+fn byte_length(text: &str) -> u64 {
+    text.len() as u64
+}
+
+/// The tokens that a file counts for, whatever its size.
+fn fixed_tokens(modality: Modality) -> u64 {
+    match modality {
+        Modality::Audio => AUDIO_TOKENS,
+        Modality::Video => VIDEO_TOKENS,
+        _ => IMAGE_OR_DOCUMENT_TOKENS,
+    }
+}
+
+fn equivalent_text_bytes(modality: Modality, file_bytes: u64) -> u64 {
+    let tokens_by_size = match modality {
+        Modality::Document => file_bytes / DOCUMENT_BYTES_PER_TOKEN,
+        Modality::Audio => file_bytes / AUDIO_BYTES_PER_TOKEN,
+        Modality::Video => file_bytes / VIDEO_BYTES_PER_TOKEN,
+        // Providers scale an image down.
+        _ => 0,
     };
-    let parts = messages
-        .iter()
-        .flat_map(|message| &message.parts)
-        .flat_map(|part| &part.kind);
-    messages
-        .iter()
-        .map(|message| of_text(&message.content))
-        .chain(parts.map(of_part))
-        .sum()
+    let tokens = fixed_tokens(modality).max(tokens_by_size);
+    tokens * TEXT_BYTES_PER_TOKEN as u64
 }
-
-fn stub(kind: Modality) -> u64 {
-    match kind {
-        Modality::Audio => AUDIO,
-        Modality::Video => VIDEO,
-        _ => IMAGE_OR_DOCUMENT,
-    }
-}
-
-/// Hosts send the same history again with each turn. The cache holds keyed hashes, and no text.
-fn cached(text: &str) -> u64 {
-    static HASHER: LazyLock<RandomState> = LazyLock::new(RandomState::new);
-    static CACHE: LazyLock<Mutex<Cache>> = LazyLock::new(Mutex::default);
-    if text.is_empty() {
-        return 0;
-    }
-    let cache = || CACHE.lock().unwrap_or_else(PoisonError::into_inner);
-    let key = HASHER.hash_one(text);
-    let known = cache().get(key);
-    let tokens = known.unwrap_or_else(|| tokenize(text, WINDOW_BYTES));
-    cache().insert(key, tokens);
-    tokens
-}
-
-/// Forgets what was not used for a whole generation.
-#[derive(Default)]
-struct Cache {
-    recent: HashMap<u64, u64>,
-    older: HashMap<u64, u64>,
-}
-
-impl Cache {
-    fn get(&self, key: u64) -> Option<u64> {
-        self.recent
-            .get(&key)
-            .or_else(|| self.older.get(&key))
-            .copied()
-    }
-
-    fn insert(&mut self, key: u64, tokens: u64) {
-        if self.recent.len() >= CACHED_TEXTS {
-            self.older = std::mem::take(&mut self.recent);
-        }
-        self.recent.insert(key, tokens);
-    }
-}
-
-fn tokenize(mut text: &str, window: usize) -> u64 {
-    let mut tokens = 0;
-    while !text.is_empty() {
-        let (head, rest) = text.split_at(cut(text, window));
-        tokens += tiktoken_rs::o200k_base_singleton().count_ordinary(head) as u64;
-        text = rest;
-    }
-    tokens
-}
-
-/// The last place within `window` that no token spans, so that the count is that of the whole text.
-/// Where there is none, the cut may add a token or two.
-fn cut(text: &str, window: usize) -> usize {
-    if text.len() <= window {
-        return text.len();
-    }
-    let head = &text[..text.floor_char_boundary(window)];
-    let mut pairs = head.chars().rev().skip(1).zip(head.char_indices().rev());
-    pairs
-        .find(|&(before, (_, after))| splits(before, after))
-        .map_or(head.len(), |(_, (index, _))| index)
-}
-
-/// Whether the encoding's pattern always ends a piece between these two, whatever surrounds them.
-fn splits(before: char, after: char) -> bool {
-    match (before, after) {
-        (_, ' ') => !before.is_whitespace(),
-        ('\n', _) => !after.is_whitespace() && after != '/',
-        _ => before.is_ascii_alphanumeric() && after.is_ascii_punctuation() && after != '\'',
-    }
-}
-
-#[cfg(test)]
-mod tests;

@@ -1,27 +1,64 @@
-use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
+//! Tests of the estimates for whole histories.
 
 use super::*;
 
-fn message(kinds: impl IntoIterator<Item = Option<Kind>>) -> pb::Message {
-    let parts = kinds
-        .into_iter()
-        .map(|kind| pb::Part {
-            kind,
-            ..Default::default()
-        })
-        .collect();
-    pb::Message {
-        parts,
-        ..Default::default()
-    }
+/// A text, and the tokens that Python's tiktoken 0.14.0 counts in it:
+/// `len(get_encoding("o200k_base").encode_ordinary(text * repeats))`.
+struct Sample {
+    text: &'static str,
+    repeats: usize,
+    tokens: u64,
 }
 
-fn text(content: String) -> [pb::Message; 1] {
+const SAMPLES: [Sample; 6] = [
+    Sample {
+        text: "Hello, world! It's 12:45 and they'll ship 1,234,567 parcels.\n",
+        repeats: 1,
+        tokens: 20,
+    },
+    Sample {
+        text: "fn main() {\n    println!(\"{:?}\", a[0] / 2);\n}\n// end\n",
+        repeats: 400,
+        tokens: 8000,
+    },
+    Sample {
+        text: r#"{"id":"A-17","items":[1.5,true,null],"note":"caf\u00e9"}"#,
+        repeats: 400,
+        tokens: 9200,
+    },
+    Sample {
+        text: "Größenwahn, l'été, ¿qué tal? Привет, мир. مرحبا بالعالم ",
+        repeats: 300,
+        tokens: 6003,
+    },
+    Sample {
+        text: "東京は晴れです。明日は雨でしょう。\n",
+        repeats: 500,
+        tokens: 5500,
+    },
+    Sample {
+        text: "👩\u{200d}👩\u{200d}👧 🇫🇷 <|endoftext|>\t\r\n  ",
+        repeats: 500,
+        tokens: 10500,
+    },
+];
+
+fn history(content: String) -> [pb::Message; 1] {
     [pb::Message {
         content,
         ..Default::default()
     }]
+}
+
+fn count_part(kind: Option<Kind>) -> u64 {
+    let part = pb::Part {
+        kind,
+        ..Default::default()
+    };
+    count(&[pb::Message {
+        parts: vec![part],
+        ..Default::default()
+    }])
 }
 
 fn file(mime_type: &str) -> pb::Media {
@@ -32,96 +69,74 @@ fn file(mime_type: &str) -> pb::Media {
     }
 }
 
-/// The counts are those of Python's tiktoken 0.14.0: `len(get_encoding("o200k_base").encode_ordinary(text * n))`.
+fn count_file(mime_type: &str) -> u64 {
+    count_part(Some(Kind::Media(file(mime_type))))
+}
+
 #[test]
 fn counts_match_pythons_tiktoken() {
-    for (sample, n, expected) in [
-        (
-            "Hello, world! It's 12:45 and they'll ship 1,234,567 parcels.\n",
-            1,
-            20,
-        ),
-        (
-            "fn main() {\n    println!(\"{:?}\", a[0] / 2);\n}\n// end\n",
-            400,
-            8000,
-        ),
-        (
-            r#"{"id":"A-17","items":[1.5,true,null],"note":"caf\u00e9"}"#,
-            400,
-            9200,
-        ),
-        (
-            "Größenwahn, l'été, ¿qué tal? Привет, мир. مرحبا بالعالم ",
-            300,
-            6003,
-        ),
-        ("東京は晴れです。明日は雨でしょう。\n", 500, 5500),
-        (
-            "👩\u{200d}👩\u{200d}👧 🇫🇷 <|endoftext|>\t\r\n  ",
-            500,
-            10500,
-        ),
-    ] {
-        let history = text(sample.repeat(n));
-        assert_eq!(
-            (count(&history), count(&history)),
-            (expected, expected),
-            "{sample}"
-        );
-        assert!(upper_bound(&history) >= expected);
+    for sample in SAMPLES {
+        let history = history(sample.text.repeat(sample.repeats));
+
+        assert_eq!(count(&history), sample.tokens, "{}", sample.text);
+        assert_eq!(count(&history), sample.tokens, "cached: {}", sample.text);
+    }
+}
+
+#[test]
+fn the_upper_bound_is_at_least_the_count() {
+    for sample in SAMPLES {
+        let history = history(sample.text.repeat(sample.repeats));
+
+        assert!(upper_bound(&history) >= sample.tokens, "{}", sample.text);
     }
 }
 
 #[test]
 fn a_megabyte_of_spaces_is_counted() {
     // One token holds 128 spaces.
-    assert_eq!(count(&text(" ".repeat(1 << 20))), 1 << 13);
+    assert_eq!(count(&history(" ".repeat(1 << 20))), 1 << 13);
 }
 
 #[test]
-fn every_kind_of_part_has_an_estimate() {
+fn a_text_part_and_a_calls_arguments_count_as_text() {
     let call = pb::ToolCall {
         arguments_json: "{}".into(),
         ..Default::default()
     };
-    let value = Some(Value::Text("one two".into()));
+
+    assert_eq!(count_part(Some(Kind::Text("one two three".into()))), 3);
+    assert_eq!(count_part(Some(Kind::ToolCall(call))), 1);
+}
+
+#[test]
+fn a_tools_result_counts_its_text_and_its_files() {
     let result = pb::ToolResult {
-        value,
+        value: Some(Value::Text("one two".into())),
         media: vec![file("image/png")],
         ..Default::default()
     };
-    for (kind, expected) in [
-        (Some(Kind::Text("one two three".into())), 3),
-        (Some(Kind::ToolCall(call)), 1),
-        (Some(Kind::ToolResult(result)), 2 + 258),
-        (Some(Kind::ToolResult(pb::ToolResult::default())), 0),
-        (Some(Kind::Thought("hmm".into())), 0),
-        (Some(Kind::Media(file("image/png"))), 258),
-        (Some(Kind::Media(file("application/pdf"))), 258),
-        (Some(Kind::Media(file("Audio/WAV"))), 32),
-        (Some(Kind::Media(file("video/mp4"))), 263),
-        (Some(Kind::Media(file("text/plain"))), 3),
-        (
-            Some(Kind::Media(file("Application/JSON; charset=utf-8"))),
-            3,
-        ),
-        (None, 0),
-    ] {
-        assert_eq!(count(&[message([kind.clone()])]), expected, "{kind:?}");
-    }
+
+    assert_eq!(count_part(Some(Kind::ToolResult(result))), 2 + 258);
 }
 
-proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Default::default() })]
+#[test]
+fn thoughts_and_empty_parts_count_for_nothing() {
+    assert_eq!(count_part(Some(Kind::Thought("hmm".into()))), 0);
+    assert_eq!(count_part(Some(Kind::ToolResult(Default::default()))), 0);
+    assert_eq!(count_part(None), 0);
+}
 
-    #[test]
-    fn cutting_at_a_split_leaves_the_count_as_it_was(text in "[ \n\r\t/'.,{stAB12é\u{301}\u{a0}東。]{0,24}") {
-        let whole = tokenize(&text, usize::MAX);
-        for (before, (index, after)) in text.chars().zip(text.char_indices().skip(1)) {
-            if splits(before, after) {
-                prop_assert_eq!(tokenize(&text[..index], usize::MAX) + tokenize(&text[index..], usize::MAX), whole);
-            }
-        }
-    }
+#[test]
+fn a_binary_file_has_a_fixed_count_for_its_modality() {
+    assert_eq!(count_file("image/png"), 258);
+    assert_eq!(count_file("application/pdf"), 258);
+    assert_eq!(count_file("Audio/WAV"), 32);
+    assert_eq!(count_file("video/mp4"), 263);
+}
+
+#[test]
+fn a_text_file_counts_as_text() {
+    assert_eq!(count_file("text/plain"), 3);
+    assert_eq!(count_file("Application/JSON; charset=utf-8"), 3);
 }
