@@ -1,12 +1,13 @@
 //! Refuses an expression that could run long, grow large or never work.
 
 use cel::common::ast::{ComprehensionExpr, EntryExpr, Expr, IdedExpr, LiteralValue};
+use regex::RegexBuilder;
 
 use crate::failure::suggest::not_among;
 use crate::limits::RegexBudget;
 
-const DEPTH: usize = 32;
-/// Of the standard loops. An author cannot write this name.
+const MAX_DEPTH: usize = 32;
+/// The variable in which the standard loops gather their result. An author cannot write this name.
 const ACCUMULATOR: &str = "@result";
 const TYPE_NAMES: [&str; 9] = [
     "bool",
@@ -20,93 +21,141 @@ const TYPE_NAMES: [&str; 9] = [
     "uint",
 ];
 
-pub fn check(
-    node: &IdedExpr,
-    names: &[&str],
+/// What surrounds a node of the expression.
+#[derive(Clone, Copy)]
+struct Scope<'a> {
+    variables: &'a [&'a str],
     in_loop: bool,
     depth: usize,
-    room: &mut RegexBudget,
-) -> Result<(), String> {
-    if depth > DEPTH {
-        return Err(format!("is nested deeper than the limit of {DEPTH}"));
-    }
-    let children: Vec<&IdedExpr> = match &node.expr {
-        Expr::Ident(name)
-            if !names.contains(&name.as_str()) && !TYPE_NAMES.contains(&name.as_str()) =>
-        {
-            return Err(not_among(
-                name,
-                "a variable here",
-                &names.iter().map(ToString::to_string).collect::<Vec<_>>(),
-            ));
-        }
-        Expr::Call(call) => {
-            if call.func_name == "matches" {
-                check_pattern(call.args.last(), room)?;
-            }
-            call.target
-                .as_deref()
-                .into_iter()
-                .chain(&call.args)
-                .collect()
-        }
-        Expr::Comprehension(_) if in_loop => {
-            return Err("has one loop inside another, which could run too long".to_owned());
-        }
-        Expr::Comprehension(each) if !only_tests(each) => {
-            return Err(
-                "maps values, which could fill memory; use `all`, `exists` or `filter`".to_owned(),
-            );
-        }
-        Expr::Comprehension(each) => {
-            let names = [names, &[&each.iter_var, &each.accu_var]].concat();
-            check(&each.loop_step, &names, true, depth + 1, room)?;
-            vec![&each.iter_range]
-        }
-        Expr::List(list) => list.elements.iter().collect(),
-        Expr::Map(map) => (map.entries.iter())
-            .flat_map(|entry| match &entry.expr {
-                EntryExpr::MapEntry(entry) => vec![&entry.key, &entry.value],
-                EntryExpr::StructField(field) => vec![&field.value],
-            })
-            .collect(),
-        Expr::Select(select) => vec![&select.operand],
-        Expr::Struct(_) => return Err("builds a message, which rules cannot do".to_owned()),
-        _ => Vec::new(),
+}
+
+/// Checks a whole expression, which may use only the names in `variables`.
+pub fn check(root: &IdedExpr, variables: &[&str], budget: &mut RegexBudget) -> Result<(), String> {
+    let scope = Scope {
+        variables,
+        in_loop: false,
+        depth: 0,
     };
-    children
-        .into_iter()
-        .try_for_each(|child| check(child, names, in_loop, depth + 1, room))
+    check_node(root, scope, budget)
 }
 
-/// Whether a loop gives a verdict or some of its own elements, unlike `map` and `optMap`.
-fn only_tests(each: &ComprehensionExpr) -> bool {
-    fn second_argument(node: &IdedExpr) -> Option<&IdedExpr> {
-        if let Expr::Call(call) = &node.expr {
-            call.args.get(1)
-        } else {
-            None
-        }
+fn check_node(node: &IdedExpr, scope: Scope<'_>, budget: &mut RegexBudget) -> Result<(), String> {
+    if scope.depth > MAX_DEPTH {
+        return Err(format!("is nested deeper than the limit of {MAX_DEPTH}"));
     }
-    // The step of `filter` is `test ? result + [element] : result`.
-    let appended = second_argument(&each.loop_step)
-        .and_then(second_argument)
-        .map(|node| &node.expr);
-    let is_element =
-        |node: &IdedExpr| matches!(&node.expr, Expr::Ident(name) if *name == each.iter_var);
-    each.accu_var == ACCUMULATOR
-        && (matches!(each.accu_init.expr, Expr::Literal(_))
-            || matches!(appended, Some(Expr::List(list)) if list.elements.iter().all(is_element)))
+
+    let inner_scope = Scope {
+        depth: scope.depth + 1,
+        ..scope
+    };
+    match &node.expr {
+        Expr::Ident(name) => check_name(name, scope.variables)?,
+        Expr::Call(call) if call.func_name == "matches" => check_pattern(call.args.last(), budget)?,
+        Expr::Comprehension(comprehension) => check_loop(comprehension, inner_scope, budget)?,
+        Expr::Struct(_) => return Err("builds a message, which rules cannot do".to_owned()),
+        _ => {}
+    }
+
+    for operand in operands(&node.expr) {
+        check_node(operand, inner_scope, budget)?;
+    }
+    Ok(())
 }
 
-fn check_pattern(pattern: Option<&IdedExpr>, room: &mut RegexBudget) -> Result<(), String> {
+/// The children that have the same variables as `expr`. A loop's body is not among them.
+fn operands(expr: &Expr) -> Vec<&IdedExpr> {
+    let mut operands = Vec::new();
+    match expr {
+        Expr::Call(call) => {
+            operands.extend(call.target.as_deref());
+            operands.extend(&call.args);
+        }
+        Expr::Comprehension(comprehension) => operands.push(&comprehension.iter_range),
+        Expr::List(list) => operands.extend(&list.elements),
+        Expr::Map(map) => {
+            for entry in &map.entries {
+                match &entry.expr {
+                    EntryExpr::MapEntry(entry) => operands.extend([&entry.key, &entry.value]),
+                    EntryExpr::StructField(field) => operands.push(&field.value),
+                }
+            }
+        }
+        Expr::Select(select) => operands.push(&select.operand),
+        _ => {}
+    }
+    operands
+}
+
+fn check_name(name: &str, variables: &[&str]) -> Result<(), String> {
+    if variables.contains(&name) || TYPE_NAMES.contains(&name) {
+        return Ok(());
+    }
+
+    let known: Vec<String> = variables.iter().map(ToString::to_string).collect();
+    Err(not_among(name, "a variable here", &known))
+}
+
+fn check_pattern(pattern: Option<&IdedExpr>, budget: &mut RegexBudget) -> Result<(), String> {
     let Some(Expr::Literal(LiteralValue::String(pattern))) = pattern.map(|node| &node.expr) else {
         return Err("must give `matches` a literal pattern".to_owned());
     };
-    room.fit(1, |bytes| {
-        let compiled = regex::RegexBuilder::new(pattern).size_limit(bytes).build();
-        compiled
-            .map(drop)
-            .map_err(|_| "gives `matches` a pattern that is invalid or too large".to_owned())
+
+    budget.fit(1, |size_limit| {
+        match RegexBuilder::new(pattern).size_limit(size_limit).build() {
+            Ok(_) => Ok(()),
+            Err(_) => Err("gives `matches` a pattern that is invalid or too large".to_owned()),
+        }
     })
+}
+
+fn check_loop(
+    comprehension: &ComprehensionExpr,
+    scope: Scope<'_>,
+    budget: &mut RegexBudget,
+) -> Result<(), String> {
+    if scope.in_loop {
+        return Err("has one loop inside another, which could run too long".to_owned());
+    }
+    if !only_tests(comprehension) {
+        return Err(
+            "maps values, which could fill memory; use `all`, `exists` or `filter`".to_owned(),
+        );
+    }
+
+    let mut variables = scope.variables.to_vec();
+    variables.push(&comprehension.iter_var);
+    variables.push(&comprehension.accu_var);
+    let body_scope = Scope {
+        variables: &variables,
+        in_loop: true,
+        depth: scope.depth,
+    };
+    check_node(&comprehension.loop_step, body_scope, budget)
+}
+
+/// Whether a loop gives a verdict or some of its own elements, unlike `map` and `optMap`.
+fn only_tests(comprehension: &ComprehensionExpr) -> bool {
+    let is_standard = comprehension.accu_var == ACCUMULATOR;
+    let gives_verdict = matches!(comprehension.accu_init.expr, Expr::Literal(_));
+    is_standard && (gives_verdict || is_filter(comprehension))
+}
+
+/// The step of `filter` is `test ? result + [element] : result`.
+fn is_filter(comprehension: &ComprehensionExpr) -> bool {
+    let appended = second_argument(&comprehension.loop_step).and_then(second_argument);
+    let Some(Expr::List(appended)) = appended.map(|node| &node.expr) else {
+        return false;
+    };
+
+    appended.elements.iter().all(|node| match &node.expr {
+        Expr::Ident(name) => *name == comprehension.iter_var,
+        _ => false,
+    })
+}
+
+fn second_argument(node: &IdedExpr) -> Option<&IdedExpr> {
+    match &node.expr {
+        Expr::Call(call) => call.args.get(1),
+        _ => None,
+    }
 }

@@ -1,66 +1,93 @@
+//! Tests of how rules evaluate, and of which are refused.
+
 use serde_json::json;
 
 use super::*;
 
-fn test(source: &str, args: Value) -> Result<bool, String> {
-    Rule::compile(source, &["args"])
-        .unwrap()
-        .test(&[("args", &args)])
+fn evaluate(source: &str, args: Value) -> Result<bool, String> {
+    let rule = Rule::compile(source, &["args"]).unwrap();
+    rule.test(&[("args", &args)])
+}
+
+fn refusal(source: &str) -> String {
+    Rule::compile(source, &["args"]).unwrap_err()
+}
+
+#[track_caller]
+fn assert_refused(source: &str, cause: &str) {
+    let error = refusal(source);
+    assert!(error.contains(cause), "{error}");
 }
 
 #[test]
 fn numbers_compare_whatever_their_json_form() {
-    assert_eq!(
-        test("args.amount > 100", json!({"amount": 100.5})),
-        Ok(true)
-    );
-    assert_eq!(
-        test("args.amount + 1 > 100.0", json!({"amount": 99})),
-        Ok(false)
-    );
-    assert_eq!(
-        test("args.all(item, item.matches('^a'))", json!(["ab", "ac"])),
-        Ok(true)
-    );
+    let fraction = evaluate("args.amount > 100", json!({"amount": 100.5}));
+    let whole = evaluate("args.amount + 1 > 100.0", json!({"amount": 99}));
+
+    assert_eq!(fraction, Ok(true));
+    assert_eq!(whole, Ok(false));
+}
+
+#[test]
+fn a_loop_may_match_a_literal_pattern() {
+    let source = "args.all(item, item.matches('^a'))";
+
+    assert_eq!(evaluate(source, json!(["ab", "ac"])), Ok(true));
 }
 
 #[test]
 fn loops_that_only_test_may_be_chained() {
-    assert_eq!(
-        test(
-            "args.filter(n, n > 1).exists_one(n, n < 3)",
-            json!([1, 2, 3])
-        ),
-        Ok(true)
+    let source = "args.filter(n, n > 1).exists_one(n, n < 3)";
+
+    assert_eq!(evaluate(source, json!([1, 2, 3])), Ok(true));
+}
+
+#[test]
+fn a_missing_field_is_an_error() {
+    assert!(evaluate("args.amount > 100", json!({})).is_err());
+}
+
+#[test]
+fn a_value_that_is_not_a_boolean_is_an_error() {
+    assert!(evaluate("args.amount", json!({"amount": 1})).is_err());
+}
+
+#[test]
+fn an_unknown_variable_is_refused_with_a_suggestion() {
+    assert_refused("arg.amount > 1", "did you mean \"args\"");
+}
+
+#[test]
+fn a_loop_inside_another_is_refused() {
+    assert_refused(
+        "args.all(a, args.all(b, a == b))",
+        "one loop inside another",
     );
 }
 
 #[test]
-fn what_cannot_be_decided_is_an_error() {
-    assert!(test("args.amount > 100", json!({})).is_err());
-    assert!(test("args.amount", json!({"amount": 1})).is_err());
+fn a_loop_that_maps_values_is_refused() {
+    assert_refused("['x'].map(a, a + a).map(a, a + a) == []", "maps values");
+    assert_refused("args.map(a, true, args) == []", "maps values");
+    refusal("args.optMap(a, a + a).hasValue()");
 }
 
 #[test]
-fn what_could_run_long_or_never_work_is_refused() {
+fn a_pattern_must_be_a_valid_literal() {
+    assert_refused("args.a.matches(args.b)", "literal pattern");
+    assert_refused("args.a.matches('(')", "invalid");
+}
+
+#[test]
+fn a_syntax_error_is_refused() {
+    assert_refused("args >", "not valid CEL");
+}
+
+#[test]
+fn a_deep_or_long_expression_is_refused_without_overflowing_the_stack() {
     let deep = format!("{}1{}", "(".repeat(2000), ")".repeat(2000));
     let long = format!("args{}", "+1".repeat(2000));
-    for (source, cause) in [
-        ("arg.amount > 1", "did you mean \"args\""),
-        (
-            "args.all(a, args.all(b, a == b))",
-            "one loop inside another",
-        ),
-        ("['x'].map(a, a + a).map(a, a + a) == []", "maps values"),
-        ("args.map(a, true, args) == []", "maps values"),
-        ("args.optMap(a, a + a).hasValue()", ""),
-        ("args.a.matches(args.b)", "literal pattern"),
-        ("args.a.matches('(')", "invalid"),
-        ("args >", "not valid CEL"),
-        (&deep, "not valid CEL"),
-        (&long, ""),
-    ] {
-        let error = Rule::compile(source, &["args"]).unwrap_err();
-        assert!(error.contains(cause), "{error}");
-    }
+
+    assert_refused(&deep, "not valid CEL");
+    refusal(&long);
 }
