@@ -1,10 +1,12 @@
-//! What the process was started with. It is passed in, so that nothing else reads the real environment.
+//! What the process was started with. It is passed in, so that nothing else reads the real
+//! environment.
 
 use std::collections::BTreeMap;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-/// Environment variables, and the folder that the config's relative paths start from.
+/// Environment variables, and the folder that the config's relative paths start from. Its `Debug`
+/// output shows no variable.
 #[derive(Clone, Default)]
 pub struct Environment {
     variables: BTreeMap<String, String>,
@@ -27,7 +29,8 @@ impl Environment {
         }
     }
 
-    /// A variable without the white space that pasting leaves around it. A blank one counts as unset.
+    /// A variable's value, without the white space that pasting leaves around it. A blank one
+    /// counts as unset.
     pub(crate) fn var(&self, name: &str) -> Option<&str> {
         self.variables
             .get(name)
@@ -35,6 +38,7 @@ impl Environment {
             .filter(|value| !value.is_empty())
     }
 
+    /// Resolves a path that the config gives.
     pub(crate) fn path(&self, path: impl AsRef<Path>) -> PathBuf {
         self.folder.join(path)
     }
@@ -55,7 +59,7 @@ impl<N: Into<String>, V: Into<String>> FromIterator<(N, V)> for Environment {
 
 impl fmt::Debug for Environment {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        // The values are where the keys are.
+        // The variables hold API keys, so they are left out.
         f.debug_struct("Environment")
             .field("folder", &self.folder)
             .finish_non_exhaustive()

@@ -2,35 +2,53 @@
 
 use std::path::PathBuf;
 
-use crate::config::Environment;
+use super::environment::Environment;
 
-/// For what must not be lost: the default secret.
-pub fn state(environment: &Environment) -> Option<PathBuf> {
-    folder(
-        environment,
-        "TURNPIKE_STATE_DIR",
-        "XDG_STATE_HOME",
-        ".local/state",
-    )
+/// The ways to find one folder, in order of preference.
+struct Folder {
+    /// Turnpike's own variable, which names the folder itself.
+    variable: &'static str,
+    /// The XDG variable, which names the folder's parent.
+    xdg_variable: &'static str,
+    /// The parent under `HOME` that the XDG variable defaults to.
+    xdg_default: &'static str,
 }
 
-/// For what can be fetched again: the embedded model.
+/// The folder for what must not be lost, which is the default secret.
+pub fn state(environment: &Environment) -> Option<PathBuf> {
+    let folder = Folder {
+        variable: "TURNPIKE_STATE_DIR",
+        xdg_variable: "XDG_STATE_HOME",
+        xdg_default: ".local/state",
+    };
+    folder.resolve(environment)
+}
+
+/// The folder for what can be fetched again, which is the embedded model.
 #[cfg(feature = "embedded-model")]
 pub fn cache(environment: &Environment) -> Option<PathBuf> {
-    folder(
-        environment,
-        "TURNPIKE_CACHE_DIR",
-        "XDG_CACHE_HOME",
-        ".cache",
-    )
+    let folder = Folder {
+        variable: "TURNPIKE_CACHE_DIR",
+        xdg_variable: "XDG_CACHE_HOME",
+        xdg_default: ".cache",
+    };
+    folder.resolve(environment)
 }
 
-fn folder(environment: &Environment, own: &str, xdg: &str, under_home: &str) -> Option<PathBuf> {
-    let path = |name| environment.var(name).map(PathBuf::from);
-    path(own).or_else(|| {
-        let base = path(xdg)
-            .or_else(|| Some(path("HOME")?.join(under_home)))
-            .or_else(|| path("LOCALAPPDATA"));
-        Some(base?.join("turnpike"))
-    })
+impl Folder {
+    fn resolve(&self, environment: &Environment) -> Option<PathBuf> {
+        let path_in = |variable| environment.var(variable).map(PathBuf::from);
+        if let Some(folder) = path_in(self.variable) {
+            return Some(folder);
+        }
+
+        let parent = if let Some(parent) = path_in(self.xdg_variable) {
+            parent
+        } else if let Some(home) = path_in("HOME") {
+            home.join(self.xdg_default)
+        } else {
+            path_in("LOCALAPPDATA")?
+        };
+        Some(parent.join("turnpike"))
+    }
 }

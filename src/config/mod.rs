@@ -18,8 +18,8 @@ use yaml::Places;
 /// The one version of the file's format.
 const VERSION: u32 = 1;
 
-/// A config of the right shape, and the environment that it is read in.
-/// What its values mean is checked by the parts that use them.
+/// A config of the right shape and a known version, and the environment that it is read in. The
+/// parts that use its values check what they mean.
 #[derive(Clone, Debug)]
 pub struct Settings {
     /// The file's content.
@@ -44,11 +44,8 @@ impl Settings {
     /// Reads a YAML or JSON file. Relative paths in it start from its folder.
     pub fn load(path: &Path, environment: Environment) -> Result<Self, Failure> {
         let folder = path.parent().unwrap_or(Path::new(""));
-        Self::read(
-            &yaml::read_file(path)?,
-            Some(path),
-            environment.in_folder(folder),
-        )
+        let text = yaml::read_file(path)?;
+        Self::read(&text, Some(path), environment.in_folder(folder))
     }
 
     /// Reads YAML or JSON text.
@@ -66,27 +63,54 @@ impl Settings {
         self.places.locate(failure)
     }
 
-    /// The same settings, which a change to their file no longer replaces.
+    /// The same settings without their path, so that a change to the file does not reload them.
     pub(crate) fn pinned(self) -> Self {
         Self { path: None, ..self }
     }
 
     fn read(text: &str, path: Option<&Path>, environment: Environment) -> Result<Self, Failure> {
         let (config, places) = yaml::parse_located::<Config>(text, path)?;
-        if let Some(version) = config.version.filter(|&version| version != VERSION) {
-            let message =
-                format!("this Turnpike reads version {VERSION} of the format, not {version}");
-            let failure = Failure::at(ErrorReason::InvalidConfig, "version", message);
-            return Err(Failure::new(
-                ErrorReason::InvalidConfig,
-                places.locate(&failure),
-            ));
+        if let Err(failure) = check_version(&config) {
+            let message = places.locate(&failure);
+            return Err(Failure::new(ErrorReason::InvalidConfig, message));
         }
+
         Ok(Self {
             config,
             environment,
             path: path.map(Path::to_owned),
             places,
         })
+    }
+}
+
+fn check_version(config: &Config) -> Result<(), Failure> {
+    match config.version {
+        None | Some(VERSION) => Ok(()),
+        Some(version) => Err(Failure::at(
+            ErrorReason::InvalidConfig,
+            "version",
+            format!("this Turnpike reads version {VERSION} of the format, not {version}"),
+        )),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_current_version_loads() {
+        assert!(Settings::from_yaml("version: 1", Environment::default()).is_ok());
+    }
+
+    #[test]
+    fn another_version_is_refused() {
+        let failure = Settings::from_yaml("version: 2", Environment::default()).unwrap_err();
+
+        assert_eq!(
+            failure.message,
+            "1:1: version: this Turnpike reads version 1 of the format, not 2"
+        );
     }
 }

@@ -2,8 +2,12 @@
 
 use prost_reflect::{EnumDescriptor, EnumValueDescriptor, FieldDescriptor, MessageDescriptor};
 
-/// Named, so that one which gains a second field still takes the files that were written before.
-const WRAPPERS: [&str; 7] = [
+/// A name that is less like the given one, on a scale from 0 to 1, is not suggested.
+const MIN_SIMILARITY: f64 = 0.8;
+
+/// The messages that may be written as the list that is their first field. They are listed by
+/// name, so that one which gains a second field still takes the files that were written before.
+const LIST_WRAPPERS: [&str; 7] = [
     "Auth",
     "BuiltinNames",
     "MimeTypes",
@@ -12,13 +16,12 @@ const WRAPPERS: [&str; 7] = [
     "StopKinds",
     "ToolPolicy",
 ];
-const NEVER_EMPTY: [(&str, &str, &str); 5] = [
-    ("ApiKey", "profiles", "every profile"),
-    ("Guardrails", "redact_kinds", "the default kinds"),
-    ("Guardrails", "pseudonymize_kinds", "the default kinds"),
-    ("ModelSpec", "input_modalities", "the catalog's"),
-    ("ModelSpec", "thinking_levels", "the catalog's"),
-];
+
+/// An enum's value, and the name that a file uses for it: `openai_chat` for `DIALECT_OPENAI_CHAT`.
+pub(crate) struct Choice {
+    pub short_name: String,
+    pub value: EnumValueDescriptor,
+}
 
 /// The key that docs and messages use: `parameters` for `parameters_json`.
 pub(crate) fn key(field: &FieldDescriptor) -> &str {
@@ -31,62 +34,79 @@ pub(crate) fn holds_json(field: &FieldDescriptor) -> bool {
 
 /// The list that may be written in place of its message.
 pub(crate) fn wrapped_list(message: &MessageDescriptor) -> Option<FieldDescriptor> {
-    message
-        .get_field(1)
-        .filter(|_| WRAPPERS.contains(&message.name()))
+    if LIST_WRAPPERS.contains(&message.name()) {
+        message.get_field(1)
+    } else {
+        None
+    }
 }
 
-/// What a list means when it is unset, if that is not "none". An empty one would be read as unset.
+/// What a list means when it is unset, if that is not "none". Such a list may not be empty, since
+/// an empty one would be read as unset.
 pub(super) fn unset_list_means(field: &FieldDescriptor) -> Option<&'static str> {
-    let message = field.parent_message();
-    let is_it = |(parent, name, _): &&(&str, &str, &str)| {
-        *parent == message.name() && *name == field.name()
-    };
-    NEVER_EMPTY.iter().find(is_it).map(|(.., meaning)| *meaning)
+    match (field.parent_message().name(), field.name()) {
+        ("ApiKey", "profiles") => Some("every profile"),
+        ("Guardrails", "redact_kinds" | "pseudonymize_kinds") => Some("the default kinds"),
+        ("ModelSpec", "input_modalities" | "thinking_levels") => Some("the catalog's"),
+        _ => None,
+    }
 }
 
-/// Each value but `UNSPECIFIED`, with its short name: `openai_chat` for `DIALECT_OPENAI_CHAT`.
-pub(crate) fn choices(enumeration: &EnumDescriptor) -> Vec<(String, EnumValueDescriptor)> {
+/// Each value of an enum but `UNSPECIFIED`.
+pub(crate) fn choices(enumeration: &EnumDescriptor) -> Vec<Choice> {
     let unspecified = enumeration.default_value();
     let prefix = unspecified
         .name()
         .strip_suffix("UNSPECIFIED")
         .unwrap_or_default();
-    let short = |name: &str| name.strip_prefix(prefix).unwrap_or(name).to_lowercase();
-    enumeration
-        .values()
-        .filter(|value| *value != unspecified)
-        .map(|value| (short(value.name()), value))
-        .collect()
+
+    let mut choices = Vec::new();
+    for value in enumeration.values() {
+        if value == unspecified {
+            continue;
+        }
+        let name = value.name();
+        let short_name = name.strip_prefix(prefix).unwrap_or(name).to_lowercase();
+        choices.push(Choice { short_name, value });
+    }
+    choices
 }
 
+/// The field that `key` names, in snake case or camel case, with or without its `json` suffix.
 pub(super) fn field(message: &MessageDescriptor, key: &str) -> Option<FieldDescriptor> {
-    let spelled = |key: &str| {
+    let named = |name: &str| {
         message
-            .get_field_by_name(key)
-            .or_else(|| message.get_field_by_json_name(key))
+            .get_field_by_name(name)
+            .or_else(|| message.get_field_by_json_name(name))
     };
-    spelled(key)
-        .or_else(|| spelled(&format!("{key}_json")))
-        .or_else(|| spelled(&format!("{key}Json")))
+    named(key)
+        .or_else(|| named(&format!("{key}_json")))
+        .or_else(|| named(&format!("{key}Json")))
 }
 
-/// A name without its case and separators.
-pub(super) fn fold(name: &str) -> String {
+/// A name in lower case, without its separators.
+pub(super) fn normalize(name: &str) -> String {
     name.chars()
-        .filter(|c| !matches!(c, '_' | '-'))
+        .filter(|character| !matches!(character, '_' | '-'))
         .flat_map(char::to_lowercase)
         .collect()
 }
 
-/// The nearest of `valid` if one is near, or else all of them.
+/// Advice for an unknown name: the nearest of `valid` if one is near, or else all of them.
 pub(super) fn suggest(given: &str, valid: &[String]) -> String {
-    let given = fold(given);
-    let scored = valid
-        .iter()
-        .map(|name| (strsim::jaro_winkler(&given, &fold(name)), name));
-    match scored.max_by(|a, b| a.0.total_cmp(&b.0)) {
-        Some((score, nearest)) if score >= 0.8 => format!("did you mean `{nearest}`?"),
-        _ => format!("expected one of: {}", valid.join(", ")),
+    let given = normalize(given);
+    let mut nearest = None;
+    let mut best_similarity = MIN_SIMILARITY;
+    for name in valid {
+        let similarity = strsim::jaro_winkler(&given, &normalize(name));
+        if similarity >= best_similarity {
+            nearest = Some(name);
+            best_similarity = similarity;
+        }
+    }
+
+    match nearest {
+        Some(name) => format!("did you mean `{name}`?"),
+        None => format!("expected one of: {}", valid.join(", ")),
     }
 }

@@ -1,4 +1,5 @@
-//! Parser events as a tree that keeps each node's place, with aliases and merges resolved.
+//! Turns a parser's events into a tree that keeps each node's place, with aliases and merges
+//! resolved.
 
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
@@ -8,17 +9,23 @@ use serde_saphyr::granit_parser::{Event, Marker, Parser, ScalarStyle, Tag};
 use super::places::{Place, Problem};
 use crate::limits::JSON_DEPTH;
 
-/// Room for a schema of the greatest depth inside the config's own levels.
-const DEPTH: usize = JSON_DEPTH + 16;
+/// This leaves room for a schema of the greatest depth inside the config's own levels.
+const MAX_DEPTH: usize = JSON_DEPTH + 16;
 /// How much aliases may repeat, so that a small file cannot expand to fill memory.
-const REPEATED_BYTES: usize = 64 << 20;
+const MAX_REPEATED_MIB: usize = 64;
+const MAX_REPEATED_BYTES: usize = MAX_REPEATED_MIB * 1024 * 1024;
 /// What a node costs beside its text, roughly.
-const NODE_BYTES: usize = 64;
+const NODE_OVERHEAD_BYTES: usize = 64;
+/// The anchor id that the parser gives to a node without an anchor.
+const NO_ANCHOR: usize = 0;
 
+/// A value of the document. An alias shares the node of its anchor.
 pub(super) struct Node {
     pub place: Place,
     pub value: Value,
+    /// The size of the node and all below it, with every alias expanded.
     bytes: usize,
+    /// The levels of lists and maps in the node.
     depth: usize,
 }
 
@@ -29,36 +36,57 @@ pub(super) enum Value {
         plain: bool,
     },
     List(Vec<Rc<Node>>),
+    /// No two entries have the same key.
     Map(Vec<Entry>),
 }
 
 #[derive(Clone)]
 pub(super) struct Entry {
     pub key: String,
+    /// The place of the key.
     pub place: Place,
     pub node: Rc<Node>,
 }
 
-/// The root, or `None` if the text is empty or cannot be read to its end.
+/// Returns the root, or `None` if the text is empty or cannot be read to its end.
 pub(super) fn parse(text: &str, problems: &mut Vec<Problem>) -> Option<Rc<Node>> {
+    let without_byte_order_mark = text.strip_prefix('\u{feff}').unwrap_or(text);
     let mut builder = Builder::default();
-    let outcome = builder.read(text.strip_prefix('\u{feff}').unwrap_or(text));
-    problems.append(&mut builder.problems);
-    outcome
-        .map_err(|problem| problems.push(problem))
-        .ok()
-        .and(builder.root)
-}
+    let outcome = builder.read(without_byte_order_mark);
 
-impl Node {
-    pub fn is_null(&self) -> bool {
-        matches!(&self.value, Value::Scalar { text, plain: true } if matches!(&**text, "" | "~" | "null" | "Null" | "NULL"))
+    problems.append(&mut builder.problems);
+    match outcome {
+        Ok(()) => builder.root,
+        Err(fatal) => {
+            problems.push(fatal);
+            None
+        }
     }
 }
 
+impl Node {
+    fn scalar(place: Place, text: String, plain: bool) -> Self {
+        Self {
+            place,
+            bytes: NODE_OVERHEAD_BYTES + text.len(),
+            value: Value::Scalar { text, plain },
+            depth: 0,
+        }
+    }
+
+    pub fn is_null(&self) -> bool {
+        let Value::Scalar { text, plain: true } = &self.value else {
+            return false;
+        };
+        matches!(text.as_str(), "" | "~" | "null" | "Null" | "NULL")
+    }
+}
+
+/// Builds the tree. A method returns a problem that ends the reading, and collects the others.
 #[derive(Default)]
 struct Builder {
-    open: Vec<Collection>,
+    /// The collections around the next node, outermost first.
+    open: Vec<OpenCollection>,
     anchors: HashMap<usize, Rc<Node>>,
     repeated_bytes: usize,
     root: Option<Rc<Node>>,
@@ -66,30 +94,37 @@ struct Builder {
 }
 
 /// A list or a map whose end has not come yet. A map's children are keys and values in turn.
-struct Collection {
+struct OpenCollection {
     place: Place,
     anchor: usize,
     children: Vec<Rc<Node>>,
+}
+
+enum CollectionKind {
+    List,
+    Map,
 }
 
 impl Builder {
     fn read(&mut self, text: &str) -> Result<(), Problem> {
         for event in Parser::new_from_str(text) {
             let (event, span) =
-                event.map_err(|error| problem(place_of(error.marker()), error.info()))?;
+                event.map_err(|error| Problem::new(place_of(error.marker()), error.info()))?;
             let place = place_of(&span.start);
-            if let Some(tag) = event.tag().filter(|tag| tag.is_custom()) {
-                self.problems.push(problem(
+            if let Some(tag) = event.tag()
+                && tag.is_custom()
+            {
+                self.add_problem(
                     place,
                     format!("the tag `{}` is not supported", tag.original()),
-                ));
+                );
             }
-            self.take(event, place)?;
+            self.handle(event, place)?;
         }
         Ok(())
     }
 
-    fn take(&mut self, event: Event<'_>, place: Place) -> Result<(), Problem> {
+    fn handle(&mut self, event: Event<'_>, place: Place) -> Result<(), Problem> {
         match event {
             Event::Scalar {
                 value,
@@ -98,147 +133,140 @@ impl Builder {
                 tag,
                 ..
             } => {
-                let is_text = tag.as_deref().and_then(Tag::core_suffix) == Some("str");
-                let bytes = NODE_BYTES + value.len();
-                let value = Value::Scalar {
-                    text: value.into(),
-                    plain: matches!(style, ScalarStyle::Plain { .. }) && !is_text,
-                };
-                self.add(
-                    Rc::new(Node {
-                        place,
-                        value,
-                        bytes,
-                        depth: 0,
-                    }),
-                    anchor_id,
-                )
+                let is_tagged_as_text = tag.as_deref().and_then(Tag::core_suffix) == Some("str");
+                let plain = matches!(style, ScalarStyle::Plain { .. }) && !is_tagged_as_text;
+                let node = Node::scalar(place, value.into(), plain);
+                self.add_node(Rc::new(node), anchor_id)
             }
             Event::SequenceStart { anchor_id, .. } | Event::MappingStart { anchor_id, .. } => {
-                self.open.push(Collection {
+                self.open.push(OpenCollection {
                     place,
                     anchor: anchor_id,
                     children: Vec::new(),
                 });
                 Ok(())
             }
-            Event::SequenceEnd { .. } => self.close(|_, children| Value::List(children)),
-            Event::MappingEnd { .. } => {
-                self.close(|builder, children| Value::Map(builder.entries(&children)))
-            }
-            Event::Alias { anchor_id, .. } => self.repeat(anchor_id, place),
+            Event::SequenceEnd { .. } => self.close(CollectionKind::List),
+            Event::MappingEnd { .. } => self.close(CollectionKind::Map),
+            Event::Alias { anchor_id, .. } => self.add_alias(anchor_id, place),
             _ => Ok(()),
         }
     }
 
-    fn close(
-        &mut self,
-        value: impl FnOnce(&mut Self, Vec<Rc<Node>>) -> Value,
-    ) -> Result<(), Problem> {
-        let Some(Collection {
-            place,
-            anchor,
-            children,
-        }) = self.open.pop()
-        else {
+    fn close(&mut self, kind: CollectionKind) -> Result<(), Problem> {
+        let Some(collection) = self.open.pop() else {
             return Ok(());
         };
-        let bytes = NODE_BYTES + children.iter().map(|child| child.bytes).sum::<usize>();
+        let children = collection.children;
+
+        let bytes = NODE_OVERHEAD_BYTES + children.iter().map(|child| child.bytes).sum::<usize>();
         let depth = 1 + children.iter().map(|child| child.depth).max().unwrap_or(0);
-        if depth > DEPTH {
-            return Err(problem(
-                place,
-                format!("nested more than {DEPTH} levels deep"),
-            ));
+        if depth > MAX_DEPTH {
+            let message = format!("nested more than {MAX_DEPTH} levels deep");
+            return Err(Problem::new(collection.place, message));
         }
-        let value = value(self, children);
-        self.add(
-            Rc::new(Node {
-                place,
-                value,
-                bytes,
-                depth,
-            }),
-            anchor,
-        )
+
+        let value = match kind {
+            CollectionKind::List => Value::List(children),
+            CollectionKind::Map => Value::Map(self.map_entries(&children)),
+        };
+        let node = Node {
+            place: collection.place,
+            value,
+            bytes,
+            depth,
+        };
+        self.add_node(Rc::new(node), collection.anchor)
     }
 
-    fn repeat(&mut self, anchor: usize, place: Place) -> Result<(), Problem> {
-        let node = self
-            .anchors
-            .get(&anchor)
-            .ok_or_else(|| problem(place, "an alias cannot be inside its own anchor"))?;
+    fn add_alias(&mut self, anchor: usize, place: Place) -> Result<(), Problem> {
+        let Some(node) = self.anchors.get(&anchor) else {
+            return Err(Problem::new(
+                place,
+                "an alias cannot be inside its own anchor",
+            ));
+        };
+
         self.repeated_bytes += node.bytes;
-        if self.repeated_bytes > REPEATED_BYTES {
-            return Err(problem(
-                place,
-                format!("aliases repeat more than {} MiB", REPEATED_BYTES >> 20),
-            ));
+        if self.repeated_bytes > MAX_REPEATED_BYTES {
+            let message = format!("aliases repeat more than {MAX_REPEATED_MIB} MiB");
+            return Err(Problem::new(place, message));
         }
-        self.add(Rc::clone(node), 0)
+        self.add_node(Rc::clone(node), NO_ANCHOR)
     }
 
-    fn add(&mut self, node: Rc<Node>, anchor: usize) -> Result<(), Problem> {
-        if anchor != 0 {
+    fn add_node(&mut self, node: Rc<Node>, anchor: usize) -> Result<(), Problem> {
+        if anchor != NO_ANCHOR {
             self.anchors.insert(anchor, Rc::clone(&node));
         }
+
         match self.open.last_mut() {
             Some(parent) => parent.children.push(node),
+            // An empty document, such as the one after a final `---`, does not count.
             None if node.is_null() => {}
             None if self.root.is_none() => self.root = Some(node),
             None => {
-                return Err(problem(
-                    node.place,
-                    "a second document starts here; remove the `---` above",
-                ));
+                let message = "a second document starts here; remove the `---` above";
+                return Err(Problem::new(node.place, message));
             }
         }
         Ok(())
     }
 
     /// A map's own entries, then those from `<<` that it does not override.
-    fn entries(&mut self, children: &[Rc<Node>]) -> Vec<Entry> {
-        let (mut entries, mut merged, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
-        for [key, node] in children.as_chunks().0 {
-            match &key.value {
-                Value::Scalar { text, .. } if !seen.insert(text.clone()) => {
-                    self.problems.push(problem(
-                        key.place,
-                        format!("the key `{text}` is given twice"),
-                    ));
-                }
-                Value::Scalar { text, plain: true } if text == "<<" => {
-                    self.merge(node, &mut merged)
-                }
-                Value::Scalar { text, .. } => {
-                    entries.push(Entry {
-                        key: text.clone(),
-                        place: key.place,
-                        node: Rc::clone(node),
-                    });
-                }
-                _ => self.problems.push(problem(
-                    key.place,
-                    "a key must be text; quote a value that starts with `{`",
-                )),
+    fn map_entries(&mut self, children: &[Rc<Node>]) -> Vec<Entry> {
+        let mut entries = Vec::new();
+        let mut merged = Vec::new();
+        let mut seen_keys = HashSet::new();
+
+        let (pairs, _) = children.as_chunks();
+        for [key, node] in pairs {
+            let Value::Scalar { text, plain } = &key.value else {
+                let message = "a key must be text; quote a value that starts with `{`";
+                self.add_problem(key.place, message);
+                continue;
+            };
+
+            let is_new = seen_keys.insert(text.clone());
+            if !is_new {
+                self.add_problem(key.place, format!("the key `{text}` is given twice"));
+            } else if *plain && text == "<<" {
+                self.collect_merged(node, &mut merged);
+            } else {
+                entries.push(Entry {
+                    key: text.clone(),
+                    place: key.place,
+                    node: Rc::clone(node),
+                });
             }
         }
-        entries.extend(
-            merged
-                .into_iter()
-                .filter(|entry| seen.insert(entry.key.clone())),
-        );
+
+        for entry in merged {
+            let is_new = seen_keys.insert(entry.key.clone());
+            if is_new {
+                entries.push(entry);
+            }
+        }
         entries
     }
 
-    fn merge(&mut self, node: &Node, merged: &mut Vec<Entry>) {
+    /// Appends the entries that the value of a `<<` key gives.
+    fn collect_merged(&mut self, node: &Node, merged: &mut Vec<Entry>) {
         match &node.value {
             Value::Map(entries) => merged.extend_from_slice(entries),
-            Value::List(items) => items.iter().for_each(|item| self.merge(item, merged)),
-            Value::Scalar { .. } => self
-                .problems
-                .push(problem(node.place, "`<<` takes a map or a list of maps")),
+            Value::List(items) => {
+                for item in items {
+                    self.collect_merged(item, merged);
+                }
+            }
+            Value::Scalar { .. } => {
+                self.add_problem(node.place, "`<<` takes a map or a list of maps");
+            }
         }
+    }
+
+    fn add_problem(&mut self, place: Place, message: impl Into<String>) {
+        self.problems.push(Problem::new(place, message));
     }
 }
 
@@ -246,12 +274,5 @@ fn place_of(marker: &Marker) -> Place {
     Place {
         line: marker.line(),
         column: marker.col() + 1,
-    }
-}
-
-fn problem(place: Place, message: impl Into<String>) -> Problem {
-    Problem {
-        place,
-        message: message.into(),
     }
 }
