@@ -1,4 +1,4 @@
-//! Finds the secrets in a text.
+//! Finds the secrets in a whole text.
 
 mod cards;
 mod key_lines;
@@ -6,45 +6,56 @@ mod numbers;
 
 use std::borrow::Cow;
 use std::ops::Range;
+use std::slice;
 use std::sync::{LazyLock, OnceLock};
 
 use regex_automata::Input;
 use regex_automata::meta::Regex;
-use regex_automata::util::syntax;
 
-use cards::Cards;
-use key_lines::key_lines;
-
+use super::built_in_regex::built_in_regex;
 use super::sensitive::{Candidate, SHAPES};
 use crate::proto::SensitiveKind;
+use cards::CardPolicy;
+use key_lines::key_lines;
 
 /// Looks for some kinds of secret. The same text always gives the same result.
 #[derive(Clone, Debug)]
 pub struct Detector {
     kinds: Vec<SensitiveKind>,
-    aim: Aim,
+    private_keys: PrivateKeys,
+    cards: CardPolicy,
 }
 
+/// How a private key is reported.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Aim {
-    Remove,
-    Hide,
+enum PrivateKeys {
+    Whole,
+    LineByLine,
+}
+
+/// A secret's place in a text, and its kind.
+pub struct Detection {
+    pub span: Range<usize>,
+    pub kind: SensitiveKind,
 }
 
 impl Detector {
-    /// Finds each private key whole, and takes any card-like number that is not named as an id for a card.
+    /// A detector that finds each private key whole, and takes any card-like number for a card
+    /// unless it is named as an id.
     pub fn for_removal(kinds: &[SensitiveKind]) -> Self {
         Self {
             kinds: kinds.to_vec(),
-            aim: Aim::Remove,
+            private_keys: PrivateKeys::Whole,
+            cards: CardPolicy::UnlessId,
         }
     }
 
-    /// Finds private keys line by line, and cards only beside a cue.
+    /// A detector that finds private keys line by line, and cards only beside a cue.
     pub fn for_pseudonyms(kinds: &[SensitiveKind]) -> Self {
         Self {
             kinds: kinds.to_vec(),
-            aim: Aim::Hide,
+            private_keys: PrivateKeys::LineByLine,
+            cards: CardPolicy::BesideCue,
         }
     }
 
@@ -52,60 +63,59 @@ impl Detector {
         self.kinds.is_empty()
     }
 
-    /// The places of the secrets, in no order. They can overlap.
-    pub fn find(&self, written: &str) -> Vec<(Range<usize>, SensitiveKind)> {
-        let mut found = Vec::new();
+    /// The secrets in `text`. They are not sorted, and they can overlap.
+    pub fn find(&self, text: &str) -> Vec<Detection> {
+        let mut detections = Vec::new();
         if self.is_off() {
-            return found;
+            return detections;
         }
-        let text = &*without_escapes(written);
-        let numeric = numbers::places(text);
-        let whole = 0..text.len();
-        for (index, shape) in SHAPES.iter().enumerate() {
-            if !self.kinds.contains(&shape.kind) {
+
+        let blanked = blank_escapes(text);
+        let numeric_ranges = numbers::possible_ranges(&blanked);
+        let whole_text = 0..text.len();
+        for (shape_index, shape) in SHAPES.iter().enumerate() {
+            let kind = shape.kind;
+            if !self.kinds.contains(&kind) {
                 continue;
             }
-            if shape.kind == SensitiveKind::PrivateKey && self.aim == Aim::Hide {
-                found.extend(
-                    key_lines(written)
-                        .into_iter()
-                        .map(|line| (line, shape.kind)),
-                );
-                continue;
-            }
-            let stretches = match shape.kind {
-                SensitiveKind::Card | SensitiveKind::Iban | SensitiveKind::Ssn => &numeric,
-                _ => std::slice::from_ref(&whole),
+
+            let spans = match kind {
+                SensitiveKind::PrivateKey if self.private_keys == PrivateKeys::LineByLine => {
+                    key_lines(text)
+                }
+                SensitiveKind::Card => {
+                    let numbers = find_shape(shape_index, &blanked, &numeric_ranges);
+                    self.cards.select(&blanked, numbers)
+                }
+                SensitiveKind::Iban | SensitiveKind::Ssn => {
+                    find_shape(shape_index, &blanked, &numeric_ranges)
+                }
+                _ => find_shape(shape_index, &blanked, slice::from_ref(&whole_text)),
             };
-            let mut spans: Vec<Range<usize>> = stretches
-                .iter()
-                .flat_map(|stretch| matches(index, text, stretch.clone()))
-                .collect();
-            if shape.kind == SensitiveKind::Card {
-                let cards = match self.aim {
-                    Aim::Remove => Cards::UnlessId,
-                    Aim::Hide => Cards::BesideCue,
-                };
-                cards.retain(text, &mut spans);
-            }
-            found.extend(spans.into_iter().map(|span| (span, shape.kind)));
+            detections.extend(spans.into_iter().map(|span| Detection { span, kind }));
         }
-        found
+        detections
     }
 }
 
-/// The text with blanks in place of the escapes of JSON, URLs and terminals, and every byte still in its place.
-/// An escape ends in a letter or a digit, so a key that follows one would not be seen to start a word.
-fn without_escapes(text: &str) -> Cow<'_, str> {
+/// The text with blanks in place of the escapes of terminals, JSON and URLs, and every byte still
+/// in its place. An escape ends in a letter or a digit, so a key that follows one would not be seen
+/// to start a word.
+fn blank_escapes(text: &str) -> Cow<'_, str> {
     static ESCAPE: LazyLock<Regex> = LazyLock::new(|| {
-        constant_regex(
-            r"(?:\x1b|\\u001[bB])\[[0-9;]{0,16}m|\\(?:[nrt]|u00[[:xdigit:]]{2})|%(?:2[02]|3[ADad]|0[Aa])",
-        )
+        built_in_regex(concat!(
+            r"(?:\x1b|\\u001[bB])\[[0-9;]{0,16}m",
+            r"|\\(?:[nrt]|u00[[:xdigit:]]{2})",
+            r"|%(?:2[02]|3[ADad]|0[Aa])",
+        ))
     });
+    /// This is longer than any escape.
     const BLANKS: &str = "                                ";
+
     let mut blanked = Cow::Borrowed(text);
     for escape in ESCAPE.find_iter(text) {
         let blank = match &text[escape.range()] {
+            // A line break stays one, since tables are read by line.
             "\\n" => " \n",
             other => &BLANKS[..other.len()],
         };
@@ -114,32 +124,34 @@ fn without_escapes(text: &str) -> Cow<'_, str> {
     blanked
 }
 
-/// The real secrets of one of the [`SHAPES`] within a stretch of the text.
-fn matches(shape: usize, text: &str, stretch: Range<usize>) -> impl Iterator<Item = Range<usize>> {
-    static COMPILED: [OnceLock<Regex>; SHAPES.len()] = [const { OnceLock::new() }; SHAPES.len()];
-    let regex = COMPILED[shape].get_or_init(|| constant_regex(SHAPES[shape].pattern));
-    regex
-        .find_iter(Input::new(text).range(stretch))
-        .filter_map(move |found| {
-            let mut groups = regex.create_captures();
-            regex.captures(Input::new(text).range(found.range()), &mut groups);
-            let span = groups
-                .get_group(1)
-                .map_or(found.range(), |secret| secret.range());
-            (SHAPES[shape].is_real)(Candidate::within(text, span.clone())).then_some(span)
-        })
+/// The real secrets of one of the [`SHAPES`] within `ranges` of the text, in order.
+fn find_shape(shape_index: usize, text: &str, ranges: &[Range<usize>]) -> Vec<Range<usize>> {
+    let is_real = SHAPES[shape_index].is_real;
+    let mut spans = Vec::new();
+    for range in ranges {
+        // A pattern is not compiled until there is a range to search with it.
+        let regex = shape_regex(shape_index);
+        for found in regex.find_iter(Input::new(text).range(range.clone())) {
+            let span = secret_within(regex, text, found.range());
+            if is_real(Candidate::within(text, span.clone())) {
+                spans.push(span);
+            }
+        }
+    }
+    spans
 }
 
-#[expect(
-    clippy::expect_used,
-    reason = "the patterns are constants, and tests compile every one"
-)]
-pub(super) fn constant_regex(pattern: &str) -> Regex {
-    // Automata that are built as text needs them make a start quicker and an idle server smaller.
-    let lazy = Regex::config().onepass(false).dfa(false);
-    Regex::builder()
-        .syntax(syntax::Config::new().unicode(false).utf8(false))
-        .configure(lazy)
-        .build(pattern)
-        .expect("a built-in pattern compiles")
+fn shape_regex(shape_index: usize) -> &'static Regex {
+    static COMPILED: [OnceLock<Regex>; SHAPES.len()] = [const { OnceLock::new() }; SHAPES.len()];
+    COMPILED[shape_index].get_or_init(|| built_in_regex(SHAPES[shape_index].pattern))
+}
+
+/// The part of a match that is the secret: the pattern's group if it has one, or else all of it.
+fn secret_within(regex: &Regex, text: &str, matched: Range<usize>) -> Range<usize> {
+    let mut captures = regex.create_captures();
+    regex.captures(Input::new(text).range(matched.clone()), &mut captures);
+    match captures.get_group(1) {
+        Some(group) => group.range(),
+        None => matched,
+    }
 }

@@ -1,31 +1,36 @@
-//! Removes injections and secrets from untrusted text. The same text always gives the same result.
+//! Removes injections and secrets from untrusted text, and fences what a user wrote.
 
 mod disguise;
 mod encoded;
+mod fence;
 mod injection;
+mod phrases;
 
 use std::borrow::Cow;
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
-use std::convert::Infallible;
 use std::ops::Range;
 
-use super::detect::Detector;
+pub use fence::fence;
+
+use super::detect::{Detection, Detector};
 use super::json;
 use super::sensitive::DEFAULT_KINDS;
 use crate::proto::SensitiveKind;
 
-const REMOVED: &str = "[removed]";
-/// A marker can put a word boundary where there was none, and so uncover one more match.
-const ROUNDS: usize = 4;
-/// The shortest secret that a name can give away or clear: a card of 14 digits.
-const SHORTEST_NAMED: usize = 14;
-const FENCE_OPEN: &str = "<user_input>";
-const FENCE_CLOSE: &str = "</user_input>";
+const INJECTION_MARKER: &str = "[removed]";
+/// A marker can put a word boundary where there was none, and so uncover one more match. A text is
+/// scrubbed again until it is clean, up to this many times.
+const MAX_ROUNDS: usize = 4;
+/// The shortest secret that a JSON key can give away or clear is a card of 14 digits.
+const MIN_KEYED_SECRET_BYTES: usize = 14;
 
+/// Replaces injections and secrets with markers. The same text always gives the same result, and a
+/// clean text is given back borrowed, since most texts are clean.
 #[derive(Debug)]
 pub struct InputGuard {
-    sanitizes: bool,
-    secrets: Detector,
+    removes_injections: bool,
+    detector: Detector,
 }
 
 /// How many spans were removed.
@@ -35,81 +40,102 @@ pub struct Findings {
     pub redactions: BTreeMap<SensitiveKind, usize>,
 }
 
-/// A secret of this kind, or with none an injection.
-type Span = (Range<usize>, Option<SensitiveKind>);
+/// A span to replace with a marker.
+struct Removal {
+    span: Range<usize>,
+    cause: Cause,
+}
+
+enum Cause {
+    Injection,
+    Secret(SensitiveKind),
+}
 
 impl InputGuard {
-    pub fn new(sanitizes: bool, kinds: &[SensitiveKind]) -> Self {
+    /// A guard that removes the secrets of these `kinds`.
+    pub fn new(removes_injections: bool, kinds: &[SensitiveKind]) -> Self {
         Self {
-            sanitizes,
-            secrets: Detector::for_removal(kinds),
+            removes_injections,
+            detector: Detector::for_removal(kinds),
         }
     }
 
     pub fn is_off(&self) -> bool {
-        !self.sanitizes && self.secrets.is_off()
+        !self.removes_injections && self.detector.is_off()
     }
 
+    /// Scrubs plain text, and adds what it removed to `findings`.
     pub fn scrub<'a>(&self, text: &'a str, findings: &mut Findings) -> Cow<'a, str> {
         self.scrub_value(None, text, findings)
     }
 
-    /// Scrubs the decoded strings and the numbers of valid JSON, and leaves every other byte as it is.
+    /// Scrubs the decoded strings and the numbers of valid JSON, and leaves every other byte as it
+    /// is.
     pub fn scrub_json<'a>(&self, json: &'a str, findings: &mut Findings) -> Cow<'a, str> {
-        let Ok(scrubbed) = json::rewrite(json, |scalar| {
-            let replacement = match self.scrub_value(scalar.key, &scalar.text, findings) {
+        json::rewrite(json, |scalar| {
+            match self.scrub_value(scalar.key, &scalar.text, findings) {
                 Cow::Owned(clean) => Some(json::quote(&clean)),
                 Cow::Borrowed(_) => None,
-            };
-            Ok::<_, Infallible>(replacement)
-        });
-        scrubbed.map_or(Cow::Borrowed(json), Cow::Owned)
+            }
+        })
     }
 
-    /// `name` is the key that the text is the value of.
+    /// `key` is the JSON key that the text is the value of.
     fn scrub_value<'a>(
         &self,
-        name: Option<&str>,
+        key: Option<&str>,
         text: &'a str,
         findings: &mut Findings,
     ) -> Cow<'a, str> {
         let mut text = Cow::Borrowed(text);
-        for _ in 0..ROUNDS {
-            let mut spans = self.injections(&text);
-            spans.extend(self.secrets(name, &text));
-            if spans.is_empty() {
+        for _ in 0..MAX_ROUNDS {
+            let mut removals = self.find_injections(&text);
+            removals.extend(self.find_secrets(key, &text));
+            if removals.is_empty() {
                 break;
             }
-            text = Cow::Owned(replace(&text, spans, findings));
+            text = Cow::Owned(remove(&text, removals, findings));
         }
         text
     }
 
-    fn injections(&self, text: &str) -> Vec<Span> {
-        if !self.sanitizes {
+    fn find_injections(&self, text: &str) -> Vec<Removal> {
+        if !self.removes_injections {
             return Vec::new();
         }
-        injection::plain(text)
-            .into_iter()
-            .chain(disguise::injections(text))
-            .chain(encoded::injections(text))
-            .map(|span| (span, None))
-            .collect()
+
+        let mut spans = injection::find_plain(text);
+        spans.extend(disguise::find_injections(text));
+        spans.extend(encoded::find_injections(text));
+
+        let to_removal = |span| Removal {
+            span,
+            cause: Cause::Injection,
+        };
+        spans.into_iter().map(to_removal).collect()
     }
 
-    /// Some secrets are known only by the name before them, and some ids only so.
-    fn secrets(&self, name: Option<&str>, value: &str) -> Vec<Span> {
-        let member: Cow<'_, str> = match name {
-            Some(name) if value.len() >= SHORTEST_NAMED => format!("{name}:{value}").into(),
-            _ => value.into(),
+    /// The detector reads the key too, since some secrets and some ids are known only by the name
+    /// before them.
+    fn find_secrets(&self, key: Option<&str>, value: &str) -> Vec<Removal> {
+        let member = match key {
+            Some(key) if value.len() >= MIN_KEYED_SECRET_BYTES => {
+                Cow::Owned(format!("{key}:{value}"))
+            }
+            _ => Cow::Borrowed(value),
         };
-        let offset = member.len() - value.len();
-        self.secrets
-            .find(&member)
-            .into_iter()
-            .filter(|(span, _)| span.start >= offset)
-            .map(|(span, kind)| (span.start - offset..span.end - offset, Some(kind)))
-            .collect()
+        let value_start = member.len() - value.len();
+
+        let mut removals = Vec::new();
+        for Detection { span, kind } in self.detector.find(&member) {
+            if span.start >= value_start {
+                removals.push(Removal {
+                    span: span.start - value_start..span.end - value_start,
+                    cause: Cause::Secret(kind),
+                });
+            }
+        }
+        removals
     }
 }
 
@@ -118,42 +144,28 @@ pub fn redact(text: &str) -> Cow<'_, str> {
     InputGuard::new(false, &DEFAULT_KINDS).scrub(text, &mut Findings::default())
 }
 
-/// Marks text as the user's data. The text cannot close the fence itself.
-pub fn fence(text: &str) -> String {
-    let mut fenced = String::with_capacity(text.len() + 2 * FENCE_CLOSE.len() + 2);
-    fenced.extend([FENCE_OPEN, "\n"]);
-    let mut copied = 0;
-    for bracket in memchr::memchr_iter(b'<', text.as_bytes()) {
-        let name = text[bracket + 1..]
-            .trim_start_matches(['/', ' '])
-            .as_bytes();
-        if name
-            .first_chunk::<10>()
-            .is_some_and(|name| name.eq_ignore_ascii_case(b"user_input"))
-        {
-            fenced.extend([&text[copied..bracket], "&lt;"]);
-            copied = bracket + 1;
-        }
-    }
-    fenced.extend([&text[copied..], "\n", FENCE_CLOSE]);
-    fenced
-}
+/// Spans that overlap become one marker, which is that of the earliest and then the longest.
+fn remove(text: &str, mut removals: Vec<Removal>, findings: &mut Findings) -> String {
+    removals.sort_by_key(|removal| (removal.span.start, Reverse(removal.span.end)));
 
-fn replace(text: &str, mut spans: Vec<Span>, findings: &mut Findings) -> String {
-    spans.sort_by_key(|(span, _)| (span.start, usize::MAX - span.end));
-    let (mut clean, mut copied) = (String::with_capacity(text.len()), 0);
-    for (span, kind) in spans {
+    let mut clean = String::with_capacity(text.len());
+    let mut copied = 0;
+    for Removal { span, cause } in removals {
         if span.start >= copied {
             clean.push_str(&text[copied..span.start]);
-            if let Some(kind) = kind {
-                *findings.redactions.entry(kind).or_default() += 1;
-                clean.extend(["[redacted:", &kind.word(), "]"]);
-            } else {
-                findings.injections += 1;
-                clean.push_str(REMOVED);
+            match cause {
+                Cause::Injection => {
+                    findings.injections += 1;
+                    clean.push_str(INJECTION_MARKER);
+                }
+                Cause::Secret(kind) => {
+                    *findings.redactions.entry(kind).or_default() += 1;
+                    clean.extend(["[redacted:", &kind.word(), "]"]);
+                }
             }
         }
         copied = copied.max(span.end);
     }
-    clean + &text[copied..]
+    clean.push_str(&text[copied..]);
+    clean
 }

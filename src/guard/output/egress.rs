@@ -1,116 +1,173 @@
-//! A profile's deny and mask rules, compiled to one automaton.
+//! Compiles a profile's deny and mask rules to one automaton.
+
+use std::slice;
 
 use regex_automata::PatternID;
-use regex_automata::nfa::thompson::{self, NFA, State, WhichCaptures};
+use regex_automata::nfa::thompson::NFA;
 use regex_automata::util::primitives::StateID;
 use regex_syntax::hir::Hir;
 
+use super::nfa;
 use crate::guard::sensitive::{Candidate, SHAPES};
 use crate::limits::{EXPRESSION_BYTES, PATTERNS};
 use crate::proto::SensitiveKind;
 
-/// For one pattern. The work for each byte of output grows with it.
-const AUTOMATON_BYTES: usize = 1024 * 1024;
+/// The size of one pattern's automaton. The work for each byte of output grows with it.
+const MAX_AUTOMATON_BYTES: usize = 1024 * 1024;
 
+/// A profile's rules on what may leave in a model's output. No rule matches empty text, and the
+/// work for each byte of output is bounded. Streams share it, and each runs its own matcher.
 #[derive(Debug)]
 pub struct Egress {
     pub(super) nfa: NFA,
-    pub(super) rules: Vec<Rule>,
+    /// The rules, indexed by the id of their pattern in `nfa`.
+    pub(super) rules: Vec<EgressRule>,
     /// For each byte, the rules whose matches can begin with it.
-    pub(super) openers: Vec<Vec<(PatternID, StateID)>>,
+    pub(super) starts_by_byte: Vec<Vec<RuleStart>>,
 }
 
 #[derive(Debug)]
-pub(super) struct Rule {
-    pub denies: bool,
+pub(super) struct EgressRule {
+    pub action: Action,
+    /// A match counts only if it passes this check.
     pub is_real: fn(Candidate<'_>) -> bool,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Action {
+    Deny,
+    Mask,
+}
+
+/// The state in which a rule's matches begin.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct RuleStart {
+    pub rule: PatternID,
+    pub state: StateID,
+}
+
+/// Why an entry of one of the policy's lists cannot be enforced.
 #[derive(Debug, PartialEq, Eq)]
 pub struct PatternError {
+    /// The list's name in the policy.
     pub field: &'static str,
     pub index: usize,
     pub message: String,
 }
 
 impl Egress {
+    /// Compiles the four lists of a policy, or reports every entry that cannot be enforced.
     pub fn compile(
         deny: &[String],
         mask: &[String],
         deny_kinds: &[SensitiveKind],
         mask_kinds: &[SensitiveKind],
     ) -> Result<Self, Vec<PatternError>> {
-        let (mut rules, mut patterns, mut errors) = (Vec::new(), Vec::new(), Vec::new());
-        let mut add = |field: &'static str, index: usize, pattern: Result<Hir, String>, is_real| {
-            match pattern {
-                Ok(pattern) => {
-                    patterns.push(pattern);
-                    rules.push(Rule {
-                        denies: field.starts_with("deny"),
-                        is_real,
-                    });
-                }
-                Err(message) => errors.push(PatternError {
-                    field,
-                    index,
-                    message,
-                }),
-            }
-        };
-        for (field, sources, room) in [
-            ("deny", deny, PATTERNS),
-            ("mask", mask, PATTERNS.saturating_sub(deny.len())),
-        ] {
-            for (index, source) in sources.iter().enumerate().take(room + 1) {
-                let too_many = || Err(format!("a profile may have {PATTERNS} patterns"));
-                add(
-                    field,
-                    index,
-                    if index < room {
-                        parse(source)
-                    } else {
-                        too_many()
-                    },
-                    |_| true,
-                );
-            }
-        }
-        for (field, kinds) in [("deny_kinds", deny_kinds), ("mask_kinds", mask_kinds)] {
-            for (index, kind) in kinds.iter().enumerate() {
-                for shape in SHAPES.iter().filter(|shape| shape.kind == *kind) {
-                    add(
-                        field,
-                        index,
-                        parse(&format!("(?-u){}", shape.pattern)),
-                        shape.is_real,
-                    );
-                }
-            }
-        }
-        if !errors.is_empty() {
-            return Err(errors);
-        }
-        let nfa = build(&patterns, None).map_err(|message| {
-            vec![PatternError {
-                field: "deny",
-                index: 0,
-                message,
-            }]
-        })?;
-        Ok(Self {
-            openers: openers(&nfa),
-            nfa,
-            rules,
-        })
+        let mut builder = Builder::default();
+        builder.add_patterns("deny", Action::Deny, deny, PATTERNS);
+        builder.add_patterns(
+            "mask",
+            Action::Mask,
+            mask,
+            PATTERNS.saturating_sub(deny.len()),
+        );
+        builder.add_kinds("deny_kinds", Action::Deny, deny_kinds);
+        builder.add_kinds("mask_kinds", Action::Mask, mask_kinds);
+        builder.build()
     }
 }
 
+/// Collects the rules, each with the pattern of the same index, and the errors.
+#[derive(Default)]
+struct Builder {
+    rules: Vec<EgressRule>,
+    patterns: Vec<Hir>,
+    errors: Vec<PatternError>,
+}
+
+impl Builder {
+    fn add_patterns(
+        &mut self,
+        field: &'static str,
+        action: Action,
+        sources: &[String],
+        max_count: usize,
+    ) {
+        for (index, source) in sources.iter().enumerate() {
+            if index == max_count {
+                self.add_error(
+                    field,
+                    index,
+                    format!("a profile may have {PATTERNS} patterns"),
+                );
+                return;
+            }
+            let is_real = |_: Candidate<'_>| true;
+            self.add_rule(field, index, source, EgressRule { action, is_real });
+        }
+    }
+
+    fn add_kinds(&mut self, field: &'static str, action: Action, kinds: &[SensitiveKind]) {
+        for (index, kind) in kinds.iter().enumerate() {
+            for shape in SHAPES.iter().filter(|shape| shape.kind == *kind) {
+                let without_unicode = format!("(?-u){}", shape.pattern);
+                let is_real = shape.is_real;
+                self.add_rule(
+                    field,
+                    index,
+                    &without_unicode,
+                    EgressRule { action, is_real },
+                );
+            }
+        }
+    }
+
+    fn add_rule(&mut self, field: &'static str, index: usize, source: &str, rule: EgressRule) {
+        match parse(source) {
+            Ok(pattern) => {
+                self.patterns.push(pattern);
+                self.rules.push(rule);
+            }
+            Err(message) => self.add_error(field, index, message),
+        }
+    }
+
+    fn add_error(&mut self, field: &'static str, index: usize, message: String) {
+        self.errors.push(PatternError {
+            field,
+            index,
+            message,
+        });
+    }
+
+    fn build(mut self) -> Result<Egress, Vec<PatternError>> {
+        if !self.errors.is_empty() {
+            return Err(self.errors);
+        }
+
+        match nfa::build(&self.patterns, None) {
+            Ok(nfa) => Ok(Egress {
+                starts_by_byte: starts_by_byte(&nfa),
+                nfa,
+                rules: self.rules,
+            }),
+            Err(message) => {
+                // No one entry is to blame, so the error is put on the first.
+                self.add_error("deny", 0, message);
+                Err(self.errors)
+            }
+        }
+    }
+}
+
+/// Parses one pattern, and checks that it can be enforced.
 fn parse(source: &str) -> Result<Hir, String> {
     if source.len() > EXPRESSION_BYTES {
         return Err(format!(
             "is longer than the limit of {EXPRESSION_BYTES} bytes"
         ));
     }
+
     let pattern = regex_syntax::parse(source).map_err(|error| match error {
         regex_syntax::Error::Parse(error) => format!("is not a valid pattern: {}", error.kind()),
         other => format!("is not a valid pattern: {other}"),
@@ -118,59 +175,21 @@ fn parse(source: &str) -> Result<Hir, String> {
     if pattern.properties().minimum_len() == Some(0) {
         return Err("matches empty text, and so every answer".to_owned());
     }
-    build(std::slice::from_ref(&pattern), Some(AUTOMATON_BYTES))
-        .map_err(|_| "is too large once its repeats are expanded")?;
+    if nfa::build(slice::from_ref(&pattern), Some(MAX_AUTOMATON_BYTES)).is_err() {
+        return Err("is too large once its repeats are expanded".to_owned());
+    }
     Ok(pattern)
 }
 
-fn build(patterns: &[Hir], size_limit: Option<usize>) -> Result<NFA, String> {
-    let config = NFA::config()
-        .which_captures(WhichCaptures::None)
-        .nfa_size_limit(size_limit);
-    thompson::Compiler::new()
-        .configure(config)
-        .build_many_from_hir(patterns)
-        .map_err(|error| error.to_string())
-}
-
-fn openers(nfa: &NFA) -> Vec<Vec<(PatternID, StateID)>> {
-    let mut openers = vec![Vec::new(); 256];
-    for (rule, start) in nfa
-        .patterns()
-        .filter_map(|rule| Some((rule, nfa.start_pattern(rule)?)))
-    {
-        let (mut reached, mut next) = (std::collections::BTreeSet::new(), vec![start]);
-        while let Some(state) = next.pop() {
-            if reached.insert(state) {
-                push_successors(nfa.state(state), &mut next);
-            }
-        }
-        for byte in (0..=u8::MAX).filter(|byte| {
-            reached
-                .iter()
-                .any(|state| step(nfa.state(*state), *byte).is_some())
-        }) {
-            openers[usize::from(byte)].push((rule, start));
+fn starts_by_byte(nfa: &NFA) -> Vec<Vec<RuleStart>> {
+    let mut starts = vec![Vec::new(); usize::from(u8::MAX) + 1];
+    for rule in nfa.patterns() {
+        let Some(state) = nfa.start_pattern(rule) else {
+            continue;
+        };
+        for byte in nfa::first_bytes(nfa, state) {
+            starts[usize::from(byte)].push(RuleStart { rule, state });
         }
     }
-    openers
-}
-
-/// The states that `state` leads to without reading a byte, the preferred one last.
-pub(super) fn push_successors(state: &State, stack: &mut Vec<StateID>) {
-    match state {
-        State::Look { next, .. } | State::Capture { next, .. } => stack.push(*next),
-        State::Union { alternates } => stack.extend(alternates.iter().rev()),
-        State::BinaryUnion { alt1, alt2 } => stack.extend([*alt2, *alt1]),
-        _ => {}
-    }
-}
-
-pub(super) fn step(state: &State, byte: u8) -> Option<StateID> {
-    match state {
-        State::ByteRange { trans } => trans.matches_byte(byte).then_some(trans.next),
-        State::Sparse(sparse) => sparse.matches_byte(byte),
-        State::Dense(dense) => dense.matches_byte(byte),
-        _ => None,
-    }
+    starts
 }

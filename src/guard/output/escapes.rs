@@ -1,110 +1,142 @@
-//! Decodes the escapes in streaming JSON so that patterns see its real text, and restores those that JSON needs.
+//! Decodes the escapes in streaming JSON so that patterns see its real text, and restores those
+//! that JSON needs.
 
 use std::collections::VecDeque;
+use std::mem;
 
+use crate::guard::json;
+
+/// Decodes every escape but `\"` and `\\`, which must stay for the ends of strings to be known. An
+/// invalid escape stays as it was written.
 #[derive(Default)]
 pub struct Unescaper {
     /// An escape that is not whole yet.
-    open: String,
+    pending: String,
 }
 
+impl Unescaper {
+    pub fn push(&mut self, text: &str) -> String {
+        let mut decoded = String::with_capacity(text.len());
+        for character in text.chars() {
+            self.push_character(character, &mut decoded);
+        }
+        decoded
+    }
+
+    fn push_character(&mut self, character: char, decoded: &mut String) {
+        if self.pending.is_empty() && character != '\\' {
+            decoded.push(character);
+            return;
+        }
+        self.pending.push(character);
+        if self.pending.len() < escape_length(&self.pending) {
+            return;
+        }
+
+        match serde_json::from_str::<char>(&format!("\"{}\"", self.pending)) {
+            Ok(meant @ ('"' | '\\')) => decoded.extend(['\\', meant]),
+            Ok(meant) => decoded.push(meant),
+            Err(_) => decoded.push_str(&self.pending),
+        }
+        self.pending.clear();
+    }
+}
+
+/// The length of the whole escape that begins with `start`, as far as that shows.
+fn escape_length(start: &str) -> usize {
+    match start.as_bytes() {
+        // A high surrogate needs the low one after it.
+        [
+            _,
+            b'u',
+            b'd' | b'D',
+            b'8' | b'9' | b'a' | b'b' | b'A' | b'B',
+            ..,
+        ] => r"\ud83d\ude00".len(),
+        [_, b'u', ..] => r"\u0000".len(),
+        _ => r"\n".len(),
+    }
+}
+
+/// An [`Unescaper`] that remembers how the text was written until it is released.
+#[derive(Default)]
+pub struct ReversibleUnescaper {
+    unescaper: Unescaper,
+    /// The text as it was written, from the first character that is not released yet.
+    original: String,
+    /// For each decoded character, how many bytes of `original` it stands for.
+    widths: VecDeque<usize>,
+    /// The bytes at the end of `original` that have not been decoded to anything yet.
+    pending_bytes: usize,
+}
+
+impl ReversibleUnescaper {
+    pub fn push(&mut self, text: &str) -> String {
+        self.original.push_str(text);
+
+        let mut decoded = String::with_capacity(text.len());
+        for character in text.chars() {
+            let decoded_before = decoded.len();
+            self.unescaper.push_character(character, &mut decoded);
+            self.pending_bytes += character.len_utf8();
+
+            // If an escape gives several characters, the first stands for all of its bytes.
+            for _ in decoded[decoded_before..].chars() {
+                self.widths.push_back(self.pending_bytes);
+                self.pending_bytes = 0;
+            }
+        }
+        decoded
+    }
+
+    /// Gives up the written form of `decoded`, which must be the next part of what was decoded.
+    pub fn take_original(&mut self, decoded: &str) -> String {
+        let characters = decoded.chars().count().min(self.widths.len());
+        let bytes: usize = self.widths.drain(..characters).sum();
+        self.original.drain(..bytes).collect()
+    }
+
+    /// Gives up all the written text that is left.
+    pub fn take_rest(&mut self) -> String {
+        mem::take(self).original
+    }
+}
+
+/// Escapes the control characters inside the strings of a JSON text that an [`Unescaper`] decoded.
 #[derive(Default)]
 pub struct Escaper {
     in_string: bool,
     after_backslash: bool,
 }
 
-/// Decodes text, and remembers how it was written until it is released.
-#[derive(Default)]
-pub struct Spelling {
-    unescaper: Unescaper,
-    written: String,
-    /// For each decoded character, how many bytes of `written` it stands for.
-    widths: VecDeque<usize>,
-    undecoded: usize,
-}
-
-impl Spelling {
-    pub fn decode(&mut self, text: &str) -> String {
-        let mut plain = String::with_capacity(text.len());
-        self.written.push_str(text);
-        for sign in text.chars() {
-            let before = plain.len();
-            self.unescaper.decode(sign, &mut plain);
-            self.undecoded += sign.len_utf8();
-            self.widths.extend(
-                plain[before..]
-                    .chars()
-                    .map(|_| std::mem::take(&mut self.undecoded)),
-            );
-        }
-        plain
-    }
-
-    /// `plain` is the next of what was decoded.
-    pub fn restore(&mut self, plain: &str) -> String {
-        let bytes: usize = plain.chars().filter_map(|_| self.widths.pop_front()).sum();
-        self.written.drain(..bytes).collect()
-    }
-
-    pub fn rest(&mut self) -> String {
-        std::mem::take(self).written
-    }
-}
-
-impl Unescaper {
-    pub fn push(&mut self, text: &str) -> String {
-        let mut plain = String::with_capacity(text.len());
-        text.chars().for_each(|sign| self.decode(sign, &mut plain));
-        plain
-    }
-
-    fn decode(&mut self, sign: char, plain: &mut String) {
-        if self.open.is_empty() && sign != '\\' {
-            return plain.push(sign);
-        }
-        self.open.push(sign);
-        if self.open.len() >= self.whole_length() {
-            match serde_json::from_str::<char>(&format!("\"{}\"", self.open)) {
-                Ok(sign @ ('"' | '\\')) => plain.extend(['\\', sign]),
-                Ok(sign) => plain.push(sign),
-                Err(_) => plain.push_str(&self.open),
-            }
-            self.open.clear();
-        }
-    }
-
-    fn whole_length(&self) -> usize {
-        match self.open.as_bytes() {
-            [
-                _,
-                b'u',
-                b'd' | b'D',
-                b'8' | b'9' | b'a' | b'b' | b'A' | b'B',
-                ..,
-            ] => 12,
-            [_, b'u', ..] => 6,
-            _ => 2,
-        }
-    }
-}
-
 impl Escaper {
-    pub fn push(&mut self, text: &str) -> String {
-        let mut json = String::with_capacity(text.len());
-        for sign in text.chars() {
-            if self.in_string && sign < ' ' {
-                json.push_str(
-                    serde_json::Value::from(sign.to_string())
-                        .to_string()
-                        .trim_matches('"'),
-                );
-            } else {
-                json.push(sign);
-            }
-            self.in_string ^= sign == '"' && !self.after_backslash;
-            self.after_backslash = sign == '\\' && !self.after_backslash;
+    /// An escaper for the text that follows `earlier`.
+    pub fn after(earlier: &str) -> Self {
+        let mut escaper = Self::default();
+        for character in earlier.chars() {
+            escaper.advance(character);
         }
-        json
+        escaper
+    }
+
+    pub fn push(&mut self, text: &str) -> String {
+        let mut escaped = String::with_capacity(text.len());
+        for character in text.chars() {
+            if self.in_string && character < ' ' {
+                json::push_escaped(&mut escaped, &character.to_string());
+            } else {
+                escaped.push(character);
+            }
+            self.advance(character);
+        }
+        escaped
+    }
+
+    fn advance(&mut self, character: char) {
+        let is_escaped = self.after_backslash;
+        if character == '"' && !is_escaped {
+            self.in_string = !self.in_string;
+        }
+        self.after_backslash = character == '\\' && !is_escaped;
     }
 }

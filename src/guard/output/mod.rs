@@ -1,92 +1,101 @@
-//! Scans what a model writes, as it streams. The result never depends on how the text was chunked.
+//! Scans what a model writes, as it streams.
 
+mod block;
 mod canary;
 mod egress;
 mod escapes;
 mod matcher;
+mod nfa;
 
 use std::sync::Arc;
 
 use serde_json::Value;
 
+pub use block::Block;
 pub use canary::Canary;
 pub use egress::{Egress, PatternError};
 
-use canary::Watch;
-use escapes::{Escaper, Spelling, Unescaper};
+use canary::CanaryWatch;
+use escapes::{Escaper, ReversibleUnescaper, Unescaper};
 use matcher::Matcher;
 
-/// Why output may not be released.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Block {
-    Canary,
-    Denied,
-}
-
-/// Takes a stream of text and gives back what is safe, holding only a tail that could still be part of a match.
+/// Takes a stream of text and gives back what is safe, holding only a tail that could still be part
+/// of a match. The result never depends on how the text was chunked.
+///
+/// Text passes the canary's watch and then the egress rules. It is passed by value, so that a chunk
+/// that no stage changes is not copied.
 pub struct Scanner {
-    watch: Option<Watch>,
+    watch: Option<CanaryWatch>,
     matcher: Option<Matcher>,
-    json: Option<Json>,
+    encoding: Encoding,
 }
 
-/// How decoded text becomes JSON again.
-enum Json {
-    /// Exactly as it was written.
-    Verbatim(Spelling),
-    /// With only the escapes that JSON needs, since a mask can change it.
-    Rewritten(Unescaper, Escaper),
+/// How text is decoded for the stages, and encoded again when it is released.
+enum Encoding {
+    Plain,
+    /// JSON that is released exactly as it was written.
+    VerbatimJson(ReversibleUnescaper),
+    /// JSON that is released with only the escapes that it needs, since a mask can change it.
+    RewrittenJson(Unescaper, Escaper),
 }
 
 impl Scanner {
     pub fn new(canary: Option<&Arc<Canary>>, egress: Option<&Arc<Egress>>) -> Self {
         Self {
-            watch: canary.cloned().map(Watch::new),
+            watch: canary.cloned().map(CanaryWatch::new),
             matcher: egress.cloned().map(Matcher::new),
-            json: None,
+            encoding: Encoding::Plain,
         }
     }
 
-    /// Patterns and the watch see the strings of a JSON text with their escapes decoded.
+    /// Makes the stages see the strings of a JSON text with their escapes decoded.
     pub fn for_json(self) -> Self {
-        let json = match (&self.matcher, &self.watch) {
-            (Some(_), _) => Some(Json::Rewritten(Unescaper::default(), Escaper::default())),
-            (None, Some(_)) => Some(Json::Verbatim(Spelling::default())),
-            (None, None) => None,
+        let encoding = if self.matcher.is_some() {
+            Encoding::RewrittenJson(Unescaper::default(), Escaper::default())
+        } else if self.watch.is_some() {
+            Encoding::VerbatimJson(ReversibleUnescaper::default())
+        } else {
+            Encoding::Plain
         };
-        Self { json, ..self }
+        Self { encoding, ..self }
     }
 
-    /// Before any text: tells it of the `earlier` text that this one continues.
+    /// Tells the scanner of the `earlier` text that its stream continues, which may have ended
+    /// inside a JSON string. Call it before any text is pushed.
     pub fn go_on_from(&mut self, earlier: &str) {
-        if let Some(Json::Rewritten(_, escaper)) = &mut self.json {
-            *escaper = Escaper::default();
-            escaper.push(earlier);
+        if let Encoding::RewrittenJson(_, escaper) = &mut self.encoding {
+            *escaper = Escaper::after(earlier);
         }
     }
 
-    pub fn push(&mut self, mut text: String) -> Result<String, Block> {
-        match &mut self.json {
-            Some(Json::Verbatim(spelling)) => text = spelling.decode(&text),
-            Some(Json::Rewritten(unescaper, _)) => text = unescaper.push(&text),
-            None => {}
-        }
+    /// Takes the next chunk, and returns the text that has become safe to release.
+    pub fn push(&mut self, text: String) -> Result<String, Block> {
+        let mut text = self.encoding.decode(text);
         if let Some(watch) = &mut self.watch {
             text = watch.push(text)?;
         }
-        self.filter(text, false)
+        self.match_and_encode(text)
     }
 
-    /// The text is whole, so the tail can be settled.
+    /// Ends a text that is whole, and returns the tail that was held.
     pub fn finish(&mut self) -> Result<String, Block> {
-        let tail = self.watch.as_mut().map(Watch::finish).unwrap_or_default();
-        self.filter(tail, true)
+        let mut tail = match &mut self.watch {
+            Some(watch) => watch.finish(),
+            None => String::new(),
+        };
+        if let Some(matcher) = &mut self.matcher {
+            tail = matcher.finish(&tail)?;
+        }
+        Ok(self.encoding.encode_last(tail))
     }
 
-    /// The text broke off, so a tail that may be the start of a match is dropped.
+    /// Ends a text that broke off. A tail that may be the start of a match is dropped.
     pub fn cut_off(&mut self) -> Result<String, Block> {
-        let tail = self.watch.as_mut().map(Watch::cut_off).unwrap_or_default();
-        self.filter(tail, false)
+        let tail = match &mut self.watch {
+            Some(watch) => watch.cut_off(),
+            None => String::new(),
+        };
+        self.match_and_encode(tail)
     }
 
     /// How many spans were masked.
@@ -94,7 +103,8 @@ impl Scanner {
         self.matcher.as_ref().map_or(0, Matcher::masked)
     }
 
-    /// For text that must stay as it is or not go at all, such as a call's arguments. In JSON it checks each string too.
+    /// Checks text that must go out unchanged or not at all, such as a call's arguments. If the
+    /// text is JSON, each decoded string and key is checked too.
     pub fn check_whole(
         canary: Option<&Arc<Canary>>,
         egress: Option<&Arc<Egress>>,
@@ -103,43 +113,68 @@ impl Scanner {
         if canary.is_none() && egress.is_none() {
             return Ok(());
         }
-        let check = |text: &str| {
-            let mut scanner = Self::new(canary, egress);
-            scanner.push(text.to_owned())?;
-            scanner.finish()?;
-            if scanner.masked() > 0 {
-                Err(Block::Denied)
-            } else {
-                Ok(())
-            }
+        Self::new(canary, egress).check_unchanged(text.to_owned())?;
+
+        let Ok(json) = serde_json::from_str::<Value>(text) else {
+            return Ok(());
         };
-        check(text)?;
-        let mut values: Vec<Value> = serde_json::from_str(text).into_iter().collect();
-        while let Some(value) = values.pop() {
+        let mut unchecked = vec![json];
+        while let Some(value) = unchecked.pop() {
             match value {
-                Value::String(text) => check(&text)?,
-                Value::Array(items) => values.extend(items),
-                Value::Object(members) => values.extend(
-                    members
-                        .into_iter()
-                        .flat_map(|(key, value)| [key.into(), value]),
-                ),
+                Value::String(text) => Self::new(canary, egress).check_unchanged(text)?,
+                Value::Array(items) => unchecked.extend(items),
+                Value::Object(members) => {
+                    for (key, member) in members {
+                        unchecked.push(Value::String(key));
+                        unchecked.push(member);
+                    }
+                }
                 _ => {}
             }
         }
         Ok(())
     }
 
-    fn filter(&mut self, text: String, is_last: bool) -> Result<String, Block> {
-        let safe = match &mut self.matcher {
-            Some(matcher) => matcher.push(&text, is_last)?,
-            None => text,
-        };
-        Ok(match &mut self.json {
-            Some(Json::Verbatim(spelling)) if is_last => spelling.rest(),
-            Some(Json::Verbatim(spelling)) => spelling.restore(&safe),
-            Some(Json::Rewritten(_, escaper)) => escaper.push(&safe),
-            None => safe,
-        })
+    /// Scans a whole text, in which a mask counts as a denial.
+    fn check_unchanged(mut self, text: String) -> Result<(), Block> {
+        self.push(text)?;
+        self.finish()?;
+        if self.masked() > 0 {
+            return Err(Block::Denied);
+        }
+        Ok(())
+    }
+
+    fn match_and_encode(&mut self, mut text: String) -> Result<String, Block> {
+        if let Some(matcher) = &mut self.matcher {
+            text = matcher.push(&text)?;
+        }
+        Ok(self.encoding.encode(text))
+    }
+}
+
+impl Encoding {
+    fn decode(&mut self, text: String) -> String {
+        match self {
+            Self::Plain => text,
+            Self::VerbatimJson(unescaper) => unescaper.push(&text),
+            Self::RewrittenJson(unescaper, _) => unescaper.push(&text),
+        }
+    }
+
+    fn encode(&mut self, safe: String) -> String {
+        match self {
+            Self::Plain => safe,
+            Self::VerbatimJson(unescaper) => unescaper.take_original(&safe),
+            Self::RewrittenJson(_, escaper) => escaper.push(&safe),
+        }
+    }
+
+    /// As [`Self::encode`], for the end of the text. Verbatim JSON keeps an unfinished escape.
+    fn encode_last(&mut self, safe: String) -> String {
+        match self {
+            Self::VerbatimJson(unescaper) => unescaper.take_rest(),
+            _ => self.encode(safe),
+        }
     }
 }

@@ -1,19 +1,26 @@
-//! Pseudonyms: names that stand for secrets in all that a provider sees, and that can be turned back.
+//! Pseudonyms: names that stand for secrets in all that a provider sees, and that can be turned
+//! back.
 //!
-//! A [`Vault`] holds one conversation's secrets. It learns them from texts, hides them wherever they stand, and
-//! restores them for those who may have them.
+//! A [`Vault`] holds one conversation's secrets. It learns them from texts and hides them wherever
+//! they stand (`hide`), and restores them for those who may have them (`restore` and `stream`).
 
+mod capacity;
+mod form;
 mod hide;
 mod name;
 mod restore;
+mod secret;
 mod stream;
 #[cfg(test)]
 mod tests;
 mod values;
 mod vault;
 
-pub use hide::{Form, Hidden, Lookalikes};
+pub use capacity::Full;
+pub use form::Form;
+pub use hide::{Hidden, Lookalikes};
 pub use name::{cut_outside_name, unfinished_name};
 pub use restore::{Digits, Reader, TooLong, Unknown};
+pub use secret::{Secret, Source};
 pub use stream::Restorer;
-pub use vault::{Full, Secret, Source, Vault};
+pub use vault::Vault;

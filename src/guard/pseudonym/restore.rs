@@ -1,25 +1,28 @@
 //! Turns pseudonyms back into their values.
 
-use std::ops::Range;
+use std::collections::BTreeSet;
 
-use super::hide::Form;
+use serde_json::Number;
+
+use super::form::Form;
 use super::name::{ID_DIGITS, lookalikes};
-use super::vault::{Secret, Vault};
+use super::secret::Secret;
+use super::vault::Vault;
 use crate::guard::json::{self, Scalar};
 
 /// Whom a text is restored for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Reader {
-    /// Gets the user's own values. A tool's stay hidden.
+    /// The user gets the user's own values. A tool's values stay hidden.
     User,
-    /// Gets every value, so whoever restores must have checked that this tool may.
+    /// A tool gets every value, so whoever restores must have checked that this tool may.
     Tool,
 }
 
 /// How a JSON string that is one pseudonym comes back, if its value is a number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Digits {
-    /// As a number if it was hidden as one.
+    /// It comes back as a number if it was hidden as one.
     Given,
     String,
     Number,
@@ -34,109 +37,113 @@ pub struct Unknown;
 pub struct TooLong;
 
 impl Vault {
-    /// The secrets that the text's pseudonyms stand for, each with the name that the text has for it.
+    /// The secrets that the text's pseudonyms stand for, each with the name that the text has for
+    /// it.
     pub fn mentioned(&self, text: &str) -> impl Iterator<Item = (String, &Secret)> {
         lookalikes(text).filter_map(move |span| {
             let name = &text[span];
-            Some((name.to_owned(), self.get(name)?))
+            let secret = self.get(name)?;
+            Some((name.to_owned(), secret))
         })
     }
 
     /// The secrets that the JSON's pseudonyms stand for, if every one of them is whole and known.
+    /// Each secret is listed once.
     pub fn needed_by(&self, json: &str) -> Result<Vec<&Secret>, Unknown> {
         let text = json::flatten(json);
         let mut secrets = Vec::new();
-        let mut between = Vec::new();
-        let mut checked = 0;
+        let mut other_text = Vec::new();
+        let mut previous_end = 0;
         for span in lookalikes(&text) {
-            between.push(&text[checked..span.start]);
-            checked = span.end;
+            other_text.push(&text[previous_end..span.start]);
+            previous_end = span.end;
             secrets.push(self.get(&text[span]).ok_or(Unknown)?);
         }
-        between.push(&text[checked..]);
-        secrets.sort_by_key(|secret| &secret.name);
-        secrets.dedup_by_key(|secret| &secret.name);
+        other_text.push(&text[previous_end..]);
 
         // An id on its own is a pseudonym whose start was mangled.
         let ids = self.ids();
-        let has_bare_id = between
-            .iter()
-            .flat_map(|text| text.split(|sign: char| !sign.is_ascii_alphanumeric()))
-            .filter(|word| word.len() == ID_DIGITS)
-            .any(|word| ids.contains(word.to_ascii_lowercase().as_str()));
-        if has_bare_id {
+        if other_text.iter().any(|piece| has_bare_id(piece, &ids)) {
             return Err(Unknown);
         }
+
+        secrets.sort_by_key(|secret| &secret.name);
+        secrets.dedup_by_key(|secret| &secret.name);
         Ok(secrets)
     }
 
     /// How many pseudonyms in the text the user would not get a value for.
     pub fn count_unrestored(&self, text: &str) -> usize {
         lookalikes(text)
-            .filter(|span| self.readable(&text[span.clone()], Reader::User).is_none())
+            .filter(|span| self.get_for(Reader::User, &text[span.clone()]).is_none())
             .count()
     }
 
-    /// With `Form::Json` the values are escaped, as the pseudonyms are taken to stand inside strings.
-    /// Nothing else in the text changes, and it need not be whole.
+    /// Restores the values that `reader` may have. Nothing else in the text changes, and it need
+    /// not be whole.
+    ///
+    /// With [`Form::Json`] the values are escaped, since the pseudonyms are taken to stand inside
+    /// strings.
     pub fn restore(
         &self,
         text: &str,
         form: Form,
         reader: Reader,
-        limit: usize,
+        max_bytes: usize,
     ) -> Result<String, TooLong> {
-        self.restore_start(text, text.len(), form, reader, limit)
+        self.restore_prefix(text, text.len(), form, reader, max_bytes)
     }
 
     /// Restores the text up to `end`. What follows only shows where the last pseudonym ends.
-    pub(super) fn restore_start(
+    pub(super) fn restore_prefix(
         &self,
         text: &str,
         end: usize,
         form: Form,
         reader: Reader,
-        limit: usize,
+        max_bytes: usize,
     ) -> Result<String, TooLong> {
         let mut restored = String::with_capacity(end);
         let mut copied = 0;
-        for Range { start, end } in lookalikes(text).take_while(|span| span.end <= end) {
-            let Some(secret) = self.readable(&text[start..end], reader) else {
+        for span in lookalikes(text).take_while(|span| span.end <= end) {
+            let Some(secret) = self.get_for(reader, &text[span.clone()]) else {
                 continue;
             };
-            restored.push_str(&text[copied..start]);
-            copied = end;
+
+            restored.push_str(&text[copied..span.start]);
             match form {
                 Form::Text => restored.push_str(&secret.value),
-                Form::Json => {
-                    let quoted = json::quote(&secret.value);
-                    restored.push_str(&quoted[1..quoted.len() - 1]);
-                }
+                Form::Json => json::push_escaped(&mut restored, &secret.value),
             }
-            if restored.len() > limit {
+            copied = span.end;
+            // A short text can name a long value many times, so the check cannot wait for the end.
+            if restored.len() > max_bytes {
                 return Err(TooLong);
             }
         }
+
         restored.push_str(&text[copied..end]);
-        if restored.len() > limit {
+        if restored.len() > max_bytes {
             return Err(TooLong);
         }
         Ok(restored)
     }
 
-    /// Restores a call's arguments, which are valid JSON. Only the strings that have a pseudonym are written anew.
+    /// Restores a call's arguments, which are valid JSON. Only the strings that have a pseudonym
+    /// are written anew, and only they count toward `max_bytes`.
     pub fn restore_arguments(
         &self,
         json: &str,
         reader: Reader,
         digits: Digits,
-        limit: usize,
+        max_bytes: usize,
     ) -> Result<String, TooLong> {
-        let mut room = limit;
-        let restored = json::rewrite(json, |scalar| {
-            let replacement = self.restore_scalar(scalar, reader, digits, room)?;
-            let used = replacement.as_ref().map_or(0, String::len);
-            room = room.checked_sub(used).ok_or(TooLong)?;
+        let mut remaining_bytes = max_bytes;
+        let restored = json::try_rewrite(json, |scalar| {
+            let replacement = self.restore_scalar(scalar, reader, digits, remaining_bytes)?;
+            if let Some(json) = &replacement {
+                remaining_bytes = remaining_bytes.checked_sub(json.len()).ok_or(TooLong)?;
+            }
             Ok(replacement)
         })?;
         Ok(restored.unwrap_or_else(|| json.to_owned()))
@@ -148,55 +155,69 @@ impl Vault {
         scalar: &Scalar<'_>,
         reader: Reader,
         digits: Digits,
-        limit: usize,
+        max_bytes: usize,
     ) -> Result<Option<String>, TooLong> {
         let text = scalar.text.as_ref();
         if lookalikes(text).next().is_none() {
             return Ok(None);
         }
-        if let Some(secret) = self.readable(text, reader)
+
+        if let Some(secret) = self.get_for(reader, text)
             && !scalar.is_key
-            && digits.applies_to(secret)
+            && digits.restores_as_number(secret)
         {
             return Ok(Some(secret.value.clone()));
         }
+
         let unquoted = self.without_quotes_around_numbers(text, reader);
-        let restored = self.restore(&unquoted, Form::Text, reader, limit)?;
+        let restored = self.restore(&unquoted, Form::Text, reader, max_bytes)?;
         Ok(Some(json::quote(&restored)))
     }
 
-    /// A JSON number was given quotes along with its pseudonym. In a copy of that JSON, such as a file to write,
-    /// it loses them again.
+    /// A JSON number was given quotes along with its pseudonym. In a copy of that JSON, such as a
+    /// file to write, it loses them again.
     fn without_quotes_around_numbers(&self, text: &str, reader: Reader) -> String {
         let mut unquoted = String::with_capacity(text.len());
         let mut copied = 0;
-        for Range { start, end } in lookalikes(text) {
-            let name = &text[start..end];
-            let is_number = self.readable(name, reader).is_some_and(|it| it.is_number);
+        for span in lookalikes(text) {
+            let name = &text[span.clone()];
+            let is_number = self
+                .get_for(reader, name)
+                .is_some_and(|secret| secret.is_number);
             if is_number
-                && text[end..].starts_with('"')
-                && let Some(before) = text[copied..start].strip_suffix('"')
+                && text[span.end..].starts_with('"')
+                && let Some(before_quote) = text[copied..span.start].strip_suffix('"')
             {
-                unquoted.push_str(before);
+                unquoted.push_str(before_quote);
                 unquoted.push_str(name);
-                copied = end + 1;
+                copied = span.end + 1;
             }
         }
-        unquoted + &text[copied..]
+        unquoted.push_str(&text[copied..]);
+        unquoted
     }
 
-    fn readable(&self, name: &str, reader: Reader) -> Option<&Secret> {
-        self.get(name)
-            .filter(|secret| reader == Reader::Tool || secret.is_from_user)
+    /// The secret behind `name`, if `reader` may have its value.
+    fn get_for(&self, reader: Reader, name: &str) -> Option<&Secret> {
+        let secret = self.get(name)?;
+        let may_read = reader == Reader::Tool || secret.is_from_user;
+        may_read.then_some(secret)
     }
 }
 
 impl Digits {
-    fn applies_to(self, secret: &Secret) -> bool {
+    fn restores_as_number(self, secret: &Secret) -> bool {
         match self {
             Self::Given => secret.is_number,
             Self::String => false,
-            Self::Number => secret.value.parse::<serde_json::Number>().is_ok(),
+            Self::Number => secret.value.parse::<Number>().is_ok(),
         }
     }
+}
+
+/// Whether one of `ids` is a word of the text, in any case.
+fn has_bare_id(text: &str, ids: &BTreeSet<&str>) -> bool {
+    text.split(|character: char| !character.is_ascii_alphanumeric())
+        .filter(|word| word.len() == ID_DIGITS)
+        .any(|word| ids.contains(word.to_ascii_lowercase().as_str()))
 }

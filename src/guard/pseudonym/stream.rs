@@ -1,40 +1,41 @@
-//! Restores the user's values in an answer as it streams. The result never depends on how the text was chunked.
+//! Restores the user's values in an answer as it streams.
 
-use super::hide::Form;
+use super::form::Form;
 use super::name::{undecided_tail, unfinished_name};
 use super::restore::{Reader, TooLong};
 use super::vault::Vault;
 
+/// Restores one stream for the user. The result never depends on how the text was chunked.
 pub struct Restorer {
     form: Form,
     /// A tail that could still become a pseudonym.
     held: String,
-    /// How many more bytes it may give.
-    room: usize,
+    remaining_bytes: usize,
 }
 
 impl Restorer {
-    /// `limit` is for all the restored text together.
-    pub fn new(form: Form, limit: usize) -> Self {
+    /// `max_bytes` is for all the restored text together.
+    pub fn new(form: Form, max_bytes: usize) -> Self {
         Self {
             form,
             held: String::new(),
-            room: limit,
+            remaining_bytes: max_bytes,
         }
     }
 
-    /// Gives what is settled so far.
+    /// Takes the next chunk, and returns the restored text that no later chunk can change.
     pub fn push(&mut self, text: &str, vault: &Vault) -> Result<String, TooLong> {
         self.held.push_str(text);
         self.release(undecided_tail(&self.held), vault)
     }
 
-    /// The text is whole, so the tail can be settled.
+    /// Ends a text that is whole, and returns the tail that was held.
     pub fn finish(&mut self, vault: &Vault) -> Result<String, TooLong> {
         self.release(self.held.len(), vault)
     }
 
-    /// The text broke off. Half a pseudonym is dropped, so that a continuation writes it again whole.
+    /// Ends a text that broke off. Half a pseudonym is dropped, so that a continuation writes it
+    /// again whole.
     pub fn cut_off(&mut self, vault: &Vault) -> Result<String, TooLong> {
         if let Some(start) = unfinished_name(&self.held) {
             self.held.truncate(start);
@@ -42,11 +43,19 @@ impl Restorer {
         self.finish(vault)
     }
 
+    /// Restores the held text up to `end`, and lets go of it even if the result is too long.
     fn release(&mut self, end: usize, vault: &Vault) -> Result<String, TooLong> {
-        let restored = vault.restore_start(&self.held, end, self.form, Reader::User, self.room);
+        let outcome = vault.restore_prefix(
+            &self.held,
+            end,
+            self.form,
+            Reader::User,
+            self.remaining_bytes,
+        );
         self.held.drain(..end);
-        let restored = restored?;
-        self.room -= restored.len();
+
+        let restored = outcome?;
+        self.remaining_bytes -= restored.len();
         Ok(restored)
     }
 }

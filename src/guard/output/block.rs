@@ -1,0 +1,10 @@
+//! The verdict that stops a stream.
+
+/// Why output may not be released.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Block {
+    /// The output leaks the canary.
+    Canary,
+    /// The output matches a deny rule, or a mask rule where it may not be changed.
+    Denied,
+}
