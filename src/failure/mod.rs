@@ -113,17 +113,6 @@ impl Failure {
         self
     }
 
-    /// Takes `prefix` off each fault's path, for a request that was checked as a part of another.
-    pub(crate) fn without_path_prefix(self, prefix: &str) -> Self {
-        if self.faults.is_empty() {
-            return self;
-        }
-
-        let shorten =
-            |fault: &Fault| Fault::new(fault.path.trim_start_matches(prefix), &fault.message);
-        Self::from_faults(self.reason(), self.faults.iter().map(shorten).collect())
-    }
-
     /// How long to wait before trying again, if that is known.
     pub fn wait(&self) -> Option<Duration> {
         self.error.retry_after?.try_into().ok()

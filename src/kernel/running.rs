@@ -1,91 +1,106 @@
 //! The turns that run on this replica, so that they can be cancelled and drained.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use tokio::task::JoinHandle;
 use tokio_util::task::TaskTracker;
 
-use super::Owner;
+use super::caller::Owner;
+use super::context::TurnContext;
 use super::interrupt::{Cause, Interrupt};
 use crate::failure::Failure;
 
-/// A request's part of the room on a server, which is given back when it is dropped.
-pub type Share = Arc<dyn std::any::Any + Send + Sync>;
-
+/// Runs each turn as a task of its own, so that a turn settles its quotas and leaves its trace even
+/// if its reader goes away.
 #[derive(Default)]
-pub struct Running {
-    turns: Mutex<HashMap<String, (Owner, Interrupt)>>,
+pub struct RunningTurns {
+    by_id: Mutex<HashMap<String, TurnHandle>>,
     tasks: TaskTracker,
 }
 
-/// Takes a turn off the list however its task ends.
-struct Listed {
-    running: Arc<Running>,
+/// What it takes to stop a turn from outside.
+pub struct TurnHandle {
     id: String,
-    _share: Option<Share>,
+    owner: Owner,
+    interrupt: Interrupt,
 }
 
-impl Running {
+/// Takes a turn off the list when its task ends, even by a panic.
+struct Registration {
+    running: Arc<RunningTurns>,
+    id: String,
+}
+
+impl TurnHandle {
+    pub fn new(context: &TurnContext) -> Self {
+        Self {
+            id: context.spec.turn_id.clone(),
+            owner: context.spec.owner.clone(),
+            interrupt: context.interrupt.clone(),
+        }
+    }
+}
+
+impl RunningTurns {
+    /// Refuses the turn if the replica is draining.
     pub fn spawn<T: Send + 'static>(
         self: &Arc<Self>,
-        id: String,
-        owner: Owner,
-        interrupt: Interrupt,
-        permit: Option<Share>,
+        handle: TurnHandle,
         task: impl Future<Output = T> + Send + 'static,
     ) -> Result<JoinHandle<T>, Failure> {
         if self.tasks.is_closed() {
             return Err(Cause::shutdown_failure());
         }
-        self.turns().insert(id.clone(), (owner, interrupt));
-        let listed = Listed {
+        let registration = Registration {
             running: Arc::clone(self),
-            id,
-            _share: permit,
+            id: handle.id.clone(),
         };
+        self.by_id.lock().insert(handle.id.clone(), handle);
         Ok(self.tasks.spawn(async move {
-            let _listed = listed;
+            let _registration = registration;
             task.await
         }))
     }
 
-    /// Whether there is such a turn, whose owner passes `is_owner`.
+    /// Cancels the turn if it runs here and its owner passes `is_owner`, and says whether it did.
     pub fn cancel(&self, id: &str, is_owner: impl Fn(&Owner) -> bool) -> bool {
-        let turns = self.turns();
-        let own = turns.get(id).filter(|(its_owner, _)| is_owner(its_owner));
-        own.inspect(|(_, interrupt)| interrupt.raise(Cause::Cancelled))
-            .is_some()
+        let by_id = self.by_id.lock();
+        let Some(handle) = by_id.get(id) else {
+            return false;
+        };
+        if !is_owner(&handle.owner) {
+            return false;
+        }
+        handle.interrupt.raise(Cause::Cancelled);
+        true
     }
 
+    /// Interrupts the turn if it runs here, whoever owns it.
     pub fn interrupt(&self, id: &str, cause: Cause) {
-        self.turns()
-            .get(id)
-            .inspect(|(_, interrupt)| interrupt.raise(cause));
-    }
-
-    pub async fn drain(&self, grace: Duration) {
-        self.tasks.close();
-        if tokio::time::timeout(grace, self.tasks.wait())
-            .await
-            .is_err()
-        {
-            self.turns()
-                .values()
-                .for_each(|(_, interrupt)| interrupt.raise(Cause::Shutdown));
-            // Only tools that had started are still awaited, and each has a timeout.
-            self.tasks.wait().await;
+        if let Some(handle) = self.by_id.lock().get(id) {
+            handle.interrupt.raise(cause);
         }
     }
 
-    fn turns(&self) -> MutexGuard<'_, HashMap<String, (Owner, Interrupt)>> {
-        self.turns.lock().unwrap_or_else(PoisonError::into_inner)
+    /// Refuses new turns, gives the running ones `grace` to finish, and then interrupts the rest.
+    pub async fn drain(&self, grace: Duration) {
+        self.tasks.close();
+        if tokio::time::timeout(grace, self.tasks.wait()).await.is_ok() {
+            return;
+        }
+        for handle in self.by_id.lock().values() {
+            handle.interrupt.raise(Cause::Shutdown);
+        }
+        // An interrupted turn waits only for the tools that it has started, and each has a timeout.
+        self.tasks.wait().await;
     }
 }
 
-impl Drop for Listed {
+impl Drop for Registration {
     fn drop(&mut self) {
-        self.running.turns().remove(&self.id);
+        self.running.by_id.lock().remove(&self.id);
     }
 }

@@ -106,11 +106,6 @@ impl Tool {
         &self.executor
     }
 
-    /// Whether [`Self::run`] cannot run it. This is true of the built-in tools too.
-    pub fn runs_on_host(&self) -> bool {
-        self.executor.as_remote().is_none()
-    }
-
     /// Names who gets its arguments. Tools of one origin may be given each other's secrets. Hosts
     /// store origins, sealed, so their form must not change.
     pub fn origin(&self) -> String {

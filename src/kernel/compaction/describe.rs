@@ -1,49 +1,81 @@
-//! Messages as the compactor reads them.
+//! Messages as the compactor reads them: plain text, whatever they hold.
 
 use crate::file::is_text;
-use crate::kernel::history::{files, kinds};
+use crate::kernel::history::{file_as_text, files, kinds};
 use crate::kernel::prompts;
-use crate::kernel::render::file_as_text;
-use crate::proto::{self as pb, part::Kind, tool_result::Value};
+use crate::proto as pb;
+use crate::proto::part::Kind;
+use crate::proto::tool_result::Value;
 
 /// More names would crowd the summary out.
-const NAMED_FILES: usize = 50;
+const MAX_NAMED_FILES: usize = 50;
 
-/// Which files the compactor is given to read.
+/// Which files the compactor is given to read. Of any other it gets only the name.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Reading {
-    TextFiles,
-    NoFiles,
+pub(super) enum IncludedFiles {
+    Text,
+    None,
 }
 
-impl Reading {
-    fn covers(self, file: &pb::Media) -> bool {
-        self == Self::TextFiles && is_text(&file.mime_type)
+impl IncludedFiles {
+    fn includes(self, file: &pb::Media) -> bool {
+        self == Self::Text && is_text(&file.mime_type)
     }
 }
 
-pub fn describe<'a>(messages: impl Iterator<Item = &'a pb::Message>, reading: Reading) -> String {
+/// One paragraph for each message.
+pub(super) fn describe<'a>(
+    messages: impl Iterator<Item = &'a pb::Message>,
+    included: IncludedFiles,
+) -> String {
     let paragraphs: Vec<String> = messages
-        .map(|message| describe_message(message, reading))
+        .map(|message| describe_message(message, included))
         .collect();
     paragraphs.join("\n\n")
 }
 
-fn describe_message(message: &pb::Message, reading: Reading) -> String {
+/// The names of the files that no summary can stand for, such as images and PDFs.
+pub(super) fn unread_file_names<'a>(
+    messages: impl Iterator<Item = &'a pb::Message>,
+    included: IncludedFiles,
+) -> Vec<String> {
+    messages
+        .flat_map(files)
+        .filter(|file| !included.includes(file))
+        .map(file_name)
+        .collect()
+}
+
+/// The paragraph that names those files at the end of a summary. It is empty if there are none.
+pub(super) fn list_unread_files(mut names: Vec<String>) -> String {
+    if names.is_empty() {
+        return String::new();
+    }
+    if names.len() > MAX_NAMED_FILES {
+        let more = names.len() - MAX_NAMED_FILES;
+        names.truncate(MAX_NAMED_FILES);
+        names.push(format!("and {more} more"));
+    }
+    prompts::dropped_files(&names)
+}
+
+fn describe_message(message: &pb::Message, included: IncludedFiles) -> String {
     let mut lines = Vec::new();
     for kind in kinds(message) {
         match kind {
             Kind::Text(text) => lines.push(text.clone()),
-            Kind::Media(file) => lines.push(describe_file(file, reading)),
-            Kind::ToolCall(call) => lines.push(format!(
-                "[calls {} with {}]",
-                call.name, call.arguments_json
-            )),
+            Kind::Media(file) => lines.push(describe_file(file, included)),
+            Kind::ToolCall(call) => {
+                let arguments = &call.arguments_json;
+                lines.push(format!("[calls {} with {arguments}]", call.name));
+            }
             Kind::ToolResult(result) => {
                 if let Some(Value::Text(text) | Value::ResultJson(text)) = &result.value {
                     lines.push(text.clone());
                 }
-                lines.extend(result.media.iter().map(|file| describe_file(file, reading)));
+                for file in &result.media {
+                    lines.push(describe_file(file, included));
+                }
             }
             Kind::Thought(_) => {}
         }
@@ -51,38 +83,15 @@ fn describe_message(message: &pb::Message, reading: Reading) -> String {
     format!("{}: {}", message.role().word(), lines.join("\n"))
 }
 
-/// The files that no summary can stand for, such as images and PDFs.
-pub fn unread_files<'a>(
-    messages: impl Iterator<Item = &'a pb::Message>,
-    reading: Reading,
-) -> Vec<&'a pb::Media> {
-    messages
-        .flat_map(files)
-        .filter(|file| !reading.covers(file))
-        .collect()
-}
-
-/// Names the files for the end of a summary. Empty if there are none.
-pub fn list_unread(files: &[&pb::Media]) -> String {
-    if files.is_empty() {
-        return String::new();
-    }
-    let mut names: Vec<String> = files.iter().take(NAMED_FILES).copied().map(name).collect();
-    if files.len() > NAMED_FILES {
-        names.push(format!("and {} more", files.len() - NAMED_FILES));
-    }
-    prompts::dropped_files(&names)
-}
-
-fn describe_file(file: &pb::Media, reading: Reading) -> String {
-    if reading.covers(file) {
+fn describe_file(file: &pb::Media, included: IncludedFiles) -> String {
+    if included.includes(file) {
         file_as_text(file)
     } else {
-        format!("[a file: {}]", name(file))
+        format!("[a file: {}]", file_name(file))
     }
 }
 
-fn name(file: &pb::Media) -> String {
+fn file_name(file: &pb::Media) -> String {
     if file.name.is_empty() {
         file.mime_type.clone()
     } else {

@@ -2,121 +2,149 @@
 
 use std::collections::HashSet;
 
-use super::file::{Source, check_file};
-use super::{calls, part};
+use super::file::{FileSource, check_file};
+use super::message::{calls, part, part_files_mut};
 use crate::failure::{Failure, Faults};
 use crate::json::is_json;
-use crate::limits::Limits;
-use crate::proto::{self as pb, ErrorReason, Role, part::Kind, tool_result::Value};
+use crate::limits::{Limits, TOOLS};
+use crate::proto::part::Kind;
+use crate::proto::tool_result::Value;
+use crate::proto::{self as pb, ErrorReason, Role};
 
-/// A history with one fault repeated through it needs no more to be understood.
-const MOST_FAULTS: usize = 20;
+/// One mistake can repeat through a whole history, and more faults would explain it no better.
+const MAX_FAULTS: usize = 20;
 
-pub fn check(messages: &mut [pb::Message], field: &str, limits: &Limits) -> Result<(), Failure> {
+/// Checks the messages, and moves each one's `content` into its `parts`.
+pub fn check_history(
+    messages: &mut [pb::Message],
+    field: &str,
+    limits: &Limits,
+) -> Result<(), Failure> {
     if messages.len() > limits.messages {
-        return Err(Failure::at(
-            ErrorReason::LimitExceeded,
-            field,
-            format!("has over {} messages", limits.messages),
-        ));
+        let fault = format!("has over {} messages", limits.messages);
+        return Err(Failure::at(ErrorReason::LimitExceeded, field, fault));
     }
-    let (mut faults, mut unanswered) = (Faults::default(), HashSet::new());
+
+    let mut checker = HistoryChecker {
+        field,
+        faults: Faults::default(),
+        open_calls: HashSet::new(),
+    };
     for (index, message) in messages.iter_mut().enumerate() {
         let role = message.role();
         if role == Role::Unspecified {
-            faults.add(format!("{field}[{index}].role"), "is required");
+            let path = format!("{field}[{index}].role");
+            checker.faults.add(path, "is required");
             continue;
         }
-        match (message.content.is_empty(), message.parts.is_empty()) {
-            (false, true) => message
-                .parts
-                .push(part(Kind::Text(std::mem::take(&mut message.content)))),
-            (false, false) => faults.add(
-                format!("{field}[{index}].content"),
-                "is not allowed beside `parts`",
-            ),
-            (true, true) => faults.add(
-                format!("{field}[{index}]"),
-                "has no `content` and no `parts`",
-            ),
-            (true, false) => {}
-        }
-        if role != Role::Tool {
-            unanswered.clear();
-        }
-        for (place, part) in message.parts.iter_mut().enumerate() {
-            if faults.count() < MOST_FAULTS {
-                faults.check(
-                    format_args!("{field}[{index}].parts[{place}]"),
-                    check_part(part, role, &mut unanswered),
-                );
-            }
-        }
-        if calls(message).count() > crate::limits::TOOLS {
-            faults.add(
-                format!("{field}[{index}]"),
-                format!("has over {} calls", crate::limits::TOOLS),
-            );
-        }
-        if faults.count() >= MOST_FAULTS {
+        checker.check_message(index, message);
+        if checker.faults.count() >= MAX_FAULTS {
             break;
         }
     }
-    faults.finish(ErrorReason::InvalidRequest)
+    checker.faults.finish(ErrorReason::InvalidRequest)
 }
 
-fn check_part(
-    part: &mut pb::Part,
-    role: Role,
-    unanswered: &mut HashSet<String>,
-) -> Result<(), String> {
-    check_kind(part, role, unanswered)?;
-    let files = match &mut part.kind {
-        Some(Kind::Media(file)) => std::slice::from_mut(file),
-        Some(Kind::ToolResult(result)) => result.media.as_mut_slice(),
-        _ => &mut [],
-    };
-    files
-        .iter_mut()
-        .try_for_each(|file| check_file(file, Source::History))
+struct HistoryChecker<'a> {
+    field: &'a str,
+    faults: Faults,
+    /// The ids of the last assistant message's calls that have no result yet.
+    open_calls: HashSet<String>,
 }
 
-fn check_kind(
-    part: &pb::Part,
-    role: Role,
-    unanswered: &mut HashSet<String>,
-) -> Result<(), &'static str> {
-    let is_all_state = role == Role::Assistant && !part.provider_state.is_empty();
-    match (&part.kind, role) {
-        (None, _) if is_all_state => Ok(()),
-        (None, _) => Err("is empty"),
-        (Some(Kind::Text(text) | Kind::Thought(text)), _) if text.is_empty() && !is_all_state => {
-            Err("is empty")
+impl HistoryChecker<'_> {
+    fn check_message(&mut self, index: usize, message: &mut pb::Message) {
+        let field = self.field;
+        let role = message.role();
+        let has_content = !message.content.is_empty();
+        let has_parts = !message.parts.is_empty();
+        if has_content && has_parts {
+            let path = format!("{field}[{index}].content");
+            self.faults.add(path, "is not allowed beside `parts`");
+        } else if has_content {
+            let text = std::mem::take(&mut message.content);
+            message.parts.push(part(Kind::Text(text)));
+        } else if !has_parts {
+            let path = format!("{field}[{index}]");
+            self.faults.add(path, "has no `content` and no `parts`");
         }
-        (Some(Kind::Text(_)), Role::System | Role::User | Role::Assistant)
-        | (Some(Kind::Thought(_)), Role::Assistant)
-        | (Some(Kind::Media(_)), Role::User | Role::Assistant) => Ok(()),
-        (Some(Kind::ToolCall(call)), Role::Assistant)
-            if call.id.is_empty() || call.name.is_empty() =>
+
+        if role != Role::Tool {
+            self.open_calls.clear();
+        }
+        for (part_index, part) in message.parts.iter_mut().enumerate() {
+            if self.faults.count() >= MAX_FAULTS {
+                break;
+            }
+            if let Err(fault) = self.check_part(part, role) {
+                let path = format!("{field}[{index}].parts[{part_index}]");
+                self.faults.add(path, fault);
+            }
+        }
+
+        if calls(message).count() > TOOLS {
+            let path = format!("{field}[{index}]");
+            self.faults.add(path, format!("has over {TOOLS} calls"));
+        }
+    }
+
+    fn check_part(&mut self, part: &mut pb::Part, role: Role) -> Result<(), String> {
+        self.check_kind(part, role)?;
+        for file in part_files_mut(part) {
+            check_file(file, FileSource::History)?;
+        }
+        Ok(())
+    }
+
+    fn check_kind(&mut self, part: &pb::Part, role: Role) -> Result<(), &'static str> {
+        // A model's part may have no content, if it is there to carry the provider's state.
+        let may_be_empty = role == Role::Assistant && !part.provider_state.is_empty();
+        let Some(kind) = &part.kind else {
+            return if may_be_empty {
+                Ok(())
+            } else {
+                Err("is empty")
+            };
+        };
+        if let Kind::Text(text) | Kind::Thought(text) = kind
+            && text.is_empty()
+            && !may_be_empty
         {
-            Err("a call needs an `id` and a `name`")
+            return Err("is empty");
         }
-        (Some(Kind::ToolCall(call)), Role::Assistant) => unanswered
-            .insert(call.id.clone())
-            .then_some(())
-            .ok_or("repeats a call's id"),
-        (Some(Kind::ToolResult(result)), Role::Tool) => {
-            if !unanswered.remove(&result.call_id) {
-                return Err("answers no open call of the assistant message before it");
-            }
-            match &result.value {
-                Some(Value::ResultJson(json)) if !is_json(json) => {
-                    Err("has a `result_json` that is not JSON")
-                }
-                _ => Ok(()),
-            }
+
+        match (kind, role) {
+            (Kind::Text(_), Role::System | Role::User | Role::Assistant) => Ok(()),
+            (Kind::Thought(_), Role::Assistant) => Ok(()),
+            (Kind::Media(_), Role::User | Role::Assistant) => Ok(()),
+            (Kind::ToolCall(call), Role::Assistant) => self.check_call(call),
+            (Kind::ToolResult(result), Role::Tool) => self.check_result(result),
+            (_, Role::Tool) => Err("a tool message holds only `tool_result` parts"),
+            _ => Err("is a kind of part that this role cannot have"),
         }
-        (_, Role::Tool) => Err("a tool message holds only `tool_result` parts"),
-        _ => Err("is a kind of part that this role cannot have"),
+    }
+
+    fn check_call(&mut self, call: &pb::ToolCall) -> Result<(), &'static str> {
+        if call.id.is_empty() || call.name.is_empty() {
+            return Err("a call needs an `id` and a `name`");
+        }
+        let is_new = self.open_calls.insert(call.id.clone());
+        if !is_new {
+            return Err("repeats a call's id");
+        }
+        Ok(())
+    }
+
+    fn check_result(&mut self, result: &pb::ToolResult) -> Result<(), &'static str> {
+        let was_open = self.open_calls.remove(&result.call_id);
+        if !was_open {
+            return Err("answers no open call of the assistant message before it");
+        }
+        if let Some(Value::ResultJson(json)) = &result.value
+            && !is_json(json)
+        {
+            return Err("has a `result_json` that is not JSON");
+        }
+        Ok(())
     }
 }

@@ -1,26 +1,32 @@
-//! Checks a file, and puts it in the form that the transcript keeps: its real type, an id, and text as UTF-8.
+//! Files as the transcript keeps them: with their real type, an id, and any text as UTF-8.
 
-use super::file_id;
-use crate::file::mime_essence;
+use ring::digest;
+
 use crate::file::{
-    Identity, Undecodable, declared_encoding, identify, is_text, is_valid_mime_type,
+    Identity, Undecodable, declared_encoding, identify, is_text, is_valid_mime_type, mime_essence,
+    modality,
 };
 use crate::limits::ID_BYTES;
-use crate::proto as pb;
+use crate::proto::{self as pb, Modality};
+use crate::provider::Model;
 
-/// Where a file comes from.
+const BYTE_ORDER_MARK: &str = "\u{feff}";
+
+/// Where a file comes from, which decides how strictly it is checked.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Source {
-    /// New input. The host will put its own bytes back into history, so the type keeps their charset.
+pub enum FileSource {
+    /// New input. The host will put its own bytes back into history, so the type keeps their
+    /// charset.
     Attachment,
-    /// A tool's result. The host is sent the bytes as they are after this check.
+    /// A tool's result. The host is sent the bytes as they are after the check.
     ToolResult,
-    /// History. It was accepted once, so it is not refused for looking like another encoding.
+    /// History. The file was accepted once, so it is not refused for looking like another encoding.
     History,
 }
 
-pub fn check_file(file: &mut pb::Media, source: Source) -> Result<(), String> {
-    if file.data.is_empty() && source != Source::History {
+/// Checks a file and puts it in the transcript's form. An error is a message that follows its path.
+pub fn check_file(file: &mut pb::Media, source: FileSource) -> Result<(), String> {
+    if file.data.is_empty() && source != FileSource::History {
         return Err("is empty".to_owned());
     }
     check_fields(file)?;
@@ -30,31 +36,59 @@ pub fn check_file(file: &mut pb::Media, source: Source) -> Result<(), String> {
 
     let data = file.data.clone();
     let mut identity = identify(&file.mime_type, &file.name, &data);
-    if source != Source::History {
+    if source != FileSource::History {
         identity = identity.and_then(Identity::without_nul);
     }
-    // A file in history that only its name calls text was once taken as binary, and must still open.
-    if source == Source::History && identity.is_err() && !is_text(&file.mime_type) {
+    // Stored history can have a binary file whose name suggests text, and it must still open.
+    if source == FileSource::History && identity.is_err() && !is_text(&file.mime_type) {
         file.mime_type = mime_essence(&file.mime_type);
         return Ok(());
     }
-    let Identity { mime_type, text } = identity.map_err(|fault| refusal(&file.name, &fault))?;
+    let identity = identity.map_err(|fault| undecodable_message(&file.name, &fault))?;
 
     let charset = declared_encoding(&file.mime_type);
-    file.mime_type = mime_type;
-    let Some(text) = text else {
+    file.mime_type = identity.mime_type;
+    let Some(text) = identity.text else {
         return Ok(());
     };
-    if let Some(charset) = charset.filter(|_| source != Source::ToolResult) {
+    if let Some(charset) = charset
+        && source != FileSource::ToolResult
+    {
         file.mime_type = format!("{}; charset={}", file.mime_type, charset.name());
     }
-    // A file that is only a byte-order mark keeps it, since a file with no bytes is not allowed.
     if text.is_empty() {
-        file.data = "\u{feff}".into();
+        // The file was only a byte-order mark. It keeps one, since a file must have bytes.
+        file.data = BYTE_ORDER_MARK.into();
     } else if text.as_bytes() != data {
         file.data = text.into_owned().into();
     }
     Ok(())
+}
+
+/// The id of a file whose host gave it none: the SHA-256 of its bytes.
+pub fn file_id(data: &[u8]) -> String {
+    hex::encode(digest::digest(&digest::SHA256, data))
+}
+
+/// A text file as a model reads it.
+pub fn file_as_text(file: &pb::Media) -> String {
+    let name = &file.name;
+    let mime_type = mime_essence(&file.mime_type);
+    let text = String::from_utf8_lossy(&file.data);
+    let text = text.trim_start_matches(BYTE_ORDER_MARK);
+    format!("File {name:?} ({mime_type}):\n{text}")
+}
+
+/// Whether the model takes files of this type. One whose inputs are not known is given any file.
+pub fn is_readable_by(model: &Model, mime_type: &str) -> bool {
+    let modality = modality(&mime_essence(mime_type));
+    if modality == Modality::Text {
+        return true;
+    }
+    match &model.input_modalities {
+        Some(modalities) => modalities.contains(&modality),
+        None => true,
+    }
 }
 
 fn check_fields(file: &pb::Media) -> Result<(), &'static str> {
@@ -62,10 +96,7 @@ fn check_fields(file: &pb::Media) -> Result<(), &'static str> {
     if !is_valid_mime_type(&essence) {
         return Err("needs a `mime_type` such as image/png");
     }
-    if [&essence, &file.name, &file.id]
-        .iter()
-        .any(|text| text.len() > ID_BYTES)
-    {
+    if essence.len() > ID_BYTES || file.name.len() > ID_BYTES || file.id.len() > ID_BYTES {
         return Err("has a `mime_type`, `name` or `id` of over 256 bytes");
     }
     if file.data.is_empty() {
@@ -76,7 +107,7 @@ fn check_fields(file: &pb::Media) -> Result<(), &'static str> {
     Ok(())
 }
 
-fn refusal(name: &str, fault: &Undecodable) -> String {
+fn undecodable_message(name: &str, fault: &Undecodable) -> String {
     let advice = "save it as UTF-8, or name its charset, as in `text/csv; charset=windows-1252`";
     if name.is_empty() {
         format!("{fault}; {advice}")

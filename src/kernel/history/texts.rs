@@ -5,11 +5,14 @@ use bytes::Bytes;
 use crate::file::is_text;
 use crate::guard::pseudonym::Form;
 use crate::json::is_json;
-use crate::proto::{self as pb, part::Kind, tool_result::Value};
+use crate::proto as pb;
+use crate::proto::part::Kind;
+use crate::proto::tool_result::Value;
 
+/// One text of a message, which can be replaced in place.
 pub enum Text<'a> {
     Plain(&'a mut String),
-    /// Valid JSON.
+    /// Valid JSON, which must still be valid after a guard has changed it.
     Json(&'a mut String),
     /// The content of a text file, which the transcript keeps as UTF-8.
     File(&'a mut Bytes),
@@ -38,16 +41,16 @@ impl Text<'_> {
     }
 }
 
-pub fn of_message(message: &mut pb::Message) -> Vec<Text<'_>> {
+pub fn in_message(message: &mut pb::Message) -> Vec<Text<'_>> {
     let kinds = message.parts.iter_mut().flat_map(|part| &mut part.kind);
-    kinds.flat_map(of_kind).collect()
+    kinds.flat_map(in_part).collect()
 }
 
-/// Thoughts are not among them, since their text never goes back to a model.
-pub fn of_kind(kind: &mut Kind) -> Vec<Text<'_>> {
+/// A thought has none, since its text never goes back to a model.
+pub fn in_part(kind: &mut Kind) -> Vec<Text<'_>> {
     match kind {
         Kind::Text(text) => vec![Text::Plain(text)],
-        Kind::Media(file) => of_file(file),
+        Kind::Media(file) => in_file(file),
         Kind::ToolCall(call) => {
             if is_json(&call.arguments_json) {
                 vec![Text::Json(&mut call.arguments_json)]
@@ -55,22 +58,22 @@ pub fn of_kind(kind: &mut Kind) -> Vec<Text<'_>> {
                 vec![Text::Plain(&mut call.arguments_json)]
             }
         }
-        Kind::ToolResult(result) => of_result(result),
+        Kind::ToolResult(result) => in_result(result),
         Kind::Thought(_) => Vec::new(),
     }
 }
 
-pub fn of_result(result: &mut pb::ToolResult) -> Vec<Text<'_>> {
+pub fn in_result(result: &mut pb::ToolResult) -> Vec<Text<'_>> {
     let mut texts = match &mut result.value {
         Some(Value::Text(text)) => vec![Text::Plain(text)],
         Some(Value::ResultJson(json)) => vec![Text::Json(json)],
         None => Vec::new(),
     };
-    texts.extend(result.media.iter_mut().flat_map(of_file));
+    texts.extend(result.media.iter_mut().flat_map(in_file));
     texts
 }
 
-fn of_file(file: &mut pb::Media) -> Vec<Text<'_>> {
+fn in_file(file: &mut pb::Media) -> Vec<Text<'_>> {
     let mut texts = vec![Text::Plain(&mut file.name)];
     if is_text(&file.mime_type) {
         texts.push(Text::File(&mut file.data));

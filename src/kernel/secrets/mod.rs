@@ -1,19 +1,26 @@
-//! The secrets of a turn's conversation. Pseudonyms take their place as texts come in, so the transcript, the
-//! provider and the `message` events never have them. The values travel sealed, inside the messages.
+//! The secrets of a turn's conversation, such as card numbers and API keys.
+//!
+//! A pseudonym takes each one's place as texts come in, so the transcript, the provider and the
+//! `message` events never have the value. The values travel sealed, inside the messages. They are
+//! put back only for the user, who is shown their own, and for a tool, in its arguments.
 
 mod author;
 mod seal;
+#[cfg(test)]
+mod tests;
 
 use std::borrow::Cow;
 use std::collections::BTreeSet;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use parking_lot::{Mutex, MutexGuard};
 
 pub use author::Author;
 
-use super::Owner;
-use super::emitter::Emitter;
+use super::events::Emitter;
 use super::history::texts::{self, Text};
+use super::request::TurnSpec;
 use crate::failure::Failure;
 use crate::guard::Detector;
 use crate::guard::pseudonym::{Form, Full, Hidden, Reader, Source, Vault};
@@ -23,30 +30,38 @@ use crate::limits::ANSWER_BYTES;
 use crate::proto::{self as pb, ErrorReason, NoticeKind, Role, SensitiveKind};
 use crate::schema::StandIn;
 use crate::tool::Tools;
+use author::{AuthoredText, authored_texts};
 use seal::Sealer;
 
-/// Each is tried against every pattern of a request's schemas.
-const STAND_INS: usize = 64;
+/// Each stand-in is tried against every pattern of a request's schemas, so their number is bounded.
+const MAX_STAND_INS: usize = 64;
 
-/// What a turn hides and restores with. It is built anew for each request, from the seals in its history.
+/// Hides and restores the secrets of one turn. It is built anew for each request, from the seals in
+/// that request's history, and the same value always gets the same pseudonym in a conversation.
 pub struct Secrets {
     detector: Detector,
     /// Behind a lock, because a step's tools give their results side by side.
     vault: Mutex<Vault>,
     sealer: Sealer,
-    /// History has pseudonyms, whatever the profile now says.
+    /// Whether history has sealed values. If so it has pseudonyms, whatever the profile now says.
     has_seals: AtomicBool,
+    configured_tools: Arc<Tools>,
 }
 
 impl Secrets {
-    pub fn new(detector: &Detector, keyring: &Keyring, owner: &Owner, conversation: &str) -> Self {
-        let scope = [owner.key_name.as_str(), &owner.subject, conversation];
-        let key = keyring.derive(KeyPurpose::Pseudonym, &scope.map(str::as_bytes));
+    pub fn new(spec: &TurnSpec, keyring: &Keyring, configured_tools: Arc<Tools>) -> Self {
+        let scope = [
+            spec.owner.key_name.as_bytes(),
+            spec.owner.subject.as_bytes(),
+            spec.conversation_id.as_bytes(),
+        ];
+        let key = keyring.derive(KeyPurpose::Pseudonym, &scope);
         Self {
-            detector: detector.clone(),
+            detector: spec.profile.guards.input.to_hide.clone(),
             vault: Mutex::new(Vault::new(&key)),
-            sealer: Sealer::new(keyring, owner),
+            sealer: Sealer::new(keyring, &spec.owner),
             has_seals: AtomicBool::new(false),
+            configured_tools,
         }
     }
 
@@ -56,34 +71,27 @@ impl Secrets {
     }
 
     pub fn vault(&self) -> MutexGuard<'_, Vault> {
-        self.vault.lock().unwrap_or_else(PoisonError::into_inner)
+        self.vault.lock()
     }
 
-    /// Takes the sealed values out of a request's history, and hides those that the host gave in the clear.
-    /// The model's messages stay as they are, since a resume token vouches for their calls.
-    pub fn open_history(
-        &self,
-        messages: &mut [pb::Message],
-        tools: &Tools,
-        emitter: &Emitter,
-    ) -> Result<(), Failure> {
-        let too_many = |full| Failure::at(ErrorReason::LimitExceeded, "input.history", full);
-        self.open_seals(messages, emitter).map_err(too_many)?;
+    /// Reads the sealed values in a request's history, and hides those that the host gave in the
+    /// clear. The model's messages stay as they are, since a resume token vouches for their calls.
+    pub fn open_history(&self, messages: &mut [pb::Message], events: &Emitter) -> Result<(), Full> {
+        let unopened = self.open_seals(messages)?;
+        events.notice(NoticeKind::StateDropped, unopened, "hidden values");
         if !self.is_on() {
             return Ok(());
         }
-        let hidden = self
-            .hide(author::of_history(messages, tools))
-            .map_err(too_many)?;
-        report(hidden, emitter);
+        let hidden = self.hide(authored_texts(messages, &self.configured_tools))?;
+        report(hidden, events);
         Ok(())
     }
 
-    /// Hides the secrets in a new message of the user's, or in one that Turnpike writes in the user's role.
-    pub fn hide_message(&self, message: &mut pb::Message, emitter: &Emitter) -> Result<(), Full> {
+    /// Hides the secrets in a new message that has the user's role.
+    pub fn hide_message(&self, message: &mut pb::Message, events: &Emitter) -> Result<(), Full> {
         let messages = std::slice::from_mut(message);
-        let hidden = self.hide(author::of_history(messages, &Tools::new()))?;
-        report(hidden, emitter);
+        let hidden = self.hide(authored_texts(messages, &self.configured_tools))?;
+        report(hidden, events);
         Ok(())
     }
 
@@ -91,55 +99,58 @@ impl Secrets {
         &self,
         result: &mut pb::ToolResult,
         author: &Author,
-        emitter: &Emitter,
+        events: &Emitter,
     ) -> Result<(), Full> {
-        let texts = texts::of_result(result).into_iter();
-        let hidden = self.hide(texts.map(|text| (text, author.clone())).collect())?;
-        report(hidden, emitter);
+        let texts = texts::in_result(result)
+            .into_iter()
+            .map(|text| author.wrote(text))
+            .collect();
+        let hidden = self.hide(texts)?;
+        report(hidden, events);
         Ok(())
     }
 
-    /// Hides the secrets in an earlier answer that the host gives back, in which the user's values were restored.
+    /// Hides the secrets in an earlier answer that the host gives back as the user saw it.
     pub fn hide_answer(&self, answer: &mut String, form: Form) -> Result<(), Full> {
         let text = if form == Form::Json && is_json(answer) {
             Text::Json(answer)
         } else {
             Text::Plain(answer)
         };
-        self.hide(vec![(text, Author::relay())]).map(drop)
+        self.hide(vec![Author::turnpike().wrote(text)])?;
+        Ok(())
     }
 
-    /// The messages as a provider may see them. A value can be recognized later than it first appeared, and the
-    /// model's own messages have not been hidden yet.
+    /// The messages as a provider may see them. They need this second pass because a value can be
+    /// recognized later than it first appeared, and because the model's messages are never changed.
     pub fn conceal<'a>(
         &self,
         messages: &'a [pb::Message],
-        tools: &Tools,
     ) -> Result<Cow<'a, [pb::Message]>, Failure> {
         if self.vault().is_empty() {
-            return Ok(messages.into());
+            return Ok(Cow::Borrowed(messages));
         }
         let mut concealed = messages.to_vec();
-        let mut texts = author::of_history(&mut concealed, tools);
-        for (_, author) in &mut texts {
-            *author = Author::known_values_of(author.source.clone());
+        let mut texts = authored_texts(&mut concealed, &self.configured_tools);
+        for text in &mut texts {
+            text.author = Author::already_searched(text.author.source.clone());
         }
         self.hide(texts)
-            .map_err(|full| Failure::at(ErrorReason::LimitExceeded, "input.history", full))?;
-        Ok(concealed.into())
+            .map_err(|full| too_many_secrets("input.history", full))?;
+        Ok(Cow::Owned(concealed))
     }
 
     /// The text without the known values, for an error or a log.
     pub fn mask(&self, text: &str) -> String {
         let mut masked = text.to_owned();
-        let author = Author::known_values_of(Source::Relay);
-        match self.hide(vec![(Text::Plain(&mut masked), author)]) {
+        let author = Author::already_searched(Source::Relay);
+        match self.hide(vec![author.wrote(Text::Plain(&mut masked))]) {
             Ok(_) => masked,
             Err(Full) => String::new(),
         }
     }
 
-    /// An earlier answer as the user was given it.
+    /// An earlier answer as the user saw it.
     pub fn restore_answer(&self, answer: String, form: Form) -> String {
         self.vault()
             .restore(&answer, form, Reader::User, 2 * ANSWER_BYTES)
@@ -148,42 +159,73 @@ impl Secrets {
 
     /// One secret of each kind and length, which is enough to see what a schema must make room for.
     pub fn stand_ins(&self) -> Vec<StandIn> {
-        let vault = self.vault();
-        let mut shapes = BTreeSet::new();
-        vault
-            .secrets()
-            .iter()
-            .filter(|secret| secret.kind != SensitiveKind::Unspecified)
-            .filter(|secret| shapes.insert((secret.kind, secret.value.len())))
-            .take(STAND_INS)
-            .map(|secret| StandIn {
-                value: secret.value.clone(),
-                pseudonym: secret.name.clone(),
-            })
-            .collect()
+        let mut seen_shapes = BTreeSet::new();
+        let mut stand_ins = Vec::new();
+        for secret in self.vault().secrets() {
+            if stand_ins.len() == MAX_STAND_INS {
+                break;
+            }
+            if secret.kind == SensitiveKind::Unspecified {
+                continue;
+            }
+            let is_new_shape = seen_shapes.insert((secret.kind, secret.value.len()));
+            if is_new_shape {
+                stand_ins.push(StandIn {
+                    value: secret.value.clone(),
+                    pseudonym: secret.name.clone(),
+                });
+            }
+        }
+        stand_ins
     }
 
+    /// Whether the user gave any of the secrets, and so an answer may have values to restore.
     pub fn has_user_values(&self) -> bool {
         let vault = self.vault();
         vault.secrets().iter().any(|secret| secret.is_from_user)
     }
 
-    /// All the texts are learned before any is hidden, so that their order does not matter.
-    fn hide(&self, mut texts: Vec<(Text<'_>, Author)>) -> Result<Hidden, Full> {
+    /// Seals into a message the values that it mentions, and those that `others` do.
+    pub fn seal(&self, message: &mut pb::Message, others: &[pb::Message]) {
+        let vault = self.vault();
+        let carried = seal::mentioned(&vault, message, others);
+        self.sealer.attach(message, carried);
+    }
+
+    /// A summary replaces the messages that carried values, so it carries them for the messages
+    /// that are `kept`.
+    pub fn seal_summary(&self, summary: &mut pb::Message, kept: &[pb::Message]) {
+        let vault = self.vault();
+        let mut carried = seal::mentioned(&vault, summary, kept);
+        seal::add_unmentioned(&vault, &mut carried);
+        self.sealer.attach(summary, carried);
+    }
+
+    /// Every text is searched before any is changed, so that their order does not matter.
+    fn hide(&self, mut texts: Vec<AuthoredText<'_>>) -> Result<Hidden, Full> {
         let mut hidden = Hidden::new();
         if !self.is_on() {
             return Ok(hidden);
         }
         self.vault().all_or_nothing(|vault| {
-            for (text, author) in texts.iter().filter(|(_, author)| author.is_searched) {
-                vault.learn(&self.detector, text.get(), text.form(), author.lookalikes)?;
+            for AuthoredText { text, author } in &texts {
+                if author.is_searched {
+                    vault.learn(&self.detector, text.get(), text.form(), author.lookalikes)?;
+                }
             }
-            for (text, author) in texts.iter_mut().filter(|(_, author)| author.is_rewritten) {
-                let lookalikes = author.lookalikes;
-                let source = &author.source;
-                let shown = vault.hide(text.get(), text.form(), lookalikes, source, &mut hidden)?;
-                if let Some(shown) = shown {
-                    text.set(shown);
+            for AuthoredText { text, author } in &mut texts {
+                if !author.is_rewritten {
+                    continue;
+                }
+                let replacement = vault.hide(
+                    text.get(),
+                    text.form(),
+                    author.lookalikes,
+                    &author.source,
+                    &mut hidden,
+                )?;
+                if let Some(replacement) = replacement {
+                    text.set(replacement);
                 }
             }
             Ok(())
@@ -191,13 +233,15 @@ impl Secrets {
         Ok(hidden)
     }
 
-    fn open_seals(&self, messages: &[pb::Message], emitter: &Emitter) -> Result<(), Full> {
+    /// Puts the sealed values into the vault, and returns how many seals would not open.
+    fn open_seals(&self, messages: &[pb::Message]) -> Result<usize, Full> {
         let seals = messages
             .iter()
             .filter(|message| matches!(message.role(), Role::User | Role::Tool))
             .flat_map(|message| &message.parts)
             .map(|part| &part.provider_state)
             .filter(|state| !state.is_empty());
+
         let mut unopened = 0;
         for sealed in seals {
             self.has_seals.store(true, Ordering::Relaxed);
@@ -210,15 +254,20 @@ impl Secrets {
                 vault.recall(secret)?;
             }
         }
-        emitter.notice(NoticeKind::StateDropped, unopened, "hidden values");
-        Ok(())
+        Ok(unopened)
     }
 }
 
-fn report(mut hidden: Hidden, emitter: &Emitter) {
-    // That is text which only looked like a pseudonym.
-    hidden.remove(&SensitiveKind::Unspecified);
+/// Refuses the field at `path` for having more secrets than a conversation can hide.
+pub fn too_many_secrets(path: &str, full: Full) -> Failure {
+    Failure::at(ErrorReason::LimitExceeded, path, full)
+}
+
+fn report(hidden: Hidden, events: &Emitter) {
     for (kind, count) in hidden {
-        emitter.notice(NoticeKind::Pseudonymized, count, kind.word());
+        // A value with no kind is text that only looked like a pseudonym.
+        if kind != SensitiveKind::Unspecified {
+            events.notice(NoticeKind::Pseudonymized, count, kind.word());
+        }
     }
 }

@@ -1,21 +1,24 @@
-//! A call's arguments on their way from the model to a tool: their pseudonyms are restored, and they are checked.
+//! A call's arguments on their way from the model to a tool: their pseudonyms are restored, and
+//! they are checked against the tool's schema.
 
 use serde_json::Value;
 
-use crate::guard::pseudonym::{Digits, Reader, TooLong, Unknown};
+use crate::guard::pseudonym::{Digits, Reader, TooLong, Unknown, Vault};
 use crate::json::is_json;
 use crate::kernel::prompts::UNKNOWN_PSEUDONYM;
 use crate::kernel::secrets::Secrets;
 use crate::limits::ARGUMENT_BYTES;
 use crate::proto as pb;
-use crate::tool::{ASK_USER, LOAD_TOOLS, Tool};
+use crate::tool::{Executor, Tool};
 
-/// Arguments that fit the tool's schema, and hold no pseudonym that is mangled, forged or someone else's.
+/// Arguments that fit the tool's schema, and had no pseudonym that is mangled, forged or someone
+/// else's.
 pub struct Arguments {
-    /// The call as the tool gets it.
+    /// The call as the tool gets it, with real values.
     pub call: pb::ToolCall,
     pub value: Value,
-    /// How many of its secrets came from another origin's tools, and so need an approval to go to this one.
+    /// How many of its secrets came from another origin's tools, and so need an approval to go to
+    /// this one.
     pub foreign_secrets: usize,
     /// The values that took the place of its pseudonyms.
     pub hidden_values: Vec<String>,
@@ -25,76 +28,91 @@ impl Arguments {
     /// An error is a message from which the model can correct the call.
     pub fn new(tool: &Tool, call: &pb::ToolCall, secrets: &Secrets) -> Result<Self, String> {
         let json = &call.arguments_json;
-        let as_written = || {
-            Ok(Self {
-                value: tool.check_arguments(json)?,
-                call: call.clone(),
-                foreign_secrets: 0,
-                hidden_values: Vec::new(),
-            })
-        };
         if !secrets.is_on() || !is_json(json) {
-            return as_written();
+            return Self::as_written(tool, call);
         }
         let mut vault = secrets.vault();
         let needed = vault
             .needed_by(json)
             .map_err(|Unknown| UNKNOWN_PSEUDONYM.to_owned())?;
         if needed.is_empty() {
-            return as_written();
+            return Self::as_written(tool, call);
         }
 
-        // Turnpike's own tools put their arguments before the user, or before a search.
-        let reader = match tool.name() {
-            ASK_USER | LOAD_TOOLS => Reader::User,
-            _ => Reader::Tool,
-        };
-        let origin = tool.origin();
-        let foreign_secrets = needed
-            .iter()
-            .filter(|secret| reader == Reader::Tool && !secret.may_go_to(&origin))
-            .count();
+        let reader = reader_of(tool);
+        let mut foreign_secrets = 0;
+        if reader == Reader::Tool {
+            let origin = tool.origin();
+            let foreign = needed.iter().filter(|secret| !secret.may_go_to(&origin));
+            foreign_secrets = foreign.count();
+        }
         let hidden_values = needed.iter().map(|secret| secret.value.clone()).collect();
 
-        // A pseudonym is always a string, so the schema says whether a card's digits are one too.
-        let mut first_fault = None;
-        for digits in [Digits::Given, Digits::String, Digits::Number] {
-            let restored = vault
-                .restore_arguments(json, reader, digits, ARGUMENT_BYTES)
-                .map_err(|TooLong| {
-                    format!("The arguments are larger than the limit of {ARGUMENT_BYTES} bytes.")
-                })?;
-            match tool.check_arguments(&restored) {
-                Ok(value) => {
-                    let call = pb::ToolCall {
-                        arguments_json: restored,
-                        ..call.clone()
-                    };
-                    return Ok(Self {
-                        call,
-                        value,
-                        foreign_secrets,
-                        hidden_values,
-                    });
-                }
-                // The message would quote that key.
-                Err(_) if vault.has_value_in_key(&restored) => {}
-                Err(fault) => first_fault = first_fault.or(Some(fault)),
-            }
-        }
-        Err(first_fault.unwrap_or_else(|| "The arguments do not fit the tool's schema.".to_owned()))
+        let (arguments_json, value) = restore_to_fit(tool, json, reader, &mut vault)?;
+        Ok(Self {
+            call: pb::ToolCall {
+                arguments_json,
+                ..call.clone()
+            },
+            value,
+            foreign_secrets,
+            hidden_values,
+        })
+    }
+
+    fn as_written(tool: &Tool, call: &pb::ToolCall) -> Result<Self, String> {
+        Ok(Self {
+            value: tool.check_arguments(&call.arguments_json)?,
+            call: call.clone(),
+            foreign_secrets: 0,
+            hidden_values: Vec::new(),
+        })
     }
 }
 
 /// The call as it is put before someone for approval: with the user's own values, and no tool's.
-pub fn for_approval(call: &pb::ToolCall, secrets: &Secrets) -> pb::ToolCall {
+pub(super) fn for_approval(call: &pb::ToolCall, secrets: &Secrets) -> pb::ToolCall {
     let json = &call.arguments_json;
-    let restored =
-        secrets
-            .vault()
-            .restore_arguments(json, Reader::User, Digits::Given, ARGUMENT_BYTES);
+    let vault = secrets.vault();
+    let restored = vault.restore_arguments(json, Reader::User, Digits::Given, ARGUMENT_BYTES);
     pb::ToolCall {
         arguments_json: restored.unwrap_or_else(|TooLong| json.clone()),
         ..call.clone()
     }
+}
+
+/// Turnpike's own tools show their arguments to the user or to a search, so they get only the
+/// values that the user may see.
+fn reader_of(tool: &Tool) -> Reader {
+    match tool.executor() {
+        Executor::AskUser | Executor::Loader => Reader::User,
+        Executor::Http(_) | Executor::Mcp(_) | Executor::Host => Reader::Tool,
+    }
+}
+
+/// Returns the restored arguments as text and as a value. A pseudonym is always a string, but the
+/// schema may want a card's digits as a number, so each way to write them is tried.
+fn restore_to_fit(
+    tool: &Tool,
+    json: &str,
+    reader: Reader,
+    vault: &mut Vault,
+) -> Result<(String, Value), String> {
+    let mut first_fault = None;
+    for digits in [Digits::Given, Digits::String, Digits::Number] {
+        let Ok(restored) = vault.restore_arguments(json, reader, digits, ARGUMENT_BYTES) else {
+            return Err(format!(
+                "The arguments are larger than the limit of {ARGUMENT_BYTES} bytes."
+            ));
+        };
+        let fault = match tool.check_arguments(&restored) {
+            Ok(value) => return Ok((restored, value)),
+            Err(fault) => fault,
+        };
+        // A fault names the path to a value, and a secret that is used as a key would be in it.
+        if !vault.has_value_in_key(&restored) {
+            first_fault.get_or_insert(fault);
+        }
+    }
+    Err(first_fault.unwrap_or_else(|| "The arguments do not fit the tool's schema.".to_owned()))
 }

@@ -6,38 +6,87 @@ use bytes::Bytes;
 use prost::Message;
 
 use crate::failure::Failure;
-use crate::kernel::Kernel;
-use crate::kernel::history::new_id;
+use crate::kernel::context::TurnContext;
 use crate::keyring::KeyPurpose;
 use crate::proto::{self as pb, ErrorReason};
 use crate::store::{ClaimEntry, ClaimOutcome};
 
-/// A repeat gets "outcome unknown" in place of a larger result.
-const KEPT_RESULT_BYTES: usize = 300 * 1024;
+/// A larger result is not kept, so a repeat is told that the outcome is unknown.
+const MAX_KEPT_RESULT_BYTES: usize = 300 * 1024;
 
-pub struct Claim {
+/// The right to run one paused call. Every resume of a pause has the same claims, and only the
+/// first to take one gets it.
+pub(super) struct Claim {
     id: String,
+    /// The store's epoch when the call paused.
     epoch: Bytes,
     entry: ClaimEntry,
 }
 
-pub enum Taken {
-    Now,
-    /// With its result, if that is known.
-    Before(Option<pb::ToolResult>),
+pub(super) enum ClaimResult {
+    Won,
+    /// Another resume took the claim first. This is its result, if that is known.
+    Lost(Option<pb::ToolResult>),
 }
 
-/// Names the store's present memory. A store that has lost its claims has lost this too.
-pub async fn epoch(kernel: &Kernel) -> Result<Bytes, Failure> {
-    kernel.store().claims().epoch(new_id()).await
-}
-
-pub async fn check_epoch(kernel: &Kernel, issued_in: &[u8]) -> Result<(), Failure> {
-    if kernel.store().claims().is_current_epoch(issued_in).await? {
-        Ok(())
-    } else {
-        Err(void_approval())
+impl Claim {
+    /// `token_ttl` is the time left to the token of the call's pause.
+    pub fn new(id: String, epoch: Bytes, token_ttl: Duration) -> Self {
+        Self {
+            entry: ClaimEntry::new(&id, token_ttl),
+            id,
+            epoch,
+        }
     }
+
+    /// It is the same for every resume, so it is also the call's idempotency key.
+    pub fn id(&self) -> &str {
+        &self.id
+    }
+
+    /// Fails if the store cannot say whether the call has run.
+    pub async fn take(&self, context: &TurnContext) -> Result<ClaimResult, Failure> {
+        let claims = context.store().claims();
+        match claims.claim(&self.entry, &self.epoch).await? {
+            ClaimOutcome::Claimed => Ok(ClaimResult::Won),
+            ClaimOutcome::EpochChanged => Err(void_approval()),
+            ClaimOutcome::AlreadyClaimed { result } => {
+                let result = result.and_then(|sealed| self.open_result(context, &sealed));
+                Ok(ClaimResult::Lost(result))
+            }
+        }
+    }
+
+    /// Keeps the call's result, sealed, for the resumes that repeat this one.
+    pub async fn record_result(&self, context: &TurnContext, result: &pb::ToolResult) {
+        if result.encoded_len() > MAX_KEPT_RESULT_BYTES {
+            return;
+        }
+        let sealed = context.keyring().seal(
+            KeyPurpose::StoreEntry,
+            &[self.entry.binding()],
+            &result.encode_to_vec(),
+        );
+        // If this fails the claim still stands, and that is what keeps the call from running again.
+        let claims = context.store().claims();
+        _ = claims.record_result(&self.entry, sealed.into()).await;
+    }
+
+    fn open_result(&self, context: &TurnContext, sealed: &[u8]) -> Option<pb::ToolResult> {
+        let bound_to = [self.entry.binding()];
+        let keyring = context.keyring();
+        let plain = keyring.open(KeyPurpose::StoreEntry, &bound_to, sealed)?;
+        pb::ToolResult::decode(plain.as_slice()).ok()
+    }
+}
+
+/// Refuses an approval whose claims the store may have lost.
+pub(super) async fn check_epoch(context: &TurnContext, epoch: &[u8]) -> Result<(), Failure> {
+    let is_current = context.store().claims().is_current_epoch(epoch).await?;
+    if !is_current {
+        return Err(void_approval());
+    }
+    Ok(())
 }
 
 fn void_approval() -> Failure {
@@ -45,55 +94,4 @@ fn void_approval() -> Failure {
         ErrorReason::ExpiredToken,
         "The approval is void, as the service's store has restarted. Ask again.",
     )
-}
-
-impl Claim {
-    pub fn new(id: String, epoch: Bytes, token_life: Duration) -> Self {
-        Self {
-            entry: ClaimEntry::new(&id, token_life),
-            id,
-            epoch,
-        }
-    }
-
-    pub fn id(&self) -> &str {
-        &self.id
-    }
-
-    pub async fn take(&self, kernel: &Kernel) -> Result<Taken, Failure> {
-        let sealed = match kernel
-            .store()
-            .claims()
-            .claim(&self.entry, &self.epoch)
-            .await?
-        {
-            ClaimOutcome::Claimed => return Ok(Taken::Now),
-            ClaimOutcome::EpochChanged => return Err(void_approval()),
-            ClaimOutcome::AlreadyClaimed { result } => result.unwrap_or_default(),
-        };
-        let result =
-            kernel
-                .keyring()
-                .open(KeyPurpose::StoreEntry, &[self.entry.binding()], &sealed);
-        Ok(Taken::Before(result.and_then(|result| {
-            pb::ToolResult::decode(result.as_slice()).ok()
-        })))
-    }
-
-    pub async fn record(&self, kernel: &Kernel, result: &pb::ToolResult) {
-        if result.encoded_len() <= KEPT_RESULT_BYTES {
-            let sealed = kernel.keyring().seal(
-                KeyPurpose::StoreEntry,
-                &[self.entry.binding()],
-                &result.encode_to_vec(),
-            );
-            // If this fails the claim still stands.
-            kernel
-                .store()
-                .claims()
-                .record_result(&self.entry, sealed.into())
-                .await
-                .ok();
-        }
-    }
 }

@@ -1,45 +1,56 @@
-//! The tools that the host's loader declared. History can hold any number, so each is compiled once a turn, within bounds.
+//! Compiles the tools that the host's loader declared.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use serde_json::Value;
 
 use crate::failure::Faults;
-use crate::limits::RegexBudget;
-use crate::limits::TOOLS;
+use crate::json;
+use crate::limits::{RegexBudget, TOOLS};
 use crate::tool::Tool;
 
-pub struct Declarations(Mutex<Tried>);
+/// History can hold any number of declarations, and is read again after every load. So each one is
+/// compiled once in a turn, and there is a limit on how many are tried.
+#[derive(Default)]
+pub(super) struct HostDeclarations(Mutex<Compiled>);
 
-struct Tried {
-    /// By their JSON. One that is invalid counts too.
-    tools: BTreeMap<String, Option<Arc<Tool>>>,
-    room: RegexBudget,
+#[derive(Default)]
+struct Compiled {
+    /// The tools by their JSON. An invalid one is `None`, and counts against the limit too.
+    by_json: BTreeMap<String, Option<Arc<Tool>>>,
+    regex_budget: RegexBudget,
 }
 
-impl Declarations {
-    pub fn new(room: RegexBudget) -> Self {
-        Self(Mutex::new(Tried {
-            tools: BTreeMap::new(),
-            room,
+impl HostDeclarations {
+    pub fn new(regex_budget: RegexBudget) -> Self {
+        Self(Mutex::new(Compiled {
+            by_json: BTreeMap::new(),
+            regex_budget,
         }))
     }
 
-    /// From the ProtoJSON of a `ToolDeclaration`.
+    /// Takes the ProtoJSON of a `ToolDeclaration`. Returns `None` if it is invalid or past the limit.
     pub fn compile(&self, declaration: &Value) -> Option<Arc<Tool>> {
-        let (json, mut tried) = (
-            declaration.to_string(),
-            self.0.lock().unwrap_or_else(PoisonError::into_inner),
-        );
-        if tried.tools.len() < TOOLS && !tried.tools.contains_key(&json) {
-            let tool = crate::json::from_str(&json).ok().and_then(|declaration| {
-                Tool::of_host_within(declaration, "", &mut tried.room, &mut Faults::default())
-            });
-            tried.tools.insert(json.clone(), tool.map(Arc::new));
+        let json = declaration.to_string();
+        let mut compiled = self.0.lock();
+        if let Some(tool) = compiled.by_json.get(&json) {
+            return tool.clone();
         }
-        tried.tools.get(&json)?.clone()
+        if compiled.by_json.len() >= TOOLS {
+            return None;
+        }
+        let tool = compile_json(&json, &mut compiled.regex_budget);
+        compiled.by_json.insert(json, tool.clone());
+        tool
     }
+}
+
+fn compile_json(text: &str, regex_budget: &mut RegexBudget) -> Option<Arc<Tool>> {
+    let declaration = json::from_str(text).ok()?;
+    let tool = Tool::of_host_within(declaration, "", regex_budget, &mut Faults::default())?;
+    Some(Arc::new(tool))
 }
 
 #[cfg(test)]
@@ -48,12 +59,33 @@ mod tests {
 
     use super::*;
 
+    fn compile_named(declarations: &HostDeclarations, name: &str) -> Option<Arc<Tool>> {
+        declarations.compile(&json!({ "name": name }))
+    }
+
+    fn use_up_the_tries(declarations: &HostDeclarations) {
+        for index in 0..TOOLS {
+            let tool = compile_named(declarations, &format!("{index} is no name"));
+            assert!(tool.is_none());
+        }
+    }
+
     #[test]
-    fn a_repeat_is_not_compiled_again_and_invalid_ones_use_up_the_tries() {
-        let declarations = Declarations::new(RegexBudget::default());
-        let named = |name: &str| declarations.compile(&json!({"name": name}));
-        let first = named("clock").unwrap();
-        assert!((1..TOOLS).all(|index| named(&format!("{index} is no name")).is_none()));
-        assert!(Arc::ptr_eq(&first, &named("clock").unwrap()) && named("calendar").is_none());
+    fn a_repeat_is_not_compiled_again_even_past_the_limit() {
+        let declarations = HostDeclarations::default();
+        let first = compile_named(&declarations, "clock").unwrap();
+        use_up_the_tries(&declarations);
+
+        let repeat = compile_named(&declarations, "clock").unwrap();
+
+        assert!(Arc::ptr_eq(&first, &repeat));
+    }
+
+    #[test]
+    fn invalid_declarations_count_against_the_limit() {
+        let declarations = HostDeclarations::default();
+        use_up_the_tries(&declarations);
+
+        assert!(compile_named(&declarations, "calendar").is_none());
     }
 }

@@ -1,63 +1,62 @@
-//! Runs a call that may run: here, or on the host.
+//! Runs a call that has its consent, on its tool's executor.
+//!
+//! A new kind of executor is a variant of [`Executor`] and an arm in [`execute`]. The compiler then
+//! points to the other matches that must say how it is treated.
 
 use std::ops::Range;
 
 use tokio::time::Instant;
 
 use super::arguments::Arguments;
-use super::loader;
-use crate::kernel::host::Unanswered;
+use super::loader::load_tools;
+use super::set::ToolSet;
+use crate::kernel::context::TurnContext;
+use crate::kernel::events::Unanswered;
+use crate::kernel::events::questions::RunTool;
 use crate::kernel::prompts::INTERRUPTED;
-use crate::kernel::run::Run;
-use crate::proto::host_reply::Answer;
-use crate::proto::host_request::Question;
+use crate::kernel::request::TurnKind;
 use crate::proto::turn_event::Event;
 use crate::proto::{self as pb, Hook, ToolStatus};
-use crate::tool::{
-    ASK_USER, CallContext, LOAD_TOOLS, NetworkToolTransport, Tool, ToolTransport, error_result,
-    leave_out_binaries, timed_out,
-};
+use crate::tool::{CallContext, Executor, Tool, error_result, leave_out_binaries, timed_out};
 
-pub struct Execution {
+/// A call that may run now.
+pub(super) struct RunnableCall<'a> {
+    pub tool: &'a Tool,
+    /// The call as the model wrote it, with its pseudonyms. Events show this one.
+    pub written: &'a pb::ToolCall,
+    pub arguments: &'a Arguments,
+    pub idempotency_key: &'a str,
+}
+
+/// A tool's result, and when the tool ran.
+pub(super) struct Execution {
     pub result: pb::ToolResult,
     pub time: Range<Instant>,
 }
 
-/// `call` is as the model wrote it, for events. `None` when the host will bring the result after a pause.
-pub async fn execute(
-    run: &Run,
-    tool: &Tool,
-    call: &pb::ToolCall,
-    arguments: &Arguments,
-    idempotency_key: &str,
+/// Returns `None` if the host will bring the result after a pause.
+pub(super) async fn execute(
+    context: &TurnContext,
+    tools: &ToolSet,
+    call: RunnableCall<'_>,
 ) -> Option<Execution> {
-    if tool.runs_on_host() && tool.name() != LOAD_TOOLS && !run.host.has(Hook::RunTool) {
+    if needs_pause(context, call.tool) {
         return None;
     }
-    run.emitter.emit(Event::Tool(pb::ToolEvent {
-        call: Some(call.clone()),
+    context.events.emit(Event::Tool(pb::ToolEvent {
+        call: Some(call.written.clone()),
         status: ToolStatus::Started.into(),
         result: None,
     }));
+
     let started = Instant::now();
-    let result = if tool.name() == LOAD_TOOLS {
-        loader::run(run, call, &arguments.value).await
-    } else if tool.runs_on_host() {
-        on_host(run, tool, &arguments.call).await?
-    } else {
-        let transport: &dyn ToolTransport = &NetworkToolTransport;
-        let context = CallContext {
-            subject: &run.plan.owner.subject,
-            tool_context: &run.plan.request.tool_context,
-            idempotency_key,
-            hidden_values: &arguments.hidden_values,
-            transport,
-        };
-        let mut result = tool.run(&arguments.call, context).await;
-        if !run.plan.is_invocation {
-            leave_out_binaries(&mut result);
+    let result = match call.tool.executor() {
+        Executor::Http(_) | Executor::Mcp(_) => run_remote(context, &call).await,
+        Executor::Host => run_on_host(context, &call).await?,
+        Executor::AskUser => ask_user(context, &call).await?,
+        Executor::Loader => {
+            load_tools(context, tools, &call.written.id, &call.arguments.value).await
         }
-        result
     };
     Some(Execution {
         result,
@@ -65,38 +64,51 @@ pub async fn execute(
     })
 }
 
-async fn on_host(run: &Run, tool: &Tool, call: &pb::ToolCall) -> Option<pb::ToolResult> {
-    let Run {
-        host,
-        emitter,
-        interrupt,
-        kernel,
-        ..
-    } = run;
-    let asks_user = tool.name() == ASK_USER;
-    let timeout = if asks_user {
-        kernel.limits().approval_timeout.min(interrupt.time_left())
-    } else {
-        tool.timeout.unwrap_or(kernel.limits().tool_timeout)
+/// Whether only the host can run the tool, and cannot be asked to while the turn runs.
+pub(super) fn needs_pause(context: &TurnContext, tool: &Tool) -> bool {
+    match tool.executor() {
+        Executor::Host | Executor::AskUser => !context.host.has_hook(Hook::RunTool),
+        Executor::Http(_) | Executor::Mcp(_) | Executor::Loader => false,
+    }
+}
+
+/// An interrupt does not stop the call, so that history tells the truth about what it did.
+async fn run_remote(context: &TurnContext, call: &RunnableCall<'_>) -> pb::ToolResult {
+    let spec = &context.spec;
+    let call_context = CallContext {
+        subject: &spec.owner.subject,
+        tool_context: &spec.tool_context,
+        idempotency_key: call.idempotency_key,
+        hidden_values: &call.arguments.hidden_values,
+        transport: context.tool_transport(),
     };
-    let result = |answer| {
-        if let Answer::RunTool(result) = answer {
-            Some(result)
-        } else {
-            None
-        }
-    };
-    let failed = |text: String| Some(error_result("", text));
-    match interrupt
-        .or(host.ask(emitter, Question::RunTool(call.clone()), timeout, result))
-        .await
-    {
+    let mut result = call.tool.run(&call.arguments.call, call_context).await;
+    if spec.kind == TurnKind::Conversation {
+        leave_out_binaries(&mut result);
+    }
+    result
+}
+
+/// A host that does not answer may have run the call, so it is never asked a second time.
+async fn run_on_host(context: &TurnContext, call: &RunnableCall<'_>) -> Option<pb::ToolResult> {
+    let timeout = call.tool.timeout.unwrap_or(context.limits().tool_timeout);
+    let asking = context.ask_host(RunTool(call.arguments.call.clone()), timeout);
+    match context.interrupt.run_until_raised(asking).await {
         Ok(Ok(result)) => Some(result),
-        Ok(Err(Unanswered::Failed(why))) => failed(why),
         Ok(Err(Unanswered::Later)) => None,
-        // A question does no harm by being asked again.
-        _ if asks_user => None,
-        Ok(Err(Unanswered::TimedOut)) => failed(timed_out(timeout)),
-        Err(_) => failed(INTERRUPTED.to_owned()),
+        Ok(Err(Unanswered::Failed(reason))) => Some(error_result("", reason)),
+        Ok(Err(Unanswered::TimedOut)) => Some(error_result("", timed_out(timeout))),
+        Err(_) => Some(error_result("", INTERRUPTED)),
+    }
+}
+
+/// A question does no harm by being asked again, so one that has no answer pauses the turn.
+async fn ask_user(context: &TurnContext, call: &RunnableCall<'_>) -> Option<pb::ToolResult> {
+    let question = RunTool(call.arguments.call.clone());
+    let asking = context.ask_host(question, context.approval_timeout());
+    match context.interrupt.run_until_raised(asking).await {
+        Ok(Ok(result)) => Some(result),
+        Ok(Err(Unanswered::Failed(reason))) => Some(error_result("", reason)),
+        Ok(Err(Unanswered::Later | Unanswered::TimedOut)) | Err(_) => None,
     }
 }

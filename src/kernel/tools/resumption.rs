@@ -1,120 +1,194 @@
 //! Checks a resume against its token and history, and says what becomes of each paused call.
 
-use super::claim::{self, Claim};
-use super::token::{Token, TokenId, fingerprint};
-use super::{Job, Standing};
+use std::time::Duration;
+
+use super::arguments::Arguments;
+use super::call::{CallStatus, QueuedCall};
+use super::claim::{Claim, check_epoch};
+use super::execution::needs_pause;
+use super::pause::SavedProgress;
+use super::set::ToolSet;
+use super::token::{ResumeToken, fingerprint};
 use crate::failure::Failure;
-use crate::kernel::Kernel;
-use crate::kernel::resolve::{Plan, invalid};
+use crate::kernel::context::TurnContext;
+use crate::kernel::history::LastCall;
+use crate::kernel::request::invalid;
 use crate::proto::{self as pb, Decision, ErrorReason};
 
-/// What a valid resume goes on with.
+/// A resume that passed its checks. Checking uses nothing up, so a refused resume can be corrected
+/// and sent again.
 pub struct Resumption {
-    pub jobs: Vec<Job>,
-    pub steps: u32,
-    pub spent: String,
+    /// The paused calls that have no result yet.
+    pub calls: Vec<QueuedCall>,
+    /// Where the turn goes on from. New input starts a new turn, with steps and a budget of its own.
+    pub progress: SavedProgress,
+    has_new_input: bool,
+    token_id: String,
     /// `None` if the token has expired.
-    pub token: Option<TokenId>,
+    token_ttl: Option<Duration>,
 }
 
-/// A call of the paused step, and whether history has its result.
-type PausedCall<'a> = (&'a pb::ToolCall, bool);
-
 impl Resumption {
-    /// `calls` are those that history ends with. Nothing is used up here.
+    /// `last_calls` are the calls that history ends with.
     ///
-    /// With new input, calls may be left undecided, and the token may have expired: a user can always say more.
-    pub async fn open(
-        kernel: &Kernel,
-        plan: &Plan,
+    /// A user can always say more. So with new input, calls may be left undecided, and the token
+    /// may have expired.
+    pub async fn check(
+        context: &TurnContext,
         resume: &pb::Resume,
-        calls: &[PausedCall<'_>],
+        last_calls: &[LastCall<'_>],
         has_new_input: bool,
     ) -> Result<Self, Failure> {
-        let token = Token::unseal(kernel, plan, &resume.token)?;
-        let life = token.life();
-        if life.is_none() && !has_new_input {
+        let token = ResumeToken::open(context, &resume.token)?;
+        let token_ttl = token.time_left(context.now());
+        if token_ttl.is_none() && !has_new_input {
             return Err(expired("has expired"));
         }
-        let approvals = find_calls(&token.approvals, calls)?;
-        let results = find_calls(&token.results, calls)?;
-
-        let token_id = life.map(|life| TokenId::new(&token, life));
-        if !has_new_input
-            && let Some(id) = &token_id
-            && id.is_spent(kernel).await
-        {
+        let awaiting_approval = find_calls(&token.approvals, last_calls)?;
+        let awaiting_result = find_calls(&token.results, last_calls)?;
+        if !has_new_input && is_spent(context, &token.id).await {
             return Err(expired("was spent when new input closed its calls"));
         }
 
-        let mut closed_results = Vec::new();
-        for (call, _) in results.into_iter().filter(|(_, is_answered)| !is_answered) {
-            if !has_new_input {
-                let message = format!("has no result for the pending call {:?}", call.id);
-                return Err(invalid("input.history", message));
-            }
-            closed_results.push(Job {
-                call: call.clone(),
-                standing: Standing::Closed(None),
-            });
-        }
-
-        check_decisions(&resume.decisions, &approvals)?;
-        let mut jobs = Vec::new();
-        for (index, (call, is_answered)) in approvals.into_iter().enumerate() {
+        let closed_calls = close_missing_results(&awaiting_result, has_new_input)?;
+        check_decisions(&resume.decisions, &awaiting_approval)?;
+        let mut calls = Vec::new();
+        for (index, paused) in awaiting_approval.into_iter().enumerate() {
             // History has the result already when a resume is repeated after its stream broke.
-            if is_answered {
+            if paused.has_result {
                 continue;
             }
             let claim_id = format!("{}-{index}", token.id);
-            let claim = life.map(|life| Claim::new(claim_id, token.epoch.clone(), life));
-            let standing = standing(call, &resume.decisions, claim, has_new_input)?;
-            jobs.push(Job {
-                call: call.clone(),
-                standing,
+            let claim = token_ttl.map(|ttl| Claim::new(claim_id, token.epoch.clone(), ttl));
+            calls.push(QueuedCall {
+                call: paused.call.clone(),
+                status: decided_status(paused.call, &resume.decisions, claim, has_new_input)?,
             });
         }
-        if jobs.iter().any(Job::is_approved) {
-            claim::check_epoch(kernel, &token.epoch).await?;
+        if calls.iter().any(QueuedCall::is_approved) {
+            check_epoch(context, &token.epoch).await?;
         }
-        jobs.extend(closed_results);
+        calls.extend(closed_calls);
+
+        let mut progress = SavedProgress::default();
+        if !has_new_input {
+            progress.steps = token.steps;
+            progress.spent_usd = token.spent_usd.parse().unwrap_or_default();
+        }
         Ok(Self {
-            jobs,
-            steps: token.steps,
-            spent: token.spent_usd,
-            token: token_id,
+            calls,
+            progress,
+            has_new_input,
+            token_id: token.id,
+            token_ttl,
         })
+    }
+
+    /// Refuses a resume that approves a call which could not run, so that the approval is not lost.
+    pub fn check_approved_calls(
+        &self,
+        context: &TurnContext,
+        tools: &ToolSet,
+    ) -> Result<(), Failure> {
+        for queued in self.calls.iter().filter(|queued| queued.is_approved()) {
+            if let Err(reason) = self.check_can_run(context, tools, &queued.call) {
+                let name = queued.tool_name();
+                let fault =
+                    format!("approves a call to `{name}`, {reason}. The token is still good");
+                return Err(invalid("resume.decisions", fault));
+            }
+        }
+        Ok(())
+    }
+
+    /// Marks the token as spent if new input ends its pause. The mark only gives a later resume a
+    /// clear refusal. It is the claims that keep calls from running, so a failure here is ignored.
+    pub async fn spend_token_if_closed(&self, context: &TurnContext) {
+        if self.has_new_input
+            && let Some(ttl) = self.token_ttl
+        {
+            let claims = context.store().claims();
+            _ = claims.spend_token(&self.token_id, ttl).await;
+        }
+    }
+
+    fn check_can_run(
+        &self,
+        context: &TurnContext,
+        tools: &ToolSet,
+        call: &pb::ToolCall,
+    ) -> Result<(), String> {
+        let Some(tool) = tools.get(&call.name) else {
+            let reason = "which is not among this request's tools: repeat the `dynamic_tools` \
+                and `tools` of the request that paused";
+            return Err(reason.to_owned());
+        };
+        if let Err(fault) = Arguments::new(tool, call, &context.secrets) {
+            return Err(format!("which cannot run ({fault})"));
+        }
+        if self.has_new_input && needs_pause(context, tool) {
+            return Err("which needs a result from the host before any new input".to_owned());
+        }
+        Ok(())
     }
 }
 
-/// The calls that have these fingerprints.
+async fn is_spent(context: &TurnContext, token_id: &str) -> bool {
+    let is_spent = context.store().claims().is_token_spent(token_id).await;
+    is_spent.unwrap_or(false)
+}
+
+/// The calls that have these fingerprints, in the same order.
 fn find_calls<'a>(
     wanted: &[Vec<u8>],
-    calls: &[PausedCall<'a>],
-) -> Result<Vec<PausedCall<'a>>, Failure> {
-    let fingerprints: Vec<Vec<u8>> = calls.iter().map(|(call, _)| fingerprint(call)).collect();
+    last_calls: &[LastCall<'a>],
+) -> Result<Vec<LastCall<'a>>, Failure> {
+    let fingerprints: Vec<Vec<u8>> = last_calls
+        .iter()
+        .map(|last| fingerprint(last.call))
+        .collect();
+
     let mut found = Vec::new();
-    for digest in wanted {
-        let Some(index) = fingerprints.iter().position(|other| other == digest) else {
-            let message = "is for other calls than those that history ends with";
-            return Err(Failure::at(ErrorReason::BadToken, "resume.token", message));
+    for wanted in wanted {
+        let Some(index) = fingerprints.iter().position(|other| other == wanted) else {
+            let fault = "is for other calls than those that history ends with";
+            return Err(Failure::at(ErrorReason::BadToken, "resume.token", fault));
         };
-        found.push(calls[index]);
+        found.push(last_calls[index]);
     }
     Ok(found)
 }
 
+/// The host brings its results in history. One that is missing is a fault, unless new input came.
+fn close_missing_results(
+    awaiting_result: &[LastCall<'_>],
+    has_new_input: bool,
+) -> Result<Vec<QueuedCall>, Failure> {
+    let mut closed = Vec::new();
+    for paused in awaiting_result.iter().filter(|paused| !paused.has_result) {
+        if !has_new_input {
+            let fault = format!("has no result for the pending call {:?}", paused.call.id);
+            return Err(invalid("input.history", fault));
+        }
+        closed.push(QueuedCall {
+            call: paused.call.clone(),
+            status: CallStatus::Closed { claim: None },
+        });
+    }
+    Ok(closed)
+}
+
 fn check_decisions(
     decisions: &[pb::CallDecision],
-    approvals: &[PausedCall<'_>],
+    awaiting_approval: &[LastCall<'_>],
 ) -> Result<(), Failure> {
     for (index, decision) in decisions.iter().enumerate() {
         let is_repeated = decisions[..index]
             .iter()
             .any(|earlier| earlier.call_id == decision.call_id);
-        let is_awaited = approvals
+        let is_awaited = awaiting_approval
             .iter()
-            .any(|(call, _)| call.id == decision.call_id);
+            .any(|paused| paused.call.id == decision.call_id);
         if is_repeated || !is_awaited {
             return Err(invalid(
                 format!("resume.decisions[{index}].call_id"),
@@ -132,34 +206,35 @@ fn check_decisions(
 }
 
 /// What becomes of a call that waits for approval. It has no `claim` if its token has expired.
-fn standing(
+fn decided_status(
     call: &pb::ToolCall,
     decisions: &[pb::CallDecision],
     claim: Option<Claim>,
     has_new_input: bool,
-) -> Result<Standing, Failure> {
-    let Some(decision) = decisions
-        .iter()
-        .find(|decision| decision.call_id == call.id)
-    else {
+) -> Result<CallStatus, Failure> {
+    let mut decisions = decisions.iter();
+    let Some(decision) = decisions.find(|decision| decision.call_id == call.id) else {
         if !has_new_input {
-            let message = format!("has none for the pending call {:?}", call.id);
-            return Err(invalid("resume.decisions", message));
+            let fault = format!("has none for the pending call {:?}", call.id);
+            return Err(invalid("resume.decisions", fault));
         }
-        return Ok(if claim.is_some() {
-            Standing::Closed(claim)
-        } else {
-            Standing::Lapsed
-        });
+        if claim.is_none() {
+            return Ok(CallStatus::Expired);
+        }
+        return Ok(CallStatus::Closed { claim });
     };
+
+    let decision = decision.clone();
     if decision.decision() == Decision::Deny {
         let claim = if has_new_input { claim } else { None };
-        return Ok(Standing::Denied(decision.clone(), claim));
+        return Ok(CallStatus::Denied { decision, claim });
     }
-    let claim = claim.ok_or_else(|| expired("has expired"))?;
-    Ok(Standing::Approved(decision.clone(), claim))
+    let Some(claim) = claim else {
+        return Err(expired("has expired"));
+    };
+    Ok(CallStatus::Approved { decision, claim })
 }
 
-fn expired(message: &str) -> Failure {
-    Failure::at(ErrorReason::ExpiredToken, "resume.token", message)
+fn expired(fault: &str) -> Failure {
+    Failure::at(ErrorReason::ExpiredToken, "resume.token", fault)
 }

@@ -1,0 +1,75 @@
+//! What is valid in a config, but probably not what its author meant.
+
+use super::Kernel;
+use crate::failure::suggest::nearest;
+use crate::profile::{ModelChoice, Profile};
+use crate::provider::Builtin;
+use crate::tool::Tools;
+
+impl Kernel {
+    pub(crate) fn warnings(&self) -> Vec<String> {
+        let toolbox = &self.engine.toolbox;
+        let mut warnings = toolbox.warnings();
+
+        let tools = toolbox.tools();
+        let profile_set = self.profiles().current();
+        if profile_set.profiles.is_empty() {
+            warnings.push("there are no `profiles`, so no turn can run".to_owned());
+        }
+        for (id, profile) in &profile_set.profiles {
+            for warning in profile_warnings(profile, &tools) {
+                warnings.push(format!("profile `{id}`: {warning}"));
+            }
+        }
+        warnings
+    }
+}
+
+fn profile_warnings(profile: &Profile, tools: &Tools) -> Vec<String> {
+    let mut warnings = Vec::new();
+    if profile.allowlist.allows_functions() && profile.models.max_steps == 1 {
+        let warning = "it has tools and one step, so the model never reads a result; \
+            set `model.max_steps`";
+        warnings.push(warning.to_owned());
+    }
+    warnings.extend(misspelled_tools(profile, tools));
+    for choice in profile.models.choices.values() {
+        warnings.extend(model_warnings(profile, choice));
+    }
+    warnings
+}
+
+/// A name that no configured tool has may be a dynamic tool's, so only a near miss gets a warning.
+fn misspelled_tools(profile: &Profile, tools: &Tools) -> Vec<String> {
+    let mut known: Vec<&str> = tools.keys().map(String::as_str).collect();
+    known.extend(Builtin::ALL.map(Builtin::name));
+
+    let mut warnings = Vec::new();
+    for name in profile.allowlist.names() {
+        if !known.contains(&name)
+            && let Some(near) = nearest(name, known.iter().copied())
+        {
+            warnings.push(format!(
+                "no configured tool is named `{name}`; did you mean `{near}`?"
+            ));
+        }
+    }
+    warnings
+}
+
+fn model_warnings(profile: &Profile, choice: &ModelChoice) -> Vec<String> {
+    let model = &choice.model;
+    let mut warnings = Vec::new();
+    if let Some(refusal) = profile.preflight(choice) {
+        warnings.push(format!("every turn on {} is refused: {refusal}", model.id));
+    }
+    if model.deprecated {
+        warnings.push(format!("{} is deprecated", model.id));
+    }
+    if !profile.models.policy.caller_credentials
+        && let Err(missing) = model.provider.credential(&choice.spec.key)
+    {
+        warnings.push(format!("{}: {missing}", model.id));
+    }
+    warnings
+}

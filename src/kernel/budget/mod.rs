@@ -1,0 +1,19 @@
+//! What a turn may use, and what it has used: money, provider calls, and its place under quotas.
+//!
+//! A *budget* limits one turn and its children. A *quota* limits many turns over time, and is kept
+//! in the store so that replicas count together.
+
+mod account;
+mod estimate;
+mod meter;
+mod quotas;
+mod quote;
+mod spend_quota;
+#[cfg(test)]
+mod tests;
+mod turn_quota;
+
+pub use estimate::{estimate_tokens, estimated_usage};
+pub use meter::Meter;
+pub use quote::{Permit, budget_used_up};
+pub use turn_quota::TurnQuota;

@@ -1,0 +1,201 @@
+use std::time::Duration;
+
+use rust_decimal::Decimal;
+
+use super::{Meter, Permit, TurnQuota, estimated_usage};
+use crate::failure::Failure;
+use crate::kernel::context::TurnContext;
+use crate::kernel::testing::{Fixture, PLAIN_PROFILE};
+use crate::limits::SPARE_CALLS;
+use crate::profile::ModelChoice;
+use crate::proto::ErrorReason;
+
+/// Input is free, and a token of output costs a cent. A reply may have 100 tokens.
+fn priced_profile(model_settings: &str, guardrails: &str) -> String {
+    format!(
+        "
+profiles:
+  - id: agent
+    model:
+      allow: [lab/large]
+      config:
+        lab/large: {{ max_output_tokens: 100, price: {{ input: '0', output: '10000' }} }}
+      {model_settings}
+    guardrails: {{ {guardrails} }}
+"
+    )
+}
+
+async fn with_budget(usd: &str) -> Fixture {
+    Fixture::new(&priced_profile(&format!("max_budget_usd: '{usd}'"), "")).await
+}
+
+async fn with_quota(quota: &str) -> Fixture {
+    Fixture::new(&priced_profile("", &format!("quota: {{ {quota} }}"))).await
+}
+
+fn model(context: &TurnContext) -> &ModelChoice {
+    &context.spec.profile.models.choices["lab/large"]
+}
+
+async fn reserve(meter: &mut Meter, context: &TurnContext) -> Result<Permit, Failure> {
+    meter.reserve(context, model(context), || 10).await
+}
+
+async fn permitted_tokens(meter: &mut Meter, context: &TurnContext) -> u32 {
+    let permit = reserve(meter, context).await.unwrap();
+    permit.max_output_tokens.unwrap()
+}
+
+/// Goes through a whole call that writes this many tokens.
+async fn spend_tokens(meter: &mut Meter, context: &TurnContext, output_tokens: i32) {
+    reserve(meter, context).await.unwrap();
+    meter.count_call();
+    let usage = estimated_usage(10, output_tokens);
+    meter.charge(&usage, &model(context).model.cost(&usage, context.now()));
+    meter.settle().await;
+}
+
+#[tokio::test]
+async fn a_turn_with_no_cap_needs_no_price() {
+    let (context, _stream) = Fixture::new(PLAIN_PROFILE).await.context();
+    let mut meter = Meter::new(&context.spec);
+
+    let permit = reserve(&mut meter, &context).await.unwrap();
+
+    assert_eq!(permit, Permit::uncapped(model(&context)));
+}
+
+#[tokio::test]
+async fn a_budget_limits_output_to_what_is_left() {
+    let (context, _stream) = with_budget("0.50").await.context();
+    let mut meter = Meter::new(&context.spec);
+    spend_tokens(&mut meter, &context, 20).await;
+
+    let permit = reserve(&mut meter, &context).await.unwrap();
+
+    assert_eq!(permit.max_output_tokens, Some(30));
+    assert!(permit.is_capped);
+}
+
+#[tokio::test]
+async fn asking_again_replaces_the_reservation() {
+    let (context, _stream) = with_budget("0.50").await.context();
+    let mut meter = Meter::new(&context.spec);
+    reserve(&mut meter, &context).await.unwrap();
+
+    assert_eq!(permitted_tokens(&mut meter, &context).await, 50);
+}
+
+#[tokio::test]
+async fn spending_from_before_a_pause_counts_against_the_budget() {
+    let (context, _stream) = with_budget("0.50").await.context();
+    let mut meter = Meter::new(&context.spec);
+    meter.carry_over(Decimal::new(50, 2));
+
+    let failure = reserve(&mut meter, &context).await.unwrap_err();
+
+    assert_eq!(failure.reason(), ErrorReason::Budget);
+}
+
+#[tokio::test]
+async fn what_a_child_uses_counts_as_its_parents() {
+    let (context, _stream) = with_budget("0.50").await.context();
+    let mut parent = Meter::new(&context.spec);
+    let mut child = parent.child(&context.spec, None);
+
+    spend_tokens(&mut child, &context, 20).await;
+
+    assert_eq!(parent.usage().output_tokens, 20);
+    assert_eq!(parent.spent(), Decimal::new(20, 2));
+    let max_calls = context.spec.profile.models.max_steps + SPARE_CALLS;
+    assert_eq!(parent.calls_left(), max_calls - 1);
+    assert_eq!(permitted_tokens(&mut parent, &context).await, 30);
+}
+
+#[tokio::test]
+async fn a_child_is_held_to_its_share() {
+    let (context, _stream) = with_budget("0.50").await.context();
+    let parent = Meter::new(&context.spec);
+
+    let mut child = parent.child(&context.spec, Some(Decimal::new(10, 2)));
+
+    assert_eq!(permitted_tokens(&mut child, &context).await, 10);
+}
+
+#[tokio::test]
+async fn children_that_run_at_once_are_not_promised_the_same_money() {
+    let (context, _stream) = with_budget("0.50").await.context();
+    let parent = Meter::new(&context.spec);
+    let share = Some(Decimal::new(40, 2));
+    let mut first = parent.child(&context.spec, share);
+    let mut second = parent.child(&context.spec, share);
+
+    assert_eq!(permitted_tokens(&mut first, &context).await, 40);
+    assert_eq!(permitted_tokens(&mut second, &context).await, 10);
+}
+
+#[tokio::test]
+async fn a_child_that_is_dropped_gives_its_reservation_back() {
+    let (context, _stream) = with_budget("0.50").await.context();
+    let mut parent = Meter::new(&context.spec);
+    let mut child = parent.child(&context.spec, None);
+    reserve(&mut child, &context).await.unwrap();
+
+    drop(child);
+
+    assert_eq!(permitted_tokens(&mut parent, &context).await, 50);
+}
+
+#[tokio::test]
+async fn a_daily_spend_quota_is_shared_by_turns() {
+    let fixture = with_quota("usd_per_day: '0.50'").await;
+    let (first, _first_stream) = fixture.context();
+    spend_tokens(&mut Meter::new(&first.spec), &first, 20).await;
+
+    let (second, _second_stream) = fixture.context();
+    let mut meter = Meter::new(&second.spec);
+
+    assert_eq!(permitted_tokens(&mut meter, &second).await, 30);
+}
+
+#[tokio::test]
+async fn a_daily_quota_that_is_used_up_says_when_it_resets() {
+    let (context, _stream) = with_quota("per_day: 1").await.context();
+    TurnQuota::acquire(&context, None).await.unwrap();
+
+    let failure = TurnQuota::acquire(&context, None).await.err().unwrap();
+
+    assert_eq!(failure.wait(), Some(Duration::from_hours(12)));
+}
+
+#[tokio::test]
+async fn a_daily_quota_is_free_again_the_next_day() {
+    let fixture = with_quota("per_day: 1").await;
+    let (context, _stream) = fixture.context();
+    TurnQuota::acquire(&context, None).await.unwrap();
+
+    fixture.clock.advance(Duration::from_hours(12));
+
+    assert!(TurnQuota::acquire(&context, None).await.is_ok());
+}
+
+#[tokio::test]
+async fn only_the_first_use_of_a_resume_token_is_free() {
+    let (context, _stream) = with_quota("per_day: 1").await.context();
+    TurnQuota::acquire(&context, None).await.unwrap();
+
+    assert!(TurnQuota::acquire(&context, Some("token")).await.is_ok());
+    assert!(TurnQuota::acquire(&context, Some("token")).await.is_err());
+}
+
+#[tokio::test]
+async fn a_place_in_flight_is_free_once_it_is_released() {
+    let (context, _stream) = with_quota("in_flight: 1").await.context();
+    let mut running = TurnQuota::acquire(&context, None).await.unwrap();
+    assert!(TurnQuota::acquire(&context, None).await.is_err());
+
+    running.release().await;
+
+    assert!(TurnQuota::acquire(&context, None).await.is_ok());
+}

@@ -1,0 +1,118 @@
+//! Builds, from a config, all that its turns share.
+
+use std::sync::Arc;
+
+use super::context::{ContextOptions, TurnContext};
+use super::dependencies::Dependencies;
+use super::events::{Host, Turn};
+use super::model::ProviderHealth;
+use super::request::{RequestChecker, TurnSpec};
+use super::running::RunningTurns;
+use super::seams::Seams;
+use crate::config::Settings;
+use crate::failure::{Failure, Faults};
+use crate::keyring::Keyring;
+use crate::limits::Limits;
+use crate::profile::ProfileRegistry;
+use crate::proto::ErrorReason;
+use crate::provider::ProviderRegistry;
+use crate::store::Store;
+use crate::tool::Toolbox;
+use crate::trace::Tracer;
+
+/// One config, checked and connected. A reload builds a new engine, and turns that are running
+/// finish on the old one.
+pub struct Engine {
+    pub dependencies: Arc<Dependencies>,
+    pub providers: Arc<ProviderRegistry>,
+    pub profiles: ProfileRegistry,
+    pub toolbox: Toolbox,
+    pub process: ProcessState,
+}
+
+/// What outlives a reload of the config. Clones share all of it.
+#[derive(Clone)]
+pub struct ProcessState {
+    pub store: Store,
+    pub tracer: Tracer,
+    pub running: Arc<RunningTurns>,
+    pub provider_health: Arc<ProviderHealth>,
+    pub seams: Seams,
+}
+
+impl ProcessState {
+    pub fn new(settings: &Settings, seams: Seams, faults: &mut Faults) -> Self {
+        let config = &settings.config;
+        let environment = &settings.environment;
+        let tracer = Tracer::new(config, environment, faults);
+        let store_failures = tracer.metrics().store_failures.clone();
+        Self {
+            store: Store::open(config, environment, store_failures, faults),
+            tracer,
+            running: Arc::default(),
+            provider_health: Arc::default(),
+            seams,
+        }
+    }
+}
+
+impl Engine {
+    /// Checks the settings, and reports their faults together with those in `faults`. Only a config
+    /// with no fault has any effect, such as starting an MCP server or creating a secret file.
+    pub async fn new(
+        settings: &Settings,
+        process: ProcessState,
+        mut faults: Faults,
+    ) -> Result<Self, Failure> {
+        let config = &settings.config;
+        let environment = &settings.environment;
+
+        let limits = Limits::new(config, &mut faults);
+        let providers = ProviderRegistry::new(config, environment, &limits, &mut faults);
+        let providers = Arc::new(providers);
+        // This only checks the tools. They are connected below, once the config is known to be good.
+        Toolbox::unconnected(config, environment, &limits, &mut faults);
+        let store = process.store.clone();
+        let profiles = ProfileRegistry::new(config, Arc::clone(&providers), store, &mut faults);
+        Keyring::check(config, environment, &mut faults);
+        faults.finish(ErrorReason::InvalidConfig)?;
+
+        let keyring = Keyring::load(config, environment)?;
+        let toolbox = Toolbox::connect(config, environment, &limits, &mut Faults::default()).await;
+        if let Err(failure) = profiles.refresh().await {
+            tracing::warn!(%failure, "registered profiles are not served until the store answers");
+        }
+
+        let dependencies = Dependencies {
+            limits,
+            keyring,
+            store: process.store.clone(),
+            seams: process.seams.clone(),
+        };
+        Ok(Self {
+            dependencies: Arc::new(dependencies),
+            providers,
+            profiles,
+            toolbox,
+            process,
+        })
+    }
+
+    pub fn request_checker(&self) -> RequestChecker<'_> {
+        RequestChecker {
+            dependencies: &self.dependencies,
+            profiles: self.profiles.current(),
+        }
+    }
+
+    /// Returns the context of a new turn, and the stream of its events.
+    pub fn open_context(&self, spec: TurnSpec, host: Arc<Host>) -> (TurnContext, Turn) {
+        TurnContext::open(ContextOptions {
+            spec,
+            host,
+            configured_tools: self.toolbox.tools(),
+            dependencies: Arc::clone(&self.dependencies),
+            traces_content: self.process.tracer.wants_content(),
+        })
+    }
+}

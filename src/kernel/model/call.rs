@@ -1,0 +1,211 @@
+//! One call to a provider: sending it, reading its reply, and reporting what it used.
+
+use tokio::time::Instant;
+
+use super::prompt::PromptSource;
+use super::target::ModelTarget;
+use super::usage::{CallUsage, Charge};
+use crate::failure::Failure;
+use crate::guard::redact;
+use crate::kernel::budget::Permit;
+use crate::kernel::interrupt::Cause;
+use crate::kernel::outcome::{Conclusion, Outcome};
+use crate::proto::trace::ProviderCall;
+use crate::proto::turn_event::Event;
+use crate::proto::{self as pb, ErrorReason, Purpose, StopKind};
+use crate::provider::{Call, Ending, ModelEvent};
+
+/// One provider call. However it ends, it is traced and what it used is reported.
+pub struct ModelCall<'a> {
+    source: &'a PromptSource<'a>,
+    target: &'a ModelTarget,
+    permit: Permit,
+    purpose: Purpose,
+    usage: CallUsage,
+    interaction_id: Option<String>,
+}
+
+/// What came of a [`ModelCall`].
+pub struct CallReport {
+    pub outcome: Outcome,
+    /// `None` if the provider did no work.
+    pub charge: Option<Charge>,
+    /// The id under which the provider keeps the interaction, if the request asked it to.
+    pub interaction_id: Option<String>,
+}
+
+impl<'a> ModelCall<'a> {
+    pub fn new(
+        source: &'a PromptSource<'a>,
+        target: &'a ModelTarget,
+        permit: Permit,
+        purpose: Purpose,
+    ) -> Self {
+        Self {
+            source,
+            target,
+            permit,
+            purpose,
+            usage: CallUsage::default(),
+            interaction_id: None,
+        }
+    }
+
+    /// Sends the request, and hands each piece of the reply to `on_content`, whose error ends the
+    /// call. The reply is read only as fast as the host reads events.
+    pub async fn run(
+        &mut self,
+        request: Call,
+        on_content: impl FnMut(ModelEvent) -> Result<(), Outcome>,
+    ) -> CallReport {
+        let context = self.source.context();
+        let started = Instant::now();
+
+        let interrupt = &context.interrupt;
+        let received = interrupt
+            .run_until_raised(self.receive(request, on_content))
+            .await;
+        let mut outcome = match received.flatten() {
+            Ok(outcome) => outcome,
+            Err(cause) => {
+                // A stalled reader is noticed here, and must stop the rest of the turn too.
+                interrupt.raise(cause);
+                Outcome::from(cause)
+            }
+        };
+        if let Outcome::Failed { failure, .. } = &mut outcome {
+            self.mask_and_log(failure);
+        }
+
+        let estimate_input_tokens = || self.source.estimate_tokens();
+        let model = self.target.model();
+        let charge = self
+            .usage
+            .charge(model, context.now(), estimate_input_tokens);
+        self.trace(&outcome, charge.as_ref(), started);
+        if let Some(charge) = &charge {
+            context.events.emit(Event::Tokens(pb::Tokens {
+                model: model.id.clone(),
+                purpose: self.purpose.into(),
+                usage: Some(charge.usage),
+                cost: Some(charge.cost.clone()),
+            }));
+        }
+        CallReport {
+            outcome,
+            charge,
+            interaction_id: self.interaction_id.take(),
+        }
+    }
+
+    async fn receive(
+        &mut self,
+        request: Call,
+        mut on_content: impl FnMut(ModelEvent) -> Result<(), Outcome>,
+    ) -> Result<Outcome, Cause> {
+        let context = self.source.context();
+        let stall_timeout = context.limits().reader_stall;
+        context.events.wait_for_reader(stall_timeout).await?;
+
+        let credential = match self.target.credential() {
+            Ok(credential) => credential,
+            Err(failure) => return Ok(Outcome::failed(failure)),
+        };
+        let overdue_at = Instant::now() + context.limits().first_token_timeout;
+        self.usage.set_billable(true);
+        // Boxed, so that what sending needs is freed while the reply streams.
+        let sending = Box::pin(request.send(credential, context.model_transport()));
+        let mut reply = match sending.await {
+            Ok(reply) => reply,
+            Err(failure) => {
+                // A provider that kept silent may be at work, unlike one that refused the request
+                // or could not be reached.
+                let kept_silent = failure.provider_status == 0 && Instant::now() >= overdue_at;
+                self.usage.set_billable(kept_silent);
+                return Ok(Outcome::failed(failure));
+            }
+        };
+
+        loop {
+            let event = reply.next().await;
+            self.usage.observe(&event);
+            match event {
+                ModelEvent::End(ending) => return Ok(outcome_of(ending, self.permit)),
+                ModelEvent::InteractionId(id) if context.spec.answer.store => {
+                    self.interaction_id = Some(id);
+                }
+                content => {
+                    if let Err(outcome) = on_content(content) {
+                        return Ok(outcome);
+                    }
+                    context.events.wait_for_reader(stall_timeout).await?;
+                }
+            }
+        }
+    }
+
+    /// A provider's complaint can quote the prompt, and with it secrets and the canary. Only an
+    /// admin is sent the complaint, so it is logged for the operator too.
+    fn mask_and_log(&self, failure: &mut Failure) {
+        let context = self.source.context();
+        let mut detail = context.secrets.mask(&failure.detail);
+        if let Some(canary) = &context.spec.answer.canary {
+            detail = canary.mask(&detail);
+        }
+        tracing::debug!(
+            model = self.target.model().id,
+            status = failure.provider_status,
+            detail = ?redact(&detail),
+            "a provider call failed"
+        );
+        *failure = failure.clone().with_detail(detail);
+    }
+
+    fn trace(&self, outcome: &Outcome, charge: Option<&Charge>, started: Instant) {
+        let trace = &self.source.context().events.trace;
+        let model = self.target.model();
+        let first_token = self.usage.first_output_at().map(|at| at - started);
+        let mut call = ProviderCall {
+            offset: trace.offset(started).try_into().ok(),
+            duration: started.elapsed().try_into().ok(),
+            first_token: first_token.and_then(|wait| wait.try_into().ok()),
+            provider: model.provider.id().to_owned(),
+            model: model.id.clone(),
+            purpose: self.purpose.into(),
+            usage: charge.map(|charge| charge.usage),
+            cost: charge.map(|charge| charge.cost.clone()),
+            stop: None,
+            error: None,
+        };
+        match outcome {
+            Outcome::Finished { native } | Outcome::Unfinished { native, .. } => {
+                call.stop = Some(Conclusion::new(StopKind::Completed, native).stop());
+            }
+            Outcome::Stopped(conclusion) => call.stop = Some(conclusion.stop()),
+            Outcome::Failed { failure, .. }
+            | Outcome::Blocked { failure, .. }
+            | Outcome::Invalid { failure, .. } => call.error = Some(failure.clone().into()),
+        }
+        trace.add_provider_call(call);
+    }
+}
+
+fn outcome_of(ending: Ending, permit: Permit) -> Outcome {
+    match ending {
+        Ending::Stopped { kind, native } => match kind {
+            StopKind::Completed | StopKind::Tool => Outcome::Finished { native },
+            StopKind::Length if permit.is_capped => Outcome::Stopped(Conclusion::out_of_budget()),
+            StopKind::Filtered => {
+                let failure = Failure::provider(ErrorReason::ContentFilter, "").with_code(&native);
+                Outcome::Stopped(Conclusion::new(kind, native).with_failure(failure))
+            }
+            _ => Outcome::Stopped(Conclusion::new(kind, native)),
+        },
+        Ending::Unfinished { native, token } => Outcome::Unfinished { native, token },
+        Ending::Failed(failure) => Outcome::failed(failure),
+        Ending::CutOff(failure) => Outcome::Failed {
+            failure,
+            was_cut_off: true,
+        },
+    }
+}

@@ -1,0 +1,21 @@
+//! Calling a model: which one to call, what to send it, and what the call used.
+//!
+//! It hands each piece of a reply to its caller. What becomes of the reply is `output`'s job, and
+//! what follows a failed call is decided in `turn`.
+
+mod call;
+mod health;
+mod prompt;
+mod render;
+mod retry;
+mod router;
+mod target;
+#[cfg(test)]
+mod tests;
+mod usage;
+
+pub use call::ModelCall;
+pub use health::ProviderHealth;
+pub use prompt::{PausedReply, PreparedCall, PromptSource};
+pub use router::Router;
+pub use target::ModelTarget;

@@ -1,0 +1,242 @@
+//! Turns the conversation into a request that is ready to send to one model.
+
+use std::borrow::Cow;
+
+use serde_json::{Value, json};
+
+use super::render::render;
+use super::target::ModelTarget;
+use crate::failure::Failure;
+use crate::kernel::budget::{Meter, Permit, budget_used_up, estimate_tokens};
+use crate::kernel::context::TurnContext;
+use crate::kernel::history::{StateBinding, StateScope};
+use crate::kernel::prompts;
+use crate::kernel::tools::ToolSet;
+use crate::proto::{self as pb, Enforcement, SchemaSupport};
+use crate::provider::{Call, Format, Model, Prompt, ToolSpec};
+use crate::schema::loosen;
+use crate::tokens;
+
+/// All that a prompt is made from, whichever model it goes to.
+pub struct PromptSource<'a> {
+    context: &'a TurnContext,
+    messages: &'a [pb::Message],
+    tools: &'a ToolSet,
+}
+
+/// What a provider that paused its own reply needs in order to go on with it.
+#[derive(Clone, Copy)]
+pub enum PausedReply<'a> {
+    /// The token that it gave.
+    Token(&'a str),
+    /// The reply so far, to be appended to the prompt.
+    Message(&'a pb::Message),
+}
+
+/// An encoded request.
+pub struct PreparedCall {
+    pub call: Call,
+    /// The permit whose limit it has.
+    pub permit: Permit,
+    /// What the reply's state will be sealed to.
+    pub binding: StateBinding,
+    /// How many parts of history had provider state that could not be sent.
+    pub dropped_states: usize,
+}
+
+impl<'a> PromptSource<'a> {
+    pub fn new(context: &'a TurnContext, messages: &'a [pb::Message], tools: &'a ToolSet) -> Self {
+        Self {
+            context,
+            messages,
+            tools,
+        }
+    }
+
+    pub(super) fn context(&self) -> &'a TurnContext {
+        self.context
+    }
+
+    /// Encodes the request. If the model takes it with no cap but not with the permit's limit, the
+    /// failure is the budget's.
+    pub fn prepare(
+        &self,
+        target: &ModelTarget,
+        permit: Permit,
+        paused: Option<PausedReply<'_>>,
+    ) -> Result<PreparedCall, Failure> {
+        let prepared = self.encode(target, permit, paused);
+        if prepared.is_err() && permit.is_capped {
+            let uncapped = Permit::uncapped(&target.choice);
+            if self.encode(target, uncapped, paused).is_ok() {
+                return Err(budget_used_up());
+            }
+        }
+        prepared
+    }
+
+    /// Refuses a target that has no key, cannot handle the turn's files, or has no price under a
+    /// cap.
+    pub fn check_target(&self, target: &ModelTarget, meter: &Meter) -> Result<(), Failure> {
+        target.credential()?;
+        target.check_modalities(&self.context.spec.profile.outputs, self.messages)?;
+        meter.check_priced(target.model(), self.context.now())
+    }
+
+    /// Whether the conversation, as it now stands, could be sent to this target.
+    pub fn can_be_sent_to(&self, target: &ModelTarget, meter: &Meter) -> bool {
+        if self.check_target(target, meter).is_err() {
+            return false;
+        }
+        let uncapped = Permit::uncapped(&target.choice);
+        self.encode(target, uncapped, None).is_ok()
+    }
+
+    /// Guesses the prompt's tokens from its length.
+    pub fn estimate_tokens(&self) -> i32 {
+        let answer = &self.context.spec.answer;
+        let schema_bytes = match &answer.schema {
+            Some(schema) => schema.value().to_string().len(),
+            None => 0,
+        };
+        let history_bytes = usize::try_from(tokens::weight(self.messages)).unwrap_or(usize::MAX);
+        let other_bytes = answer.system.len() + self.tools.declared_bytes() + schema_bytes;
+        estimate_tokens(history_bytes.saturating_add(other_bytes))
+    }
+
+    fn encode(
+        &self,
+        target: &ModelTarget,
+        permit: Permit,
+        paused: Option<PausedReply<'_>>,
+    ) -> Result<PreparedCall, Failure> {
+        let context = self.context;
+        let answer = &context.spec.answer;
+        let model = target.model();
+
+        // The model must be able to write a pseudonym wherever a schema would take the real value.
+        // Concealing can find another secret, so it comes before the schemas are loosened.
+        let history = context.secrets.conceal(self.messages)?;
+        let stand_ins = context.secrets.stand_ins();
+        let mut tools = self.tools.specs();
+        let loosened_parameters: Vec<Option<Value>> = tools
+            .iter()
+            .map(|tool| loosen(tool.parameters, &stand_ins))
+            .collect();
+        for (tool, loosened) in tools.iter_mut().zip(&loosened_parameters) {
+            if let Some(loosened) = loosened {
+                tool.parameters = loosened;
+            }
+        }
+        let schema = answer.schema.as_ref().map(|schema| schema.value());
+        let loosened_schema = schema.and_then(|schema| loosen(schema, &stand_ins));
+        let schema = loosened_schema.as_ref().or(schema);
+
+        let (format, system) = self.format_and_system(model, schema);
+        let binding = self.initial_binding(target, &system, &tools);
+        let fences = context.spec.profile.guards.fences;
+        let mut rendered = render(&history, binding, fences, context.keyring());
+        let mut continuation = None;
+        match paused {
+            Some(PausedReply::Token(token)) => continuation = Some(token),
+            Some(PausedReply::Message(message)) => rendered.messages.push(message.clone()),
+            None => {}
+        }
+
+        let call = model.encode(&Prompt {
+            target: &model.target,
+            system: &system,
+            messages: &rendered.messages,
+            tools: &tools,
+            builtins: &answer.builtins,
+            thinking: target.thinking,
+            format,
+            max_output_tokens: permit.max_output_tokens,
+            temperature: target.choice.spec.temperature,
+            continuation,
+            store: answer.store,
+            previous_interaction_id: answer.previous_interaction_id.as_deref(),
+        })?;
+        Ok(PreparedCall {
+            call,
+            permit,
+            binding: rendered.binding,
+            dropped_states: rendered.dropped_states,
+        })
+    }
+
+    /// How the model is asked for the answer's form, and the system text that goes with that. A
+    /// schema that the provider will not enforce is put in the system text.
+    fn format_and_system<'s>(
+        &'s self,
+        model: &Model,
+        schema: Option<&'s Value>,
+    ) -> (Format<'s>, Cow<'s, str>) {
+        let outputs = &self.context.spec.profile.outputs;
+        let answer = &self.context.spec.answer;
+        let system = answer.system.as_str();
+        let Some(schema) = schema else {
+            return (outputs.media_format(&answer.slots), Cow::Borrowed(system));
+        };
+
+        let format = match self.schema_support(model) {
+            SchemaSupport::Native | SchemaSupport::Unspecified => {
+                return (Format::Schema(schema), Cow::Borrowed(system));
+            }
+            SchemaSupport::JsonMode if schema["type"] == "object" => Format::Json,
+            _ => Format::Text,
+        };
+        let system = prompts::paragraphs([system, &prompts::schema(schema)]);
+        (format, Cow::Owned(system))
+    }
+
+    /// What the provider will do for a schema on this turn.
+    fn schema_support(&self, model: &Model) -> SchemaSupport {
+        let spec = &self.context.spec;
+        let quirks = &model.target.quirks;
+        if let Some(structured) = &spec.profile.outputs.structured
+            && structured.enforcement() == Enforcement::Prompt
+        {
+            return SchemaSupport::Prompt;
+        }
+        let has_tools = !self.tools.is_empty() || !spec.answer.builtins.is_empty();
+        if has_tools && quirks.schema_excludes_tools() {
+            return SchemaSupport::Prompt;
+        }
+        quirks.schema_support()
+    }
+
+    /// The binding of provider state before the first message. What is hashed here is part of the
+    /// stored format.
+    fn initial_binding(
+        &self,
+        target: &ModelTarget,
+        system: &str,
+        tools: &[ToolSpec<'_>],
+    ) -> StateBinding {
+        let spec = &self.context.spec;
+        let model = target.model();
+        let account = match target.credential() {
+            Ok(credential) => credential.fingerprint().to_vec(),
+            Err(_) => Vec::new(),
+        };
+        let scope = StateScope {
+            key_name: spec.owner.key_name.clone(),
+            subject: spec.owner.subject.clone(),
+            account,
+            continuation_domain: model.continuation_domain.clone(),
+        };
+
+        let mut binding = StateBinding::new(scope, model.target.quirks.prefix_bound_state());
+        binding.extend_prompt(|| {
+            let tools: Vec<_> = tools
+                .iter()
+                .map(|tool| (tool.name, tool.description, tool.parameters))
+                .collect();
+            let builtins = &spec.answer.builtins;
+            let builtins: Vec<_> = builtins.iter().map(|builtin| builtin.name()).collect();
+            json!([system, tools, builtins]).to_string().into_bytes()
+        });
+        binding
+    }
+}

@@ -1,0 +1,206 @@
+//! One model that a turn may run on, with its thinking level and its key.
+
+use std::sync::Arc;
+
+use super::health::BreakerKey;
+use crate::failure::Failure;
+use crate::kernel::events::Emitter;
+use crate::kernel::history::{files, is_readable_by};
+use crate::kernel::request::{ThinkingRequest, TurnSpec};
+use crate::profile::{ModelChoice, Outputs};
+use crate::proto::{self as pb, ErrorReason, Modality, NoticeKind, Role, ThinkingLevel};
+use crate::provider::{Credential, Model, Thinking};
+
+/// All that a call needs to know about where it goes.
+pub struct ModelTarget {
+    pub choice: Arc<ModelChoice>,
+    pub thinking: Thinking,
+    /// The level that was asked for, which the model may not have.
+    requested_level: ThinkingLevel,
+    key_source: KeySource,
+    /// A missing key is no fault until the turn needs this model.
+    credential: Result<Credential, Failure>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum KeySource {
+    /// The key that the profile names for the model.
+    Configured,
+    /// The provider's `overflow_key`.
+    Overflow,
+    /// A key from the request's `credentials`.
+    Caller,
+}
+
+impl ModelTarget {
+    pub(super) fn new(spec: &TurnSpec, choice: Arc<ModelChoice>, request: ThinkingRequest) -> Self {
+        let requested_level = requested_level(&choice.spec, request);
+        let is_thinking_off =
+            request.switch == Some(false) || requested_level == ThinkingLevel::None;
+        let summaries = choice.spec.summaries.unwrap_or_default();
+        let thinking = Thinking {
+            level: choice.model.thinking_level(requested_level),
+            summaries: if is_thinking_off {
+                summaries.off
+            } else {
+                summaries.on
+            },
+        };
+        let (key_source, credential) = choose_key(spec, &choice);
+        Self {
+            choice,
+            thinking,
+            requested_level,
+            key_source,
+            credential,
+        }
+    }
+
+    pub fn model(&self) -> &Model {
+        &self.choice.model
+    }
+
+    pub fn credential(&self) -> Result<&Credential, Failure> {
+        self.credential.as_ref().map_err(Failure::clone)
+    }
+
+    /// Names the model and the reason, for a notice. It has none of the provider's own words.
+    pub fn describe_failure(&self, failure: &Failure) -> String {
+        format!("{}: {}", self.model().id, failure.reason().word())
+    }
+
+    /// Sends the notices that go with starting on this model.
+    pub fn announce(&self, events: &Emitter) {
+        let model = self.model();
+        if self.thinking.level != self.requested_level {
+            let requested = self.requested_level.word();
+            let sent = self.thinking.level.word();
+            let detail = format!("{requested} to {sent}");
+            events.notice(NoticeKind::ThinkingClamped, 1, detail);
+        }
+        if model.deprecated {
+            events.notice(NoticeKind::ModelDeprecated, 1, &model.id);
+        }
+        if self.key_source == KeySource::Overflow {
+            events.notice(NoticeKind::KeyOverflow, 1, model.provider.id());
+        }
+    }
+
+    /// Refuses files that the model cannot read, and output that it cannot make.
+    pub fn check_modalities(
+        &self,
+        outputs: &Outputs,
+        messages: &[pb::Message],
+    ) -> Result<(), Failure> {
+        let model = self.model();
+        let output = output_modality(outputs);
+        if let Some(modalities) = &model.output_modalities
+            && !modalities.contains(&output)
+        {
+            let message = format!("{} does not make {}.", model.id, output.word());
+            return Err(Failure::new(ErrorReason::Unsupported, message));
+        }
+
+        let is_input = |message: &&pb::Message| message.role() != Role::Assistant;
+        for file in messages.iter().filter(is_input).flat_map(files) {
+            let mime_type = &file.mime_type;
+            if !is_readable_by(model, mime_type) {
+                let message = format!("{} does not take files of type {mime_type}.", model.id);
+                return Err(Failure::new(ErrorReason::Unsupported, message));
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns `None` on a caller's own key, whose failures say nothing about anyone else's.
+    pub(super) fn breaker_key(&self) -> Option<BreakerKey> {
+        if self.key_source == KeySource::Caller {
+            return None;
+        }
+        let credential = self.credential.as_ref().ok()?;
+        Some(BreakerKey {
+            provider: self.model().provider.id().to_owned(),
+            wire_id: self.model().target.wire_id.clone(),
+            key_fingerprint: credential.fingerprint().to_vec(),
+        })
+    }
+
+    /// The key to try after a rate limit, if the operator asks for that and it is another key.
+    pub(super) fn overflow_key(&self) -> Option<Credential> {
+        let provider = &self.model().provider;
+        if self.key_source != KeySource::Configured || !provider.overflows_on_rate_limit() {
+            return None;
+        }
+        let slot = provider.overflow_slot()?;
+        if slot == self.choice.spec.key {
+            return None;
+        }
+        provider.credential(slot).ok()
+    }
+
+    pub(super) fn use_overflow_key(&mut self, events: &Emitter) {
+        let Some(credential) = self.overflow_key() else {
+            return;
+        };
+        self.key_source = KeySource::Overflow;
+        self.credential = Ok(credential);
+        events.notice(NoticeKind::KeyOverflow, 1, self.model().provider.id());
+    }
+}
+
+fn requested_level(model_spec: &pb::ModelSpec, request: ThinkingRequest) -> ThinkingLevel {
+    if request.level != ThinkingLevel::Unspecified {
+        return request.level;
+    }
+    let switch_levels = model_spec.thinking.unwrap_or_default();
+    match request.switch {
+        Some(true) => level_or(switch_levels.on(), ThinkingLevel::Medium),
+        Some(false) => level_or(switch_levels.off(), ThinkingLevel::None),
+        None => request.profile_level,
+    }
+}
+
+fn level_or(level: ThinkingLevel, default: ThinkingLevel) -> ThinkingLevel {
+    if level == ThinkingLevel::Unspecified {
+        default
+    } else {
+        level
+    }
+}
+
+fn choose_key(spec: &TurnSpec, choice: &ModelChoice) -> (KeySource, Result<Credential, Failure>) {
+    let provider = &choice.model.provider;
+    if spec.profile.models.policy.caller_credentials {
+        let credential = provider.caller_credential(&spec.credentials);
+        return (KeySource::Caller, credential);
+    }
+    let Some(builtin) = builtin_outside_key(spec, choice) else {
+        return (KeySource::Configured, provider.credential(&choice.spec.key));
+    };
+    if let Some(slot) = provider.overflow_slot() {
+        return (KeySource::Overflow, provider.credential(slot));
+    }
+    let message = format!(
+        "`{builtin}` is outside the model's `key_builtins`, and {} has no `overflow_key`",
+        provider.id()
+    );
+    let failure = Failure::new(ErrorReason::MissingCredentials, message);
+    (KeySource::Configured, Err(failure))
+}
+
+/// The first of the turn's provider tools that the model's configured key may not be used for.
+fn builtin_outside_key(spec: &TurnSpec, choice: &ModelChoice) -> Option<&'static str> {
+    let allowed = &choice.spec.key_builtins.as_ref()?.names;
+    let mut names = spec.answer.builtins.iter().map(|builtin| builtin.name());
+    names.find(|name| !allowed.iter().any(|allowed| allowed == name))
+}
+
+fn output_modality(outputs: &Outputs) -> Modality {
+    if outputs.image.is_some() {
+        Modality::Image
+    } else if outputs.speech.is_some() {
+        Modality::Audio
+    } else {
+        Modality::Text
+    }
+}

@@ -1,0 +1,318 @@
+//! One reply as it arrives: guarded, shown to the host, and built into a message.
+
+use bytes::Bytes;
+use prost::Message as _;
+
+use super::audio::Audio;
+use super::event_buffer::EventBuffer;
+use super::guarded_text::{GuardedText, StreamEnd, check_whole_text};
+use super::parts::ReplyParts;
+use super::reply_text::ReplyText;
+use super::tool_calls::CallChecker;
+use crate::file::mime_essence;
+use crate::guard::Block;
+use crate::guard::pseudonym::Form;
+use crate::kernel::context::TurnContext;
+use crate::kernel::events::media_events;
+use crate::kernel::history::{StateBinding, file_id, new_message, without_file_bytes};
+use crate::kernel::outcome::Outcome;
+use crate::kernel::request::TurnSpec;
+use crate::limits::{ANSWER_BYTES, EVENT_BYTES, ID_BYTES};
+use crate::proto::part::Kind;
+use crate::proto::turn_event::Event;
+use crate::proto::{self as pb, NoticeKind, Role};
+use crate::provider::ModelEvent;
+use crate::schema::Partials;
+
+/// The most text that a reply's sources or evidence may have in one event.
+const MAX_CITATION_BYTES: usize = 2 * ANSWER_BYTES;
+
+/// A reply that is not yet in history. Nothing reaches the host from here before the stream guards
+/// have passed it. One draft can span several provider calls, if the provider pauses its reply.
+pub(super) struct Draft {
+    text: ReplyText,
+    /// `None` when the profile hides thoughts.
+    thoughts: Option<GuardedText>,
+    audio: Option<Audio>,
+    parts: ReplyParts,
+    call_checker: CallChecker,
+    /// `None` when there is no structured answer to show as it grows.
+    partials: Option<Partials>,
+    buffer: EventBuffer,
+    has_output: bool,
+    withheld_citations: usize,
+    /// What the reply's provider state will be sealed to.
+    binding: StateBinding,
+}
+
+impl Draft {
+    pub fn new(spec: &TurnSpec) -> Self {
+        let buffer = EventBuffer::new(&spec.profile);
+        let streaming = &spec.profile.outputs.streaming;
+        let shows_thoughts = streaming.stream_thoughts.unwrap_or(true);
+        let shows_partials = spec.answer.schema.is_some() && !buffer.holds_all();
+        Self {
+            text: ReplyText::new(spec),
+            thoughts: shows_thoughts.then(|| GuardedText::new(spec, Form::Text)),
+            audio: None,
+            parts: ReplyParts::default(),
+            call_checker: CallChecker::default(),
+            partials: shows_partials.then(Partials::default),
+            buffer,
+            has_output: false,
+            withheld_citations: 0,
+            binding: StateBinding::default(),
+        }
+    }
+
+    /// Gets ready for a provider call. The user may have given secrets since the draft was made.
+    pub fn begin_call(&mut self, context: &TurnContext, binding: StateBinding) {
+        self.text.start_restoring(context);
+        self.binding = binding;
+    }
+
+    /// Makes this the rest of an `earlier` answer. It may start inside an object or a string, so it
+    /// cannot be shown as partial objects.
+    pub fn continue_from(&mut self, earlier: &str) {
+        self.partials = None;
+        self.text.continue_from(earlier);
+    }
+
+    pub fn has_output(&self) -> bool {
+        self.has_output
+    }
+
+    /// The text as the host is shown it.
+    pub fn shown_text(&self) -> &str {
+        self.text.shown().released()
+    }
+
+    /// The text as history keeps it, with its pseudonyms.
+    pub fn written_text(&self) -> &str {
+        self.text.written().released()
+    }
+
+    pub fn calls(&self) -> impl Iterator<Item = &pb::ToolCall> {
+        self.parts.calls()
+    }
+
+    /// Takes the next piece of the reply. An error means that the reply must be stopped.
+    pub fn push(&mut self, context: &TurnContext, event: ModelEvent) -> Result<(), Outcome> {
+        match event {
+            ModelEvent::Text(text) => self.add_text(context, text)?,
+            ModelEvent::Thought(text) => self.add_thought(context, text)?,
+            ModelEvent::ToolCall(call) => self.add_call(context, call)?,
+            ModelEvent::File { mime_type, data } => self.add_file(context, &mime_type, data),
+            ModelEvent::Audio { mime_type, data } => {
+                let audio = self.audio.get_or_insert_with(|| Audio::new(mime_type));
+                audio.extend(&data);
+            }
+            ModelEvent::Grounding(grounding) => {
+                let text = grounding_text(&grounding);
+                self.add_citation(context, &text, Event::Grounding(grounding))?;
+            }
+            ModelEvent::Evidence(evidence) => {
+                let text = evidence.payload_json.clone();
+                self.add_citation(context, &text, Event::Evidence(evidence))?;
+            }
+            ModelEvent::State(state) => {
+                self.parts.close(state);
+                return Ok(());
+            }
+            ModelEvent::Boundary => {
+                self.parts.close(Bytes::new());
+                return Ok(());
+            }
+            ModelEvent::Usage(_)
+            | ModelEvent::Cost(_)
+            | ModelEvent::UnpricedInput
+            | ModelEvent::InteractionId(_)
+            | ModelEvent::End(_) => return Ok(()),
+        }
+        self.has_output = true;
+        Ok(())
+    }
+
+    /// Has the guards judge what they held back, now that no more will come.
+    pub fn end(&mut self, context: &TurnContext, end: StreamEnd) -> Result<(), Outcome> {
+        self.end_thought(context, end)?;
+        let tail = self.text.end(end, &context.secrets)?;
+        self.show_text(context, tail);
+        if let Some(audio) = self.audio.take() {
+            let (mime_type, data) = audio.into_file();
+            self.add_file(context, &mime_type, data);
+        }
+        Ok(())
+    }
+
+    /// Sends an event now, or with [`Self::release`] if the reply is buffered.
+    pub fn show(&mut self, context: &TurnContext, event: Event) {
+        self.buffer.show(event, &context.events);
+    }
+
+    /// Sends what was held for the reply to pass its checks, and says what the guards changed.
+    pub fn release(&mut self, context: &TurnContext) {
+        let events = &context.events;
+        self.buffer.release(events);
+
+        let masked_in_text = self.text.shown().masked_count();
+        let masked_in_thoughts = self.thoughts.as_ref().map_or(0, GuardedText::masked_count);
+        let masked = masked_in_text + masked_in_thoughts + self.withheld_citations;
+        events.notice(NoticeKind::Masked, masked, "");
+
+        let unrestored = self.text.unrestored_count(&context.secrets);
+        events.notice(NoticeKind::PseudonymInAnswer, unrestored, "");
+    }
+
+    /// The reply so far, with its provider state unsealed.
+    pub fn assemble(&self) -> Vec<pb::Part> {
+        self.parts
+            .assemble(self.text.written(), self.thoughts.as_ref())
+    }
+
+    /// The whole reply, with its provider state sealed.
+    pub fn into_whole_message(self, context: &TurnContext) -> pb::Message {
+        let mut message = new_message(context.ids(), Role::Assistant, self.assemble());
+        let has_state = |part: &pb::Part| !part.provider_state.is_empty();
+        let state_count = message.parts.iter().filter(|part| has_state(part)).count();
+        let is_too_large =
+            state_count > 0 && without_file_bytes(&message).encoded_len() > EVENT_BYTES;
+        if is_too_large {
+            let events = &context.events;
+            let detail = "too large for an event";
+            events.notice(NoticeKind::StateDropped, state_count, detail);
+        }
+
+        for part in &mut message.parts {
+            if is_too_large {
+                part.provider_state = Bytes::new();
+            } else if has_state(part) {
+                part.provider_state = self.binding.seal(&part.provider_state, context.keyring());
+            }
+        }
+        message
+            .parts
+            .retain(|part| part.kind.is_some() || has_state(part));
+        message
+    }
+
+    /// Only the text and files of a reply that was cut short. Its calls must not run, and its
+    /// provider state would describe them.
+    pub fn into_partial_message(self, context: &TurnContext) -> pb::Message {
+        let mut parts = self.assemble();
+        parts.retain(|part| matches!(part.kind, Some(Kind::Text(_) | Kind::Media(_))));
+        for part in &mut parts {
+            part.provider_state = Bytes::new();
+        }
+        let mut message = new_message(context.ids(), Role::Assistant, parts);
+        message.incomplete = true;
+        message
+    }
+
+    fn add_text(&mut self, context: &TurnContext, text: String) -> Result<(), Outcome> {
+        self.end_thought(context, StreamEnd::Complete)?;
+        let safe = self.text.push(text, &context.secrets)?;
+        self.parts.extend_text(self.text.written().received_bytes());
+        self.show_text(context, safe);
+        Ok(())
+    }
+
+    fn add_thought(&mut self, context: &TurnContext, text: String) -> Result<(), Block> {
+        let Some(thoughts) = &mut self.thoughts else {
+            // A hidden thought still has a part, to carry its state.
+            self.parts.extend_thought(0);
+            return Ok(());
+        };
+        let safe = thoughts.push(text)?;
+        self.parts.extend_thought(thoughts.received_bytes());
+        self.show_thought(context, safe);
+        Ok(())
+    }
+
+    fn add_call(&mut self, context: &TurnContext, call: pb::ToolCall) -> Result<(), Outcome> {
+        self.end_thought(context, StreamEnd::Complete)?;
+        let call = self.call_checker.check(context, call, &self.parts)?;
+        self.parts.add(Kind::ToolCall(call));
+        Ok(())
+    }
+
+    fn add_file(&mut self, context: &TurnContext, mime_type: &str, data: Bytes) {
+        if data.is_empty() {
+            return;
+        }
+        let mut mime_type = mime_essence(mime_type);
+        if !mime_type.contains('/') || mime_type.len() > ID_BYTES {
+            mime_type = mime::APPLICATION_OCTET_STREAM.to_string();
+        }
+        let file = pb::Media {
+            id: file_id(&data),
+            mime_type,
+            data,
+            name: String::new(),
+        };
+        for event in media_events(&file) {
+            self.show(context, event);
+        }
+        self.parts.add(Kind::Media(file));
+    }
+
+    /// A citation quotes other people's pages, so an egress match withholds only the citation. The
+    /// canary in one still stops the reply.
+    fn add_citation(
+        &mut self,
+        context: &TurnContext,
+        text: &str,
+        event: Event,
+    ) -> Result<(), Block> {
+        match check_whole_text(&context.spec, text) {
+            Ok(()) if text.len() <= MAX_CITATION_BYTES => self.show(context, event),
+            Ok(()) | Err(Block::Denied) => self.withheld_citations += 1,
+            Err(leak) => return Err(leak),
+        }
+        Ok(())
+    }
+
+    fn end_thought(&mut self, context: &TurnContext, end: StreamEnd) -> Result<(), Block> {
+        if let Some(thoughts) = &mut self.thoughts
+            && thoughts.is_open()
+        {
+            let tail = thoughts.end(end)?;
+            thoughts.restart(&context.spec, Form::Text);
+            self.show_thought(context, tail);
+        }
+        Ok(())
+    }
+
+    fn show_text(&mut self, context: &TurnContext, text: String) {
+        if text.is_empty() {
+            return;
+        }
+        self.show(context, Event::Text(pb::Delta { text }));
+        if let Some(partials) = &mut self.partials
+            && let Some(json) = partials.next(self.text.shown().released())
+        {
+            context.events.emit(Event::Structured(pb::Structured {
+                json,
+                partial: true,
+            }));
+        }
+    }
+
+    fn show_thought(&mut self, context: &TurnContext, mut text: String) {
+        text.truncate(text.floor_char_boundary(ANSWER_BYTES));
+        if !text.is_empty() {
+            self.show(context, Event::Thought(pb::Delta { text }));
+        }
+    }
+}
+
+/// All the words of a reply's sources, for the guards to read.
+fn grounding_text(grounding: &pb::Grounding) -> String {
+    let mut lines = Vec::new();
+    for source in &grounding.sources {
+        lines.push(source.uri.as_str());
+        lines.push(source.title.as_str());
+    }
+    lines.push(grounding.metadata_json.as_str());
+    lines.join("\n")
+}

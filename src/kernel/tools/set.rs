@@ -1,0 +1,182 @@
+//! The tools that a turn may use, and those of them that the model is shown.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use prost::Message as _;
+use serde_json::Value;
+
+use super::available::{AvailableTools, drop_conflicts, is_allowed, is_always_shown};
+use super::declarations::HostDeclarations;
+use super::load_record::load_records;
+use crate::failure::Failure;
+use crate::kernel::context::TurnContext;
+use crate::kernel::events::Emitter;
+use crate::limits::TOOLS;
+use crate::proto::{self as pb, NoticeKind};
+use crate::provider::ToolSpec;
+use crate::tool::{Executor, Tool, Toolbox, Tools};
+
+/// A turn's tools. Every one of them passed the profile's allowlist, and only a tool that the model
+/// has been shown can be called. The default has none.
+///
+/// T0 tools are always shown. T1 and T2 tools are shown once the model has loaded them.
+#[derive(Default)]
+pub struct ToolSet {
+    /// The tools that are allowed and switched on, whether they are shown or not.
+    available: Tools,
+    /// The tools that history shows to have been loaded, including those that only the host knows.
+    loaded: Tools,
+    /// The names that are switched off, or were dropped for a conflict when the turn began.
+    withdrawn: BTreeSet<String>,
+    /// The names that are dropped for a conflict that came with the tools of the host's loader.
+    displaced: BTreeSet<String>,
+    /// Those of them that the host has had a notice of.
+    announced: BTreeSet<String>,
+    host_declarations: HostDeclarations,
+}
+
+impl ToolSet {
+    pub fn new(
+        context: &TurnContext,
+        toolbox: &Toolbox,
+        dynamic_tools: Vec<pb::ToolDeclaration>,
+        switches: &BTreeMap<String, bool>,
+    ) -> Result<Self, Failure> {
+        let available = AvailableTools::new(context, toolbox, dynamic_tools, switches)?;
+        Ok(Self {
+            available: available.tools,
+            withdrawn: available.withdrawn,
+            host_declarations: HostDeclarations::new(available.regex_budget),
+            ..Self::default()
+        })
+    }
+
+    /// Works out what has been loaded. History is the only record of that, so it lasts across turns
+    /// and pauses, and goes when a summary replaces it.
+    pub fn load_from_history(&mut self, context: &TurnContext, messages: &[pb::Message]) {
+        if context.spec.profile.allowlist.is_empty() {
+            return;
+        }
+        self.loaded = self.find_loaded(context, messages);
+
+        self.displaced.clear();
+        let is_from_host = |name: &String| !self.available.contains_key(name);
+        if self.loaded.keys().any(is_from_host) {
+            let mut all = self.available.clone();
+            all.extend(self.loaded.clone());
+            for name in drop_conflicts(&mut all, &context.spec.answer.builtins) {
+                self.loaded.remove(&name);
+                self.displaced.insert(name);
+            }
+        }
+        self.announced.retain(|name| self.displaced.contains(name));
+    }
+
+    /// Sends a notice for each displaced tool that has had none.
+    pub fn announce_displaced(&mut self, events: &Emitter) {
+        for name in self.displaced.difference(&self.announced) {
+            events.notice(NoticeKind::ToolDropped, 1, name);
+        }
+        self.announced.clone_from(&self.displaced);
+    }
+
+    /// Makes an HTTP or MCP tool callable whatever its tier, for a host that calls it directly.
+    pub fn load_for_invocation(&mut self, name: &str) -> Option<Arc<Tool>> {
+        let tool = self.available.get(name)?;
+        match tool.executor() {
+            Executor::Http(_) | Executor::Mcp(_) => {}
+            Executor::Host | Executor::AskUser | Executor::Loader => return None,
+        }
+        self.loaded.insert(name.to_owned(), Arc::clone(tool));
+        Some(Arc::clone(tool))
+    }
+
+    /// The tool of this name, if the model is shown it.
+    pub fn get(&self, name: &str) -> Option<&Tool> {
+        if let Some(tool) = self.loaded.get(name) {
+            return Some(tool);
+        }
+        let tool = self.available.get(name)?;
+        if !self.is_shown_without_loading(tool) {
+            return None;
+        }
+        Some(tool)
+    }
+
+    /// Whether a call to this tool can change the set.
+    pub fn is_loader(&self, name: &str) -> bool {
+        let tool = self.get(name);
+        tool.is_some_and(|tool| matches!(tool.executor(), Executor::Loader))
+    }
+
+    /// Whether the model is shown no tools.
+    pub fn is_empty(&self) -> bool {
+        self.shown().next().is_none()
+    }
+
+    /// The tools that the model is shown. They are in order of name, so that the prompt is the same
+    /// whatever the order in which they were loaded.
+    pub fn specs(&self) -> Vec<ToolSpec<'_>> {
+        let mut specs: Vec<_> = self.shown().map(Tool::spec).collect();
+        specs.sort_by_key(|spec| spec.name);
+        specs
+    }
+
+    /// The size of their declarations.
+    pub fn declared_bytes(&self) -> usize {
+        let sizes = self.shown().map(|tool| tool.declaration.encoded_len());
+        sizes.sum()
+    }
+
+    pub(super) fn available(&self) -> &Tools {
+        &self.available
+    }
+
+    /// Compiles a tool that the host's loader declared, from its ProtoJSON. Such a tool cannot get
+    /// past the allowlist, shadow another tool, or bring back one that was switched off.
+    pub(super) fn host_tool(
+        &self,
+        context: &TurnContext,
+        declaration: &Value,
+    ) -> Option<Arc<Tool>> {
+        let name = declaration["name"].as_str()?;
+        let is_taken = context.configured_tools.contains_key(name)
+            || self.available.contains_key(name)
+            || self.withdrawn.contains(name);
+        if is_taken || !is_allowed(&context.spec.profile.allowlist, name) {
+            return None;
+        }
+        self.host_declarations.compile(declaration)
+    }
+
+    fn find_loaded(&self, context: &TurnContext, messages: &[pb::Message]) -> Tools {
+        let mut loaded = Tools::new();
+        for record in load_records(messages) {
+            let known = record
+                .loaded
+                .iter()
+                .filter_map(|name| self.available.get(name).cloned());
+            let from_host = record
+                .declared
+                .iter()
+                .filter_map(|declaration| self.host_tool(context, declaration));
+            let room = TOOLS - loaded.len();
+            for tool in known.chain(from_host).take(room) {
+                loaded.insert(tool.name().to_owned(), tool);
+            }
+        }
+        loaded
+    }
+
+    fn shown(&self) -> impl Iterator<Item = &Tool> {
+        let not_loaded = self.available.values().filter(|tool| {
+            self.is_shown_without_loading(tool) && !self.loaded.contains_key(tool.name())
+        });
+        not_loaded.chain(self.loaded.values()).map(Arc::as_ref)
+    }
+
+    fn is_shown_without_loading(&self, tool: &Tool) -> bool {
+        is_always_shown(tool) && !self.displaced.contains(tool.name())
+    }
+}

@@ -1,0 +1,25 @@
+//! Joins the parts of the kernel into a turn. This is the only module that knows them all.
+//!
+//! A turn is opened by `parts`, given its new input by `input`, admitted by `start`, and run to its
+//! end by `runner`, which asks `decide` what follows each provider call. `preview`,
+//! `history_compaction` and `invocation` join fewer of the same parts for the other RPCs.
+
+mod child;
+mod decide;
+mod done;
+mod history_compaction;
+mod input;
+mod invocation;
+mod parts;
+mod preview;
+mod runner;
+mod start;
+#[cfg(test)]
+mod tests;
+
+pub use history_compaction::HistoryCompaction;
+pub use invocation::ToolInvocation;
+pub use parts::{Placement, TurnParts};
+pub use preview::preview;
+pub use runner::TurnRunner;
+pub use start::start;

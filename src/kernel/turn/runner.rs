@@ -1,0 +1,652 @@
+//! The loop that runs one turn, from its first step to `done`.
+//!
+//! A *step* is one reply that stands, and the tool calls in it. A step can take several provider
+//! calls, since a failed or rejected reply is followed by a [`Recovery`].
+
+use std::ops::ControlFlow::{self, Break, Continue};
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::future::BoxFuture;
+
+use super::child::Children;
+use super::decide::{Next, Recovery, Rephrasing, StepState, decide};
+use super::done::done_event;
+use super::input::{ResumedPause, StartingPoint};
+use super::parts::TurnParts;
+use crate::failure::Failure;
+use crate::kernel::budget::{Meter, Permit, TurnQuota};
+use crate::kernel::compaction::{CompactionPlan, CompactionTrigger, LastExchange};
+use crate::kernel::context::TurnContext;
+use crate::kernel::conversation::Conversation;
+use crate::kernel::engine::Engine;
+use crate::kernel::history::{new_message, part};
+use crate::kernel::model::{
+    ModelCall, ModelTarget, PausedReply, PreparedCall, PromptSource, Router,
+};
+use crate::kernel::outcome::{Conclusion, Outcome};
+use crate::kernel::output::{Answer, Disposition};
+use crate::kernel::prompts;
+use crate::kernel::tools::{
+    Pause, QueuedCall, ResultReader, SavedProgress, SessionPermissions, ToolDispatcher, ToolSet,
+};
+use crate::profile::{Compaction, KeepRecent};
+use crate::proto::part::Kind;
+use crate::proto::trace::TraceRecord;
+use crate::proto::{
+    self as pb, ErrorReason, NoticeKind, Origin, Purpose, ResetReason, Role, StopKind,
+};
+
+/// The wait before continuing an answer whose stream broke, so that the provider can recover.
+const CONTINUE_DELAY: Duration = Duration::from_millis(1500);
+
+/// Whether the turn goes on to another provider call, or ends for this reason.
+type Flow = ControlFlow<Conclusion>;
+
+/// A turn that has been admitted. It joins the parts, and holds no rule that belongs to one of them.
+///
+/// However the turn ends, it settles its quotas, sends `done` exactly once, and returns its trace.
+pub struct TurnRunner {
+    engine: Arc<Engine>,
+    context: TurnContext,
+
+    conversation: Conversation,
+    answer: Answer,
+    tools: ToolSet,
+    permissions: SessionPermissions,
+    router: Router,
+    meter: Meter,
+    quota: TurnQuota,
+    compaction: CompactionTrigger,
+
+    progress: Progress,
+    /// The pause that this turn resumes, until its calls have been dispatched.
+    resumed_pause: Option<ResumedPause>,
+    /// The request that was encoded to admit the turn. It is good until history or the model changes.
+    first_call: Option<PreparedCall>,
+    /// The pause that this turn ends with, if it does.
+    pause: Option<Pause>,
+    interaction_id: String,
+}
+
+/// How much of its profile's limits the turn has used.
+#[derive(Default)]
+struct Progress {
+    /// This includes the steps before a pause.
+    steps: u32,
+    repairs: u32,
+    rephrasings: u32,
+    /// An answer is continued without the host's say only once.
+    has_continued: bool,
+}
+
+impl TurnRunner {
+    pub(super) fn new(
+        parts: TurnParts,
+        starting_point: StartingPoint,
+        first_call: PreparedCall,
+        quota: TurnQuota,
+    ) -> Self {
+        let purpose = starting_point.purpose();
+        let mut progress = Progress::default();
+        let mut earlier_answer = String::new();
+        let mut resumed_pause = None;
+        match starting_point {
+            StartingPoint::Answer | StartingPoint::Repair => {}
+            StartingPoint::Rerun => progress.has_continued = true,
+            StartingPoint::Continue { earlier_text } => {
+                progress.has_continued = true;
+                earlier_answer = earlier_text;
+            }
+            StartingPoint::Resume(pause) => {
+                progress.steps = pause.resumption.progress.steps;
+                resumed_pause = Some(pause);
+            }
+        }
+
+        Self {
+            answer: Answer::new(&parts.context.spec, purpose, earlier_answer),
+            engine: parts.engine,
+            context: parts.context,
+            conversation: parts.conversation,
+            tools: parts.tools,
+            permissions: parts.permissions,
+            router: parts.router,
+            meter: parts.meter,
+            quota,
+            compaction: parts.compaction,
+            progress,
+            resumed_pause,
+            first_call: Some(first_call),
+            pause: None,
+            interaction_id: String::new(),
+        }
+    }
+
+    pub fn context(&self) -> &TurnContext {
+        &self.context
+    }
+
+    /// Runs the turn to its end.
+    ///
+    /// This future lives as long as the turn, so it is kept small: the futures of what most turns
+    /// never do, such as compacting, are boxed where they are awaited.
+    pub fn run(mut self: Box<Self>) -> BoxFuture<'static, TraceRecord> {
+        Box::pin(async move {
+            let mut flow = self.begin().await;
+            let conclusion = loop {
+                match flow {
+                    Continue(()) => flow = self.advance().await,
+                    Break(conclusion) => break conclusion,
+                }
+            };
+            self.conclude(conclusion).await
+        })
+    }
+
+    // The loop.
+
+    /// Gives the calls of a resumed pause their results, and then commits the input that came with
+    /// the resume.
+    async fn begin(&mut self) -> Flow {
+        let Some(pause) = self.resumed_pause.take() else {
+            self.tools.announce_displaced(&self.context.events);
+            return Continue(());
+        };
+        Box::pin(pause.resumption.spend_token_if_closed(&self.context)).await;
+
+        let calls = pause.resumption.calls;
+        let closed = calls.iter().filter(|call| call.is_closed()).count();
+        let events = &self.context.events;
+        events.notice(NoticeKind::CallClosed, closed, "");
+
+        let may_pause = pause.queued_input.is_empty();
+        self.run_tools(calls, may_pause).await?;
+        for message in pause.queued_input {
+            self.commit(message);
+        }
+        Continue(())
+    }
+
+    /// Makes one provider call, and does what follows from it.
+    async fn advance(&mut self) -> Flow {
+        self.compact_if_due().await;
+        self.stop_at_limits()?;
+
+        let outcome = self.call_model().await;
+        let outcome = self.review(outcome).await;
+        let state = self.step_state(&outcome);
+        match decide(outcome, &state) {
+            Next::RunTools => {
+                let calls = self.answer.reply_calls().cloned();
+                let calls = calls.map(QueuedCall::new).collect();
+                self.end_reply(Disposition::Whole);
+                self.run_tools(calls, true).await
+            }
+            Next::Recover(recovery) => self.recover(recovery).await,
+            Next::Stop(conclusion, disposition) => {
+                self.end_reply(disposition);
+                Break(conclusion)
+            }
+        }
+    }
+
+    /// Ends the turn if it is interrupted, or has no steps or provider calls left.
+    fn stop_at_limits(&mut self) -> Flow {
+        let conclusion = if let Some(cause) = self.context.interrupt.cause() {
+            Conclusion::from(cause)
+        } else if !self.has_steps_left() {
+            Conclusion::new(StopKind::MaxSteps, "max_steps")
+        } else if self.meter.calls_left() == 0 {
+            Conclusion::new(StopKind::MaxSteps, "provider_calls")
+        } else {
+            return Continue(());
+        };
+        if let Some(message) = self.answer.end_paused_reply(&self.context) {
+            self.commit(message);
+        }
+        Break(conclusion)
+    }
+
+    /// Quotas are settled before `done`, so that a host which starts its next turn on seeing that
+    /// event finds them free.
+    async fn conclude(mut self: Box<Self>, mut conclusion: Conclusion) -> TraceRecord {
+        self.meter.settle().await;
+        self.quota.release().await;
+
+        if let Some(last) = conclusion.failure.take() {
+            conclusion.failure = Some(self.router.failure_to_report(last, conclusion.kind));
+        }
+        let continuation = self.continuation_advice(&conclusion);
+        let compaction = self.compaction_advice().await;
+        let pause = self.pause.unwrap_or_default();
+        let done = pb::Done {
+            text: self.answer.into_text(),
+            usage: Some(self.meter.usage()),
+            cost: self.meter.cost(),
+            model: self.router.current().model().id.clone(),
+            pending: pause.pending,
+            resume_token: pause.token,
+            resume_expires_at: pause.expires_at,
+            session_permissions: self.permissions.into_names(),
+            continuation: Some(continuation),
+            compaction,
+            interaction_id: self.interaction_id,
+            ..done_event(&self.context, conclusion)
+        };
+        self.context.events.finish(done)
+    }
+
+    // Calling the model.
+
+    async fn call_model(&mut self) -> Outcome {
+        self.skip_failing_model().await;
+        let prepared = match self.prepare_call().await {
+            Ok(prepared) => prepared,
+            Err(outcome) => return outcome,
+        };
+
+        let context = &self.context;
+        let events = &context.events;
+        events.notice(NoticeKind::StateDropped, prepared.dropped_states, "");
+        self.answer.begin_call(context, prepared.binding);
+        self.meter.count_call();
+
+        let source = PromptSource::new(context, self.conversation.messages(), &self.tools);
+        let target = self.router.current();
+        let mut call = ModelCall::new(&source, target, prepared.permit, self.answer.purpose());
+        let on_content = |event| self.answer.push(context, event);
+        let report = call.run(prepared.call, on_content).await;
+
+        if let Some(charge) = &report.charge {
+            self.meter.charge(&charge.usage, &charge.cost);
+            self.compaction.record_usage(&charge.usage);
+        }
+        self.meter.settle().await;
+        self.router.record_call(context, &report.outcome);
+        if let Some(id) = report.interaction_id {
+            self.interaction_id = id;
+        }
+        report.outcome
+    }
+
+    async fn skip_failing_model(&mut self) {
+        // A reply that the provider has paused must go on with the same model.
+        if self.answer.reply_has_output() {
+            return;
+        }
+        let context = &self.context;
+        let can_take = |target: &ModelTarget| {
+            let source = PromptSource::new(context, self.conversation.messages(), &self.tools);
+            source.can_be_sent_to(target, &self.meter)
+        };
+        if self.router.skip_failing_model(can_take, &context.events) {
+            // The request and the reservation were for the model that was left.
+            self.first_call = None;
+            self.meter.settle().await;
+        }
+    }
+
+    /// Reserves the call's cost, and encodes it. An error is the outcome of a call never made.
+    async fn prepare_call(&mut self) -> Result<PreparedCall, Outcome> {
+        let context = &self.context;
+        let estimate = || {
+            PromptSource::new(context, self.conversation.messages(), &self.tools).estimate_tokens()
+        };
+        let choice = &self.router.current().choice;
+        let permit = match self.meter.reserve(context, choice, estimate).await {
+            Ok(permit) => permit,
+            Err(failure) => return Err(Outcome::Stopped(Conclusion::permit_refused(failure))),
+        };
+        if let Some(first_call) = self.first_call.take()
+            && first_call.permit == permit
+        {
+            return Ok(first_call);
+        }
+
+        let failure = match self.encode_call(permit) {
+            Ok(prepared) => return Ok(prepared),
+            Err(failure) => failure,
+        };
+        self.meter.settle().await;
+        if failure.reason() == ErrorReason::Budget {
+            return Err(Outcome::Stopped(Conclusion::permit_refused(failure)));
+        }
+        Err(Outcome::failed(failure))
+    }
+
+    fn encode_call(&self, permit: Permit) -> Result<PreparedCall, Failure> {
+        let unfinished_reply;
+        let paused = match self.answer.continuation_token() {
+            Some(token) => Some(PausedReply::Token(token)),
+            None => {
+                unfinished_reply = self.answer.unfinished_reply();
+                unfinished_reply.as_ref().map(PausedReply::Message)
+            }
+        };
+        let source = PromptSource::new(&self.context, self.conversation.messages(), &self.tools);
+        source.prepare(self.router.current(), permit, paused)
+    }
+
+    async fn review(&mut self, outcome: Outcome) -> Outcome {
+        let outcome = match outcome {
+            // A paused reply that cannot go on has been cut short, and is checked as such.
+            Outcome::Unfinished { native, .. } if !self.may_call() => {
+                Outcome::Stopped(Conclusion::new(StopKind::Length, native))
+            }
+            other => other,
+        };
+        self.answer.review(&self.context, outcome).await
+    }
+
+    // Deciding what follows, and recovering.
+
+    fn step_state(&mut self, outcome: &Outcome) -> StepState {
+        let profile = &self.context.spec.profile;
+        let rephrasing = match profile.guards.max_rejections {
+            None => Rephrasing::Never,
+            Some(max) if self.progress.rephrasings < max => Rephrasing::Allowed,
+            Some(_) => Rephrasing::UsedUp,
+        };
+        let mut state = StepState {
+            has_output: self.answer.reply_has_output(),
+            has_calls: self.answer.reply_has_calls(),
+            may_call: self.may_call(),
+            may_repair: self.progress.repairs < profile.outputs.max_repairs,
+            rephrasing,
+            continuable_stops: self.continuable_stops(),
+            ..StepState::default()
+        };
+
+        // These cost something to find out, so they are looked at only after a failure.
+        if let Outcome::Failed { failure, .. } = outcome {
+            if failure.retryable && !state.has_output {
+                state.retry_after = self.router.take_retry(&self.context, failure);
+            }
+            state.has_overflow_key = self.router.has_overflow_key();
+            state.may_compact = self.may_compact_for_overflow();
+            state.has_fallback = self.find_fallback();
+        }
+        state
+    }
+
+    /// Only text can be taken up where it stopped. With none, the same request would end the same way.
+    fn continuable_stops(&self) -> Vec<StopKind> {
+        let spec = &self.context.spec;
+        let stopped_in_text = self.answer.reply_has_text() && !self.answer.reply_has_calls();
+        if spec.answer.auto_continue && stopped_in_text && !self.progress.has_continued {
+            spec.profile.outputs.auto_continue.clone()
+        } else {
+            Vec::new()
+        }
+    }
+
+    fn find_fallback(&mut self) -> bool {
+        let source = PromptSource::new(&self.context, self.conversation.messages(), &self.tools);
+        let can_take = |target: &ModelTarget| source.can_be_sent_to(target, &self.meter);
+        self.router.find_fallback(can_take)
+    }
+
+    async fn recover(&mut self, recovery: Recovery) -> Flow {
+        let context = &self.context;
+        match recovery {
+            Recovery::Retry { failure, wait } => {
+                self.answer.discard_reply(context, ResetReason::Retry);
+                let detail = self.router.current().describe_failure(&failure);
+                context.events.notice(NoticeKind::Retry, 1, detail);
+                context.interrupt.sleep(wait).await;
+            }
+            Recovery::UseOverflowKey => {
+                self.answer.discard_reply(context, ResetReason::Retry);
+                self.router.use_overflow_key(&context.events);
+            }
+            Recovery::FallBack(failure) => {
+                self.answer.discard_reply(context, ResetReason::Fallback);
+                self.router.fall_back(failure, &context.events);
+            }
+            Recovery::Compact(failure) => return self.recover_from_overflow(failure).await,
+            Recovery::ResumeReply { token } => self.answer.pause_reply(token),
+            Recovery::Continue(stop) => self.ask_to_continue(stop).await,
+            Recovery::Repair { errors } => self.ask_to_repair(&errors),
+            Recovery::Rephrase { reason } => self.ask_to_rephrase(&reason),
+        }
+        Continue(())
+    }
+
+    async fn ask_to_continue(&mut self, stop: StopKind) {
+        self.end_reply(Disposition::Partial);
+        let events = &self.context.events;
+        events.notice(NoticeKind::Continued, 1, stop.word());
+        self.progress.has_continued = true;
+
+        self.answer.set_purpose(Purpose::Continue);
+        let prompt = prompts::continuation("", !self.tools.is_empty());
+        self.commit_prompt(Origin::Continue, prompt);
+        // A provider that only reached its limit on output needs no time to recover.
+        if stop != StopKind::Length {
+            self.context.interrupt.sleep(CONTINUE_DELAY).await;
+        }
+    }
+
+    fn ask_to_repair(&mut self, errors: &[String]) {
+        self.end_reply(Disposition::Rejected);
+        self.progress.repairs += 1;
+
+        self.answer.set_purpose(Purpose::Repair);
+        let guidance = &self.context.spec.profile.outputs.repair_guidance;
+        self.commit_prompt(Origin::Repair, prompts::repair(errors, guidance));
+    }
+
+    fn ask_to_rephrase(&mut self, reason: &str) {
+        self.answer.withdraw(&self.context);
+        self.progress.rephrasings += 1;
+
+        self.answer.set_purpose(Purpose::Repair);
+        let guidance = &self.context.spec.profile.guards.rejection_guidance;
+        self.commit_prompt(Origin::Repair, prompts::rephrase(reason, guidance));
+    }
+
+    /// Compacts history, or else falls back to a model that may have a larger window.
+    async fn recover_from_overflow(&mut self, failure: Failure) -> Flow {
+        self.answer.discard_reply(&self.context, ResetReason::Retry);
+        if Box::pin(self.compact_for_overflow()).await {
+            return Continue(());
+        }
+        if !self.find_fallback() {
+            return Break(Conclusion::provider_failed(failure, false));
+        }
+        self.router.fall_back(failure, &self.context.events);
+        Continue(())
+    }
+
+    // Tools.
+
+    async fn run_tools(&mut self, calls: Vec<QueuedCall>, may_pause: bool) -> Flow {
+        self.tools.announce_displaced(&self.context.events);
+        let is_loader = |call: &QueuedCall| self.tools.is_loader(call.tool_name());
+        let loads_tools = calls.iter().any(is_loader);
+
+        let dispatcher = ToolDispatcher {
+            context: &self.context,
+            tools: &self.tools,
+            permissions: &self.permissions,
+            reader: ResultReader::Model(self.router.current().model()),
+            may_pause,
+        };
+        let step = Box::pin(dispatcher.dispatch(calls)).await;
+
+        for result in step.results {
+            let parts = vec![part(Kind::ToolResult(result))];
+            self.commit(new_message(self.context.ids(), Role::Tool, parts));
+        }
+        if loads_tools {
+            let messages = self.conversation.messages();
+            self.tools.load_from_history(&self.context, messages);
+            self.tools.announce_displaced(&self.context.events);
+        }
+
+        if let Some(failure) = step.store_failure {
+            return Break(Conclusion::store_failed(failure));
+        }
+        if !step.pending.is_empty() {
+            return Break(Box::pin(self.pause_for(step.pending)).await);
+        }
+        Continue(())
+    }
+
+    async fn pause_for(&mut self, pending: Vec<pb::PendingCall>) -> Conclusion {
+        let progress = SavedProgress {
+            steps: self.progress.steps,
+            spent_usd: self.meter.spent(),
+        };
+        let mut pause = match Pause::issue(&self.context, pending, progress).await {
+            Ok(pause) => pause,
+            Err(failure) => return Conclusion::store_failed(failure),
+        };
+        pause.show_to_host(&self.context, &self.tools);
+        self.pause = Some(pause);
+        Conclusion::new(StopKind::Tool, "pause")
+    }
+
+    // Compaction.
+
+    async fn compact_if_due(&mut self) {
+        let choice = Arc::clone(&self.router.current().choice);
+        let Some(policy) = &choice.compaction else {
+            return;
+        };
+        // A reply that the provider has paused must go on from the same history.
+        if policy.after_turn || !self.may_compact() || self.answer.reply_has_output() {
+            return;
+        }
+        if let Err(failure) = Box::pin(self.try_compact_if_due(policy)).await {
+            self.compaction.record_failure(&self.context, &failure);
+        }
+    }
+
+    async fn try_compact_if_due(&mut self, policy: &Compaction) -> Result<(), Failure> {
+        let messages = self.conversation.messages();
+        let is_first_step = self.meter.provider_calls() == 0;
+        let is_due = self
+            .compaction
+            .is_due(&self.context, policy, messages, is_first_step)
+            .await?;
+        if is_due {
+            self.compact(policy, &[policy.keep]).await?;
+        }
+        Ok(())
+    }
+
+    /// Says whether history is now shorter. If keeping the policy's recent exchanges would leave
+    /// nothing to summarize, those are summarized too.
+    async fn compact_for_overflow(&mut self) -> bool {
+        self.compaction.record_overflow();
+        let choice = Arc::clone(&self.router.current().choice);
+        let Some(policy) = &choice.compaction else {
+            return false;
+        };
+        let keep_options = [policy.keep, KeepRecent::Exchanges(0)];
+        match self.compact(policy, &keep_options).await {
+            Ok(is_shorter) => is_shorter,
+            Err(failure) => {
+                self.compaction.record_failure(&self.context, &failure);
+                false
+            }
+        }
+    }
+
+    /// Says whether there was anything to compact.
+    async fn compact(
+        &mut self,
+        policy: &Compaction,
+        keep_options: &[KeepRecent],
+    ) -> Result<bool, Failure> {
+        let context = &self.context;
+        let messages = self.conversation.messages();
+        let plan = CompactionPlan::new(context, messages, keep_options, LastExchange::InProgress);
+        let Some(plan) = plan.await? else {
+            return Ok(false);
+        };
+
+        // The compactor may need the money that is reserved for the first call.
+        self.meter.settle().await;
+        let children = Children::new(&self.engine, context, &self.meter);
+        plan.run(context, &mut self.conversation, &children, &policy.profile)
+            .await?;
+
+        self.first_call = None;
+        self.compaction.record_compaction();
+        let messages = self.conversation.messages();
+        self.tools.load_from_history(context, messages);
+        Ok(true)
+    }
+
+    /// A summary needs a provider call, and one must be left for the step itself.
+    fn may_compact(&self) -> bool {
+        self.compaction.is_enabled()
+            && self.has_steps_left()
+            && self.meter.calls_left() > 1
+            && !self.context.interrupt.is_raised()
+    }
+
+    fn may_compact_for_overflow(&self) -> bool {
+        let has_policy = self.router.current().choice.compaction.is_some();
+        has_policy && self.may_compact() && !self.compaction.has_met_overflow()
+    }
+
+    // What `done` advises the host to do next.
+
+    async fn compaction_advice(&self) -> Option<pb::CompactionSignal> {
+        let policy = self.router.current().choice.compaction.as_ref()?;
+        let messages = self.conversation.messages();
+        let signal = self
+            .compaction
+            .signal_after_turn(&self.context, policy, messages);
+        Box::pin(signal).await
+    }
+
+    fn continuation_advice(&self, conclusion: &Conclusion) -> pb::Continuation {
+        let outputs = &self.context.spec.profile.outputs;
+        let automatic = outputs.auto_continue.contains(&conclusion.kind)
+            && !self.progress.has_continued
+            && !conclusion.is_out_of_budget();
+        let delay = if automatic {
+            CONTINUE_DELAY.try_into().ok()
+        } else {
+            None
+        };
+        pb::Continuation {
+            allowed: outputs.allow_continue.contains(&conclusion.kind),
+            automatic,
+            delay,
+        }
+    }
+
+    // History and limits.
+
+    fn end_reply(&mut self, disposition: Disposition) {
+        let message = self.answer.end_reply(&self.context, disposition);
+        self.commit(message);
+        if disposition == Disposition::Whole {
+            self.progress.steps += 1;
+        }
+    }
+
+    fn commit(&mut self, message: pb::Message) {
+        self.first_call = None;
+        self.conversation.commit(&self.context, message);
+    }
+
+    fn commit_prompt(&mut self, origin: Origin, text: String) {
+        self.first_call = None;
+        self.conversation.commit_prompt(&self.context, origin, text);
+    }
+
+    fn has_steps_left(&self) -> bool {
+        self.progress.steps < self.context.spec.profile.models.max_steps
+    }
+
+    fn may_call(&self) -> bool {
+        self.meter.calls_left() > 0 && !self.context.interrupt.is_raised()
+    }
+}
