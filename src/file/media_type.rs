@@ -68,6 +68,17 @@ pub fn modality(essence: &str) -> Modality {
     }
 }
 
+/// Whether a file of this type reaches a model as text. The type may have parameters.
+pub fn is_text(mime_type: &str) -> bool {
+    modality(&mime_essence(mime_type)) == Modality::Text
+}
+
+/// Whether this is a type of picture, sound, video or PDF, which models take as a file.
+pub fn is_media(essence: &str) -> bool {
+    let prefixes = ["image/", "audio/", "video/", "application/pdf"];
+    prefixes.iter().any(|prefix| essence.starts_with(prefix)) && !is_text(essence)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -1,8 +1,11 @@
-//! The type that a binary file's first bytes show.
+//! Finds a binary file's type from its first bytes.
 
-use crate::file::mime_essence;
+use infer::MatcherType;
 
-/// Subtypes that share a signature, or are names of one format. Among these a label knows more than the bytes do.
+use super::media_type::mime_essence;
+
+/// Each family is of subtypes that share a signature, or that are names of one format. Within a
+/// family, a label says more than the bytes do.
 const FAMILIES: [&[&str]; 10] = [
     &["webm", "x-matroska"],
     &["mp4", "m4a", "x-m4a", "x-m4v", "quicktime", "mov", "3gpp"],
@@ -22,14 +25,18 @@ pub fn is_raw_audio(label: &str, bytes: &[u8]) -> bool {
     raw_types.contains(&label) && !bytes.starts_with(b"RIFF")
 }
 
-/// `None` if the bytes have no known signature.
+/// The type that the signature shows, or `None` if the bytes have no known one. `label` is the
+/// essence of the type that the file came with.
 pub fn mime_type(bytes: &[u8], label: &str) -> Option<String> {
-    let found =
-        infer::get(bytes).filter(|found| found.matcher_type() != infer::MatcherType::Text)?;
+    let found = infer::get(bytes)?;
+    if found.matcher_type() == MatcherType::Text {
+        return None;
+    }
     let found = mime_essence(found.mime_type());
     if is_narrower(label, &found) {
         return Some(label.to_owned());
     }
+
     let is_audio = label.starts_with("audio/");
     let usual_name = match found.as_str() {
         // These containers look the same with sound alone.
@@ -50,6 +57,7 @@ fn is_narrower(label: &str, found: &str) -> bool {
     if matches!(found, "application/zip" | "application/x-ole-storage") {
         return label.starts_with("application/vnd.") || label == "application/msword";
     }
+
     let (_, labelled) = label.split_once('/').unwrap_or_default();
     let (_, found) = found.split_once('/').unwrap_or_default();
     FAMILIES
