@@ -1,47 +1,56 @@
-//! What must hold for any input. The targets in `fuzz/` call these, and the tests call them on the inputs kept there.
+//! What must hold for any input.
+//!
+//! The targets in `fuzz/` call these functions, and the tests call them on the seeds kept there.
 #![allow(clippy::unwrap_used, reason = "a panic is how a fuzz target reports")]
 
+mod config;
 mod dialects;
 mod guards;
 mod sealed;
 
+pub use config::config;
 pub use dialects::{replies, schemas};
 pub use guards::guards;
 pub use sealed::sealed;
 
-use crate::config::yaml::parse;
-use crate::proto::CatalogOverlay;
-use crate::proto::config::Config;
+#[cfg(test)]
+mod tests {
+    use std::path::Path;
 
-/// A config or an overlay is read, or refused with a message.
-pub fn config(input: &[u8]) {
-    let text = String::from_utf8_lossy(input);
-    let failures = [
-        parse::<Config>(&text).err(),
-        parse::<CatalogOverlay>(&text).err(),
-    ];
-    assert!(
-        failures
-            .iter()
-            .flatten()
-            .all(|failure| !failure.message.is_empty())
-    );
-}
+    use super::*;
 
-#[test]
-fn the_kept_inputs_pass() {
-    let targets: [fn(&[u8]); 5] = [config, guards, replies, schemas, sealed];
-    for (name, target) in ["config", "guards", "replies", "schemas", "sealed"]
-        .into_iter()
-        .zip(targets)
-    {
-        let files: Vec<_> =
-            std::fs::read_dir(format!("{}/fuzz/seeds/{name}", env!("CARGO_MANIFEST_DIR")))
-                .unwrap()
-                .collect();
-        assert!(!files.is_empty());
-        files
-            .into_iter()
-            .for_each(|file| target(&std::fs::read(file.unwrap().path()).unwrap()));
+    fn run_seeds(name: &str, target: fn(&[u8])) {
+        let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("fuzz/seeds");
+        let seeds: Vec<_> = folder.join(name).read_dir().unwrap().collect();
+        assert!(!seeds.is_empty());
+        for seed in seeds {
+            let input = std::fs::read(seed.unwrap().path()).unwrap();
+            target(&input);
+        }
+    }
+
+    #[test]
+    fn the_seeds_for_configs_pass() {
+        run_seeds("config", config);
+    }
+
+    #[test]
+    fn the_seeds_for_guards_pass() {
+        run_seeds("guards", guards);
+    }
+
+    #[test]
+    fn the_seeds_for_replies_pass() {
+        run_seeds("replies", replies);
+    }
+
+    #[test]
+    fn the_seeds_for_schemas_pass() {
+        run_seeds("schemas", schemas);
+    }
+
+    #[test]
+    fn the_seeds_for_sealed_state_pass() {
+        run_seeds("sealed", sealed);
     }
 }
