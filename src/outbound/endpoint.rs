@@ -3,28 +3,28 @@
 use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::fmt;
-use std::sync::Arc;
 
 use http::{HeaderMap, HeaderName, HeaderValue};
-use rustls::crypto::CryptoProvider;
 use url::Url;
 
+use super::client::client_builder;
 use crate::config::Environment;
 use crate::failure::Faults;
 use crate::limits::Limits;
-use crate::outbound::proxy;
 
 /// Shorter values are settings, such as a version, and masking them would garble results.
-const SHORTEST_SECRET: usize = 8;
+const MIN_SECRET_BYTES: usize = 8;
 
+/// An HTTP or HTTPS URL from the config, with the client and the headers to reach it with.
 #[derive(Clone)]
 pub(crate) struct Endpoint {
     pub client: reqwest::Client,
     pub url: Url,
-    /// An unset variable fails the calls that need it, not the config.
+    /// An unset variable fails the calls that need it, and not the config.
     pub headers: Result<HeaderMap, Unset>,
 }
 
+/// The name of an environment variable that the config needs, and that is not set.
 #[derive(Clone, Debug)]
 pub(crate) struct Unset(pub String);
 
@@ -36,15 +36,13 @@ pub(crate) struct Endpoints<'a> {
 }
 
 impl Endpoint {
-    /// Hides the secrets that were sent, as a refusal often quotes them.
+    /// Hides the values of the endpoint's headers, because a refusal often quotes them.
     pub fn mask(&self, text: String) -> String {
-        mask(
-            text,
-            self.headers
-                .iter()
-                .flat_map(HeaderMap::values)
-                .filter_map(|value| value.to_str().ok()),
-        )
+        let Ok(headers) = &self.headers else {
+            return text;
+        };
+        let secrets = headers.values().filter_map(|value| value.to_str().ok());
+        mask(text, secrets)
     }
 }
 
@@ -65,6 +63,7 @@ impl<'a> Endpoints<'a> {
         }
     }
 
+    /// Checks the `url` and `headers_env` of the config's entry at `path`.
     pub fn endpoint(
         &self,
         url: &str,
@@ -72,55 +71,60 @@ impl<'a> Endpoints<'a> {
         path: &str,
         faults: &mut Faults,
     ) -> Option<Endpoint> {
-        let headers = self.headers(headers_env, path, faults);
+        let headers = read_headers(headers_env, self.environment, path, faults);
         let url = faults.check(format_args!("{path}.url"), parse_url(url))?;
-        let client = faults
-            .check(
-                path,
-                self.client
-                    .get_or_init(|| client_builder(self.limits).build())
-                    .as_ref(),
-            )?
-            .clone();
+
+        let client = self
+            .client
+            .get_or_init(|| client_builder(self.limits).build());
+        let client = faults.check(path, client.as_ref())?;
         Some(Endpoint {
-            client,
+            client: client.clone(),
             url,
             headers,
         })
     }
+}
 
-    pub fn headers(
-        &self,
-        headers_env: &BTreeMap<String, String>,
-        path: &str,
-        faults: &mut Faults,
-    ) -> Result<HeaderMap, Unset> {
-        let (mut headers, mut unset) = (HeaderMap::new(), None);
-        for (name, variable) in headers_env {
-            let path = format!("{path}.headers_env.{name}");
-            let name = faults.check(&path, HeaderName::try_from(name));
-            let Some(value) = self.environment.var(variable) else {
-                unset = Some(Unset(variable.clone()));
-                continue;
-            };
-            let value = HeaderValue::try_from(value)
-                .map_err(|_| format!("{variable} is not a header value"));
-            if let (Some(name), Some(mut value)) = (name, faults.check(&path, value)) {
-                value.set_sensitive(true);
-                headers.insert(name, value);
-            }
+/// Reads each header's value from the variable that `headers_env` names, and marks it sensitive.
+pub(crate) fn read_headers(
+    headers_env: &BTreeMap<String, String>,
+    environment: &Environment,
+    path: &str,
+    faults: &mut Faults,
+) -> Result<HeaderMap, Unset> {
+    let mut headers = HeaderMap::new();
+    let mut unset = None;
+    for (name, variable) in headers_env {
+        let path = format!("{path}.headers_env.{name}");
+        let name = faults.check(&path, HeaderName::try_from(name));
+
+        let Some(value) = environment.var(variable) else {
+            unset = Some(Unset(variable.clone()));
+            continue;
+        };
+        let Ok(mut value) = HeaderValue::try_from(value) else {
+            faults.add(path, format_args!("{variable} is not a header value"));
+            continue;
+        };
+        value.set_sensitive(true);
+
+        if let Some(name) = name {
+            headers.insert(name, value);
         }
-        unset.map_or(Ok(headers), Err)
+    }
+
+    match unset {
+        Some(unset) => Err(unset),
+        None => Ok(headers),
     }
 }
 
-/// Word by word, as a token is quoted without its `Bearer`, and a key of many lines is logged a line at a time.
+/// Replaces secrets in `text` word by word, because a token is quoted without its `Bearer`, and a
+/// key of many lines is logged a line at a time.
 pub(crate) fn mask<'a>(mut text: String, secrets: impl Iterator<Item = &'a str>) -> String {
-    for word in secrets
-        .flat_map(str::split_whitespace)
-        .filter(|word| word.len() >= SHORTEST_SECRET)
-    {
-        if text.contains(word) {
+    for word in secrets.flat_map(str::split_whitespace) {
+        if word.len() >= MIN_SECRET_BYTES && text.contains(word) {
             text = text.replace(word, "[secret]");
         }
     }
@@ -128,31 +132,8 @@ pub(crate) fn mask<'a>(mut text: String, secrets: impl Iterator<Item = &'a str>)
 }
 
 fn parse_url(url: &str) -> Result<Url, &'static str> {
-    let url = Url::parse(url)
-        .ok()
-        .filter(|url| matches!(url.scheme(), "http" | "https"));
-    url.ok_or("must be an http or https URL")
-}
-
-/// A client that goes only where it is told, and only once.
-pub(crate) fn client_builder(limits: &Limits) -> reqwest::ClientBuilder {
-    choose_crypto();
-    reqwest::Client::builder()
-        .user_agent(concat!("turnpike/", env!("CARGO_PKG_VERSION")))
-        .connect_timeout(limits.connect_timeout)
-        .proxy(proxy::for_reqwest())
-        .redirect(reqwest::redirect::Policy::none())
-        .retry(reqwest::retry::never())
-}
-
-/// The one source of cryptography, for our own TLS and for the libraries that take the process's default.
-#[expect(
-    deprecated,
-    reason = "ring has no post-quantum key exchange, but unlike aws-lc it builds in seconds"
-)]
-pub(crate) fn choose_crypto() -> Arc<CryptoProvider> {
-    let provider = rustls::crypto::ring::default_provider();
-    // An error means that the process has its default already.
-    _ = provider.clone().install_default();
-    Arc::new(provider)
+    match Url::parse(url) {
+        Ok(url) if matches!(url.scheme(), "http" | "https") => Ok(url),
+        _ => Err("must be an http or https URL"),
+    }
 }

@@ -1,4 +1,8 @@
 //! Which requests go through the proxy that the process's environment names.
+//!
+//! `hyper-util` reads the variables. The rule around it is written here because neither that crate
+//! nor `reqwest` makes an exception for loopback and metadata addresses, and because the AWS client
+//! needs the same rule.
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use std::sync::LazyLock;
@@ -8,9 +12,10 @@ use hyper_util::client::proxy::matcher::{Intercept, Matcher};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use url::{Host, Url};
 
-/// `HTTP_PROXY`, `HTTPS_PROXY`, `ALL_PROXY` and `NO_PROXY`, in either case.
-static VARIABLES: LazyLock<Matcher> = LazyLock::new(Matcher::from_env);
+/// It reads `HTTP_PROXY`, `HTTPS_PROXY`, `ALL_PROXY` and `NO_PROXY`, in either case.
+static MATCHER: LazyLock<Matcher> = LazyLock::new(Matcher::from_env);
 
+/// The names and addresses at which the clouds serve a machine's credentials.
 const METADATA_NAMES: [&str; 2] = ["metadata.google.internal", "metadata.goog"];
 const METADATA_ADDRESSES: [IpAddr; 6] = [
     // A virtual machine on AWS, Azure or Google Cloud.
@@ -29,7 +34,8 @@ pub(crate) fn for_url(url: &Url) -> Option<Intercept> {
     if is_always_direct(url) {
         return None;
     }
-    VARIABLES.intercept(&url.as_str().parse().ok()?)
+    let uri = url.as_str().parse().ok()?;
+    MATCHER.intercept(&uri)
 }
 
 /// The rule for a `reqwest` client, which applies it to each request and each redirect.
@@ -37,7 +43,8 @@ pub(crate) fn for_reqwest() -> reqwest::Proxy {
     reqwest::Proxy::custom(|url| url_with_login(&for_url(url)?))
 }
 
-/// A proxy would take these hosts to mean its own machine, and would see the secrets that are sent to them.
+/// A proxy would take these hosts to mean its own machine, and would see the secrets that are sent
+/// to them.
 fn is_always_direct(url: &Url) -> bool {
     match url.host() {
         Some(Host::Domain(name)) => is_local_name(name),
@@ -56,17 +63,22 @@ fn is_local_address(address: IpAddr) -> bool {
     address.is_loopback() || METADATA_ADDRESSES.contains(&address)
 }
 
-/// The matcher turns a proxy's user and password into a header, and `reqwest` takes them only as part of the URL.
+/// The matcher turns a proxy's user and password into a header, but `reqwest` takes a login for
+/// each request only as part of the proxy's URL.
 fn url_with_login(proxy: &Intercept) -> Option<Url> {
     let mut url = Url::parse(&proxy.uri().to_string()).ok()?;
-    if let Some(header) = proxy.basic_auth() {
-        let encoded = header.as_bytes().strip_prefix(b"Basic ")?;
-        let login = String::from_utf8(BASE64_STANDARD.decode(encoded).ok()?).ok()?;
-        let (user, password) = login.split_once(':')?;
-        let escape = |text| utf8_percent_encode(text, NON_ALPHANUMERIC).to_string();
-        url.set_username(&escape(user)).ok()?;
-        url.set_password(Some(&escape(password))).ok()?;
-    }
+    let Some(header) = proxy.basic_auth() else {
+        return Some(url);
+    };
+
+    let encoded = header.as_bytes().strip_prefix(b"Basic ")?;
+    let decoded = BASE64_STANDARD.decode(encoded).ok()?;
+    let login = String::from_utf8(decoded).ok()?;
+    let (user, password) = login.split_once(':')?;
+
+    let escape = |text| utf8_percent_encode(text, NON_ALPHANUMERIC).to_string();
+    url.set_username(&escape(user)).ok()?;
+    url.set_password(Some(&escape(password))).ok()?;
     Some(url)
 }
 
@@ -102,7 +114,7 @@ mod tests {
     }
 
     #[test]
-    fn other_hosts_are_not_however_much_they_look_alike() {
+    fn hosts_that_only_look_local_may_be_proxied() {
         for url in [
             "http://localhost.example.com",
             "http://notlocalhost",

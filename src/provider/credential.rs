@@ -1,105 +1,120 @@
-//! What a provider is paid with.
+//! How Turnpike proves to a provider whose account a call is for.
 
 use std::fmt;
 use std::sync::Arc;
 
-use http::HeaderValue;
-use ring::digest;
+use ring::digest::{SHA256, digest};
 use secrecy::{ExposeSecret, SecretString};
 
+use super::auth::{missing_credentials, set_key_header};
 use super::cloud::CloudIdentity;
 use crate::config::Environment;
 use crate::failure::Failure;
 use crate::guard::redact;
-use crate::proto::ErrorReason;
 
+/// An API key, a cloud's identity, or nothing. It is cheap to clone, and never shows its secret.
 #[derive(Clone)]
-pub struct Credential(Arc<(Secret, Vec<u8>)>);
+pub struct Credential(Arc<Secret>);
 
 enum Secret {
     None,
-    Key(SecretString),
+    Key {
+        key: SecretString,
+        /// The key's SHA-256.
+        fingerprint: Vec<u8>,
+    },
     Cloud(CloudIdentity),
 }
 
 impl Credential {
+    /// The credential for a provider, or a transport, that needs none.
     pub fn none() -> Self {
-        Self(Arc::new((Secret::None, Vec::new())))
+        Self(Arc::new(Secret::None))
     }
 
     pub(super) fn cloud(identity: CloudIdentity) -> Self {
-        Self(Arc::new((Secret::Cloud(identity), b"cloud".to_vec())))
+        Self(Arc::new(Secret::Cloud(identity)))
     }
 
     /// `source` names where the key came from, for the error.
     pub(super) fn key(key: &str, source: &str) -> Result<Self, Failure> {
         let key = key.trim_start_matches('\u{feff}').trim();
         if key.is_empty() || !key.bytes().all(|byte| byte.is_ascii_graphic()) {
-            return Err(missing(format!(
-                "{source} must hold one key, with no spaces or other text"
-            )));
+            let message = format!("{source} must hold one key, with no spaces or other text");
+            return Err(missing_credentials(message));
         }
-        let fingerprint = digest::digest(&digest::SHA256, key.as_bytes())
-            .as_ref()
-            .to_vec();
-        Ok(Self(Arc::new((Secret::Key(key.into()), fingerprint))))
+        Ok(Self(Arc::new(Secret::Key {
+            key: key.into(),
+            fingerprint: digest(&SHA256, key.as_bytes()).as_ref().to_vec(),
+        })))
     }
 
-    /// From the file if one is named, or else from the first of the variables that is set.
-    pub(super) fn read(
-        provider: &str,
-        variables: &[String],
+    pub(super) fn from_file(
+        provider_id: &str,
         file: &str,
         environment: &Environment,
     ) -> Result<Self, Failure> {
-        if !file.is_empty() {
-            let key = std::fs::read_to_string(environment.path(file));
-            return Self::key(
-                &key.map_err(|error| {
-                    missing(format!("cannot read {provider}'s key from {file}: {error}"))
-                })?,
-                file,
-            );
+        let key = std::fs::read_to_string(environment.path(file)).map_err(|error| {
+            missing_credentials(format!(
+                "cannot read {provider_id}'s key from {file}: {error}"
+            ))
+        })?;
+        Self::key(&key, file)
+    }
+
+    /// Reads the key from the first of the variables that is set.
+    pub(super) fn from_variables(
+        provider_id: &str,
+        variables: &[String],
+        environment: &Environment,
+    ) -> Result<Self, Failure> {
+        for variable in variables {
+            if let Some(key) = environment.var(variable) {
+                return Self::key(key, variable);
+            }
         }
-        let set = variables
-            .iter()
-            .find_map(|variable| Some(Self::key(environment.var(variable)?, variable)));
-        set.unwrap_or_else(|| {
-            Err(missing(format!(
-                "there is no key for {provider}; set {}",
-                variables.join(" or ")
-            )))
-        })
+        let choices = variables.join(" or ");
+        let message = format!("there is no key for {provider_id}; set {choices}");
+        Err(missing_credentials(message))
     }
 
     /// Tells one account from another, and does not give the key away.
     pub fn fingerprint(&self) -> &[u8] {
-        &self.0.1
+        match &*self.0 {
+            Secret::None => b"",
+            Secret::Key { fingerprint, .. } => fingerprint,
+            Secret::Cloud(_) => b"cloud",
+        }
     }
 
+    /// Adds the key to the request in `key_header`, or lets the cloud's identity authorize it.
     pub(super) async fn authorize(
         &self,
         request: &mut reqwest::Request,
         key_header: &'static str,
     ) -> Result<(), Failure> {
-        match &self.0.0 {
+        match &*self.0 {
             Secret::None => Ok(()),
-            Secret::Key(key) => set_key(request, key_header, key.expose_secret()),
+            Secret::Key { key, .. } => set_key_header(request, key_header, key.expose_secret()),
+            // The box keeps the clouds' large futures out of every other call's.
             Secret::Cloud(identity) => Box::pin(identity.authorize(request)).await,
         }
     }
 
+    /// Takes this key, and anything that looks like a secret, out of a provider's error.
     /// Providers quote keys in their errors.
     pub(super) fn mask(&self, failure: Failure) -> Failure {
-        let mask = |text: &str| {
-            let text = match &self.0.0 {
-                Secret::Key(key) => text.replace(key.expose_secret(), "[redacted:api_key]"),
-                _ => text.to_owned(),
-            };
-            redact(&text).into_owned()
-        };
-        let (detail, code) = (mask(&failure.detail), mask(&failure.provider_code));
+        let detail = self.mask_text(&failure.detail);
+        let code = self.mask_text(&failure.provider_code);
         failure.with_detail(detail).with_code(code)
+    }
+
+    fn mask_text(&self, text: &str) -> String {
+        let text = match &*self.0 {
+            Secret::Key { key, .. } => text.replace(key.expose_secret(), "[redacted:api_key]"),
+            Secret::None | Secret::Cloud(_) => text.to_owned(),
+        };
+        redact(&text).into_owned()
     }
 }
 
@@ -107,25 +122,4 @@ impl fmt::Debug for Credential {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Credential").finish_non_exhaustive()
     }
-}
-
-pub(super) fn set_key(
-    request: &mut reqwest::Request,
-    header: &'static str,
-    key: &str,
-) -> Result<(), Failure> {
-    let scheme = if header == "authorization" {
-        "Bearer "
-    } else {
-        ""
-    };
-    let mut value = HeaderValue::try_from([scheme, key].concat())
-        .map_err(|_| missing("the key cannot go in a header"))?;
-    value.set_sensitive(true);
-    request.headers_mut().insert(header, value);
-    Ok(())
-}
-
-pub(super) fn missing(message: impl Into<String>) -> Failure {
-    Failure::new(ErrorReason::MissingCredentials, message)
 }

@@ -13,49 +13,51 @@ pub enum ModelEvent {
     Text(String),
     /// Extends the open thought part, or opens one.
     Thought(String),
-    /// Opens a part with a whole call for us to run. The id is empty if the provider gave none. The arguments
-    /// are the model's own text, so they may be empty or not JSON.
+    /// Opens a part with a whole call to one of the turn's tools. The id is empty if the provider
+    /// gave none. The arguments are the model's own text, so they may be empty or not JSON.
     ToolCall(pb::ToolCall),
     /// Opens a part with a whole file.
     File {
         mime_type: String,
         data: Bytes,
     },
-    /// Extends the open audio part, or opens one. Raw PCM is `audio/l16;rate=N`, 16-bit little-endian.
+    /// Extends the open audio part, or opens one. Raw PCM is `audio/l16;rate=N`, with 16-bit
+    /// little-endian samples.
     Audio {
         mime_type: String,
         data: Bytes,
     },
-    /// What the provider needs back with the open part, which this closes. With none open it is a part of its own.
-    /// Hosts store these bytes, so a later release must still read them.
+    /// What the provider needs back with the open part, which this closes. If no part is open, it
+    /// is a part of its own. Hosts store these bytes, so a later release must still read them.
     State(Bytes),
     /// Closes the open part.
     Boundary,
     Grounding(pb::Grounding),
     Evidence(pb::Evidence),
-    /// The whole call's usage so far; the last one stands.
+    /// The whole call's usage so far. It replaces any earlier one.
     Usage(pb::Usage),
     /// What the provider says that the call cost, in USD.
     Cost(Decimal),
-    /// The prompt has sound, whose tokens cost more than the rate card says.
+    /// The prompt has audio, whose tokens cost more than the rate card says.
     UnpricedInput,
     /// The id under which the provider keeps this interaction.
     InteractionId(String),
-    /// Always last, exactly once.
+    /// Every reply has exactly one, as its last event.
     End(Ending),
 }
 
 /// How a reply ended.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Ending {
-    /// The provider finished: `Completed` (with or without calls), `Length`, `Filtered` or `Cancelled`.
+    /// The provider finished. The kind is `Completed` (with or without calls), `Length`,
+    /// `Filtered` or `Cancelled`, and `native` is the provider's own word for it.
     Stopped { kind: pb::StopKind, native: String },
     /// The provider wants to be called again: with this token, or else with its reply appended.
     Unfinished {
         native: String,
         token: Option<String>,
     },
-    /// The provider reported a failure, or an ending that we do not know.
+    /// The provider reported a failure, or an ending that Turnpike does not know.
     Failed(Failure),
     /// The stream broke or stalled before the provider had finished.
     CutOff(Failure),

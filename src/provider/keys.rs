@@ -1,148 +1,145 @@
-//! A provider's keys: which it has, and which of them a turn gets.
+//! Reads the operator's keys for a provider.
 
 use std::collections::BTreeMap;
 
+use super::auth::missing_credentials;
 use super::cloud::CloudIdentity;
-use super::credential::missing;
-use super::{Credential, Provider};
+use super::credential::Credential;
 use crate::config::Environment;
 use crate::failure::suggest::not_among;
 use crate::failure::{Failure, Faults};
 use crate::proto::{self as pb, Cloud, config};
 
-/// The name of the main key.
-const MAIN: &str = "";
+/// The name of the key that is used when a profile names none.
+pub const MAIN_KEY: &str = "";
 
-/// By name. A key that is missing fails only the turns that need it.
+const MAX_VARIABLE_NAME_BYTES: usize = 64;
+
+/// Keys by name. One that is missing fails only the turns that need it.
 pub type Keys = BTreeMap<String, Result<Credential, Failure>>;
 
-impl Provider {
-    pub fn has_slot(&self, slot: &str) -> bool {
-        self.keys.contains_key(slot)
+/// Everything that decides where a provider's keys come from.
+pub struct KeySources<'a> {
+    pub row: &'a pb::CatalogProvider,
+    pub settings: &'a config::Provider,
+    pub cloud: Cloud,
+    pub environment: &'a Environment,
+    /// The provider's path in the config.
+    pub path: &'a str,
+}
+
+impl KeySources<'_> {
+    /// The result always has an entry for the main key.
+    pub fn read(&self, faults: &mut Faults) -> Keys {
+        let mut keys = Keys::new();
+        for (name, key) in &self.settings.keys {
+            let path = format!("{}.keys.{name}", self.path);
+            keys.insert(name.clone(), self.read_key(key, &path, faults));
+        }
+
+        let main_key = config::ProviderKey {
+            api_key_env: self.settings.api_key_env.clone(),
+            api_key_file: self.settings.api_key_file.clone(),
+        };
+        if self.configures_main_key() {
+            let credential = self.read_key(&main_key, self.path, faults);
+            keys.insert(MAIN_KEY.to_owned(), credential);
+        }
+
+        let identity = self.cloud_identity(faults);
+        keys.entry(MAIN_KEY.to_owned())
+            .or_insert_with(|| self.default_credential(identity));
+
+        self.check_overflow_key(faults);
+        keys
     }
 
-    pub fn overflow_slot(&self) -> Option<&str> {
-        Some(self.settings.overflow_key.as_str()).filter(|slot| !slot.is_empty())
+    fn configures_main_key(&self) -> bool {
+        !self.settings.api_key_env.is_empty() || !self.settings.api_key_file.is_empty()
     }
 
-    pub fn overflows_on_rate_limit(&self) -> bool {
-        self.settings.overflow_on_rate_limit
-    }
-
-    /// The operator's key of this name. The main one's name is empty.
-    pub fn credential(&self, slot: &str) -> Result<Credential, Failure> {
-        self.keys
-            .get(slot)
-            .cloned()
-            .unwrap_or_else(|| Err(missing(format!("{} has no key named {slot:?}", self.id()))))
-    }
-
-    pub fn caller_credential(
+    fn read_key(
         &self,
-        credentials: &BTreeMap<String, String>,
+        key: &config::ProviderKey,
+        path: &str,
+        faults: &mut Faults,
     ) -> Result<Credential, Failure> {
-        let source = format!("`credentials.{}`", self.id());
-        let key = credentials.get(self.id()).ok_or_else(|| {
-            missing(format!(
-                "this profile runs on the caller's own key; set {source}"
-            ))
-        })?;
-        Credential::key(key, &source)
+        check_key(key, path, faults);
+        if key.api_key_file.is_empty() {
+            let variables = std::slice::from_ref(&key.api_key_env);
+            Credential::from_variables(&self.row.id, variables, self.environment)
+        } else {
+            Credential::from_file(&self.row.id, &key.api_key_file, self.environment)
+        }
     }
-}
 
-pub fn read(
-    row: &pb::CatalogProvider,
-    settings: &config::Provider,
-    cloud: Cloud,
-    environment: &Environment,
-    at: &str,
-    faults: &mut Faults,
-) -> Keys {
-    let mut keys = Keys::new();
-    let main = config::ProviderKey {
-        api_key_env: settings.api_key_env.clone(),
-        api_key_file: settings.api_key_file.clone(),
-    };
-    let names_main = main != config::ProviderKey::default();
-    let named = settings
-        .keys
-        .iter()
-        .map(|(slot, key)| (slot.as_str(), format!("{at}.keys.{slot}"), key));
-    for (slot, at, key) in named.chain(names_main.then(|| (MAIN, at.to_owned(), &main))) {
-        check(key, &at, faults);
-        keys.insert(
-            slot.to_owned(),
-            Credential::read(
-                &row.id,
-                std::slice::from_ref(&key.api_key_env),
-                &key.api_key_file,
-                environment,
-            ),
-        );
-    }
-    let identity = match cloud {
-        _ if !settings.cloud_credentials => None,
-        Cloud::Bedrock if !names_main && !settings.region.is_empty() => Some(CloudIdentity::Aws {
-            region: settings.region.clone(),
-            current: None.into(),
-        }),
-        Cloud::Vertex if !names_main => Some(CloudIdentity::Google(Default::default())),
-        _ => faults.check(
-            format_args!("{at}.cloud_credentials"),
-            Err("is for Vertex, or Bedrock with a `region`, and not beside a key"),
-        ),
-    };
-    keys.entry(MAIN.to_owned())
-        .or_insert_with(|| match identity {
-            Some(identity) => Ok(Credential::cloud(identity)),
-            // A vendor's key must not go to an endpoint that only shares its id.
-            None if settings.is_own_endpoint() && row.cloud() == Cloud::Unspecified => {
-                Ok(Credential::none())
+    fn cloud_identity(&self, faults: &mut Faults) -> Option<CloudIdentity> {
+        if !self.settings.cloud_credentials {
+            return None;
+        }
+        let has_key = self.configures_main_key();
+        let region = &self.settings.region;
+        match self.cloud {
+            Cloud::Bedrock if !has_key && !region.is_empty() => Some(CloudIdentity::aws(region)),
+            Cloud::Vertex if !has_key => Some(CloudIdentity::google()),
+            _ => {
+                faults.add(
+                    format!("{}.cloud_credentials", self.path),
+                    "is for Vertex, or Bedrock with a `region`, and not beside a key",
+                );
+                None
             }
-            None => usual(row, environment, at),
-        });
-    if (settings.overflow_on_rate_limit || !settings.overflow_key.is_empty())
-        && !settings.keys.contains_key(&settings.overflow_key)
-    {
-        faults.add(
-            format!("{at}.overflow_key"),
-            not_among(&settings.overflow_key, "in `keys`", settings.keys.keys()),
-        );
+        }
     }
-    keys
+
+    /// The main key of a provider whose config names none.
+    fn default_credential(&self, identity: Option<CloudIdentity>) -> Result<Credential, Failure> {
+        if let Some(identity) = identity {
+            return Ok(Credential::cloud(identity));
+        }
+        let row = self.row;
+        // A vendor's key must not go to an endpoint that only shares its id.
+        if self.settings.is_own_endpoint() && row.cloud() == Cloud::Unspecified {
+            return Ok(Credential::none());
+        }
+
+        match Credential::from_variables(&row.id, &row.key_variables, self.environment) {
+            Err(_) if row.keyless => Ok(Credential::none()),
+            Err(_) if row.key_variables.is_empty() => Err(missing_credentials(format!(
+                "there is no key for {}; set `{}.api_key_env`",
+                row.id, self.path
+            ))),
+            outcome => outcome,
+        }
+    }
+
+    fn check_overflow_key(&self, faults: &mut Faults) {
+        let name = &self.settings.overflow_key;
+        let named_keys = &self.settings.keys;
+        let is_needed = self.settings.overflow_on_rate_limit || !name.is_empty();
+        if is_needed && !named_keys.contains_key(name) {
+            faults.add(
+                format!("{}.overflow_key", self.path),
+                not_among(name, "in `keys`", named_keys.keys()),
+            );
+        }
+    }
 }
 
-fn check(key: &config::ProviderKey, at: &str, faults: &mut Faults) {
+fn check_key(key: &config::ProviderKey, path: &str, faults: &mut Faults) {
     if key.api_key_env.is_empty() == key.api_key_file.is_empty() {
-        faults.add(at, "set one of `api_key_env` and `api_key_file`");
+        faults.add(path, "set one of `api_key_env` and `api_key_file`");
     }
-    // A key pasted here would be shown by every message that names the variable.
-    if key.api_key_env.len() > 64
-        || !key
-            .api_key_env
-            .bytes()
-            .all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
-    {
+    // A key that was pasted here would be shown by every message that names the variable.
+    if !could_be_variable_name(&key.api_key_env) {
         faults.add(
-            format!("{at}.api_key_env"),
+            format!("{path}.api_key_env"),
             "must be the name of a variable, such as MY_KEY, and not the key or `$MY_KEY`",
         );
     }
 }
 
-/// From the variables that the catalog names.
-fn usual(
-    row: &pb::CatalogProvider,
-    environment: &Environment,
-    at: &str,
-) -> Result<Credential, Failure> {
-    match Credential::read(&row.id, &row.key_variables, "", environment) {
-        Err(_) if row.keyless => Ok(Credential::none()),
-        Err(_) if row.key_variables.is_empty() => Err(missing(format!(
-            "there is no key for {}; set `{at}.api_key_env`",
-            row.id
-        ))),
-        found => found,
-    }
+fn could_be_variable_name(text: &str) -> bool {
+    let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'_';
+    text.len() <= MAX_VARIABLE_NAME_BYTES && text.bytes().all(is_allowed)
 }

@@ -1,22 +1,28 @@
-//! Reaching models: endpoints, credentials, the HTTP transport and the wire dialects.
+//! Reaching models.
+//!
+//! The [`ProviderRegistry`] resolves a name to a [`Model`] of a [`Provider`]. The model's dialect
+//! encodes a [`Prompt`] into a [`Call`], a [`ModelTransport`] carries its bytes, and the reply is
+//! decoded into [`ModelEvent`]s.
 
-mod abilities;
+mod auth;
+mod base_url;
 mod call;
+mod catalog_overlay;
 mod cloud;
 mod credential;
+mod definition;
 pub mod dialect;
 mod discovery;
 pub mod embedded;
 mod event;
 mod keys;
+mod lookup;
 mod model;
 mod network;
-mod overlay;
 mod prompt;
 mod quirks;
 mod registry;
-mod root;
-mod site;
+mod settings;
 #[cfg(test)]
 pub mod testing;
 pub mod transport;
@@ -25,9 +31,9 @@ pub use call::Call;
 #[cfg(any(test, fuzzing))]
 pub use call::frames::{Framer, StreamState};
 pub use credential::Credential;
+pub use definition::Provider;
 pub use event::{Ending, ModelEvent};
 pub use model::Model;
 pub use prompt::{Builtin, Format, Home, Prompt, Target, Thinking, ToolSpec};
 pub use registry::ProviderRegistry;
-pub use site::Provider;
 pub use transport::{ModelTransport, NetworkModelTransport};

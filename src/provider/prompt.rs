@@ -1,4 +1,4 @@
-//! One call to a model, in no dialect's words.
+//! What one call asks of a model, in a form that no dialect has shaped.
 
 use serde_json::Value;
 
@@ -8,27 +8,31 @@ use crate::proto::{self as pb, part::Kind};
 #[derive(Clone, Copy, Debug)]
 pub struct Prompt<'a> {
     pub target: &'a Target,
-    /// May be empty.
+    /// The system prompt, which may be empty.
     pub system: &'a str,
-    /// The conversation, which ends on a user or tool message except after [`super::Ending::Unfinished`].
+    /// The conversation. It ends on a user or tool message, except after an unfinished reply.
     ///
-    /// Every message has `parts` and no `content`. An assistant's calls are followed by one tool message with
-    /// all their results, in call order. Media has its bytes. `provider_state` is what this dialect's decoder
-    /// gave, unsealed, and is empty wherever it is not valid for this call. A thought's text may have been
-    /// hidden or masked, so reasoning is sent back from its state alone.
+    /// - Every message has `parts` and no `content`.
+    /// - An assistant's calls are followed by one tool message with all their results, in call
+    ///   order.
+    /// - Media has its bytes.
+    /// - `provider_state` is what this dialect's decoder gave, unsealed. It is empty wherever it
+    ///   is not valid for this call.
+    /// - A thought's text may have been hidden or masked, so reasoning is sent back from its state
+    ///   alone.
     pub messages: &'a [pb::Message],
-    /// Sorted by name.
+    /// The tools are sorted by name.
     pub tools: &'a [ToolSpec<'a>],
     pub builtins: &'a [Builtin],
     pub thinking: Thinking,
     pub format: Format<'a>,
     pub max_output_tokens: Option<u32>,
     pub temperature: Option<f64>,
-    /// The token of the [`super::Ending::Unfinished`] that this call goes on from.
+    /// The token of the unfinished reply that this call continues.
     pub continuation: Option<&'a str>,
-    /// Gemini Interactions: the provider keeps this interaction.
+    /// The provider is to keep this interaction. Only Gemini Interactions can.
     pub store: bool,
-    /// Gemini Interactions: the kept interaction that `messages` follow.
+    /// The kept interaction that `messages` follow, in Gemini Interactions.
     pub previous_interaction_id: Option<&'a str>,
 }
 
@@ -53,35 +57,38 @@ impl<'a> Prompt<'a> {
     }
 
     /// The model's own speech does not count, as it is never sent back.
-    pub(super) fn has_sound(&self) -> bool {
-        let is_sound = |file: &pb::Media| file.mime_type.starts_with("audio/");
-        let given = self
-            .messages
+    pub(super) fn has_audio_input(&self) -> bool {
+        self.messages
             .iter()
-            .filter(|message| message.role() != pb::Role::Assistant);
-        given
+            .filter(|message| message.role() != pb::Role::Assistant)
             .flat_map(|message| &message.parts)
-            .any(|part| match &part.kind {
-                Some(Kind::Media(file)) => is_sound(file),
-                Some(Kind::ToolResult(result)) => result.media.iter().any(is_sound),
-                _ => false,
-            })
+            .any(has_audio)
+    }
+}
+
+fn has_audio(part: &pb::Part) -> bool {
+    let is_audio = |file: &pb::Media| file.mime_type.starts_with("audio/");
+    match &part.kind {
+        Some(Kind::Media(file)) => is_audio(file),
+        Some(Kind::ToolResult(result)) => result.media.iter().any(is_audio),
+        _ => false,
     }
 }
 
 /// What a dialect knows of the model. It never matches on the model's name.
 #[derive(Clone, Debug, Default)]
 pub struct Target {
+    /// The model's name in requests.
     pub wire_id: String,
     pub home: Home,
     pub quirks: pb::Quirks,
-    /// The most that the model can write, for dialects that must always name a limit.
+    /// The most tokens that the model can write, for dialects that must always name a limit.
     pub output_limit: Option<u32>,
-    /// It is known to think.
+    /// The model is known to think.
     pub reasons: bool,
 }
 
-/// Who serves the dialect. The clouds change its path, its body and how a key is sent.
+/// Where a model is hosted. The clouds change a dialect's path, its body and how a key is sent.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub enum Home {
     #[default]
@@ -95,7 +102,8 @@ pub enum Home {
 }
 
 impl Home {
-    /// The start of a resource's name on Vertex. The config's check keeps both parts safe in a path.
+    /// The start of a resource's name on Vertex. The config's check makes both of its parts safe
+    /// to put in a path.
     pub fn vertex_parent(&self) -> Option<String> {
         let Self::Vertex { project, location } = self else {
             return None;
@@ -141,9 +149,11 @@ impl Builtin {
     }
 }
 
+/// How much the model is to think, and what it is to show of that.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Thinking {
-    /// Already clamped to what the model has and the dialect can say. Unspecified means that no level is sent.
+    /// It is already clamped to what the model has and the dialect can express. `Unspecified`
+    /// means that no level is sent.
     pub level: pb::ThinkingLevel,
     /// Whether to ask for readable summaries. `None` leaves it to the provider.
     pub summaries: Option<bool>,
@@ -156,14 +166,15 @@ pub enum Format<'a> {
     Text,
     /// Any JSON; the schema is in the system text.
     Json,
-    /// JSON that the provider holds to the caller's schema, which the dialect adapts to what the provider takes.
+    /// JSON that the provider holds to the caller's schema. The dialect adapts the schema to what
+    /// the provider takes.
     Schema(&'a Value),
-    /// Empty strings are left to the provider.
+    /// A picture. The provider chooses whatever is left empty.
     Image {
         aspect_ratio: &'a str,
         size: &'a str,
         mime_type: &'a str,
     },
-    /// Raw PCM unless `mp3`. An empty voice is left to the provider.
+    /// Speech, as raw PCM unless `mp3` is set. The provider chooses the voice if it is empty.
     Speech { voice: &'a str, mp3: bool },
 }

@@ -11,7 +11,7 @@ use tokio_rustls::TlsAcceptor;
 
 use crate::config::Environment;
 use crate::failure::Faults;
-use crate::outbound::endpoint::choose_crypto;
+use crate::outbound::client::choose_crypto;
 use crate::proto::config::Tls;
 
 /// Builds the acceptor, or returns `None` with at least one fault noted.

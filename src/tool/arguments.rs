@@ -5,12 +5,14 @@ use serde_json::Value;
 use crate::limits::ARGUMENT_BYTES;
 use crate::schema::{self, Schema};
 
+/// Parses the arguments, which must be one object that fits `parameters` and repeats no key.
 pub(super) fn check(json: &str, parameters: &Schema) -> Result<Value, String> {
     if json.len() > ARGUMENT_BYTES {
         return Err(format!(
             "The arguments are larger than the limit of {ARGUMENT_BYTES} bytes."
         ));
     }
+
     let json = or_empty_object(json);
     let arguments = schema::parse_json(json)
         .map_err(|error| format!("The arguments are not valid JSON: {error}"))?;
@@ -20,13 +22,15 @@ pub(super) fn check(json: &str, parameters: &Schema) -> Result<Value, String> {
     if schema::repeats_a_key(json, &arguments) {
         return Err("The arguments repeat a key.".into());
     }
-    match parameters.violations(&arguments).as_slice() {
-        [] => Ok(arguments),
-        violations => Err(format!(
+
+    let violations = parameters.violations(&arguments);
+    if !violations.is_empty() {
+        return Err(format!(
             "The arguments do not fit the tool's schema: {}",
             violations.join("; ")
-        )),
+        ));
     }
+    Ok(arguments)
 }
 
 /// Models send nothing at all to a tool that takes nothing.

@@ -88,7 +88,7 @@ impl HttpCall {
             key_header: dialect.key_header(&provider.home),
             framing: encoded.framing,
             decoder: dialect.decoder(prompt),
-            has_audio_input: prompt.has_sound(),
+            has_audio_input: prompt.has_audio_input(),
         })
     }
 

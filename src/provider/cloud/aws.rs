@@ -2,11 +2,13 @@
 
 use std::time::{Duration, SystemTime};
 
+use aws_config::Region;
 use aws_config::default_provider::credentials::DefaultCredentialsChain;
 use aws_config::provider_config::ProviderConfig;
 use aws_credential_types::Credentials;
 use aws_credential_types::provider::ProvideCredentials;
 use aws_sigv4::http_request::{SignableBody, SignableRequest, SigningSettings, sign};
+use aws_sigv4::sign::v4::SigningParams;
 use aws_smithy_http_client::Connector;
 use aws_smithy_http_client::proxy::ProxyConfig;
 use aws_smithy_http_client::tls::{self, rustls_provider::CryptoMode};
@@ -21,68 +23,85 @@ use url::Url;
 use super::AnyError;
 use crate::outbound::proxy;
 
-const RENEW_BEFORE: Duration = Duration::from_mins(5);
+/// Credentials are renewed this long before they expire.
+const RENEWAL_MARGIN: Duration = Duration::from_mins(5);
 
-pub async fn authorize(
-    request: &mut reqwest::Request,
-    region: &str,
-    current: &Mutex<Option<Credentials>>,
-) -> Result<(), AnyError> {
-    let identity = credentials(region, current).await?.into();
-    let parameters = aws_sigv4::sign::v4::SigningParams::builder()
-        .identity(&identity)
-        .region(region)
-        .name("bedrock")
-        .time(SystemTime::now())
-        .settings(SigningSettings::default())
-        .build()?;
+pub struct AwsIdentity {
+    region: String,
+    /// The lock is held while they are renewed, so that concurrent calls wait for one renewal.
+    cached: Mutex<Option<Credentials>>,
+}
+
+impl AwsIdentity {
+    pub fn new(region: &str) -> Self {
+        Self {
+            region: region.to_owned(),
+            cached: Mutex::default(),
+        }
+    }
+
+    /// Adds the headers of a SigV4 signature for Bedrock.
+    pub async fn authorize(&self, request: &mut reqwest::Request) -> Result<(), AnyError> {
+        let identity = self.credentials().await?.into();
+        let parameters = SigningParams::builder()
+            .identity(&identity)
+            .region(&self.region)
+            .name("bedrock")
+            .time(SystemTime::now())
+            .settings(SigningSettings::default())
+            .build()?;
+
+        let (instructions, _signature) = sign(signable(request)?, &parameters.into())?.into_parts();
+        let (headers, _query) = instructions.into_parts();
+        for header in headers {
+            let mut value = HeaderValue::try_from(header.value())?;
+            value.set_sensitive(header.sensitive());
+            request.headers_mut().insert(header.name(), value);
+        }
+        Ok(())
+    }
+
+    async fn credentials(&self) -> Result<Credentials, AnyError> {
+        let mut cached = self.cached.lock().await;
+        if let Some(credentials) = &*cached
+            && is_fresh(credentials)
+        {
+            return Ok(credentials.clone());
+        }
+
+        let chain = DefaultCredentialsChain::builder()
+            .configure(ProviderConfig::default().with_http_client(http_client()))
+            .region(Region::new(self.region.clone()))
+            .build()
+            .await;
+        let credentials = chain.provide_credentials().await?;
+        *cached = Some(credentials.clone());
+        Ok(credentials)
+    }
+}
+
+fn signable(request: &reqwest::Request) -> Result<SignableRequest<'_>, AnyError> {
     let headers = request
         .headers()
         .iter()
         .filter_map(|(name, value)| Some((name.as_str(), value.to_str().ok()?)));
-    let body = SignableBody::Bytes(
-        request
-            .body()
-            .and_then(reqwest::Body::as_bytes)
-            .unwrap_or_default(),
-    );
+    let body = request.body().and_then(reqwest::Body::as_bytes);
     let signable = SignableRequest::new(
         request.method().as_str(),
         request.url().as_str(),
         headers,
-        body,
+        SignableBody::Bytes(body.unwrap_or_default()),
     )?;
-    let (instructions, _) = sign(signable, &parameters.into())?.into_parts();
-    for header in instructions.into_parts().0 {
-        let mut value = HeaderValue::try_from(header.value())?;
-        value.set_sensitive(header.sensitive());
-        request.headers_mut().insert(header.name(), value);
-    }
-    Ok(())
+    Ok(signable)
 }
 
-async fn credentials(
-    region: &str,
-    current: &Mutex<Option<Credentials>>,
-) -> Result<Credentials, AnyError> {
-    let mut current = current.lock().await;
-    let is_fresh = |credentials: &Credentials| {
-        credentials
-            .expiry()
-            .is_none_or(|expiry| expiry > SystemTime::now() + RENEW_BEFORE)
-    };
-    if let Some(credentials) = current.clone().filter(is_fresh) {
-        return Ok(credentials);
-    }
-    let region = aws_config::Region::new(region.to_owned());
-    let chain = DefaultCredentialsChain::builder()
-        .configure(ProviderConfig::default().with_http_client(http_client()))
-        .region(region);
-    Ok(current
-        .insert(chain.build().await.provide_credentials().await?)
-        .clone())
+fn is_fresh(credentials: &Credentials) -> bool {
+    credentials
+        .expiry()
+        .is_none_or(|expiry| expiry > SystemTime::now() + RENEWAL_MARGIN)
 }
 
+/// The client with which the chain fetches credentials.
 fn http_client() -> SharedHttpClient {
     http_client_fn(|settings, components| {
         let connector = |proxy_config| {
@@ -94,21 +113,22 @@ fn http_client() -> SharedHttpClient {
                 .tls_provider(tls::Provider::Rustls(CryptoMode::Ring))
                 .build()
         };
-        SharedHttpConnector::new(ProxyRule {
+        SharedHttpConnector::new(SelectiveProxy {
             direct: connector(ProxyConfig::disabled()),
             proxied: connector(ProxyConfig::from_env()),
         })
     })
 }
 
-/// Chooses for each request, as `ProxyConfig::from_env` takes no exceptions but those in `NO_PROXY`.
+/// Applies Turnpike's proxy rule to each request. `ProxyConfig::from_env` alone takes no exceptions
+/// but those in `NO_PROXY`, so it would send requests for a metadata server to the proxy.
 #[derive(Debug)]
-struct ProxyRule {
+struct SelectiveProxy {
     direct: Connector,
     proxied: Connector,
 }
 
-impl HttpConnector for ProxyRule {
+impl HttpConnector for SelectiveProxy {
     fn call(&self, request: HttpRequest) -> HttpConnectorFuture {
         let is_proxied = Url::parse(request.uri()).is_ok_and(|url| proxy::for_url(&url).is_some());
         if is_proxied {

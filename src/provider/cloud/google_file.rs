@@ -1,4 +1,7 @@
 //! Exchanges a Google credentials file, a service account's or a user's, for access tokens.
+//!
+//! `gcp_auth` can do this too, but with a private HTTP client that cannot use a proxy. So the
+//! exchange is written here, and that crate only parses the key, signs and reads the token.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -8,27 +11,30 @@ use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use gcp_auth::{CustomServiceAccount, Token};
 use http::StatusCode;
 use http::header::CONTENT_TYPE;
+use jiff::Timestamp;
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 use tokio::sync::Mutex;
 use url::form_urlencoded;
 
 use super::AnyError;
 use crate::limits::{ERROR_BODY_BYTES, Limits};
-use crate::outbound::endpoint::client_builder;
+use crate::outbound::client::client_builder;
 use crate::provider::network::{body_stream, network_failure, read_up_to};
 
-/// For a file that names none, as a user's usually does not.
+/// A user's file usually names no token endpoint.
 const DEFAULT_TOKEN_URI: &str = "https://accounts.google.com/o/oauth2/token";
-/// Google takes an hour at most.
-const ASSERTION_SECONDS: i64 = 3595;
-const RETRY_WAITS_MS: [u64; 4] = [50, 100, 200, 400];
+/// Google accepts an assertion that lasts an hour at most.
+const ASSERTION_TTL_SECONDS: i64 = 3595;
+const RETRY_DELAYS_MS: [u64; 4] = [50, 100, 200, 400];
 
+/// An account from a credentials file, with its latest token.
 pub struct CredentialsFile {
     account: Account,
     token_uri: String,
     client: reqwest::Client,
-    current: Mutex<Option<Arc<Token>>>,
+    /// The lock is held while it is renewed, so that concurrent calls wait for one renewal.
+    cached: Mutex<Option<Arc<Token>>>,
 }
 
 enum Account {
@@ -39,6 +45,7 @@ enum Account {
     User(User),
 }
 
+/// The file's JSON. A service account's has `client_email`.
 #[derive(Deserialize)]
 struct Contents {
     token_uri: Option<String>,
@@ -56,11 +63,11 @@ struct User {
 
 impl CredentialsFile {
     pub async fn read(path: &Path) -> Result<Self, AnyError> {
-        let failed = |error: AnyError| format!("{}: {error}", path.display());
-        let json = tokio::fs::read_to_string(path)
-            .await
-            .map_err(|error| failed(error.into()))?;
-        Ok(Self::parse(&json).map_err(failed)?)
+        let file = match tokio::fs::read_to_string(path).await {
+            Ok(json) => Self::parse(&json),
+            Err(error) => Err(error.into()),
+        };
+        file.map_err(|error| format!("{}: {error}", path.display()).into())
     }
 
     fn parse(json: &str) -> Result<Self, AnyError> {
@@ -79,29 +86,41 @@ impl CredentialsFile {
                 .token_uri
                 .unwrap_or_else(|| DEFAULT_TOKEN_URI.to_owned()),
             client: client_builder(&Limits::default()).build()?,
-            current: Mutex::default(),
+            cached: Mutex::default(),
         })
     }
 
-    /// The same token until it is about to expire.
+    /// Returns the same token until it is about to expire.
     pub async fn token(&self, scope: &str) -> Result<Arc<Token>, AnyError> {
-        let mut current = self.current.lock().await;
-        if let Some(token) = current.as_ref().filter(|token| !token.has_expired()) {
-            return Ok(token.clone());
+        let mut cached = self.cached.lock().await;
+        if let Some(token) = &*cached
+            && !token.has_expired()
+        {
+            return Ok(Arc::clone(token));
         }
-        let response = self.post_with_retries(&self.grant(scope)?).await;
-        let response = response.map_err(|error| network_failure(error).detail.clone())?;
+
+        let token = Arc::new(self.fetch_token(scope).await?);
+        *cached = Some(Arc::clone(&token));
+        Ok(token)
+    }
+
+    async fn fetch_token(&self, scope: &str) -> Result<Token, AnyError> {
+        let form = self.token_request_form(scope)?;
+        let response = self
+            .post_with_retries(&form)
+            .await
+            .map_err(|error| network_failure(error).detail.clone())?;
+
         let status = response.status();
         if !status.is_success() {
             let body = read_up_to(body_stream(response), ERROR_BODY_BYTES).await;
-            return Err(refusal(status, &body).into());
+            return Err(describe_refusal(status, &body).into());
         }
-        let token = serde_json::from_slice(&response.bytes().await?)?;
-        Ok(current.insert(token).clone())
+        let body = response.bytes().await?;
+        Ok(serde_json::from_slice(&body)?)
     }
 
-    /// The form that asks for a token.
-    fn grant(&self, scope: &str) -> Result<String, AnyError> {
+    fn token_request_form(&self, scope: &str) -> Result<String, AnyError> {
         let mut form = form_urlencoded::Serializer::new(String::new());
         match &self.account {
             Account::Service { email, key } => form
@@ -123,18 +142,20 @@ impl CredentialsFile {
         key: &CustomServiceAccount,
         scope: &str,
     ) -> Result<String, AnyError> {
-        let now = jiff::Timestamp::now().as_second();
+        let now = Timestamp::now().as_second();
         let claims = json!({
             "iss": email,
             "aud": self.token_uri,
             "scope": scope,
             "iat": now,
-            "exp": now + ASSERTION_SECONDS,
+            "exp": now + ASSERTION_TTL_SECONDS,
         });
+
         let header = BASE64_URL_SAFE_NO_PAD.encode(r#"{"alg":"RS256","typ":"JWT"}"#);
         let claims = BASE64_URL_SAFE_NO_PAD.encode(claims.to_string());
         let message = format!("{header}.{claims}");
-        let signature = BASE64_URL_SAFE_NO_PAD.encode(key.signer().sign(message.as_bytes())?);
+        let signature = key.signer().sign(message.as_bytes())?;
+        let signature = BASE64_URL_SAFE_NO_PAD.encode(signature);
         Ok(format!("{message}.{signature}"))
     }
 
@@ -146,23 +167,24 @@ impl CredentialsFile {
                 .body(form.to_owned())
                 .send()
         };
-        for wait in RETRY_WAITS_MS {
+        for delay in RETRY_DELAYS_MS {
             match post().await {
-                Ok(response) if !may_pass(response.status()) => return Ok(response),
-                _ => tokio::time::sleep(Duration::from_millis(wait)).await,
+                Ok(response) if !is_transient(response.status()) => return Ok(response),
+                _ => tokio::time::sleep(Duration::from_millis(delay)).await,
             }
         }
         post().await
     }
 }
 
-fn may_pass(status: StatusCode) -> bool {
+fn is_transient(status: StatusCode) -> bool {
     status.is_server_error() || status == StatusCode::TOO_MANY_REQUESTS
 }
 
-/// Gives only OAuth's code for the error, such as `invalid_grant`, since a proxy's error page may quote the request.
-fn refusal(status: StatusCode, body: &[u8]) -> String {
-    let body: serde_json::Value = serde_json::from_slice(body).unwrap_or_default();
+/// Gives only OAuth's code for the error, such as `invalid_grant`, since a proxy's error page may
+/// quote the request.
+fn describe_refusal(status: StatusCode, body: &[u8]) -> String {
+    let body: Value = serde_json::from_slice(body).unwrap_or_default();
     match body["error"].as_str() {
         Some(code) => format!("the token endpoint answered HTTP {status}: {code}"),
         None => format!("the token endpoint answered HTTP {status}"),

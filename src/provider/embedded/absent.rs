@@ -1,4 +1,7 @@
-//! A build without the feature: the same interface, on types that have no values.
+//! The embedded model in a build without its feature.
+//!
+//! These types have the same interface as the real ones, but no values, so the rest of the program
+//! needs no `cfg`.
 
 use std::collections::BTreeMap;
 
@@ -10,12 +13,12 @@ use crate::proto::ErrorReason;
 use crate::provider::{ModelEvent, Prompt};
 
 #[derive(Clone, Debug)]
-pub enum Embedded {}
+pub enum EmbeddedModel {}
 
 #[derive(Clone, Debug)]
 pub enum EmbeddedCall {}
 
-impl Embedded {
+impl EmbeddedModel {
     pub fn find(_: &str, _: &BTreeMap<String, String>, _: &Environment) -> Result<Self, Failure> {
         let message = "this build has no embedded model; build with `--features embedded-model`";
         Err(Failure::new(ErrorReason::UnknownProvider, message))
@@ -35,7 +38,7 @@ impl EmbeddedCall {
         match *self {}
     }
 
-    pub async fn start(&self) -> Result<mpsc::UnboundedReceiver<ModelEvent>, Failure> {
-        match *self {}
+    pub async fn start(self) -> Result<mpsc::UnboundedReceiver<ModelEvent>, Failure> {
+        match self {}
     }
 }

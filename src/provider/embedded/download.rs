@@ -5,14 +5,22 @@ use std::path::Path;
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use reqwest::Response;
 use ring::digest::{Context, SHA256};
 use tokio::io::AsyncWriteExt;
 
+use crate::outbound::client::choose_crypto;
+use crate::outbound::proxy;
+use crate::provider::network::root_cause;
+
 pub(super) const DEFAULT_HUB: &str = "https://huggingface.co";
-const STALL: Duration = Duration::from_mins(5);
+const READ_TIMEOUT: Duration = Duration::from_mins(5);
+const PROGRESS_TEMPLATE: &str =
+    "{msg} {wide_bar} {decimal_bytes}/{decimal_total_bytes}, {eta} left";
 
-type Fallible = Result<(), Box<dyn Error + Send + Sync>>;
+type AnyError = Box<dyn Error + Send + Sync>;
 
+/// A published model.
 #[derive(Debug)]
 pub(super) struct Release {
     pub name: &'static str,
@@ -74,70 +82,87 @@ pub(super) const RELEASES: &[Release] = &[
 ];
 
 impl Release {
-    /// Fetches the files that `folder` lacks. A file gets its name only once it is whole and its hash is right.
-    pub async fn download(&self, hub: &str, folder: &Path) -> Fallible {
+    /// Fetches the files that `folder` lacks.
+    pub async fn download(&self, hub: &str, folder: &Path) -> Result<(), AnyError> {
         for file in &self.files {
-            let present = tokio::fs::metadata(folder.join(file.name)).await;
-            if !present.is_ok_and(|metadata| metadata.len() == file.bytes) {
-                let url = format!(
-                    "{hub}/{}/resolve/{}/{}",
-                    self.repository, self.revision, file.name
-                );
-                file.download(&url, folder)
-                    .await
-                    .map_err(|error| format!("{url}: {}", root_cause(&*error)))?;
+            if file.is_in(folder).await {
+                continue;
             }
+            let url = format!(
+                "{hub}/{}/resolve/{}/{}",
+                self.repository, self.revision, file.name
+            );
+            file.download(&url, folder)
+                .await
+                .map_err(|error| format!("{url}: {}", root_cause(&*error)))?;
         }
         Ok(())
     }
 }
 
 impl File {
-    async fn download(&self, url: &str, folder: &Path) -> Fallible {
-        crate::outbound::endpoint::choose_crypto();
-        let client = reqwest::Client::builder()
-            .proxy(crate::outbound::proxy::for_reqwest())
-            .read_timeout(STALL)
-            .build()?;
-        let mut response = client
-            .get(url)
-            .send()
-            .await?
-            .error_for_status()
-            .map_err(reqwest::Error::without_url)?;
+    async fn is_in(&self, folder: &Path) -> bool {
+        let metadata = tokio::fs::metadata(folder.join(self.name)).await;
+        metadata.is_ok_and(|metadata| metadata.len() == self.bytes)
+    }
+
+    /// The file gets its name only once it is whole and its hash is right.
+    async fn download(&self, url: &str, folder: &Path) -> Result<(), AnyError> {
+        let response = get(url).await?;
 
         tokio::fs::create_dir_all(folder).await?;
-        let (draft, draft_path) = tempfile::Builder::new()
+        let (partial, partial_path) = tempfile::Builder::new()
             .suffix(".part")
             .tempfile_in(folder)?
             .into_parts();
-        let (mut draft, mut hash) = (tokio::fs::File::from_std(draft), Context::new(&SHA256));
-        let style = ProgressStyle::with_template(
-            "{msg} {wide_bar} {decimal_bytes}/{decimal_total_bytes}, {eta} left",
-        )?;
-        let bar = ProgressBar::new(self.bytes)
-            .with_style(style)
+        let mut partial = tokio::fs::File::from_std(partial);
+        self.copy_and_verify(response, &mut partial).await?;
+
+        partial.flush().await?;
+        partial.sync_all().await?;
+        partial_path.persist(folder.join(self.name))?;
+        Ok(())
+    }
+
+    async fn copy_and_verify(
+        &self,
+        mut response: Response,
+        destination: &mut tokio::fs::File,
+    ) -> Result<(), AnyError> {
+        let progress = ProgressBar::new(self.bytes)
+            .with_style(ProgressStyle::with_template(PROGRESS_TEMPLATE)?)
             .with_finish(ProgressFinish::AndClear);
-        bar.set_message(self.name);
+        progress.set_message(self.name);
+
+        let mut hash = Context::new(&SHA256);
         while let Some(chunk) = response.chunk().await? {
-            bar.inc(chunk.len() as u64);
-            if bar.position() > self.bytes {
+            progress.inc(chunk.len() as u64);
+            if progress.position() > self.bytes {
                 return Err("the file is larger than the published one".into());
             }
             hash.update(&chunk);
-            draft.write_all(&chunk).await?;
+            destination.write_all(&chunk).await?;
         }
+
         if hex::encode(hash.finish()) != self.sha256 {
             return Err("the file's SHA-256 is not the published one".into());
         }
-        draft.flush().await?;
-        draft.sync_all().await?;
-        Ok(draft_path.persist(folder.join(self.name))?)
+        Ok(())
     }
 }
 
-fn root_cause<'a>(error: &'a (dyn Error + 'static)) -> &'a dyn Error {
-    error.source().map_or(error, root_cause)
+/// Unlike Turnpike's other clients, this one follows redirects, since a hub serves large files from
+/// another host.
+async fn get(url: &str) -> reqwest::Result<Response> {
+    choose_crypto();
+    let client = reqwest::Client::builder()
+        .proxy(proxy::for_reqwest())
+        .read_timeout(READ_TIMEOUT)
+        .build()?;
+    let response = client.get(url).send().await?;
+    response
+        .error_for_status()
+        .map_err(reqwest::Error::without_url)
 }
 
 #[cfg(test)]
@@ -153,48 +178,69 @@ mod tests {
         sha256: "2cf24dba5fb0a30e26e83b2ac5b9e29e1b161e5c1fa7425e73043362938b9824",
     };
 
-    /// Downloads from a server that sends `reply`, and lists what is then in the folder.
-    async fn download(reply: &str) -> (Fallible, Vec<String>) {
-        let (listener, folder) = (
-            TcpListener::bind("127.0.0.1:0").await.unwrap(),
-            tempfile::tempdir().unwrap(),
-        );
+    struct Downloaded {
+        outcome: Result<(), AnyError>,
+        /// The contents of each file that is left in the folder.
+        kept: Vec<String>,
+    }
+
+    /// Downloads [`HELLO`] from a server that sends `response` after its HTTP version.
+    async fn download(response: &str) -> Downloaded {
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());
         let serve = async {
             let (mut socket, _) = listener.accept().await.unwrap();
             assert_ne!(socket.read(&mut [0; 1024]).await.unwrap(), 0);
-            socket
-                .write_all(format!("HTTP/1.1 {reply}").as_bytes())
-                .await
-                .unwrap();
+            let response = format!("HTTP/1.1 {response}");
+            socket.write_all(response.as_bytes()).await.unwrap();
         };
+
+        let folder = tempfile::tempdir().unwrap();
         let (outcome, ()) = tokio::join!(HELLO.download(&url, folder.path()), serve);
-        let contents = folder
-            .path()
-            .read_dir()
-            .unwrap()
-            .map(|entry| std::fs::read_to_string(entry.unwrap().path()).unwrap());
-        (outcome, contents.collect())
+
+        let mut kept = Vec::new();
+        for entry in folder.path().read_dir().unwrap() {
+            kept.push(std::fs::read_to_string(entry.unwrap().path()).unwrap());
+        }
+        Downloaded { outcome, kept }
     }
 
     #[tokio::test]
-    async fn only_a_whole_file_with_the_right_hash_is_kept() {
-        let (outcome, kept) = download("200 OK\r\ncontent-length: 5\r\n\r\nhello").await;
-        assert!(outcome.is_ok());
-        assert_eq!(kept, ["hello"]);
+    async fn a_whole_file_with_the_right_hash_is_kept() {
+        let downloaded = download("200 OK\r\ncontent-length: 5\r\n\r\nhello").await;
+        downloaded.outcome.unwrap();
+        assert_eq!(downloaded.kept, ["hello"]);
+    }
 
-        for (reply, cause) in [
-            ("200 OK\r\ncontent-length: 5\r\n\r\njello", "SHA-256"),
-            ("200 OK\r\ncontent-length: 5\r\n\r\nhel", "end of file"),
-            ("200 OK\r\n\r\nhello, and more", "larger"),
-            ("404 Not Found\r\ncontent-length: 5\r\n\r\nhello", "404"),
-        ] {
-            let (outcome, kept) = download(reply).await;
+    #[tokio::test]
+    async fn any_other_download_fails_and_leaves_nothing() {
+        struct Case {
+            response: &'static str,
+            cause: &'static str,
+        }
+        let cases = [
+            Case {
+                response: "200 OK\r\ncontent-length: 5\r\n\r\njello",
+                cause: "SHA-256",
+            },
+            Case {
+                response: "200 OK\r\ncontent-length: 5\r\n\r\nhel",
+                cause: "end of file",
+            },
+            Case {
+                response: "200 OK\r\n\r\nhello, and more",
+                cause: "larger",
+            },
+            Case {
+                response: "404 Not Found\r\ncontent-length: 5\r\n\r\nhello",
+                cause: "404",
+            },
+        ];
+        for Case { response, cause } in cases {
+            let Downloaded { outcome, kept } = download(response).await;
             let error = root_cause(&*outcome.unwrap_err()).to_string();
-            assert!(
-                error.contains(cause) && kept.is_empty(),
-                "{reply}: {error}, {kept:?}"
-            );
+            assert!(error.contains(cause), "{response}: {error}");
+            assert!(kept.is_empty(), "{response}: {kept:?}");
         }
     }
 }

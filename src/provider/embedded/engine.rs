@@ -12,13 +12,16 @@ use crate::failure::Failure;
 use crate::proto::{self as pb, ErrorReason, StopKind};
 use crate::provider::{Ending, ModelEvent};
 
-/// A long prompt is read in pieces, so that a cancel is noticed and attention's memory stays small.
-const READ_AT_ONCE: usize = 64;
+/// A long prompt is read this many tokens at a time, so that a cancellation is noticed and
+/// attention's memory stays small.
+const PREFILL_TOKENS: usize = 64;
 
+/// A model's weights and tokenizer, in memory. It keeps nothing from one reply to the next.
 pub(super) struct Engine {
     pub folder: PathBuf,
     llama: Llama,
     tokenizer: Tokenizer,
+    /// The tokens that open and close a message in ChatML.
     message_start: u32,
     message_end: u32,
 }
@@ -28,8 +31,9 @@ impl Engine {
         let read = |name: &str| {
             std::fs::read(folder.join(name)).map_err(|error| format!("{name}: {error}"))
         };
-        let shape = serde_json::from_slice(&read("config.json")?)
+        let config = serde_json::from_slice(&read("config.json")?)
             .map_err(|error| format!("config.json: {error}"))?;
+
         let mut tokenizer = Tokenizer::from_bytes(read("tokenizer.json")?)?;
         // A marker in a user's text stays text.
         tokenizer.set_encode_special_tokens(true);
@@ -38,11 +42,12 @@ impl Engine {
                 .token_to_id(name)
                 .ok_or("only models with the ChatML format are supported")
         };
-        let (message_start, message_end) = (marker("<|im_start|>")?, marker("<|im_end|>")?);
-        let llama = Llama::load(shape, &read("model.safetensors")?)?;
+        let message_start = marker("<|im_start|>")?;
+        let message_end = marker("<|im_end|>")?;
+
         Ok(Self {
             folder: folder.to_owned(),
-            llama,
+            llama: Llama::load(config, &read("model.safetensors")?)?,
             tokenizer,
             message_start,
             message_end,
@@ -51,81 +56,82 @@ impl Engine {
 
     /// Sends the reply as it is written, and stops once nobody listens.
     pub fn reply(&self, request: &Request, events: &UnboundedSender<ModelEvent>) -> Result<Ending> {
-        let stopped = |kind, native: &str| {
-            Ok(Ending::Stopped {
-                kind,
-                native: native.to_owned(),
-            })
-        };
-        let (prompt, window) = (
-            self.tokenize(request)?,
-            self.llama.shape.max_position_embeddings,
-        );
+        let prompt = self.tokenize(request)?;
+        let window = self.llama.context_window();
         if prompt.len() >= window {
             let detail = format!(
                 "the prompt has {} tokens, and the model holds {window}",
                 prompt.len()
             );
-            return Ok(Ending::Failed(Failure::provider(
-                ErrorReason::ContextOverflow,
-                detail,
-            )));
-        }
-        let mut memory = self.llama.blank_memory();
-        let (earlier, last) = prompt.split_at((prompt.len() - 1) / READ_AT_ONCE * READ_AT_ONCE);
-        for piece in earlier
-            .chunks(READ_AT_ONCE)
-            .take_while(|_| !events.is_closed())
-        {
-            self.llama.read(piece, &mut memory)?;
+            let failure = Failure::provider(ErrorReason::ContextOverflow, detail);
+            return Ok(Ending::Failed(failure));
         }
 
-        let (mut unread, mut decoder) = (last.to_vec(), self.tokenizer.decode_stream(true));
-        for written in 1..=request.max_tokens.min(window - prompt.len()) {
+        // The last batch is left for the loop below, since its scores choose the first token.
+        let last_batch_start = (prompt.len() - 1) / PREFILL_TOKENS * PREFILL_TOKENS;
+        let (earlier_batches, last_batch) = prompt.split_at(last_batch_start);
+        let mut cache = self.llama.empty_cache();
+        for batch in earlier_batches.chunks(PREFILL_TOKENS) {
             if events.is_closed() {
-                return stopped(StopKind::Cancelled, "cancelled");
+                break;
             }
-            let scores = self.llama.read(&unread, &mut memory)?;
-            let token = gumbel_softmax(&scores, request.temperature, 0)?.to_scalar()?;
-            let _ = events.send(usage(prompt.len(), written)?);
+            self.llama.forward(batch, &mut cache)?;
+        }
+
+        let max_tokens = request.max_tokens.min(window - prompt.len());
+        let mut decoder = self.tokenizer.decode_stream(true);
+        let mut input = last_batch.to_vec();
+        for output_tokens in 1..=max_tokens {
+            if events.is_closed() {
+                return Ok(stopped(StopKind::Cancelled, "cancelled"));
+            }
+            let logits = self.llama.forward(&input, &mut cache)?;
+            let token = gumbel_softmax(&logits, request.temperature, 0)?.to_scalar()?;
+            _ = events.send(usage(prompt.len(), output_tokens)?);
+
             if token == self.message_end {
-                return stopped(StopKind::Completed, "stop");
+                return Ok(stopped(StopKind::Completed, "stop"));
             }
             if let Some(text) = decoder.step(token)? {
-                let _ = events.send(ModelEvent::Text(text));
+                _ = events.send(ModelEvent::Text(text));
             }
-            unread = vec![token];
+            input = vec![token];
         }
-        stopped(StopKind::Length, "length")
+        Ok(stopped(StopKind::Length, "length"))
     }
 
     /// The conversation in ChatML, up to the start of the reply.
     fn tokenize(&self, request: &Request) -> Result<Vec<u32>> {
-        let text = |text: &str| {
-            self.tokenizer
-                .encode_fast(text, false)
-                .map(|encoded| encoded.get_ids().to_vec())
-        };
         let mut tokens = Vec::new();
-        for (role, content) in &request.messages {
+        for (role, text) in &request.messages {
             tokens.push(self.message_start);
-            tokens.extend(text(&format!("{role}\n{content}"))?);
+            tokens.extend(self.encode(&format!("{role}\n{text}"))?);
             tokens.push(self.message_end);
-            tokens.extend(text("\n")?);
+            tokens.extend(self.encode("\n")?);
         }
         tokens.push(self.message_start);
-        tokens.extend(text("assistant\n")?);
+        tokens.extend(self.encode("assistant\n")?);
         Ok(tokens)
+    }
+
+    fn encode(&self, text: &str) -> Result<Vec<u32>> {
+        let encoding = self.tokenizer.encode_fast(text, false)?;
+        Ok(encoding.get_ids().to_vec())
     }
 }
 
-fn usage(read: usize, written: usize) -> Result<ModelEvent> {
-    let (input_tokens, output_tokens) = (read.try_into()?, written.try_into()?);
-    let total_tokens = input_tokens + output_tokens;
+fn stopped(kind: StopKind, native: &str) -> Ending {
+    Ending::Stopped {
+        kind,
+        native: native.to_owned(),
+    }
+}
+
+fn usage(input_tokens: usize, output_tokens: usize) -> Result<ModelEvent> {
     Ok(ModelEvent::Usage(pb::Usage {
-        input_tokens,
-        output_tokens,
-        total_tokens,
+        input_tokens: input_tokens.try_into()?,
+        output_tokens: output_tokens.try_into()?,
+        total_tokens: (input_tokens + output_tokens).try_into()?,
         ..Default::default()
     }))
 }

@@ -1,4 +1,10 @@
 //! The Llama architecture's forward pass, on the CPU, for one sequence.
+//!
+//! `candle-transformers` has a Llama too, but for each token it copies the whole cache of keys and
+//! values, and then repeats them for every query head. This one appends to the cache in place, and
+//! lets the query heads of a group share their keys.
+
+use std::num::NonZeroUsize;
 
 use candle_core::{D, DType, Device, Module, Result, Tensor};
 use candle_nn::kv_cache::KvCache;
@@ -6,40 +12,44 @@ use candle_nn::{
     Embedding, Linear, RmsNorm, VarBuilder, linear_no_bias, ops, rms_norm, rotary_emb,
 };
 use serde::Deserialize;
+use serde_json::Value;
 
-/// How many positions a layer's cache grows by.
-const CACHE_STEP: usize = 256;
+/// Keys and values have the shape (batch, heads, positions, head size).
+const POSITION_AXIS: usize = 2;
+/// A layer's cache grows by this many positions at a time.
+const CACHE_GROWTH: usize = 256;
 
+/// A model's weights.
 pub(super) struct Llama {
-    pub shape: Shape,
+    config: Config,
     embedding: Embedding,
     layers: Vec<Layer>,
     norm: RmsNorm,
-    head: Linear,
+    output_head: Linear,
 }
 
 /// A model's `config.json`.
 #[derive(Clone, Deserialize)]
-pub(super) struct Shape {
-    pub max_position_embeddings: usize,
+pub(super) struct Config {
+    max_position_embeddings: usize,
     model_type: String,
     vocab_size: usize,
     hidden_size: usize,
     intermediate_size: usize,
     num_hidden_layers: usize,
-    num_attention_heads: std::num::NonZeroUsize,
-    num_key_value_heads: std::num::NonZeroUsize,
+    num_attention_heads: NonZeroUsize,
+    num_key_value_heads: NonZeroUsize,
     rms_norm_eps: f64,
     rope_theta: f32,
-    rope_scaling: Option<serde_json::Value>,
+    rope_scaling: Option<Value>,
     #[serde(default)]
     tie_word_embeddings: bool,
 }
 
-/// What the model remembers of the tokens that it has read.
-pub(super) struct Memory {
+/// The keys and values of the tokens that one sequence has had so far.
+pub(super) struct Cache {
     layers: Vec<KvCache>,
-    length: usize,
+    token_count: usize,
 }
 
 struct Layer {
@@ -48,13 +58,13 @@ struct Layer {
     key: Linear,
     value: Linear,
     output: Linear,
-    feed_norm: RmsNorm,
+    feed_forward_norm: RmsNorm,
     gate: Linear,
     up: Linear,
     down: Linear,
 }
 
-/// What attention needs to know of where the new tokens stand.
+/// The rotary embedding and the causal mask for the positions of the new tokens.
 struct Positions {
     cos: Tensor,
     sin: Tensor,
@@ -62,153 +72,173 @@ struct Positions {
 }
 
 impl Llama {
-    pub fn load(shape: Shape, safetensors: &[u8]) -> Result<Self> {
-        if shape.model_type != "llama" || shape.rope_scaling.is_some() {
+    pub fn load(config: Config, safetensors: &[u8]) -> Result<Self> {
+        if config.model_type != "llama" || config.rope_scaling.is_some() {
             candle_core::bail!("only the llama architecture, without rope_scaling, is supported");
         }
         let weights = VarBuilder::from_slice_safetensors(safetensors, DType::F32, &Device::Cpu)?;
         let model = weights.pp("model");
+
         let embedding = candle_nn::embedding(
-            shape.vocab_size,
-            shape.hidden_size,
+            config.vocab_size,
+            config.hidden_size,
             model.pp("embed_tokens"),
         )?;
-        let head = if shape.tie_word_embeddings {
+        let output_head = if config.tie_word_embeddings {
             Linear::new(embedding.embeddings().clone(), None)
         } else {
-            linear_no_bias(shape.hidden_size, shape.vocab_size, weights.pp("lm_head"))?
+            linear_no_bias(config.hidden_size, config.vocab_size, weights.pp("lm_head"))?
         };
-        let layers = (0..shape.num_hidden_layers)
-            .map(|index| Layer::load(&shape, &model.pp("layers").pp(index)));
-        let layers = layers.collect::<Result<_>>()?;
-        let norm = rms_norm(shape.hidden_size, shape.rms_norm_eps, model.pp("norm"))?;
+
+        let mut layers = Vec::new();
+        for index in 0..config.num_hidden_layers {
+            layers.push(Layer::load(&config, &model.pp("layers").pp(index))?);
+        }
+        let norm = rms_norm(config.hidden_size, config.rms_norm_eps, model.pp("norm"))?;
         Ok(Self {
-            shape,
+            config,
             embedding,
             layers,
             norm,
-            head,
+            output_head,
         })
     }
 
-    pub fn blank_memory(&self) -> Memory {
-        Memory {
-            layers: self
-                .layers
-                .iter()
-                .map(|_| KvCache::new(2, CACHE_STEP))
-                .collect(),
-            length: 0,
+    pub fn context_window(&self) -> usize {
+        self.config.max_position_embeddings
+    }
+
+    pub fn empty_cache(&self) -> Cache {
+        let empty_layer = |_| KvCache::new(POSITION_AXIS, CACHE_GROWTH);
+        Cache {
+            layers: self.layers.iter().map(empty_layer).collect(),
+            token_count: 0,
         }
     }
 
-    /// Reads `tokens`, and scores each token that could follow them.
-    pub fn read(&self, tokens: &[u32], memory: &mut Memory) -> Result<Tensor> {
-        let positions = Positions::new(&self.shape, memory.length, tokens.len())?;
-        let mut state = self
-            .embedding
-            .forward(&Tensor::new(tokens, &Device::Cpu)?)?;
-        for (layer, cache) in self.layers.iter().zip(&mut memory.layers) {
-            state = (layer.attend(&self.shape, &state, &positions, cache)? + state)?;
-            state = (layer.feed(&state)? + state)?;
+    /// Adds `tokens` to the sequence, and returns the logits of the token that follows them.
+    pub fn forward(&self, tokens: &[u32], cache: &mut Cache) -> Result<Tensor> {
+        let positions = Positions::new(&self.config, cache.token_count, tokens.len())?;
+        let token_ids = Tensor::new(tokens, &Device::Cpu)?;
+
+        let mut hidden = self.embedding.forward(&token_ids)?;
+        for (layer, layer_cache) in self.layers.iter().zip(&mut cache.layers) {
+            hidden = (layer.attend(&self.config, &hidden, &positions, layer_cache)? + hidden)?;
+            hidden = (layer.feed_forward(&hidden)? + hidden)?;
         }
-        memory.length += tokens.len();
-        let last = state.narrow(0, tokens.len() - 1, 1)?;
-        last.apply(&self.norm)?.apply(&self.head)?.squeeze(0)
+        cache.token_count += tokens.len();
+
+        let last = hidden.narrow(0, tokens.len() - 1, 1)?;
+        last.apply(&self.norm)?.apply(&self.output_head)?.squeeze(0)
     }
 }
 
-impl Shape {
+impl Config {
     fn head_size(&self) -> usize {
         self.hidden_size / self.num_attention_heads
     }
 }
 
 impl Layer {
-    fn load(shape: &Shape, weights: &VarBuilder<'_>) -> Result<Self> {
-        let (hidden, inner) = (shape.hidden_size, shape.intermediate_size);
-        let shared = shape.head_size() * shape.num_key_value_heads.get();
+    fn load(config: &Config, weights: &VarBuilder<'_>) -> Result<Self> {
+        let hidden = config.hidden_size;
+        let intermediate = config.intermediate_size;
+        let key_value = config.head_size() * config.num_key_value_heads.get();
+
         let linear = |from, to, name: &str| linear_no_bias(from, to, weights.pp(name));
-        let norm = |name: &str| rms_norm(hidden, shape.rms_norm_eps, weights.pp(name));
+        let norm = |name: &str| rms_norm(hidden, config.rms_norm_eps, weights.pp(name));
         Ok(Self {
             attention_norm: norm("input_layernorm")?,
             query: linear(hidden, hidden, "self_attn.q_proj")?,
-            key: linear(hidden, shared, "self_attn.k_proj")?,
-            value: linear(hidden, shared, "self_attn.v_proj")?,
+            key: linear(hidden, key_value, "self_attn.k_proj")?,
+            value: linear(hidden, key_value, "self_attn.v_proj")?,
             output: linear(hidden, hidden, "self_attn.o_proj")?,
-            feed_norm: norm("post_attention_layernorm")?,
-            gate: linear(hidden, inner, "mlp.gate_proj")?,
-            up: linear(hidden, inner, "mlp.up_proj")?,
-            down: linear(inner, hidden, "mlp.down_proj")?,
+            feed_forward_norm: norm("post_attention_layernorm")?,
+            gate: linear(hidden, intermediate, "mlp.gate_proj")?,
+            up: linear(hidden, intermediate, "mlp.up_proj")?,
+            down: linear(intermediate, hidden, "mlp.down_proj")?,
         })
     }
 
+    /// Grouped-query attention. In a shape, `()` stands for the size that the others leave.
     fn attend(
         &self,
-        shape: &Shape,
-        state: &Tensor,
+        config: &Config,
+        hidden: &Tensor,
         positions: &Positions,
         cache: &mut KvCache,
     ) -> Result<Tensor> {
-        let (count, size, groups) = (
-            state.dim(0)?,
-            shape.head_size(),
-            shape.num_key_value_heads.get(),
-        );
-        let state = state.apply(&self.attention_norm)?;
-        let heads = |linear| {
-            state
+        let new_tokens = hidden.dim(0)?;
+        let head_size = config.head_size();
+        let groups = config.num_key_value_heads.get();
+
+        let hidden = hidden.apply(&self.attention_norm)?;
+        let project = |linear| {
+            hidden
                 .apply(linear)?
-                .reshape((1, count, (), size))?
+                .reshape((1, new_tokens, (), head_size))?
                 .transpose(1, 2)?
                 .contiguous()
         };
-        let rotated = |linear| rotary_emb::rope(&heads(linear)?, &positions.cos, &positions.sin);
-        let (keys, values) = cache.append(&rotated(&self.key)?, &heads(&self.value)?)?;
+        let queries = positions.rotate(&project(&self.query)?)?;
+        let new_keys = positions.rotate(&project(&self.key)?)?;
+        let new_values = project(&self.value)?;
 
-        // The queries that share a key head are stacked, so that the keys need not be copied for each.
-        let queries = rotated(&self.query)?.reshape((1, groups, (), size))?;
-        let scores = (queries.matmul(&keys.t()?)? / (size as f64).sqrt())?;
+        let (keys, values) = cache.append(&new_keys, &new_values)?;
+        let all_tokens = keys.dim(POSITION_AXIS)?;
+
+        // The queries that share a key head are stacked, so that the keys are not copied for each.
+        let queries = queries.reshape((1, groups, (), head_size))?;
+        let scores = (queries.matmul(&keys.t()?)? / (head_size as f64).sqrt())?;
         let scores = scores
-            .reshape(((), count, keys.dim(2)?))?
+            .reshape(((), new_tokens, all_tokens))?
             .broadcast_add(&positions.mask)?;
-        let weights = ops::softmax_last_dim(&scores)?.reshape((1, groups, (), keys.dim(2)?))?;
-        let mixed = weights.matmul(&values)?.reshape(((), count, size))?;
-        mixed
+        let weights = ops::softmax_last_dim(&scores)?.reshape((1, groups, (), all_tokens))?;
+
+        weights
+            .matmul(&values)?
+            .reshape(((), new_tokens, head_size))?
             .transpose(0, 1)?
             .flatten_from(D::Minus2)?
             .apply(&self.output)
     }
 
-    fn feed(&self, state: &Tensor) -> Result<Tensor> {
-        let state = state.apply(&self.feed_norm)?;
-        (state.apply(&self.gate)?.silu()? * state.apply(&self.up)?)?.apply(&self.down)
+    fn feed_forward(&self, hidden: &Tensor) -> Result<Tensor> {
+        let hidden = hidden.apply(&self.feed_forward_norm)?;
+        let gate = hidden.apply(&self.gate)?.silu()?;
+        let gated = (gate * hidden.apply(&self.up)?)?;
+        gated.apply(&self.down)
     }
 }
 
 impl Positions {
-    fn new(shape: &Shape, start: usize, count: usize) -> Result<Self> {
-        let (end, pairs) = (start + count, shape.head_size() / 2);
-        let angle = |position: usize, pair: usize| {
-            position as f32 / shape.rope_theta.powf(pair as f32 / pairs as f32)
-        };
-        let angles =
-            (start..end).flat_map(|position| (0..pairs).map(move |pair| angle(position, pair)));
-        let angles = Tensor::from_iter(angles, &Device::Cpu)?.reshape((count, pairs))?;
-        let hidden = |position, other| {
-            if other > position {
-                f32::NEG_INFINITY
-            } else {
-                0.0
+    /// For `count` new tokens, the first of which is at position `start`.
+    fn new(config: &Config, start: usize, count: usize) -> Result<Self> {
+        let end = start + count;
+        let pairs = config.head_size() / 2;
+
+        let mut angles = Vec::with_capacity(count * pairs);
+        let mut mask = Vec::with_capacity(count * end);
+        for position in start..end {
+            for pair in 0..pairs {
+                let positions_per_radian = config.rope_theta.powf(pair as f32 / pairs as f32);
+                angles.push(position as f32 / positions_per_radian);
             }
-        };
-        let mask =
-            (start..end).flat_map(|position| (0..end).map(move |other| hidden(position, other)));
-        let mask = Tensor::from_iter(mask, &Device::Cpu)?.reshape((count, end))?;
+            for other in 0..end {
+                let is_later = other > position;
+                mask.push(if is_later { f32::NEG_INFINITY } else { 0.0 });
+            }
+        }
+
+        let angles = Tensor::from_vec(angles, (count, pairs), &Device::Cpu)?;
         Ok(Self {
             cos: angles.cos()?,
             sin: angles.sin()?,
-            mask,
+            mask: Tensor::from_vec(mask, (count, end), &Device::Cpu)?,
         })
+    }
+
+    fn rotate(&self, heads: &Tensor) -> Result<Tensor> {
+        rotary_emb::rope(heads, &self.cos, &self.sin)
     }
 }

@@ -8,88 +8,93 @@ use tokio::sync::{Mutex, mpsc};
 use super::download::{DEFAULT_HUB, RELEASES, Release};
 use super::engine::Engine;
 use super::request::Request;
-use crate::config::Environment;
-use crate::config::folders;
+use crate::config::{Environment, folders};
 use crate::failure::Failure;
 use crate::proto::ErrorReason;
 use crate::provider::{Ending, ModelEvent, Prompt};
 
-/// One reply already uses every core, so replies take turns. The weights outlive a reload of the config.
-static LOADED: Mutex<Option<Engine>> = Mutex::const_new(None);
+const REQUIRED_FILES: [&str; 3] = ["config.json", "tokenizer.json", "model.safetensors"];
 
-/// A model that runs in this process.
+/// One reply already uses every core, so replies wait for this lock. It is static so that the
+/// weights outlive a reload of the config.
+static LOADED_ENGINE: Mutex<Option<Engine>> = Mutex::const_new(None);
+
+/// A model that runs in this process. Its files are not read until it is called.
 #[derive(Clone, Debug)]
-pub struct Embedded {
+pub struct EmbeddedModel {
     folder: PathBuf,
-    /// The hub and the release to fill the folder from. `None` for a folder of the operator's own.
-    origin: Option<(String, &'static Release)>,
+    /// `None` for a folder of the operator's own.
+    download: Option<Download>,
 }
 
-/// One call, ready to run.
+/// Where the files of a published model come from.
+#[derive(Clone, Debug)]
+struct Download {
+    hub: String,
+    release: &'static Release,
+}
+
+/// One call to an embedded model, ready to run.
 #[derive(Clone, Debug)]
 pub struct EmbeddedCall {
-    model: Embedded,
+    model: EmbeddedModel,
     request: Request,
 }
 
-impl Embedded {
-    /// `name` is one of the operator's `own` folders, or a published release.
+impl EmbeddedModel {
+    /// `name` is a key of the operator's `own_folders`, or else a published release.
     pub fn find(
         name: &str,
-        own: &BTreeMap<String, String>,
+        own_folders: &BTreeMap<String, String>,
         environment: &Environment,
     ) -> Result<Self, Failure> {
-        if let Some(folder) = own.get(name).map(|folder| environment.path(folder)) {
-            let missing = ["config.json", "tokenizer.json", "model.safetensors"]
-                .into_iter()
-                .find(|file| !folder.join(file).is_file());
-            return match missing {
-                Some(file) => Err(unknown(format!(
-                    "the model's folder {} has no {file}",
-                    folder.display()
-                ))),
-                None => Ok(Self {
-                    folder,
-                    origin: None,
-                }),
-            };
+        if let Some(folder) = own_folders.get(name) {
+            return Self::in_folder(environment.path(folder));
         }
-        let release = RELEASES
-            .iter()
-            .find(|release| release.name == name)
-            .ok_or_else(|| {
-                let names = RELEASES
-                    .iter()
-                    .map(|release| release.name)
-                    .chain(own.keys().map(String::as_str));
-                unknown(format!(
-                    "the embedded models are {}",
-                    names.collect::<Vec<_>>().join(", ")
-                ))
-            })?;
-        let cache = folders::cache(environment)
-            .ok_or_else(|| unknown("set TURNPIKE_CACHE_DIR to a folder for the model"))?;
-        let hub = environment
-            .var("HF_ENDPOINT")
-            .unwrap_or(DEFAULT_HUB)
-            .trim_end_matches('/');
+        if let Some(release) = RELEASES.iter().find(|release| release.name == name) {
+            return Self::published(release, environment);
+        }
+
+        let mut names: Vec<&str> = RELEASES.iter().map(|release| release.name).collect();
+        names.extend(own_folders.keys().map(String::as_str));
+        let message = format!("the embedded models are {}", names.join(", "));
+        Err(unknown_model(message))
+    }
+
+    fn in_folder(folder: PathBuf) -> Result<Self, Failure> {
+        for file in REQUIRED_FILES {
+            if !folder.join(file).is_file() {
+                let message = format!("the model's folder {} has no {file}", folder.display());
+                return Err(unknown_model(message));
+            }
+        }
         Ok(Self {
-            folder: cache.join("models").join(name),
-            origin: Some((hub.to_owned(), release)),
+            folder,
+            download: None,
+        })
+    }
+
+    fn published(release: &'static Release, environment: &Environment) -> Result<Self, Failure> {
+        let cache = folders::cache(environment)
+            .ok_or_else(|| unknown_model("set TURNPIKE_CACHE_DIR to a folder for the model"))?;
+        let hub = environment.var("HF_ENDPOINT").unwrap_or(DEFAULT_HUB);
+        Ok(Self {
+            folder: cache.join("models").join(release.name),
+            download: Some(Download {
+                hub: hub.trim_end_matches('/').to_owned(),
+                release,
+            }),
         })
     }
 
     /// Downloads whatever is not in the cache yet. A call does so too, but on its turn's time.
     pub async fn fetch(&self) -> Result<(), Failure> {
-        let Some((hub, release)) = &self.origin else {
+        let Some(Download { hub, release }) = &self.download else {
             return Ok(());
         };
         release.download(hub, &self.folder).await.map_err(|error| {
-            Failure::new(
-                ErrorReason::Unavailable,
-                "The embedded model could not be downloaded.",
-            )
-            .with_detail(error.to_string())
+            let message = "The embedded model could not be downloaded.";
+            Failure::new(ErrorReason::Unavailable, message).with_detail(error.to_string())
         })
     }
 
@@ -108,22 +113,21 @@ impl EmbeddedCall {
         serde_json::to_vec(&self.request).unwrap_or_default()
     }
 
-    /// The reply's events. Dropping the receiver stops the model at its next token.
-    pub async fn start(&self) -> Result<mpsc::UnboundedReceiver<ModelEvent>, Failure> {
-        let mut loaded = LOADED.lock().await;
+    /// Starts the reply once the engine is free. Dropping the receiver stops the model at its next
+    /// token.
+    pub async fn start(self) -> Result<mpsc::UnboundedReceiver<ModelEvent>, Failure> {
+        let mut loaded = LOADED_ENGINE.lock().await;
         self.model.fetch().await?;
+
         // The context window bounds this queue, and a slow reader must not hold the one engine.
         let (events, receiver) = mpsc::unbounded_channel();
-        let job = self.clone();
         tokio::task::spawn_blocking(move || {
-            let ending = job.run(&mut loaded, &events).unwrap_or_else(|error| {
-                let failure = Failure::new(
-                    ErrorReason::Internal,
-                    "The embedded model could not be run.",
-                );
+            let ending = self.run(&mut loaded, &events).unwrap_or_else(|error| {
+                let message = "The embedded model could not be run.";
+                let failure = Failure::new(ErrorReason::Internal, message);
                 Ending::Failed(failure.with_detail(error.to_string()))
             });
-            let _ = events.send(ModelEvent::End(ending));
+            _ = events.send(ModelEvent::End(ending));
         });
         Ok(receiver)
     }
@@ -134,14 +138,16 @@ impl EmbeddedCall {
         events: &mpsc::UnboundedSender<ModelEvent>,
     ) -> tokenizers::Result<Ending> {
         let folder = &self.model.folder;
-        let engine = loaded
-            .take()
-            .filter(|engine| engine.folder == *folder)
-            .map_or_else(|| Engine::load(folder), Ok)?;
-        loaded.insert(engine).reply(&self.request, events)
+        // Another model's weights are freed first, so that two are never in memory together.
+        loaded.take_if(|engine| engine.folder != *folder);
+        let engine = match loaded {
+            Some(engine) => engine,
+            None => loaded.insert(Engine::load(folder)?),
+        };
+        engine.reply(&self.request, events)
     }
 }
 
-fn unknown(message: impl Into<String>) -> Failure {
+fn unknown_model(message: impl Into<String>) -> Failure {
     Failure::new(ErrorReason::UnknownModel, message)
 }

@@ -8,11 +8,13 @@ use crate::provider::{Format, Prompt};
 
 /// The model was tuned with a system message, and rambles without one.
 const DEFAULT_SYSTEM: &str = "You are a helpful assistant.";
-/// A small model can repeat itself for as long as it is let.
+/// A small model can repeat itself for as long as it is allowed to.
 const DEFAULT_MAX_TOKENS: u32 = 1024;
-/// Far more than fills a small model's window. It keeps a huge prompt from being tokenized just to be refused.
-const TEXT_BYTES: usize = 1 << 20;
+/// This is far more than fills a small model's window. It keeps a huge prompt from being tokenized
+/// only to be refused.
+const MAX_TEXT_BYTES: usize = 1024 * 1024;
 
+/// A conversation of text alone. Its JSON is the body that a preview shows.
 #[derive(Clone, Debug, Serialize)]
 pub(super) struct Request {
     /// Each is a role and its text.
@@ -34,6 +36,7 @@ impl Request {
                 return Err(cannot("make images or speech"));
             }
         }
+
         let system = if prompt.system.is_empty() {
             DEFAULT_SYSTEM
         } else {
@@ -43,12 +46,15 @@ impl Request {
         for message in prompt.messages {
             messages.push((role(message), text(message)?));
         }
-        if messages.iter().map(|(_, text)| text.len()).sum::<usize>() > TEXT_BYTES {
+
+        let text_bytes: usize = messages.iter().map(|(_, text)| text.len()).sum();
+        if text_bytes > MAX_TEXT_BYTES {
             return Err(Failure::provider(
                 ErrorReason::ContextOverflow,
                 "the prompt has over 1 MiB of text",
             ));
         }
+
         let max_tokens = prompt.max_output_tokens.unwrap_or(DEFAULT_MAX_TOKENS) as usize;
         Ok(Self {
             messages,
@@ -67,16 +73,16 @@ fn role(message: &pb::Message) -> &'static str {
 }
 
 fn text(message: &pb::Message) -> Result<String, Failure> {
-    let texts = message
-        .parts
-        .iter()
-        .filter_map(|part| match part.kind.as_ref()? {
-            Kind::Text(text) => Some(Ok(text.as_str())),
-            Kind::Thought(_) => None,
-            Kind::Media(_) => Some(Err(cannot("read files"))),
-            Kind::ToolCall(_) | Kind::ToolResult(_) => Some(Err(cannot("read tool calls"))),
-        });
-    Ok(texts.collect::<Result<Vec<_>, _>>()?.join("\n\n"))
+    let mut texts = Vec::new();
+    for part in &message.parts {
+        match &part.kind {
+            Some(Kind::Text(text)) => texts.push(text.as_str()),
+            Some(Kind::Thought(_)) | None => {}
+            Some(Kind::Media(_)) => return Err(cannot("read files")),
+            Some(Kind::ToolCall(_) | Kind::ToolResult(_)) => return Err(cannot("read tool calls")),
+        }
+    }
+    Ok(texts.join("\n\n"))
 }
 
 fn cannot(what: &str) -> Failure {

@@ -14,7 +14,7 @@ use redis::{
 use super::{Backend, HoldRequest};
 use crate::config::Environment;
 use crate::failure::{Failure, Faults};
-use crate::outbound::endpoint::choose_crypto;
+use crate::outbound::client::choose_crypto;
 use crate::proto::{ErrorReason, config};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_millis(250);

@@ -57,9 +57,8 @@ enum ListingState {
 
 pub fn check_server_name(name: &str) -> Result<(), &'static str> {
     if name.len() > MAX_NAME_BYTES || name::check(name).is_err() {
-        return Err(
-            "a server's name is 1 to 32 letters, digits, `_` and `-`, starting with a letter or `_`",
-        );
+        return Err("a server's name is 1 to 32 letters, digits, `_` and `-`, \
+             starting with a letter or `_`");
     }
     Ok(())
 }

@@ -1,11 +1,10 @@
-//! Reads the operator's overlay file.
+//! Loads the catalog with the operator's overlay file.
 
 use crate::catalog::Catalog;
-use crate::config::Environment;
-use crate::config::yaml;
+use crate::config::{Environment, yaml};
 use crate::guard::{DEFAULT_KINDS, Findings, InputGuard};
 
-/// The catalog, under the file at `path` if that is not empty.
+/// The shipped catalog, with the file at `path` laid over it. An empty path means no overlay.
 pub fn load(path: &str, environment: &Environment) -> Result<Catalog, String> {
     if path.is_empty() {
         return Ok(Catalog::default());

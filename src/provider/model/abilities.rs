@@ -1,0 +1,74 @@
+//! What a model can be asked for.
+
+use super::Model;
+use crate::proto::{Dialect, ThinkingLevel};
+use crate::provider::{Prompt, dialect};
+
+impl Model {
+    /// The level that is sent when `asked` is asked for: the nearest that the model has, as far as
+    /// its dialect can express it. Asking for some thinking never turns it off.
+    pub fn thinking_level(&self, asked: ThinkingLevel) -> ThinkingLevel {
+        if asked == ThinkingLevel::Unspecified || self.thinking_is_fixed {
+            return ThinkingLevel::Unspecified;
+        }
+        match self.nearest_thinking_level(asked) {
+            Some(level) => dialect::of(self.dialect).thinking_level(level, &self.target.quirks),
+            None => ThinkingLevel::Unspecified,
+        }
+    }
+
+    /// Names the first thing in the prompt that the model is known not to take.
+    pub(super) fn unsupported_feature(&self, prompt: &Prompt<'_>) -> Option<&'static str> {
+        let quirks = &self.target.quirks;
+        let thinks = self.thinks_at(prompt.thinking.level);
+
+        if !prompt.tools.is_empty() {
+            if !self.tool_calling {
+                return Some(
+                    "tools, as far as the catalog knows; if it does, set its `tool_calling`",
+                );
+            }
+            if thinks && quirks.tools_exclude_thinking() && self.dialect == Dialect::OpenaiChat {
+                return Some("tools in `openai-chat` unless thinking is `none`");
+            }
+        }
+
+        if prompt.temperature.is_some() {
+            let unsupported = &quirks.unsupported_parameters;
+            if unsupported.iter().any(|name| name == "temperature") {
+                return Some("a `temperature`");
+            }
+            if thinks && quirks.temperature_excludes_thinking() {
+                return Some("a `temperature` unless thinking is `none`");
+            }
+        }
+
+        let uses_storage = prompt.store || prompt.previous_interaction_id.is_some();
+        if uses_storage && self.dialect != Dialect::GeminiInteractions {
+            return Some("`store` or `previous_interaction_id`, which are for Gemini Interactions");
+        }
+        None
+    }
+
+    /// The lower level wins a tie.
+    fn nearest_thinking_level(&self, asked: ThinkingLevel) -> Option<ThinkingLevel> {
+        if self.thinking_levels.is_empty() {
+            return Some(asked);
+        }
+        let distance = |level: ThinkingLevel| (level as i32).abs_diff(asked as i32);
+        self.thinking_levels
+            .iter()
+            .copied()
+            .filter(|&level| level > ThinkingLevel::None || level == asked)
+            .min_by_key(|&level| (distance(level), level))
+    }
+
+    fn thinks_at(&self, level: ThinkingLevel) -> bool {
+        if level != ThinkingLevel::Unspecified {
+            return level > ThinkingLevel::None;
+        }
+        // The Claude models that take a temperature think only when they are asked to.
+        let is_claude = self.dialect == Dialect::Anthropic || self.target.quirks.claude_thinking();
+        !is_claude
+    }
+}

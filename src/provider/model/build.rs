@@ -1,0 +1,160 @@
+//! Builds a model from its catalog row, its provider and a profile's spec.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use jiff::civil::Date;
+use jiff::tz::TimeZone;
+
+use super::Model;
+use crate::catalog::Pricing;
+use crate::failure::Failure;
+use crate::proto::{self as pb, Modality, ModelStatus, PriceBasis, SchemaSupport, ThinkingLevel};
+use crate::provider::embedded::EmbeddedModel;
+use crate::provider::{Provider, Target, base_url};
+
+/// The highest output limit that is assumed for a model whose row states no real one.
+const MAX_ASSUMED_OUTPUT_TOKENS: i32 = 32_000;
+
+impl Model {
+    /// A model that is reached over HTTP. `wire_id` is its name in requests.
+    pub(in crate::provider) fn remote(
+        id: &str,
+        wire_id: String,
+        provider: Arc<Provider>,
+        row: Option<pb::CatalogModel>,
+        spec: &pb::ModelSpec,
+    ) -> Result<Self, Failure> {
+        // A model's own URL wins over its provider's in the catalog, but not over the config's.
+        let has_configured_url = !provider.settings.base_url.is_empty();
+        let url = match &row {
+            Some(row) if !row.base_url.is_empty() && !has_configured_url => row.base_url.clone(),
+            _ => provider.base_url()?.to_owned(),
+        };
+        Ok(Self::build(id, wire_id, &url, provider, row, spec))
+    }
+
+    /// A model that runs in this process.
+    pub(in crate::provider) fn embedded(
+        id: &str,
+        name: &str,
+        provider: Arc<Provider>,
+        embedded: EmbeddedModel,
+        spec: &pb::ModelSpec,
+    ) -> Self {
+        let mut model = Self::build(id, name.to_owned(), "", provider, None, spec);
+        model.embedded = Some(embedded);
+        model.thinking_is_fixed = true;
+        model
+            .target
+            .quirks
+            .set_schema_support(SchemaSupport::Prompt);
+        model
+    }
+
+    fn build(
+        id: &str,
+        wire_id: String,
+        url: &str,
+        provider: Arc<Provider>,
+        row: Option<pb::CatalogModel>,
+        spec: &pb::ModelSpec,
+    ) -> Self {
+        let key = row.as_ref().map(|row| row.key.clone());
+        let is_unlisted = row.is_none();
+        let row = row.unwrap_or_default();
+
+        let dialect = provider.dialect(spec.protocol(), row.dialect());
+        let url = base_url::trim(url, dialect);
+        let quirks = provider.quirks(row.quirks.as_ref(), url.api_version, spec.quirks.as_ref());
+
+        let thinking_levels: Vec<ThinkingLevel> = if spec.thinking_levels.is_empty() {
+            row.thinking_levels().collect()
+        } else {
+            spec.thinking_levels().collect()
+        };
+        let context_window = spec
+            .context_window
+            .or(row.max_input_tokens)
+            .or(row.context_window);
+        let tool_calling = spec.tool_calling.or(row.tool_calling);
+        let output_limit = output_limit(&row);
+
+        let domain = if row.continuation_domain.is_empty() {
+            &wire_id
+        } else {
+            &row.continuation_domain
+        };
+        let continuation_domain = format!("{} {} {domain}", provider.id(), dialect.as_str_name());
+
+        Self {
+            id: id.to_owned(),
+            key,
+            dialect,
+            root: url.base_url.to_owned(),
+            target: Target {
+                wire_id,
+                home: provider.home.clone(),
+                quirks,
+                output_limit: token_count(output_limit),
+                reasons: row.reasoning() || !spec.thinking_levels.is_empty(),
+            },
+            context_window: token_count(context_window),
+            thinking_is_fixed: thinking_levels.is_empty() && row.reasoning.is_some(),
+            thinking_levels,
+            tool_calling: tool_calling.unwrap_or(is_unlisted),
+            input_modalities: known(spec.input_modalities()).or(known(row.input_modalities())),
+            output_modalities: known(row.output_modalities()),
+            deprecated: is_deprecated(&row),
+            keeps_output_limit: output_limit == row.max_output_tokens,
+            continuation_domain,
+            pricing: pricing(&provider, &row, spec),
+            embedded: None,
+            provider,
+        }
+    }
+}
+
+/// The catalog's sources give the whole window where a reply has no limit of its own, and servers
+/// refuse that beside any prompt.
+fn output_limit(row: &pb::CatalogModel) -> Option<i32> {
+    let stated = row.max_output_tokens?;
+    match row.context_window {
+        Some(window) if stated >= window => Some((window / 2).clamp(1, MAX_ASSUMED_OUTPUT_TOKENS)),
+        _ => Some(stated),
+    }
+}
+
+fn token_count(count: Option<i32>) -> Option<u32> {
+    u32::try_from(count?).ok()
+}
+
+/// An empty list means that the modalities are not known.
+fn known(modalities: impl Iterator<Item = Modality>) -> Option<Vec<Modality>> {
+    let modalities: Vec<Modality> = modalities.collect();
+    if modalities.is_empty() {
+        None
+    } else {
+        Some(modalities)
+    }
+}
+
+fn is_deprecated(row: &pb::CatalogModel) -> bool {
+    let today = TimeZone::UTC.to_datetime(Timestamp::now()).date();
+    let date = row.deprecation_date.parse::<Date>();
+    row.status() == ModelStatus::Deprecated || date.is_ok_and(|date| date <= today)
+}
+
+fn pricing(provider: &Provider, row: &pb::CatalogModel, spec: &pb::ModelSpec) -> Pricing {
+    match &spec.price {
+        Some(card) => Pricing {
+            cards: vec![card.clone()],
+            basis: PriceBasis::Operator,
+        },
+        None if provider.row.subscription && row.prices.is_empty() => Pricing {
+            cards: Vec::new(),
+            basis: PriceBasis::Subscription,
+        },
+        None => Pricing::of(row),
+    }
+}
