@@ -1,6 +1,9 @@
 //! What the server does with a path that it does not serve, and with a host that breaks off.
 //!
 //! These tests speak HTTP/2 themselves, since a gRPC stub can send neither a reset nor bad bytes.
+//!
+//! A break wakes both the turn's task and the response's. The tests of a bare break run on the
+//! multi-threaded scheduler, as the server does, because there the turn's task runs first.
 
 use bytes::{BufMut, Bytes};
 use h2::{Reason, RecvStream, SendStream};
@@ -20,7 +23,7 @@ const MAX_REQUEST_BYTES: u32 = 10_000;
 struct FrontDoor {
     address: String,
     traces: MemorySink,
-    _silent_provider: TcpListener,
+    provider: TcpListener,
     _server: AbortOnDropHandle<()>,
 }
 
@@ -56,7 +59,7 @@ impl FrontDoor {
         Self {
             address,
             traces,
-            _silent_provider: provider,
+            provider,
             _server: AbortOnDropHandle::new(serving),
         }
     }
@@ -86,13 +89,17 @@ impl FrontDoor {
         }
     }
 
-    async fn start_hosted_turn(&self) -> Call {
+    /// Returns once the turn waits for its model, with the socket on which it waits.
+    async fn start_hosted_turn(&self) -> (Call, TcpStream) {
         let start = json!({"start": {"request": {"profile": "p", "input": {"text": "Hi"}}}});
         let start: HostMessage = turnpike::json::from_str(&start.to_string()).unwrap();
         let path = "/turnpike.v1.TurnService/RunHostedTurn";
         let call = self.call(path, Some("run"), &start.encode_to_vec()).await;
         assert_eq!(call.refusal(), None);
-        call
+
+        let (model, _) = self.provider.accept().await.unwrap();
+        model.readable().await.unwrap();
+        (call, model)
     }
 
     /// Waits for the turn's trace, and returns why it says that the turn stopped.
@@ -132,20 +139,21 @@ fn framed(message: &[u8]) -> Bytes {
     bytes.into()
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread", worker_threads = 1)]
 async fn a_host_whose_connection_closes_is_traced_as_disconnected() {
     let door = FrontDoor::start().await;
-    let call = door.start_hosted_turn().await;
+    let (call, _model) = door.start_hosted_turn().await;
 
     call.connection.abort();
 
     assert_eq!(door.traced_stop().await, "disconnected");
 }
 
+/// This runs on one thread, where yielding lets the connection send the bytes before it is cut.
 #[tokio::test]
 async fn a_host_that_dies_within_a_message_is_traced_as_disconnected() {
     let door = FrontDoor::start().await;
-    let mut call = door.start_hosted_turn().await;
+    let (mut call, _model) = door.start_hosted_turn().await;
 
     call.send(prefix(100).into());
     tokio::task::yield_now().await;
@@ -154,11 +162,11 @@ async fn a_host_that_dies_within_a_message_is_traced_as_disconnected() {
     assert_eq!(door.traced_stop().await, "disconnected");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread", worker_threads = 1)]
 async fn a_host_that_resets_its_stream_is_traced_as_disconnected() {
     for reason in [Reason::CANCEL, Reason::INTERNAL_ERROR, Reason::NO_ERROR] {
         let door = FrontDoor::start().await;
-        let mut call = door.start_hosted_turn().await;
+        let (mut call, _model) = door.start_hosted_turn().await;
 
         call.sender.send_reset(reason);
 
@@ -169,7 +177,7 @@ async fn a_host_that_resets_its_stream_is_traced_as_disconnected() {
 #[tokio::test]
 async fn a_message_that_does_not_decode_is_a_bad_host_message() {
     let door = FrontDoor::start().await;
-    let mut call = door.start_hosted_turn().await;
+    let (mut call, _model) = door.start_hosted_turn().await;
 
     call.send(framed(b"\xff\xff\xff"));
 
@@ -179,7 +187,7 @@ async fn a_message_that_does_not_decode_is_a_bad_host_message() {
 #[tokio::test]
 async fn a_message_that_is_too_large_is_a_bad_host_message() {
     let door = FrontDoor::start().await;
-    let mut call = door.start_hosted_turn().await;
+    let (mut call, _model) = door.start_hosted_turn().await;
 
     call.send(prefix(MAX_REQUEST_BYTES + 1).into());
 
