@@ -23,6 +23,7 @@ mod formats;
 mod front_door;
 mod guards;
 mod hosted;
+mod import_cycles;
 mod inputs;
 mod lifecycle;
 mod limits;
