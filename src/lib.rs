@@ -67,6 +67,6 @@ pub use trace::{MemorySink, SinkError, TraceSink};
 pub mod internal {
     pub use crate::catalog::validate as validate_catalog;
     pub use crate::config::yaml::parse as parse_yaml;
-    pub use crate::guard::{DEFAULT_KINDS, Findings, InputGuard};
-    pub use crate::schema::Partials;
+    pub use crate::guard::{Findings, InputGuard, REDACTED_KINDS};
+    pub use crate::schema::PartialJson;
 }

@@ -5,13 +5,13 @@ use std::hint::black_box;
 use std::path::PathBuf;
 use std::time::Instant;
 
-use turnpike::internal::{DEFAULT_KINDS, Findings, InputGuard, Partials};
+use turnpike::internal::{Findings, InputGuard, PartialJson, REDACTED_KINDS};
 
 /// Each line after the first is one attack.
 const ATTACKS: &str = include_str!("../injections.txt");
 
 pub fn run(harmless_files: &[PathBuf]) {
-    let guard = InputGuard::new(true, &DEFAULT_KINDS);
+    let guard = InputGuard::new(true, &REDACTED_KINDS);
     report_false_alarms(&guard, harmless_files);
     report_catches(&guard);
     report_partial_json();
@@ -57,11 +57,11 @@ fn report_catches(guard: &InputGuard) {
 fn report_partial_json() {
     for deltas in [10_000, 100_000] {
         let mut text = String::from("[");
-        let mut partials = Partials::default();
+        let mut partials = PartialJson::default();
         let started = Instant::now();
         for _ in 0..deltas {
             text.push_str("\"word\",");
-            black_box(partials.next(&text));
+            black_box(partials.snapshot(&text));
         }
         println!("partial JSON over {deltas} deltas: {:?}", started.elapsed());
     }

@@ -1,7 +1,7 @@
 //! A model's key, which is its provider's id and its name with a slash between them.
 
 use crate::failure::Failure;
-use crate::limits::ID_BYTES;
+use crate::limits::MAX_ID_BYTES;
 use crate::proto::ErrorReason;
 
 /// Splits a key into the provider's id and the model's name. Only the first slash counts, since a
@@ -21,5 +21,5 @@ pub fn split_key(key: &str) -> Result<(&str, &str), Failure> {
 
 /// Cuts a name that a request sent, before it is quoted or compared with every known name.
 pub(super) fn truncate_name(name: &str) -> &str {
-    &name[..name.floor_char_boundary(ID_BYTES)]
+    &name[..name.floor_char_boundary(MAX_ID_BYTES)]
 }

@@ -145,7 +145,7 @@ impl Catalog {
     }
 
     /// Lists the rows that were left out of the catalog whose key contains `text`, in any case.
-    pub fn rejections_like(&self, text: &str) -> impl Iterator<Item = pb::Rejection> {
+    pub fn rejections_containing(&self, text: &str) -> impl Iterator<Item = pb::Rejection> {
         let text = text.to_lowercase();
         REJECTIONS
             .rows()

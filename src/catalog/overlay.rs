@@ -14,7 +14,7 @@ const HASH_BYTES: usize = 4;
 
 impl Catalog {
     /// Makes the catalog with `overlay` on top, or reports every fault in the overlay.
-    pub fn overlaid(
+    pub fn with_overlay(
         overlay: pb::CatalogOverlay,
         holds_secret: SecretTest,
     ) -> Result<Self, Failure> {

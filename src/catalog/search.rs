@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::Catalog;
 use super::pricing::Pricing;
 use crate::failure::Failure;
-use crate::failure::suggest::not_among;
+use crate::failure::suggest::unknown_name_message;
 use crate::proto::{self as pb, ErrorReason, Modality, ModelScope, ServiceClass};
 use crate::rule::Rule;
 
@@ -190,7 +190,10 @@ impl Order {
             .find(|field| name.is_empty() || field.name == name);
         let Some(field) = field else {
             let names = FIELDS.map(|field| field.name.to_owned());
-            return Err(invalid("order_by", not_among(name, "a field", &names)));
+            return Err(invalid(
+                "order_by",
+                unknown_name_message(name, "a field", &names),
+            ));
         };
         Ok(Self {
             field,

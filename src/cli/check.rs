@@ -87,7 +87,7 @@ fn row(profile: &Profile, choice: &ModelChoice) -> [String; 6] {
         &model.id,
         &model.target.wire_id,
         &dialect,
-        &model.root,
+        &model.base_url,
         key_status(profile, choice),
     ];
     cells.map(str::to_owned)

@@ -62,7 +62,7 @@ pub fn add(settings: &mut Settings, flags: &ModelFlags) -> CommandResult<String>
 pub async fn fetch_model(server: &Server) -> CommandResult {
     let profiles = server.kernel().profiles().current();
     for choice in profiles.profile(ID)?.models.choices.values() {
-        choice.model.fetch().await?;
+        choice.model.download().await?;
     }
     Ok(())
 }

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::CommandResult;
 use super::output::print;
-use crate::server::hash_key;
+use crate::service::hash_key;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -30,7 +30,7 @@ impl LocalServer {
         settings.config.auth = Some(full_access_for(sha256));
         settings.config.tls = None;
         settings.config.metrics = None;
-        let server = build_server(&settings.pinned()).await?;
+        let server = build_server(&settings.without_reload()).await?;
 
         let listener = TcpListener::bind("127.0.0.1:0").await?;
         let endpoint = Endpoint::from_shared(format!("http://{}", listener.local_addr()?))?;

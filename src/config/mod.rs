@@ -64,7 +64,7 @@ impl Settings {
     }
 
     /// The same settings without their path, so that a change to the file does not reload them.
-    pub(crate) fn pinned(self) -> Self {
+    pub(crate) fn without_reload(self) -> Self {
         Self { path: None, ..self }
     }
 

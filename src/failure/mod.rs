@@ -93,12 +93,12 @@ impl Failure {
         self
     }
 
-    pub(crate) fn with_status(mut self, status: u16) -> Self {
+    pub(crate) fn with_provider_status(mut self, status: u16) -> Self {
         self.error.provider_status = status.into();
         self
     }
 
-    pub(crate) fn with_code(mut self, code: impl Into<String>) -> Self {
+    pub(crate) fn with_provider_code(mut self, code: impl Into<String>) -> Self {
         self.error.provider_code = code.into();
         self
     }

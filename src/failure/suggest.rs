@@ -8,7 +8,7 @@ const MAX_QUOTED_CHARS: usize = 80;
 const MIN_SIMILARITY: f64 = 0.7;
 
 /// Says that `name` is not `what`, and offers the nearest of `known` or else the first few.
-pub fn not_among<'a>(
+pub fn unknown_name_message<'a>(
     name: &str,
     what: &str,
     known: impl IntoIterator<Item = &'a String>,

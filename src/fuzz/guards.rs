@@ -5,11 +5,11 @@ use std::sync::Arc;
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
-use crate::guard::pseudonym::{Form, Hidden, Lookalikes, Restorer, Source, Vault};
+use crate::guard::pseudonym::{HiddenCounts, Lookalikes, Restorer, Source, TextFormat, Vault};
 use crate::guard::{
-    Block, Canary, DEFAULT_KINDS, Detector, Egress, Findings, InputGuard, Scanner, fence,
+    BlockReason, Canary, Detector, Egress, Findings, InputGuard, REDACTED_KINDS, Scanner, fence,
 };
-use crate::schema::Partials;
+use crate::schema::PartialJson;
 
 const KEY: [u8; 32] = [7; 32];
 const ONE_PIECE: usize = usize::MAX;
@@ -27,7 +27,7 @@ pub fn guards(input: &[u8]) {
 }
 
 fn assert_scrubbing_twice_changes_nothing(text: &str) {
-    let guard = InputGuard::new(true, &DEFAULT_KINDS);
+    let guard = InputGuard::new(true, &REDACTED_KINDS);
     let findings = &mut Findings::default();
 
     let clean = guard.scrub(text, findings);
@@ -43,22 +43,22 @@ fn assert_scrubbing_twice_changes_nothing(text: &str) {
 /// The hidden text is restored one character at a time, as it may be in a stream.
 fn assert_restoring_undoes_hiding(text: &str) {
     let mut vault = Vault::new(&KEY);
-    let detector = Detector::for_pseudonyms(&DEFAULT_KINDS);
+    let detector = Detector::for_pseudonyms(&REDACTED_KINDS);
     vault
-        .learn(&detector, text, Form::Text, Lookalikes::Hide)
+        .learn(&detector, text, TextFormat::Text, Lookalikes::Hide)
         .unwrap();
     let hidden = vault
         .hide(
             text,
-            Form::Text,
+            TextFormat::Text,
             Lookalikes::Hide,
             &Source::User,
-            &mut Hidden::new(),
+            &mut HiddenCounts::new(),
         )
         .unwrap();
     let hidden = hidden.as_deref().unwrap_or(text);
 
-    let mut restorer = Restorer::new(Form::Text, usize::MAX);
+    let mut restorer = Restorer::new(TextFormat::Text, usize::MAX);
     let mut restored = String::new();
     for character in hidden.chars() {
         restored += &restorer.push(&character.to_string(), &vault).unwrap();
@@ -73,7 +73,7 @@ fn assert_text_cannot_close_its_fence(text: &str) {
 }
 
 fn assert_a_partial_answer_is_json(text: &str) {
-    if let Some(partial) = Partials::default().next(text) {
+    if let Some(partial) = PartialJson::default().snapshot(text) {
         serde_json::from_str::<IgnoredAny>(&partial).unwrap();
     }
 }
@@ -92,7 +92,7 @@ fn assert_scanning_ignores_how_text_is_split(pattern: &str, text: &str) {
 }
 
 /// The text that the scanner releases when it is given `piece_chars` characters at a time.
-fn scan(mut scanner: Scanner, text: &str, piece_chars: usize) -> Result<String, Block> {
+fn scan(mut scanner: Scanner, text: &str, piece_chars: usize) -> Result<String, BlockReason> {
     let characters: Vec<char> = text.chars().collect();
     let mut released = String::new();
     for piece in characters.chunks(piece_chars) {

@@ -4,51 +4,51 @@ pub(super) const KIB: usize = 1024;
 pub(super) const MIB: usize = 1024 * KIB;
 
 /// An id or a name.
-pub const ID_BYTES: usize = 256;
+pub const MAX_ID_BYTES: usize = 256;
 /// A request's metadata, and each of its other small fields.
-pub const METADATA_BYTES: usize = 8 * KIB;
+pub const MAX_METADATA_BYTES: usize = 8 * KIB;
 /// The levels of arrays and objects in a JSON value.
-pub const JSON_DEPTH: usize = 64;
+pub const MAX_JSON_DEPTH: usize = 64;
 /// The text of one JSON Schema.
-pub const SCHEMA_BYTES: usize = 256 * KIB;
+pub const MAX_SCHEMA_BYTES: usize = 256 * KIB;
 /// The nodes of one JSON Schema, counted with every `$ref` expanded.
-pub const SCHEMA_NODES: usize = 10_000;
+pub const MAX_SCHEMA_NODES: usize = 10_000;
 /// The tools of one turn, and any other list of tools or calls.
-pub const TOOLS: usize = 512;
+pub const MAX_TOOLS: usize = 512;
 /// A profile's deny and mask patterns together, and its rules on fields.
-pub const PATTERNS: usize = 256;
+pub const MAX_PATTERNS: usize = 256;
 /// One regular expression, once it is compiled.
-pub const COMPILED_PATTERN_BYTES: usize = MIB;
+pub const MAX_COMPILED_PATTERN_BYTES: usize = MIB;
 /// All the compiled regular expressions of a schema, a rule, or the tools that a host declares
 /// for one turn.
-pub const COMPILED_PATTERNS_BYTES: usize = 32 * MIB;
+pub const MAX_TOTAL_PATTERN_BYTES: usize = 32 * MIB;
 /// The text of one rule or one egress pattern.
-pub const EXPRESSION_BYTES: usize = 4 * KIB;
+pub const MAX_EXPRESSION_BYTES: usize = 4 * KIB;
 /// The highest value of `max_steps`.
 pub const MAX_STEPS: u32 = 200;
 /// The provider calls that a turn may make beyond `max_steps`, for retries, repairs,
 /// continuations and compaction.
-pub const SPARE_CALLS: u32 = 12;
+pub const MAX_EXTRA_CALLS: u32 = 12;
 /// The part of an error response's body that is read.
-pub const ERROR_BODY_BYTES: usize = 64 * KIB;
+pub const MAX_ERROR_BODY_BYTES: usize = 64 * KIB;
 /// The tool calls in one reply of a model.
-pub const CALLS_PER_STEP: usize = 64;
+pub const MAX_CALLS_PER_STEP: usize = 64;
 /// The arguments of one tool call.
-pub const ARGUMENT_BYTES: usize = 512 * KIB;
+pub const MAX_ARGUMENT_BYTES: usize = 512 * KIB;
 /// One event. This is under the 4 MiB that a default gRPC stub accepts.
-pub const EVENT_BYTES: usize = 3 * MIB;
+pub const MAX_EVENT_BYTES: usize = 3 * MIB;
 /// The text of one answer.
-pub const ANSWER_BYTES: usize = MIB;
+pub const MAX_ANSWER_BYTES: usize = MIB;
 /// The secrets that one conversation hides behind pseudonyms. Once sealed, they fit one event
 /// beside a message's text.
-pub const HIDDEN_BYTES: usize = MIB;
+pub const MAX_HIDDEN_BYTES: usize = MIB;
 /// The text of one message. Longer input becomes several messages.
-pub const MESSAGE_TEXT_BYTES: usize = 2 * MIB;
+pub const MAX_MESSAGE_TEXT_BYTES: usize = 2 * MIB;
 /// The part of a file that one event carries.
-pub const MEDIA_PIECE_BYTES: usize = MIB;
+pub const MAX_MEDIA_PIECE_BYTES: usize = MIB;
 /// The unread events that a stream may hold. A larger event waits until it is the only one.
-pub const QUEUED_BYTES: usize = 64 * KIB;
+pub const MAX_QUEUED_BYTES: usize = 64 * KIB;
 /// The items on a page of a list when the request names no size.
-pub const PAGE_SIZE: usize = 100;
+pub const DEFAULT_PAGE_SIZE: usize = 100;
 /// The items on a page of a list.
 pub const MAX_PAGE_SIZE: usize = 1_000;

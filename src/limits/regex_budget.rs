@@ -1,13 +1,13 @@
 //! Bounds the regular expressions that are compiled together, since a few bytes of pattern can
 //! take a megabyte.
 
-use super::fixed::{COMPILED_PATTERN_BYTES, COMPILED_PATTERNS_BYTES, KIB};
+use super::fixed::{KIB, MAX_COMPILED_PATTERN_BYTES, MAX_TOTAL_PATTERN_BYTES};
 
 /// Nearly every real pattern fits in this size.
 const USUAL_PATTERN_BYTES: usize = 64 * KIB;
 
 /// The memory left for the patterns of one schema, one rule, or all the tools that a turn's host
-/// declares. Together they never take more than [`COMPILED_PATTERNS_BYTES`].
+/// declares. Together they never take more than [`MAX_TOTAL_PATTERN_BYTES`].
 pub struct RegexBudget {
     remaining_bytes: usize,
 }
@@ -15,7 +15,7 @@ pub struct RegexBudget {
 impl Default for RegexBudget {
     fn default() -> Self {
         Self {
-            remaining_bytes: COMPILED_PATTERNS_BYTES,
+            remaining_bytes: MAX_TOTAL_PATTERN_BYTES,
         }
     }
 }
@@ -25,7 +25,7 @@ impl RegexBudget {
     /// fails at the usual size, it runs once more at the largest size that is left.
     ///
     /// No engine says what a pattern did take, so each try costs all that it was allowed.
-    pub fn fit<T>(
+    pub fn compile<T>(
         &mut self,
         count: usize,
         compile: impl Fn(usize) -> Result<T, String>,
@@ -40,7 +40,7 @@ impl RegexBudget {
             Err(error) => error,
         };
 
-        let size_limit = COMPILED_PATTERN_BYTES.min(self.remaining_bytes / count);
+        let size_limit = MAX_COMPILED_PATTERN_BYTES.min(self.remaining_bytes / count);
         self.spend(count * size_limit)?;
         if size_limit > USUAL_PATTERN_BYTES {
             error = match compile(size_limit) {
@@ -50,7 +50,7 @@ impl RegexBudget {
         }
 
         // Under a reduced limit, the cause may be the budget and not the pattern.
-        if size_limit < COMPILED_PATTERN_BYTES {
+        if size_limit < MAX_COMPILED_PATTERN_BYTES {
             return Err(format!("{error}; or it {}", exhausted_message()));
         }
         Err(error)
@@ -66,5 +66,5 @@ impl RegexBudget {
 }
 
 fn exhausted_message() -> String {
-    format!("has patterns past the limit of {COMPILED_PATTERNS_BYTES} bytes in all, once compiled")
+    format!("has patterns past the limit of {MAX_TOTAL_PATTERN_BYTES} bytes in all, once compiled")
 }

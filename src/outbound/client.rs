@@ -10,7 +10,7 @@ use crate::limits::Limits;
 /// Starts a client that follows no redirect and retries nothing, so that a request and its secrets
 /// go only to the URL that it names, and only once.
 pub(crate) fn client_builder(limits: &Limits) -> reqwest::ClientBuilder {
-    choose_crypto();
+    install_crypto_provider();
     reqwest::Client::builder()
         .user_agent(concat!("turnpike/", env!("CARGO_PKG_VERSION")))
         .connect_timeout(limits.connect_timeout)
@@ -25,7 +25,7 @@ pub(crate) fn client_builder(limits: &Limits) -> reqwest::ClientBuilder {
     deprecated,
     reason = "ring has no post-quantum key exchange, but unlike aws-lc it builds in seconds"
 )]
-pub(crate) fn choose_crypto() -> Arc<CryptoProvider> {
+pub(crate) fn install_crypto_provider() -> Arc<CryptoProvider> {
     let provider = rustls::crypto::ring::default_provider();
     // An error means that the process has its default already.
     _ = provider.clone().install_default();

@@ -21,15 +21,15 @@ pub(crate) struct Endpoint {
     pub client: reqwest::Client,
     pub url: Url,
     /// An unset variable fails the calls that need it, and not the config.
-    pub headers: Result<HeaderMap, Unset>,
+    pub headers: Result<HeaderMap, UnsetVariable>,
 }
 
 /// The name of an environment variable that the config needs, and that is not set.
 #[derive(Clone, Debug)]
-pub(crate) struct Unset(pub String);
+pub(crate) struct UnsetVariable(pub String);
 
 /// Makes endpoints that share one client, which is built only if there are any.
-pub(crate) struct Endpoints<'a> {
+pub(crate) struct EndpointFactory<'a> {
     pub environment: &'a Environment,
     pub limits: &'a Limits,
     client: OnceCell<reqwest::Result<reqwest::Client>>,
@@ -46,15 +46,15 @@ impl Endpoint {
     }
 }
 
-impl fmt::Display for Unset {
+impl fmt::Display for UnsetVariable {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "the environment variable {} is not set", self.0)
     }
 }
 
-impl std::error::Error for Unset {}
+impl std::error::Error for UnsetVariable {}
 
-impl<'a> Endpoints<'a> {
+impl<'a> EndpointFactory<'a> {
     pub fn new(environment: &'a Environment, limits: &'a Limits) -> Self {
         Self {
             environment,
@@ -92,7 +92,7 @@ pub(crate) fn read_headers(
     environment: &Environment,
     path: &str,
     faults: &mut Faults,
-) -> Result<HeaderMap, Unset> {
+) -> Result<HeaderMap, UnsetVariable> {
     let mut headers = HeaderMap::new();
     let mut unset = None;
     for (name, variable) in headers_env {
@@ -100,7 +100,7 @@ pub(crate) fn read_headers(
         let name = faults.check(&path, HeaderName::try_from(name));
 
         let Some(value) = environment.var(variable) else {
-            unset = Some(Unset(variable.clone()));
+            unset = Some(UnsetVariable(variable.clone()));
             continue;
         };
         let Ok(mut value) = HeaderValue::try_from(value) else {

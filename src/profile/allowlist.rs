@@ -3,9 +3,9 @@
 use wildmatch::WildMatch;
 
 use crate::failure::Faults;
-use crate::limits::TOOLS;
+use crate::limits::MAX_TOOLS;
 use crate::proto as pb;
-use crate::provider::Builtin;
+use crate::provider::ProviderTool;
 
 const MAX_ENTRY_BYTES: usize = 64;
 
@@ -26,8 +26,8 @@ impl ToolAllowlist {
             return Self(Vec::new());
         };
         let path = format!("{path}.tools.allow");
-        if tools.allow.len() > TOOLS {
-            faults.add(&path, format!("has more than {TOOLS} entries"));
+        if tools.allow.len() > MAX_TOOLS {
+            faults.add(&path, format!("has more than {MAX_TOOLS} entries"));
         }
 
         let mut entries = Vec::new();
@@ -61,7 +61,7 @@ impl ToolAllowlist {
 
     /// Whether anything but providers' builtins is allowed.
     pub fn allows_functions(&self) -> bool {
-        self.0.iter().any(|entry| !is_builtin(&entry.text))
+        self.0.iter().any(|entry| !is_provider_tool(&entry.text))
     }
 
     pub fn is_empty(&self) -> bool {
@@ -74,6 +74,8 @@ fn can_match_a_tool(entry: &str) -> bool {
     !entry.is_empty() && entry.len() <= MAX_ENTRY_BYTES && entry.bytes().all(is_allowed)
 }
 
-fn is_builtin(name: &str) -> bool {
-    Builtin::ALL.iter().any(|builtin| builtin.name() == name)
+fn is_provider_tool(name: &str) -> bool {
+    ProviderTool::ALL
+        .iter()
+        .any(|provider_tool| provider_tool.name() == name)
 }

@@ -3,8 +3,8 @@
 use std::ops::RangeInclusive;
 
 use crate::failure::Faults;
-use crate::failure::suggest::not_among;
-use crate::limits::{ID_BYTES, SPARE_CALLS};
+use crate::failure::suggest::unknown_name_message;
+use crate::limits::{MAX_EXTRA_CALLS, MAX_ID_BYTES};
 use crate::proto as pb;
 use crate::rule::Rule;
 
@@ -17,9 +17,9 @@ pub(super) fn check_id(id: &str) -> Result<(), String> {
         return Err("an id is required".to_owned());
     }
     let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"._-".contains(&byte);
-    if id.len() > ID_BYTES || !id.bytes().all(is_allowed) {
+    if id.len() > MAX_ID_BYTES || !id.bytes().all(is_allowed) {
         return Err(format!(
-            "an id has up to {ID_BYTES} letters, digits, `.`, `_` and `-`"
+            "an id has up to {MAX_ID_BYTES} letters, digits, `.`, `_` and `-`"
         ));
     }
     Ok(())
@@ -48,7 +48,7 @@ pub(super) fn check_max_retries(max_retries: Option<i32>, path: &str, faults: &m
         return DEFAULT_MAX_RETRIES;
     };
     let path = format!("{path}.max_retries");
-    check_range(max_retries, 0..=SPARE_CALLS, &path, faults)
+    check_range(max_retries, 0..=MAX_EXTRA_CALLS, &path, faults)
 }
 
 /// Checks that `slot` is unset, or is one that the profile declares.
@@ -56,7 +56,7 @@ pub(super) fn check_slot(slot: &str, inputs: &pb::Inputs, path: &str, faults: &m
     if !slot.is_empty() && !inputs.slots.contains_key(slot) {
         faults.add(
             path,
-            not_among(slot, "in `inputs.slots`", inputs.slots.keys()),
+            unknown_name_message(slot, "in `inputs.slots`", inputs.slots.keys()),
         );
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::failure::Faults;
-use crate::failure::suggest::not_among;
+use crate::failure::suggest::unknown_name_message;
 use crate::proto as pb;
 
 /// Profiles as they were written, by id.
@@ -43,7 +43,7 @@ fn check_compactor(id: &String, owner: &pb::Profile, all: &Sources<'_>) -> Resul
     let compactor = match all.get(id) {
         Some(compactor) => compactor,
         None if id.is_empty() => return Err("name the profile that writes the summary".to_owned()),
-        None => return Err(not_among(id, "a profile", all.keys().copied())),
+        None => return Err(unknown_name_message(id, "a profile", all.keys().copied())),
     };
 
     if reachable_from(id, all).contains(&owner.id) {

@@ -2,7 +2,7 @@
 
 use super::checks::compile_optional_rule;
 use crate::failure::Faults;
-use crate::limits::PATTERNS;
+use crate::limits::MAX_PATTERNS;
 use crate::proto as pb;
 use crate::rule::Rule;
 
@@ -27,8 +27,8 @@ impl FieldCheck {
         path: &str,
         faults: &mut Faults,
     ) -> Vec<Self> {
-        if validation.fields.len() > PATTERNS {
-            faults.add(path, format!("has more than {PATTERNS} rules"));
+        if validation.fields.len() > MAX_PATTERNS {
+            faults.add(path, format!("has more than {MAX_PATTERNS} rules"));
             return Vec::new();
         }
 

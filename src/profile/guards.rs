@@ -20,7 +20,7 @@ pub struct Guards {
     pub canary: Option<bool>,
     pub canary_per_turn: bool,
     /// Whether users' text goes to the model between tags that mark it as data.
-    pub fences: bool,
+    pub fences_user_text: bool,
     pub input: InputGuards,
     /// The patterns that deny or mask text on the live stream.
     pub egress: Option<Arc<Egress>>,
@@ -48,9 +48,9 @@ impl Guards {
             faults.add(format!("{path}.canary_per_turn"), message);
         }
         let sanitizes_input = guardrails.sanitize_input == Some(true);
-        let fences = guardrails.canary.unwrap_or(sanitizes_input);
+        let fences_user_text = guardrails.canary.unwrap_or(sanitizes_input);
         // Fences need the canary, because its instruction is what explains them to the model.
-        let needs_canary = fences || guardrails.canary_per_turn;
+        let needs_canary = fences_user_text || guardrails.canary_per_turn;
         let canary = match guardrails.canary {
             None if needs_canary => Some(true),
             canary => canary,
@@ -77,7 +77,7 @@ impl Guards {
         Self {
             canary,
             canary_per_turn: guardrails.canary_per_turn,
-            fences,
+            fences_user_text,
             input,
             egress,
             egress_rule,
@@ -90,7 +90,7 @@ impl Guards {
     }
 
     /// Whether some rule needs a step's whole text before any of it is released.
-    pub fn judge_whole_text(&self) -> bool {
+    pub fn needs_whole_text(&self) -> bool {
         self.egress_rule.is_some() || self.host_judges
     }
 }

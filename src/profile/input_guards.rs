@@ -1,7 +1,7 @@
 //! What a profile does about injections and secrets in untrusted text.
 
 use crate::failure::Faults;
-use crate::guard::{DEFAULT_KINDS, Detector, InputGuard, PSEUDONYMIZED_KINDS};
+use crate::guard::{Detector, InputGuard, PSEUDONYMIZED_KINDS, REDACTED_KINDS};
 use crate::proto::{self as pb, SensitiveKind};
 
 /// What is done about prompt injections.
@@ -31,7 +31,7 @@ pub struct InputGuards {
     /// Removes, for good, what the profile asks to have removed.
     pub remover: InputGuard,
     /// Finds the secrets that get pseudonyms.
-    pub to_hide: Detector,
+    pub pseudonym_detector: Detector,
 }
 
 impl InputGuards {
@@ -65,10 +65,10 @@ impl InputGuards {
         }
 
         let to_remove = match secrets {
-            Secrets::Remove => named_or(&redact_kinds, &DEFAULT_KINDS),
+            Secrets::Remove => named_or(&redact_kinds, &REDACTED_KINDS),
             _ => &[],
         };
-        let to_hide = match secrets {
+        let pseudonym_detector = match secrets {
             Secrets::Pseudonymize => named_or(&pseudonymize_kinds, &PSEUDONYMIZED_KINDS),
             _ => &[],
         };
@@ -77,7 +77,7 @@ impl InputGuards {
             reject_injection: guardrails.reject_injection,
             guards_secrets: secrets != Secrets::Ignore,
             remover: InputGuard::new(injections == Injections::Remove, to_remove),
-            to_hide: Detector::for_pseudonyms(to_hide),
+            pseudonym_detector: Detector::for_pseudonyms(pseudonym_detector),
         }
     }
 }

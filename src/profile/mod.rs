@@ -37,5 +37,5 @@ pub use models::ModelChoice;
 pub use outputs::Outputs;
 pub use quota::Quota;
 pub use registry::ProfileRegistry;
-pub use retry::Retry;
+pub use retry::RetryPolicy;
 pub use set::ProfileSet;

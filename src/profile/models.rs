@@ -8,13 +8,13 @@ use rust_decimal::Decimal;
 use super::budget::parse_budget;
 use super::checks::check_range;
 use super::compaction::Compaction;
-use super::retry::Retry;
+use super::retry::RetryPolicy;
 use crate::catalog::check_card;
 use crate::failure::Faults;
-use crate::failure::suggest::not_among;
+use crate::failure::suggest::unknown_name_message;
 use crate::limits::MAX_STEPS;
 use crate::proto::{self as pb, Dialect, ServiceClass};
-use crate::provider::{Builtin, Model, ProviderRegistry};
+use crate::provider::{Model, ProviderRegistry, ProviderTool};
 
 /// This is enough for an agent to use a few tools and then answer.
 const DEFAULT_STEPS_WITH_TOOLS: u32 = 10;
@@ -26,7 +26,7 @@ pub struct Models {
     /// Every model in `allow`, by id.
     pub choices: BTreeMap<String, Arc<ModelChoice>>,
     pub max_steps: u32,
-    pub retry: Retry,
+    pub retry: RetryPolicy,
     /// The cap on one turn's cost, in USD.
     pub budget: Option<Decimal>,
 }
@@ -64,7 +64,7 @@ impl Models {
         };
 
         let retry_path = format!("{path}.retry");
-        let retry = Retry::compile(policy.retry.unwrap_or_default(), &retry_path, faults);
+        let retry = RetryPolicy::compile(policy.retry.unwrap_or_default(), &retry_path, faults);
 
         let budget = parse_budget(&policy.max_budget_usd);
         let budget = faults
@@ -90,7 +90,7 @@ fn check_references(policy: &pb::ModelPolicy, path: &str, faults: &mut Faults) {
 
     let mut require_allowed = |id: &String, path: String| {
         if !policy.allow.contains(id) {
-            faults.add(path, not_among(id, "in `allow`", &policy.allow));
+            faults.add(path, unknown_name_message(id, "in `allow`", &policy.allow));
         }
     };
     for (index, selection) in policy.select.iter().enumerate() {
@@ -203,7 +203,7 @@ fn check_price(card: &pb::RateCard, path: &str, faults: &mut Faults) {
 
 /// Checks `key` and `key_builtins`, which choose among the provider's keys.
 fn check_key(spec: &pb::ModelSpec, model: &Model, path: &str, faults: &mut Faults) {
-    if !spec.key.is_empty() && !model.provider.has_slot(&spec.key) {
+    if !spec.key.is_empty() && !model.provider.has_key(&spec.key) {
         let provider = model.provider.id();
         let message = format!("provider {provider} has no key named {:?}", spec.key);
         faults.add(format!("{path}.key"), message);
@@ -212,10 +212,10 @@ fn check_key(spec: &pb::ModelSpec, model: &Model, path: &str, faults: &mut Fault
     let Some(key_builtins) = &spec.key_builtins else {
         return;
     };
-    let builtins = Builtin::ALL.map(|builtin| builtin.name().to_owned());
+    let provider_tools = ProviderTool::ALL.map(|provider_tool| provider_tool.name().to_owned());
     for (index, name) in key_builtins.names.iter().enumerate() {
-        if !builtins.contains(name) {
-            let message = not_among(name, "a builtin", &builtins);
+        if !provider_tools.contains(name) {
+            let message = unknown_name_message(name, "a builtin", &provider_tools);
             faults.add(format!("{path}.key_builtins.names[{index}]"), message);
         }
     }

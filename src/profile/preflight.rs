@@ -115,7 +115,7 @@ fn encode_trial_prompt(
         system: "",
         messages: &[message],
         tools: &[],
-        builtins: &[],
+        provider_tools: &[],
         thinking: Thinking {
             level,
             summaries: None,

@@ -13,14 +13,14 @@ const DEFAULT_MAX_BACKOFF: Duration = Duration::from_secs(8);
 
 /// A retry policy with its defaults filled in.
 #[derive(Clone, Copy, Debug)]
-pub struct Retry {
+pub struct RetryPolicy {
     /// This counts the first attempt, so it is at least 1.
     pub max_attempts: u32,
     pub initial_backoff: Duration,
     pub max_backoff: Duration,
 }
 
-impl Retry {
+impl RetryPolicy {
     pub(super) fn compile(policy: pb::RetryPolicy, path: &str, faults: &mut Faults) -> Self {
         let initial_backoff = parse_backoff(policy.initial_backoff, DEFAULT_INITIAL_BACKOFF);
         let initial_backoff = faults.check(format_args!("{path}.initial_backoff"), initial_backoff);
@@ -56,8 +56,8 @@ fn parse_backoff(
 mod tests {
     use super::*;
 
-    fn compile(policy: pb::RetryPolicy) -> Retry {
-        Retry::compile(policy, "retry", &mut Faults::default())
+    fn compile(policy: pb::RetryPolicy) -> RetryPolicy {
+        RetryPolicy::compile(policy, "retry", &mut Faults::default())
     }
 
     #[test]

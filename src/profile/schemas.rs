@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::checks::check_slot;
 use crate::failure::Faults;
-use crate::failure::suggest::not_among;
+use crate::failure::suggest::unknown_name_message;
 use crate::proto as pb;
 use crate::schema::Schema;
 
@@ -40,7 +40,8 @@ pub(super) fn resolve(
         if let Some(schema) = known.get(schema_id) {
             used.insert(schema_id.clone(), Arc::clone(schema));
         } else {
-            let message = not_among(schema_id, "a valid, registered schema", known.keys());
+            let message =
+                unknown_name_message(schema_id, "a valid, registered schema", known.keys());
             faults.add(format!("{path}.{field}"), message);
         }
     }
@@ -74,7 +75,7 @@ fn check_selection(
     };
     for value in structured.map.keys() {
         if !slot.values.contains(value) {
-            let message = not_among(value, "a value of the slot", &slot.values);
+            let message = unknown_name_message(value, "a value of the slot", &slot.values);
             faults.add(format!("{path}.map.{value}"), message);
         }
     }

@@ -2,7 +2,7 @@
 
 use crate::catalog::Catalog;
 use crate::config::{Environment, yaml};
-use crate::guard::{DEFAULT_KINDS, Findings, InputGuard};
+use crate::guard::{Findings, InputGuard, REDACTED_KINDS};
 
 /// The shipped catalog, with the file at `path` laid over it. An empty path means no overlay.
 pub fn load(path: &str, environment: &Environment) -> Result<Catalog, String> {
@@ -13,11 +13,11 @@ pub fn load(path: &str, environment: &Environment) -> Result<Catalog, String> {
     let text = yaml::read_file(&path).map_err(|failure| failure.to_string())?;
     let (overlay, places) =
         yaml::parse_located(&text, Some(&path)).map_err(|failure| failure.to_string())?;
-    Catalog::overlaid(overlay, holds_secret).map_err(|failure| places.locate(&failure))
+    Catalog::with_overlay(overlay, holds_secret).map_err(|failure| places.locate(&failure))
 }
 
 fn holds_secret(text: &str) -> bool {
     let mut findings = Findings::default();
-    InputGuard::new(false, &DEFAULT_KINDS).scrub(text, &mut findings);
+    InputGuard::new(false, &REDACTED_KINDS).scrub(text, &mut findings);
     !findings.redactions.is_empty()
 }

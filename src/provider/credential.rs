@@ -106,7 +106,7 @@ impl Credential {
     pub(super) fn mask(&self, failure: Failure) -> Failure {
         let detail = self.mask_text(&failure.detail);
         let code = self.mask_text(&failure.provider_code);
-        failure.with_detail(detail).with_code(code)
+        failure.with_detail(detail).with_provider_code(code)
     }
 
     fn mask_text(&self, text: &str) -> String {

@@ -11,7 +11,7 @@ use super::auth::missing_credentials;
 use super::credential::Credential;
 use super::keys::{KeySources, Keys};
 use super::network::network_failure;
-use super::prompt::Home;
+use super::prompt::Hosting;
 use super::{quirks, settings};
 use crate::config::Environment;
 use crate::failure::{Failure, Faults};
@@ -29,7 +29,7 @@ pub struct Provider {
     /// The row of an operator's own endpoint has nothing but its id.
     pub(super) row: pb::CatalogProvider,
     pub(super) settings: config::Provider,
-    pub(super) home: Home,
+    pub(super) hosting: Hosting,
     pub(super) limits: Limits,
     pub(super) headers: Result<HeaderMap, Failure>,
     /// `None` if the provider has an endpoint for each customer, and the config gives none.
@@ -54,7 +54,7 @@ impl Provider {
         };
 
         let base_url = settings::base_url(&row, &settings, cloud, &path, faults);
-        let home = settings::home(&settings, cloud, &path, faults);
+        let hosting = settings::hosting(&settings, cloud, &path, faults);
         let ca_certificates = settings::ca_certificates(&settings, environment, &path, faults);
         let headers = settings::headers(&settings, environment, &path, faults);
         let key_sources = KeySources {
@@ -69,7 +69,7 @@ impl Provider {
         Self {
             row,
             settings,
-            home,
+            hosting,
             limits: limits.clone(),
             headers,
             base_url,
@@ -84,12 +84,12 @@ impl Provider {
     }
 
     /// Whether the config has a key of this name.
-    pub fn has_slot(&self, name: &str) -> bool {
+    pub fn has_key(&self, name: &str) -> bool {
         self.keys.contains_key(name)
     }
 
     /// The name of the config's `overflow_key`, if it has one.
-    pub fn overflow_slot(&self) -> Option<&str> {
+    pub fn overflow_key(&self) -> Option<&str> {
         match self.settings.overflow_key.as_str() {
             "" => None,
             name => Some(name),

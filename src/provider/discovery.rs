@@ -11,7 +11,7 @@ use super::dialect::{self, ListRequest};
 use super::keys::MAIN_KEY;
 use super::network::read_up_to;
 use super::transport::ProviderAccess;
-use super::{Credential, Home, Provider, Target, base_url};
+use super::{Credential, Hosting, Provider, Target, base_url};
 use crate::catalog::Catalog;
 use crate::failure::Failure;
 use crate::proto::{self as pb, Dialect, Discovery, ErrorReason};
@@ -71,19 +71,19 @@ async fn fetch_entries(provider: &Provider) -> Result<Vec<Value>, Failure> {
     let url = base_url::trim(provider.base_url()?, dialect_name);
 
     // Azure lists what could be deployed, and not the deployments that requests name.
-    if provider.row.discovery() == Discovery::None || provider.home == Home::Azure {
+    if provider.row.discovery() == Discovery::None || provider.hosting == Hosting::Azure {
         return Err(serves_no_list(provider));
     }
 
     let pages = PageFetcher {
         provider,
         credential,
-        key_header: dialect.key_header(&provider.home),
+        key_header: dialect.key_header(&provider.hosting),
         // Bedrock lists its models on its control plane.
         base_url: url.base_url.replace("//bedrock-runtime.", "//bedrock."),
     };
     let target = Target {
-        home: provider.home.clone(),
+        hosting: provider.hosting.clone(),
         quirks: provider.quirks(None, url.api_version, None),
         ..Default::default()
     };

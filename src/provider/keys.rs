@@ -6,7 +6,7 @@ use super::auth::missing_credentials;
 use super::cloud::CloudIdentity;
 use super::credential::Credential;
 use crate::config::Environment;
-use crate::failure::suggest::not_among;
+use crate::failure::suggest::unknown_name_message;
 use crate::failure::{Failure, Faults};
 use crate::proto::{self as pb, Cloud, config};
 
@@ -120,7 +120,7 @@ impl KeySources<'_> {
         if is_needed && !named_keys.contains_key(name) {
             faults.add(
                 format!("{}.overflow_key", self.path),
-                not_among(name, "in `keys`", named_keys.keys()),
+                unknown_name_message(name, "in `keys`", named_keys.keys()),
             );
         }
     }

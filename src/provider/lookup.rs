@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use super::{Home, Model, Provider};
+use super::{Hosting, Model, Provider};
 use crate::catalog::{Catalog, split_key};
 use crate::failure::Failure;
-use crate::limits::ID_BYTES;
+use crate::limits::MAX_ID_BYTES;
 use crate::proto::{self as pb, Discovery, ErrorReason, ModelStatus};
 
 /// A model's name in a profile or a request, taken apart.
@@ -32,8 +32,8 @@ pub struct Lookup<'a> {
 
 impl<'a> ModelName<'a> {
     pub fn parse(id: &'a str, spec: &'a pb::ModelSpec) -> Result<Self, Failure> {
-        if id.len() > ID_BYTES {
-            let message = format!("a model's name has {ID_BYTES} bytes at most");
+        if id.len() > MAX_ID_BYTES {
+            let message = format!("a model's name has {MAX_ID_BYTES} bytes at most");
             return Err(Failure::new(ErrorReason::LimitExceeded, message));
         }
 
@@ -113,7 +113,8 @@ impl Lookup<'_> {
         if let Some(wire_id) = explicit_wire_id {
             let row = find(wire_id);
             // A deployment's name may be the customer's own for a model that the catalog has.
-            let has_deployments = matches!(self.provider.home, Home::Azure | Home::Bedrock);
+            let has_deployments =
+                matches!(self.provider.hosting, Hosting::Azure | Hosting::Bedrock);
             if row.is_some() || !has_deployments {
                 return row;
             }

@@ -34,6 +34,6 @@ pub use credential::Credential;
 pub use definition::Provider;
 pub use event::{Ending, ModelEvent};
 pub use model::Model;
-pub use prompt::{Builtin, Format, Home, Prompt, Target, Thinking, ToolSpec};
+pub use prompt::{Format, Hosting, Prompt, ProviderTool, Target, Thinking, ToolSpec};
 pub use registry::ProviderRegistry;
 pub use transport::{ModelTransport, NetworkModelTransport};

@@ -23,7 +23,7 @@ pub struct Prompt<'a> {
     pub messages: &'a [pb::Message],
     /// The tools are sorted by name.
     pub tools: &'a [ToolSpec<'a>],
-    pub builtins: &'a [Builtin],
+    pub provider_tools: &'a [ProviderTool],
     pub thinking: Thinking,
     pub format: Format<'a>,
     pub max_output_tokens: Option<u32>,
@@ -45,7 +45,7 @@ impl<'a> Prompt<'a> {
             system: "",
             messages: &[],
             tools: &[],
-            builtins: &[],
+            provider_tools: &[],
             thinking: Thinking::default(),
             format: Format::Text,
             max_output_tokens: None,
@@ -80,17 +80,17 @@ fn has_audio(part: &pb::Part) -> bool {
 pub struct Target {
     /// The model's name in requests.
     pub wire_id: String,
-    pub home: Home,
+    pub hosting: Hosting,
     pub quirks: pb::Quirks,
     /// The most tokens that the model can write, for dialects that must always name a limit.
     pub output_limit: Option<u32>,
     /// The model is known to think.
-    pub reasons: bool,
+    pub thinks: bool,
 }
 
 /// Where a model is hosted. The clouds change a dialect's path, its body and how a key is sent.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub enum Home {
+pub enum Hosting {
     #[default]
     Direct,
     Azure,
@@ -101,7 +101,7 @@ pub enum Home {
     Bedrock,
 }
 
-impl Home {
+impl Hosting {
     /// The start of a resource's name on Vertex. The config's check makes both of its parts safe
     /// to put in a path.
     pub fn vertex_parent(&self) -> Option<String> {
@@ -123,14 +123,14 @@ pub struct ToolSpec<'a> {
 
 /// A tool that the provider runs itself.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Builtin {
+pub enum ProviderTool {
     CodeExecution,
     Maps,
     UrlContext,
     WebSearch,
 }
 
-impl Builtin {
+impl ProviderTool {
     pub const ALL: [Self; 4] = [
         Self::CodeExecution,
         Self::Maps,

@@ -5,7 +5,7 @@ use reqwest::Certificate;
 
 use super::auth::missing_credentials;
 use super::base_url;
-use super::prompt::Home;
+use super::prompt::Hosting;
 use crate::config::Environment;
 use crate::failure::{Failure, Faults};
 use crate::outbound::endpoint::read_headers;
@@ -42,7 +42,12 @@ pub fn base_url(
 }
 
 /// Where the provider is hosted. It checks `region` and `project`, which go into URLs.
-pub fn home(settings: &config::Provider, cloud: Cloud, path: &str, faults: &mut Faults) -> Home {
+pub fn hosting(
+    settings: &config::Provider,
+    cloud: Cloud,
+    path: &str,
+    faults: &mut Faults,
+) -> Hosting {
     const NO_EFFECT: &str = "has no effect on this provider; set `cloud` if it is part of one";
 
     if !settings.region.is_empty() {
@@ -61,10 +66,10 @@ pub fn home(settings: &config::Provider, cloud: Cloud, path: &str, faults: &mut 
     }
 
     match cloud {
-        Cloud::Unspecified => Home::Direct,
-        Cloud::Azure => Home::Azure,
-        Cloud::Bedrock => Home::Bedrock,
-        Cloud::Vertex => vertex_home(settings, path, faults),
+        Cloud::Unspecified => Hosting::Direct,
+        Cloud::Azure => Hosting::Azure,
+        Cloud::Bedrock => Hosting::Bedrock,
+        Cloud::Vertex => vertex_hosting(settings, path, faults),
     }
 }
 
@@ -111,7 +116,7 @@ fn check_url_part(value: &str) -> Result<(), &'static str> {
     Ok(())
 }
 
-fn vertex_home(settings: &config::Provider, path: &str, faults: &mut Faults) -> Home {
+fn vertex_hosting(settings: &config::Provider, path: &str, faults: &mut Faults) -> Hosting {
     let is_configured = *settings != config::Provider::default();
     if is_configured && settings.project.is_empty() {
         faults.add(format!("{path}.project"), "is required on Vertex");
@@ -120,7 +125,7 @@ fn vertex_home(settings: &config::Provider, path: &str, faults: &mut Faults) -> 
         "" => "global",
         region => region,
     };
-    Home::Vertex {
+    Hosting::Vertex {
         project: settings.project.clone(),
         location: location.to_owned(),
     }

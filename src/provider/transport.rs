@@ -9,7 +9,7 @@ pub use super::network::BodyStream;
 use super::network::{body_stream, network_failure, read_up_to};
 use super::{Credential, Provider};
 use crate::failure::Failure;
-use crate::limits::ERROR_BODY_BYTES;
+use crate::limits::MAX_ERROR_BODY_BYTES;
 
 /// Carries a request's bytes to a model, and the response's bytes back.
 #[async_trait]
@@ -131,7 +131,7 @@ impl ModelResponse {
         if self.status.is_success() {
             return Ok(self.body);
         }
-        let body = read_up_to(self.body, ERROR_BODY_BYTES).await;
+        let body = read_up_to(self.body, MAX_ERROR_BODY_BYTES).await;
         let failure = classify(self.status.as_u16(), &self.headers, &body);
         Err(credential.mask(failure))
     }

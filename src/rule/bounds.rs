@@ -3,7 +3,7 @@
 use cel::common::ast::{ComprehensionExpr, EntryExpr, Expr, IdedExpr, LiteralValue};
 use regex::RegexBuilder;
 
-use crate::failure::suggest::not_among;
+use crate::failure::suggest::unknown_name_message;
 use crate::limits::RegexBudget;
 
 const MAX_DEPTH: usize = 32;
@@ -92,7 +92,7 @@ fn check_name(name: &str, variables: &[&str]) -> Result<(), String> {
     }
 
     let known: Vec<String> = variables.iter().map(ToString::to_string).collect();
-    Err(not_among(name, "a variable here", &known))
+    Err(unknown_name_message(name, "a variable here", &known))
 }
 
 fn check_pattern(pattern: Option<&IdedExpr>, budget: &mut RegexBudget) -> Result<(), String> {
@@ -100,7 +100,7 @@ fn check_pattern(pattern: Option<&IdedExpr>, budget: &mut RegexBudget) -> Result
         return Err("must give `matches` a literal pattern".to_owned());
     };
 
-    budget.fit(1, |size_limit| {
+    budget.compile(1, |size_limit| {
         match RegexBuilder::new(pattern).size_limit(size_limit).build() {
             Ok(_) => Ok(()),
             Err(_) => Err("gives `matches` a pattern that is invalid or too large".to_owned()),

@@ -13,7 +13,7 @@ use std::thread;
 use cel::{Context, Env, Program};
 use serde_json::Value;
 
-use crate::limits::{EXPRESSION_BYTES, RegexBudget};
+use crate::limits::{MAX_EXPRESSION_BYTES, RegexBudget};
 
 /// The parser recurses for each bracket and operator, and the longest expression would overflow a
 /// usual stack.
@@ -55,9 +55,9 @@ impl Rule {
         variables: &[&str],
         budget: &mut RegexBudget,
     ) -> Result<Self, String> {
-        if source.len() > EXPRESSION_BYTES {
+        if source.len() > MAX_EXPRESSION_BYTES {
             return Err(format!(
-                "is longer than the limit of {EXPRESSION_BYTES} bytes"
+                "is longer than the limit of {MAX_EXPRESSION_BYTES} bytes"
             ));
         }
 
@@ -77,7 +77,7 @@ impl Rule {
     }
 
     /// As [`Self::test`], for one of many tests that differ only in the variable `name`.
-    pub fn test_one(&self, shared: &Variables, name: &str, value: &Value) -> Result<bool, String> {
+    pub fn test_with(&self, shared: &Variables, name: &str, value: &Value) -> Result<bool, String> {
         let mut context = shared.0.new_inner_scope();
         context.add_variable_from_value(name, to_cel(value));
         self.evaluate(&context)

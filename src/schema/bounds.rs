@@ -7,10 +7,10 @@ use std::ptr;
 use percent_encoding::percent_decode_str;
 use serde_json::{Map, Value};
 
-use crate::limits::{JSON_DEPTH, SCHEMA_NODES};
+use crate::limits::{MAX_JSON_DEPTH, MAX_SCHEMA_NODES};
 
 /// How deep a schema may be once each `$ref` is expanded.
-const MAX_EXPANDED_DEPTH: usize = 4 * JSON_DEPTH;
+const MAX_EXPANDED_DEPTH: usize = 4 * MAX_JSON_DEPTH;
 const MAX_QUOTED_CHARS: usize = 80;
 
 /// Keywords whose values are data, in which `$ref` is only a word.
@@ -122,9 +122,9 @@ impl<'a> Walk<'a> {
 
     fn visit(&mut self, schema: &'a Value, depth: Depth) -> Result<(), String> {
         self.nodes += 1;
-        if self.nodes > SCHEMA_NODES || depth.schema > MAX_EXPANDED_DEPTH {
+        if self.nodes > MAX_SCHEMA_NODES || depth.schema > MAX_EXPANDED_DEPTH {
             return Err(format!(
-                "is too deep, or has over {SCHEMA_NODES} nodes, once each `$ref` is expanded"
+                "is too deep, or has over {MAX_SCHEMA_NODES} nodes, once each `$ref` is expanded"
             ));
         }
 

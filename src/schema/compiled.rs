@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::bounds::{self, Complexity};
 use super::json::{self, parse_json};
-use crate::limits::{RegexBudget, SCHEMA_BYTES};
+use crate::limits::{MAX_SCHEMA_BYTES, RegexBudget};
 
 /// More violations would not help a model, and would cost tokens.
 const MAX_VIOLATIONS: usize = 20;
@@ -87,13 +87,15 @@ impl Schema {
     }
 
     fn build(json: &str, budget: &mut RegexBudget) -> Result<Self, String> {
-        if json.len() > SCHEMA_BYTES {
-            return Err(format!("is larger than the limit of {SCHEMA_BYTES} bytes"));
+        if json.len() > MAX_SCHEMA_BYTES {
+            return Err(format!(
+                "is larger than the limit of {MAX_SCHEMA_BYTES} bytes"
+            ));
         }
 
         let value = parse_json(json).map_err(|error| format!("is not JSON: {error}"))?;
         let complexity = bounds::check(&value)?;
-        let validator = budget.fit(complexity.patterns, |size_limit| {
+        let validator = budget.compile(complexity.patterns, |size_limit| {
             build_validator(&value, size_limit)
         })?;
         Ok(Self {

@@ -2,14 +2,14 @@
 
 use serde_json::Value;
 
-use crate::limits::JSON_DEPTH;
+use crate::limits::MAX_JSON_DEPTH;
 
-/// Parses JSON that is nested no deeper than [`JSON_DEPTH`].
+/// Parses JSON that is nested no deeper than [`MAX_JSON_DEPTH`].
 pub fn parse_json(json: &str) -> Result<Value, String> {
     let value = serde_json::from_str(json).map_err(|error| error.to_string())?;
-    if depth(&value) > JSON_DEPTH {
+    if depth(&value) > MAX_JSON_DEPTH {
         return Err(format!(
-            "it is nested deeper than the limit of {JSON_DEPTH}"
+            "it is nested deeper than the limit of {MAX_JSON_DEPTH}"
         ));
     }
     Ok(value)
@@ -17,7 +17,7 @@ pub fn parse_json(json: &str) -> Result<Value, String> {
 
 /// The text without the code fence that models like to put around JSON. The fence need not be
 /// closed yet.
-pub fn unfence(text: &str) -> &str {
+pub fn strip_code_fence(text: &str) -> &str {
     let text = text.trim();
     let Some(fenced) = text.strip_prefix("```") else {
         return text;

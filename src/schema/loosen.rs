@@ -9,18 +9,18 @@ use std::net::IpAddr;
 use regex::RegexBuilder;
 use serde_json::Value;
 
-use crate::limits::COMPILED_PATTERN_BYTES;
+use crate::limits::MAX_COMPILED_PATTERN_BYTES;
 
 /// A hidden value, and the pseudonym that a model writes for it.
-pub struct StandIn {
+pub struct PseudonymPair {
     pub value: String,
     pub pseudonym: String,
 }
 
 /// The schema without the rules on strings that would accept one of the values and refuse its
 /// pseudonym. Returns `None` if it has no such rule.
-pub fn loosen(schema: &Value, stand_ins: &[StandIn]) -> Option<Value> {
-    if stand_ins.is_empty() {
+pub fn loosen(schema: &Value, pseudonym_pairs: &[PseudonymPair]) -> Option<Value> {
+    if pseudonym_pairs.is_empty() {
         return None;
     }
 
@@ -29,7 +29,7 @@ pub fn loosen(schema: &Value, stand_ins: &[StandIn]) -> Option<Value> {
     while let Some(node) = unvisited.pop() {
         match node {
             Value::Object(rules) => {
-                rules.retain(|keyword, rule| !refuses_a_pseudonym(keyword, rule, stand_ins));
+                rules.retain(|keyword, rule| !refuses_a_pseudonym(keyword, rule, pseudonym_pairs));
                 unvisited.extend(rules.values_mut());
             }
             Value::Array(items) => unvisited.extend(items),
@@ -45,29 +45,30 @@ pub fn loosen(schema: &Value, stand_ins: &[StandIn]) -> Option<Value> {
 }
 
 /// Whether the rule accepts a hidden value and refuses its pseudonym.
-fn refuses_a_pseudonym(keyword: &str, rule: &Value, stand_ins: &[StandIn]) -> bool {
+fn refuses_a_pseudonym(keyword: &str, rule: &Value, pseudonym_pairs: &[PseudonymPair]) -> bool {
     match (keyword, rule) {
         ("pattern", Value::String(pattern)) => {
             let regex = RegexBuilder::new(pattern)
-                .size_limit(COMPILED_PATTERN_BYTES)
+                .size_limit(MAX_COMPILED_PATTERN_BYTES)
                 .build();
-            regex.is_ok_and(|regex| accepts_only_value(stand_ins, |text| regex.is_match(text)))
+            regex
+                .is_ok_and(|regex| accepts_only_value(pseudonym_pairs, |text| regex.is_match(text)))
         }
         ("format", Value::String(format)) => {
-            accepts_only_value(stand_ins, |text| has_format(text, format))
+            accepts_only_value(pseudonym_pairs, |text| has_format(text, format))
         }
         ("minLength", Value::Number(min)) => min
             .as_u64()
-            .is_some_and(|min| accepts_only_value(stand_ins, |text| length(text) >= min)),
+            .is_some_and(|min| accepts_only_value(pseudonym_pairs, |text| length(text) >= min)),
         ("maxLength", Value::Number(max)) => max
             .as_u64()
-            .is_some_and(|max| accepts_only_value(stand_ins, |text| length(text) <= max)),
+            .is_some_and(|max| accepts_only_value(pseudonym_pairs, |text| length(text) <= max)),
         _ => false,
     }
 }
 
-fn accepts_only_value(stand_ins: &[StandIn], accepts: impl Fn(&str) -> bool) -> bool {
-    stand_ins
+fn accepts_only_value(pseudonym_pairs: &[PseudonymPair], accepts: impl Fn(&str) -> bool) -> bool {
+    pseudonym_pairs
         .iter()
         .any(|stand_in| accepts(&stand_in.value) && !accepts(&stand_in.pseudonym))
 }
@@ -92,8 +93,8 @@ mod tests {
 
     use super::*;
 
-    fn stand_ins() -> [StandIn; 2] {
-        ["4111111111111111", "ann@example.com"].map(|value| StandIn {
+    fn pseudonym_pairs() -> [PseudonymPair; 2] {
+        ["4111111111111111", "ann@example.com"].map(|value| PseudonymPair {
             value: value.to_owned(),
             pseudonym: "tpk_card_0123456789ab".to_owned(),
         })
@@ -107,7 +108,7 @@ mod tests {
             "pattern": {"type": "string"},
         }});
 
-        assert_eq!(loosen(&schema, &stand_ins()), None);
+        assert_eq!(loosen(&schema, &pseudonym_pairs()), None);
     }
 
     #[test]
@@ -116,7 +117,7 @@ mod tests {
         let schema = json!({"anyOf": [card, {"format": "email"}]});
 
         assert_eq!(
-            loosen(&schema, &stand_ins()),
+            loosen(&schema, &pseudonym_pairs()),
             Some(json!({"anyOf": [{"type": "string"}, {}]}))
         );
     }

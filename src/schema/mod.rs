@@ -10,7 +10,7 @@ mod select;
 mod tests;
 
 pub use compiled::Schema;
-pub use json::{parse_json, repeats_a_key, unfence};
-pub use loosen::{StandIn, loosen};
-pub use partial::Partials;
+pub use json::{parse_json, repeats_a_key, strip_code_fence};
+pub use loosen::{PseudonymPair, loosen};
+pub use partial::PartialJson;
 pub use select::select;

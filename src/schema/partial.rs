@@ -3,25 +3,25 @@
 use jiter::{JsonValue, PartialMode};
 use serde_json::Value;
 
-use super::json::unfence;
+use super::json::strip_code_fence;
 
 /// Gives snapshots of one answer as it grows. It parses again only when the text has grown by a
 /// tenth, so all the parsing together takes linear time.
 #[derive(Debug, Default)]
-pub struct Partials {
+pub struct PartialJson {
     parsed_bytes: usize,
     last_snapshot: String,
 }
 
-impl Partials {
+impl PartialJson {
     /// Takes the whole answer so far. Returns `None` when there is nothing new to show.
-    pub fn next(&mut self, text: &str) -> Option<String> {
+    pub fn snapshot(&mut self, text: &str) -> Option<String> {
         if text.len() <= self.parsed_bytes + self.parsed_bytes / 10 {
             return None;
         }
         self.parsed_bytes = text.len();
 
-        let snapshot = parse_partial(unfence(text))?.to_string();
+        let snapshot = parse_partial(strip_code_fence(text))?.to_string();
         if snapshot == self.last_snapshot {
             return None;
         }
@@ -66,10 +66,10 @@ mod tests {
 
     /// The snapshots of an answer that grows by one character at a time.
     fn snapshots(answer: &str) -> Vec<String> {
-        let mut partials = Partials::default();
+        let mut partials = PartialJson::default();
         let mut snapshots = Vec::new();
         for (end, _) in answer.char_indices() {
-            snapshots.extend(partials.next(&answer[..end]));
+            snapshots.extend(partials.snapshot(&answer[..end]));
         }
         snapshots
     }

@@ -18,8 +18,8 @@ use tokio_util::sync::CancellationToken;
 
 use super::credentials::PeerStatus;
 use super::grpc;
-use super::state::ProcessState;
-use crate::limits::{Limits, QUEUED_BYTES};
+use super::state::ServerState;
+use crate::limits::{Limits, MAX_QUEUED_BYTES};
 
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
 /// Pings find a peer that has vanished, whose turns would otherwise run on.
@@ -29,7 +29,7 @@ const PING_INTERVAL: Duration = Duration::from_secs(60);
 const SPARE_STREAMS: u32 = 1_000;
 
 /// Serves a connection until it ends. Once `closing` is cancelled, it takes no more requests.
-pub async fn serve(state: Arc<ProcessState>, socket: TcpStream, closing: CancellationToken) {
+pub async fn serve(state: Arc<ServerState>, socket: TcpStream, closing: CancellationToken) {
     // Without this, each small event can wait 40 ms for the one before it to be acknowledged.
     socket.set_nodelay(true).ok();
     if timeout(HANDSHAKE_TIMEOUT, socket.readable()).await.is_err() {
@@ -48,7 +48,7 @@ pub async fn serve(state: Arc<ProcessState>, socket: TcpStream, closing: Cancell
 }
 
 async fn serve_http2(
-    state: Arc<ProcessState>,
+    state: Arc<ServerState>,
     socket: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
     closing: CancellationToken,
 ) {
@@ -86,14 +86,14 @@ fn http2_settings(limits: &Limits) -> http2::Builder<TokioExecutor> {
         .max_concurrent_streams(max_turns.saturating_add(SPARE_STREAMS))
         // A host may well cancel hundreds of turns at once, and that is no attack.
         .max_pending_accept_reset_streams(SPARE_STREAMS as usize)
-        .max_send_buf_size(QUEUED_BYTES)
+        .max_send_buf_size(MAX_QUEUED_BYTES)
         .auto_date_header(false);
     builder
 }
 
 /// Hands a request to its front door, under the config that is active as it arrives.
 async fn respond(
-    state: Arc<ProcessState>,
+    state: Arc<ServerState>,
     request: Request<Incoming>,
     peer: PeerStatus,
 ) -> Result<Response<grpc::Body>, Infallible> {

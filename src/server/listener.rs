@@ -13,14 +13,14 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use super::connection;
-use super::state::ProcessState;
+use super::state::ServerState;
 
 /// Accepting usually fails for a lack of file descriptors, which takes a while to pass.
 const ACCEPT_BACKOFF: Duration = Duration::from_millis(100);
 
 /// A server's open connections. Dropping this cuts those that are left.
 pub struct Connections {
-    state: Arc<ProcessState>,
+    state: Arc<ServerState>,
     tasks: TaskTracker,
     /// This tells each connection to finish its requests and take no more.
     closing: CancellationToken,
@@ -29,7 +29,7 @@ pub struct Connections {
 }
 
 impl Connections {
-    pub fn new(state: Arc<ProcessState>) -> Self {
+    pub fn new(state: Arc<ServerState>) -> Self {
         Self {
             state,
             tasks: TaskTracker::new(),

@@ -23,14 +23,13 @@ use tokio::net::TcpListener;
 use tokio::time::timeout;
 use tokio_util::task::AbortOnDropHandle;
 
-pub(crate) use crate::service::hash_key;
 pub(crate) use address::listen_address;
 
 use crate::config::Settings;
 use crate::failure::Failure;
 use crate::kernel::Kernel;
 use listener::Connections;
-use state::ProcessState;
+use state::ServerState;
 
 /// A shutdown waits this long for requests that were sent before their connection was told to
 /// close.
@@ -44,13 +43,13 @@ const CLOSE_GRACE: Duration = Duration::from_millis(250);
 /// Serves a [`Kernel`] over gRPC. Clones share everything.
 #[derive(Clone)]
 pub struct Server {
-    state: Arc<ProcessState>,
+    state: Arc<ServerState>,
 }
 
 impl Server {
     /// Checks the settings, reporting every fault at once, and starts the MCP servers.
     pub async fn new(settings: Settings) -> Result<Self, Failure> {
-        let state = ProcessState::new(settings).await?;
+        let state = ServerState::new(settings).await?;
         Ok(Self {
             state: Arc::new(state),
         })

@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::active_config::ActiveConfig;
 use super::address::check_exposure;
 use super::fingerprint::Fingerprint;
-use super::state::ProcessState;
+use super::state::ServerState;
 use crate::config::Settings;
 use crate::failure::Failure;
 use crate::proto::ErrorReason;
@@ -16,7 +16,7 @@ use crate::proto::ErrorReason;
 const POLL_INTERVAL: Duration = Duration::from_millis(500);
 
 /// Replaces the active config with what its files hold, and logs how that went.
-pub async fn reload(state: &ProcessState) -> Result<(), Failure> {
+pub async fn reload(state: &ServerState) -> Result<(), Failure> {
     let outcome = replace_active_config(state).await;
     match &outcome {
         Ok(()) => tracing::info!("reloaded the config"),
@@ -29,7 +29,7 @@ pub async fn reload(state: &ProcessState) -> Result<(), Failure> {
 }
 
 /// Reloads once for each change to the files, for ever.
-pub async fn watch_files(state: Arc<ProcessState>) {
+pub async fn watch_files(state: Arc<ServerState>) {
     let mut last_seen = Fingerprint::default();
     let mut last_stable = Fingerprint::default();
     loop {
@@ -54,7 +54,7 @@ pub async fn watch_files(state: Arc<ProcessState>) {
     }
 }
 
-async fn replace_active_config(state: &ProcessState) -> Result<(), Failure> {
+async fn replace_active_config(state: &ServerState) -> Result<(), Failure> {
     let address = state.address.lock().await;
     let old = state.active.load_full();
     let settings = match old.settings.path() {

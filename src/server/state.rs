@@ -11,7 +11,7 @@ use crate::config::Settings;
 use crate::failure::Failure;
 
 /// The state that outlives a reload, and the config that a reload replaces.
-pub struct ProcessState {
+pub struct ServerState {
     pub active: ArcSwap<ActiveConfig>,
     pub health: Health,
     /// The address that is served, once there is one. A reload holds this lock throughout, which
@@ -19,7 +19,7 @@ pub struct ProcessState {
     pub address: Mutex<Option<SocketAddr>>,
 }
 
-impl ProcessState {
+impl ServerState {
     pub async fn new(settings: Settings) -> Result<Self, Failure> {
         let health = Health::default();
         let active = ActiveConfig::new(settings, None, &health).await?;

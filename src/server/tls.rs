@@ -11,7 +11,7 @@ use tokio_rustls::TlsAcceptor;
 
 use crate::config::Environment;
 use crate::failure::Faults;
-use crate::outbound::client::choose_crypto;
+use crate::outbound::client::install_crypto_provider;
 use crate::proto::config::Tls;
 
 /// Builds the acceptor, or returns `None` with at least one fault noted.
@@ -24,8 +24,8 @@ pub fn acceptor(tls: &Tls, environment: &Environment, faults: &mut Faults) -> Op
         client_verifier(&tls.client_ca, environment),
     )?;
 
-    let builder =
-        ServerConfig::builder_with_provider(choose_crypto()).with_safe_default_protocol_versions();
+    let builder = ServerConfig::builder_with_provider(install_crypto_provider())
+        .with_safe_default_protocol_versions();
     let config = faults
         .check("tls", builder)?
         .with_client_cert_verifier(verifier)
@@ -50,7 +50,7 @@ fn client_verifier(
     for authority in certificates(file, environment)? {
         roots.add(authority).map_err(|error| error.to_string())?;
     }
-    WebPkiClientVerifier::builder_with_provider(roots.into(), choose_crypto())
+    WebPkiClientVerifier::builder_with_provider(roots.into(), install_crypto_provider())
         .build()
         .map_err(|error| error.to_string())
 }

@@ -8,7 +8,7 @@ use super::operation::Load;
 use crate::failure::Failure;
 use crate::limits::Limits;
 use crate::proto::ErrorReason;
-use crate::trace::{Level, Metrics};
+use crate::trace::{Metrics, UnsignedGauge};
 
 /// A request up to this size takes none of `held_request_bytes`, so that a full server can still
 /// be told to cancel.
@@ -21,8 +21,8 @@ const RETRY_AFTER: Duration = Duration::from_secs(1);
 /// their limits.
 #[derive(Clone)]
 pub struct Admission {
-    turns: Level,
-    bytes: Level,
+    turns: UnsignedGauge,
+    bytes: UnsignedGauge,
 }
 
 /// One request's room, which is given back when the permit is dropped.
@@ -91,7 +91,7 @@ impl Drop for AdmissionPermit {
 }
 
 /// Adds `amount` unless the sum would pass `limit`, and says whether it did.
-fn try_add(level: &Level, amount: usize, limit: usize) -> bool {
+fn try_add(level: &UnsignedGauge, amount: usize, limit: usize) -> bool {
     let add_within_limit = |used: u64| {
         let sum = used + amount as u64;
         if sum <= limit as u64 { Some(sum) } else { None }

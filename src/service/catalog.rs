@@ -129,7 +129,7 @@ impl Handler for pb::ResolveModelRequest {
             key,
             wire_id,
             dialect: model.dialect.into(),
-            base_url: model.root,
+            base_url: model.base_url,
             listed,
         })
     }
@@ -170,7 +170,7 @@ impl Handler for pb::ListRejectionsRequest {
 
     async fn handle(self, context: &Context) -> Result<Self::Response, Failure> {
         let rejections = catalog(context.kernel())
-            .rejections_like(&self.query)
+            .rejections_containing(&self.query)
             .filter(|rejection| self.class.is_empty() || rejection.class == self.class)
             .collect();
         let query = [self.query.as_str(), &self.class];

@@ -7,7 +7,7 @@ use subtle::ConstantTimeEq;
 use wildmatch::WildMatch;
 
 use crate::failure::Faults;
-use crate::limits::ID_BYTES;
+use crate::limits::MAX_ID_BYTES;
 use crate::profile::Quota;
 use crate::proto::config::{self, Scope};
 
@@ -74,10 +74,10 @@ impl ApiKeys {
 
 impl ApiKey {
     fn new(source: &config::ApiKey, path: &str, faults: &mut Faults) -> Self {
-        if source.name.is_empty() || source.name.len() > ID_BYTES {
+        if source.name.is_empty() || source.name.len() > MAX_ID_BYTES {
             faults.add(
                 format!("{path}.name"),
-                format!("a key needs a name of up to {ID_BYTES} bytes"),
+                format!("a key needs a name of up to {MAX_ID_BYTES} bytes"),
             );
         }
         if source.scopes.is_empty() || source.scopes().any(|scope| scope == Scope::Unspecified) {

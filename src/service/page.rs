@@ -3,7 +3,7 @@
 use ring::digest::{SHA256, digest};
 
 use crate::failure::Failure;
-use crate::limits::{MAX_PAGE_SIZE, PAGE_SIZE};
+use crate::limits::{DEFAULT_PAGE_SIZE, MAX_PAGE_SIZE};
 use crate::proto::ErrorReason;
 
 const FINGERPRINT_BYTES: usize = 4;
@@ -50,7 +50,7 @@ impl<T> Page<T> {
 
 fn effective_size(page_size: i32) -> Result<usize, Failure> {
     match usize::try_from(page_size) {
-        Ok(0) => Ok(PAGE_SIZE),
+        Ok(0) => Ok(DEFAULT_PAGE_SIZE),
         Ok(size) => Ok(size.min(MAX_PAGE_SIZE)),
         Err(_) => Err(Failure::at(
             ErrorReason::InvalidRequest,

@@ -6,7 +6,7 @@ use super::keys::{ApiKey, ApiKeys};
 use super::operation::Operation;
 use crate::failure::Failure;
 use crate::kernel::Caller;
-use crate::limits::ID_BYTES;
+use crate::limits::MAX_ID_BYTES;
 use crate::proto::ErrorReason;
 use crate::proto::config::Scope;
 
@@ -48,7 +48,7 @@ impl Principal {
 
         let traceparent = credentials
             .traceparent
-            .filter(|traceparent| traceparent.len() <= ID_BYTES);
+            .filter(|traceparent| traceparent.len() <= MAX_ID_BYTES);
         Ok(Self {
             key: key.cloned(),
             traceparent: traceparent.map(str::to_owned),
@@ -85,7 +85,7 @@ impl Principal {
             return true;
         }
         // No profile has a longer id, and the cost of matching grows with the length.
-        profile_id.len() <= ID_BYTES && key.profiles.iter().any(|glob| glob.matches(profile_id))
+        profile_id.len() <= MAX_ID_BYTES && key.profiles.iter().any(|glob| glob.matches(profile_id))
     }
 
     pub(super) fn require_profile(&self, profile_id: &str) -> Result<(), Failure> {

@@ -40,10 +40,10 @@ pub fn upper_bound(messages: &[pb::Message]) -> u64 {
 
 /// The bytes of a text that would cost about as much as the messages. Money is at stake, so a long
 /// file counts for more than its fixed number of tokens.
-pub fn weight(messages: &[pb::Message]) -> u64 {
+pub fn equivalent_text_bytes(messages: &[pb::Message]) -> u64 {
     let measure = Measure {
         text: byte_length,
-        binary: equivalent_text_bytes,
+        binary: file_as_text_bytes,
     };
     measure.history(messages)
 }
@@ -108,7 +108,7 @@ fn fixed_tokens(modality: Modality) -> u64 {
     }
 }
 
-fn equivalent_text_bytes(modality: Modality, file_bytes: u64) -> u64 {
+fn file_as_text_bytes(modality: Modality, file_bytes: u64) -> u64 {
     let tokens_by_size = match modality {
         Modality::Document => file_bytes / DOCUMENT_BYTES_PER_TOKEN,
         Modality::Audio => file_bytes / AUDIO_BYTES_PER_TOKEN,

@@ -2,14 +2,14 @@
 
 use serde_json::Value;
 
-use crate::limits::ARGUMENT_BYTES;
+use crate::limits::MAX_ARGUMENT_BYTES;
 use crate::schema::{self, Schema};
 
 /// Parses the arguments, which must be one object that fits `parameters` and repeats no key.
 pub(super) fn check(json: &str, parameters: &Schema) -> Result<Value, String> {
-    if json.len() > ARGUMENT_BYTES {
+    if json.len() > MAX_ARGUMENT_BYTES {
         return Err(format!(
-            "The arguments are larger than the limit of {ARGUMENT_BYTES} bytes."
+            "The arguments are larger than the limit of {MAX_ARGUMENT_BYTES} bytes."
         ));
     }
 

@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::declaration::{self, ARGUMENTS_VARIABLE};
 use super::executor::Executor;
 use super::request::ToolRequest;
-use super::result::{cap, error_result, timed_out};
+use super::result::{error_result, timeout_message, truncate_result};
 use super::transport::CallContext;
 use super::{arguments, name};
 use crate::failure::Faults;
@@ -42,16 +42,16 @@ pub struct Tool {
 
 impl Tool {
     /// A tool that the host runs, from the declaration at `path`.
-    pub(crate) fn of_host(
+    pub(crate) fn for_host(
         declaration: pb::ToolDeclaration,
         path: &str,
         faults: &mut Faults,
     ) -> Option<Self> {
-        Self::of_host_within(declaration, path, &mut RegexBudget::default(), faults)
+        Self::for_host_with_budget(declaration, path, &mut RegexBudget::default(), faults)
     }
 
-    /// As [`Self::of_host`], for one of a request's tools, which share a budget.
-    pub(crate) fn of_host_within(
+    /// As [`Self::for_host`], for one of a request's tools, which share a budget.
+    pub(crate) fn for_host_with_budget(
         declaration: pb::ToolDeclaration,
         path: &str,
         budget: &mut RegexBudget,
@@ -149,7 +149,7 @@ impl Tool {
         let outcome = match tokio::time::timeout(timeout, sending).await {
             Ok(Ok(reply)) => reply.into_result(executor),
             Ok(Err(message)) => Err(message),
-            Err(_) => Err(timed_out(timeout)),
+            Err(_) => Err(timeout_message(timeout)),
         };
 
         let mut result = match outcome {
@@ -159,7 +159,7 @@ impl Tool {
             },
             Err(message) => error_result(&call.id, message),
         };
-        cap(&mut result, limits);
+        truncate_result(&mut result, limits);
         result
     }
 }

@@ -113,7 +113,7 @@ impl McpPolicy {
             ..template
         };
 
-        let mut tool = Tool::of_host(declaration, name, faults)?;
+        let mut tool = Tool::for_host(declaration, name, faults)?;
         tool.source = ToolSource::Mcp;
         tool.trusted_result = rule.is_some_and(|rule| rule.trusted_result);
         tool.timeout = rule.and_then(|rule| rule.timeout).or(self.timeout);

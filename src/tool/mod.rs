@@ -21,6 +21,6 @@ pub mod transport;
 pub use definition::{Tool, Tools};
 pub use executor::{Executor, HOST_ORIGIN};
 pub use name::{ASK_USER, LOAD_TOOLS};
-pub use result::{cap, error_result, leave_out_binaries, timed_out};
+pub use result::{error_result, leave_out_binaries, timeout_message, truncate_result};
 pub use toolbox::Toolbox;
 pub use transport::{CallContext, NetworkToolTransport, ToolTransport};

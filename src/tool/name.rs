@@ -2,7 +2,7 @@
 
 use ring::digest::{SHA256, digest};
 
-use crate::provider::Builtin;
+use crate::provider::ProviderTool;
 
 /// The kernel's tool that pauses for an answer from the user.
 pub const ASK_USER: &str = "ask_user";
@@ -24,7 +24,9 @@ pub(super) fn check(name: &str) -> Result<(), &'static str> {
 /// Whether the name belongs to one of Turnpike's own tools, or to one that providers run.
 pub(super) fn is_reserved(name: &str) -> bool {
     [ASK_USER, LOAD_TOOLS].contains(&name)
-        || Builtin::ALL.iter().any(|builtin| builtin.name() == name)
+        || ProviderTool::ALL
+            .iter()
+            .any(|provider_tool| provider_tool.name() == name)
 }
 
 /// Names an MCP tool `<server>_<tool>`, with `_` for each character that MCP allows and providers

@@ -5,7 +5,7 @@ use std::time::Duration;
 use bytes::Bytes;
 
 use crate::file::{Identity, Undecodable, identify, is_media};
-use crate::limits::{ID_BYTES, Limits};
+use crate::limits::{Limits, MAX_ID_BYTES};
 use crate::proto::{self as pb, tool_result::Value};
 
 /// The limit on all the files of one result. With its text and its call's arguments, they still
@@ -27,7 +27,7 @@ impl Content {
             return Ok(Self::Text(text.into_owned()));
         }
 
-        let is_usable = mime_type.contains('/') && mime_type.len() <= ID_BYTES;
+        let is_usable = mime_type.contains('/') && mime_type.len() <= MAX_ID_BYTES;
         let mime_type = if is_usable {
             mime_type
         } else {
@@ -52,13 +52,13 @@ pub fn error_result(call_id: impl Into<String>, text: impl Into<String>) -> pb::
 }
 
 /// What the model is told of a call that did not answer in time.
-pub fn timed_out(timeout: Duration) -> String {
+pub fn timeout_message(timeout: Duration) -> String {
     format!("The tool timed out after {timeout:?}; it may or may not have run.")
 }
 
 /// Cuts a result that is over the limits. It becomes an error that keeps its start and says what
 /// happened.
-pub fn cap(result: &mut pb::ToolResult, limits: &Limits) {
+pub fn truncate_result(result: &mut pb::ToolResult, limits: &Limits) {
     let max_text_bytes = limits.tool_result_bytes;
     let text = match &result.value {
         Some(Value::Text(text) | Value::ResultJson(text)) => text.as_str(),

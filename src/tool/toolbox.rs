@@ -18,7 +18,7 @@ use super::mcp_policy::McpPolicy;
 use crate::config::Environment;
 use crate::failure::Faults;
 use crate::limits::Limits;
-use crate::outbound::endpoint::Endpoints;
+use crate::outbound::endpoint::EndpointFactory;
 use crate::proto::config::{self, Config};
 use crate::proto::{self as pb, trace::ToolSource};
 
@@ -77,7 +77,7 @@ impl Toolbox {
         limits: &Limits,
         faults: &mut Faults,
     ) -> Self {
-        let endpoints = Endpoints::new(environment, limits);
+        let endpoints = EndpointFactory::new(environment, limits);
         let configured = configured_tools(&config.tools, &endpoints, faults);
 
         let mut sources = Vec::new();
@@ -137,7 +137,7 @@ impl McpSource {
     fn new(
         name: &str,
         config: &config::McpServer,
-        endpoints: &Endpoints,
+        endpoints: &EndpointFactory,
         faults: &mut Faults,
     ) -> Option<Self> {
         let path = format!("mcp_servers.{name}");
@@ -187,7 +187,11 @@ impl ToolRegistry {
     }
 }
 
-fn configured_tools(configs: &[config::Tool], endpoints: &Endpoints, faults: &mut Faults) -> Tools {
+fn configured_tools(
+    configs: &[config::Tool],
+    endpoints: &EndpointFactory,
+    faults: &mut Faults,
+) -> Tools {
     let mut tools = Tools::new();
     for (index, config) in configs.iter().enumerate() {
         let path = format!("tools[{index}]");
@@ -206,7 +210,7 @@ fn configured_tools(configs: &[config::Tool], endpoints: &Endpoints, faults: &mu
 
 fn configured_tool(
     config: &config::Tool,
-    endpoints: &Endpoints,
+    endpoints: &EndpointFactory,
     path: &str,
     faults: &mut Faults,
 ) -> Option<Tool> {
@@ -220,7 +224,7 @@ fn configured_tool(
         conflicts_with: config.conflicts_with.clone(),
     };
     // The rest is checked even if the declaration is bad, so that all faults are reported.
-    let tool = Tool::of_host(declaration, path, faults);
+    let tool = Tool::for_host(declaration, path, faults);
     let timeout = check_timeout(config.timeout, path, faults);
     let executor = match &config.http {
         Some(http) => {

@@ -6,7 +6,7 @@ use std::mem;
 
 use ring::digest::{SHA256, digest};
 
-use crate::guard::{DEFAULT_KINDS, Findings, InputGuard};
+use crate::guard::{Findings, InputGuard, REDACTED_KINDS};
 use crate::proto::trace::TraceRecord;
 use crate::proto::{self as pb, part::Kind, tool_result::Value};
 
@@ -24,7 +24,7 @@ pub(super) fn remove(record: &mut TraceRecord) {
 /// Removes secrets, providers' state and the bytes of files. It does so whatever the profile's own
 /// guards are, because a trace outlives the turn and has other readers.
 pub(super) fn redact(mut record: TraceRecord) -> TraceRecord {
-    let redactor = Redactor(InputGuard::new(false, &DEFAULT_KINDS));
+    let redactor = Redactor(InputGuard::new(false, &REDACTED_KINDS));
     for error in errors_mut(&mut record) {
         redactor.redact_text(&mut error.detail);
     }

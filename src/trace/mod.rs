@@ -15,7 +15,7 @@ mod sink;
 mod tests;
 mod tracer;
 
-pub use metrics::{Level, Metrics};
-pub use record::elapsed;
+pub use metrics::{Metrics, UnsignedGauge};
+pub use record::duration_or_zero;
 pub use sink::{MemorySink, SinkError, TraceSink};
 pub use tracer::Tracer;

@@ -8,7 +8,7 @@ use crate::proto as pb;
 pub(super) const FORMAT_VERSION: i32 = 1;
 
 /// Converts one of a record's durations. One that is unset or negative is zero.
-pub fn elapsed(duration: Option<prost_types::Duration>) -> Duration {
+pub fn duration_or_zero(duration: Option<prost_types::Duration>) -> Duration {
     duration
         .and_then(|duration| duration.try_into().ok())
         .unwrap_or_default()

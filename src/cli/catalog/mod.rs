@@ -104,7 +104,7 @@ fn provider_row(provider: &pb::CatalogProvider) -> [String; 4] {
 
 /// Lists what was left out under exactly this name, or else under any name like it.
 fn list_rejections(catalog: &Catalog, name: &str, format: Format) -> CommandResult {
-    let mut rejections: Vec<_> = catalog.rejections_like(name).collect();
+    let mut rejections: Vec<_> = catalog.rejections_containing(name).collect();
     let is_listed = catalog.provider(name).is_ok() || catalog.model(name).is_ok();
     let is_rejected = rejections.iter().any(|rejection| rejection.key == name);
     if is_listed || is_rejected {

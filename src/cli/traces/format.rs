@@ -4,7 +4,7 @@ use jiff::Timestamp;
 
 use crate::proto as pb;
 use crate::proto::trace::TraceRecord;
-use crate::trace::elapsed;
+use crate::trace::duration_or_zero;
 
 /// When the turn began. A record with no valid time counts as from the epoch.
 pub fn start_time(record: &TraceRecord) -> Timestamp {
@@ -17,7 +17,7 @@ pub fn stop(stop: Option<&pb::Stop>) -> String {
 }
 
 pub fn seconds(duration: Option<prost_types::Duration>) -> String {
-    format!("{:.3}s", elapsed(duration).as_secs_f64())
+    format!("{:.3}s", duration_or_zero(duration).as_secs_f64())
 }
 
 /// A `+` marks a total that leaves out something with no price.

@@ -7,7 +7,7 @@ use crate::cli::CommandResult;
 use crate::cli::output::{print, print_table};
 use crate::proto as pb;
 use crate::proto::trace::{ProviderCall, ToolRun, TraceRecord};
-use crate::trace::elapsed;
+use crate::trace::duration_or_zero;
 
 const BAR_CELLS: usize = 32;
 
@@ -29,9 +29,9 @@ pub fn show(record: &TraceRecord) -> CommandResult {
     let provider_calls = record.provider_calls.iter().map(Call::of_provider);
     let tool_calls = record.tool_calls.iter().map(Call::of_tool);
     let mut calls: Vec<_> = provider_calls.chain(tool_calls).collect();
-    calls.sort_by_key(|call| elapsed(call.offset));
+    calls.sort_by_key(|call| duration_or_zero(call.offset));
 
-    let turn_duration = elapsed(record.duration);
+    let turn_duration = duration_or_zero(record.duration);
     let rows = calls.iter().map(|call| call.row(turn_duration));
     print_table(["CALL", "AT", "TIME", "", "OUTCOME"], rows)
 }
@@ -90,7 +90,7 @@ impl Call {
             name: format!("{} {}", call.purpose().word(), call.model),
             offset: call.offset,
             duration: call.duration,
-            wait: elapsed(call.first_token.or(call.duration)),
+            wait: duration_or_zero(call.first_token.or(call.duration)),
             outcome,
         }
     }
@@ -121,10 +121,10 @@ impl Call {
             let fraction = time.div_duration_f64(turn_duration);
             (fraction * BAR_CELLS as f64).round() as usize
         };
-        let offset = elapsed(self.offset);
+        let offset = duration_or_zero(self.offset);
         let start = cell_at(offset).min(BAR_CELLS - 1);
         let first_token = cell_at(offset + self.wait);
-        let end = cell_at(offset + elapsed(self.duration)).max(start + 1);
+        let end = cell_at(offset + duration_or_zero(self.duration)).max(start + 1);
 
         let shade = |cell| {
             if !(start..end).contains(&cell) {

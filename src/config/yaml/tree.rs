@@ -7,10 +7,10 @@ use std::rc::Rc;
 use serde_saphyr::granit_parser::{Event, Marker, Parser, ScalarStyle, Tag};
 
 use super::places::{Place, Problem};
-use crate::limits::JSON_DEPTH;
+use crate::limits::MAX_JSON_DEPTH;
 
 /// This leaves room for a schema of the greatest depth inside the config's own levels.
-const MAX_DEPTH: usize = JSON_DEPTH + 16;
+const MAX_DEPTH: usize = MAX_JSON_DEPTH + 16;
 /// How much aliases may repeat, so that a small file cannot expand to fill memory.
 const MAX_REPEATED_MIB: usize = 64;
 const MAX_REPEATED_BYTES: usize = MAX_REPEATED_MIB * 1024 * 1024;

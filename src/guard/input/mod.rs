@@ -15,7 +15,7 @@ pub use fence::fence;
 
 use super::detect::{Detection, Detector};
 use super::json;
-use super::sensitive::DEFAULT_KINDS;
+use super::sensitive::REDACTED_KINDS;
 use crate::proto::SensitiveKind;
 
 const INJECTION_MARKER: &str = "[removed]";
@@ -141,7 +141,7 @@ impl InputGuard {
 
 /// Removes the usual kinds of secret from a text that is about to be logged.
 pub fn redact(text: &str) -> Cow<'_, str> {
-    InputGuard::new(false, &DEFAULT_KINDS).scrub(text, &mut Findings::default())
+    InputGuard::new(false, &REDACTED_KINDS).scrub(text, &mut Findings::default())
 }
 
 /// Spans that overlap become one marker, which is that of the earliest and then the longest.

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD_NO_PAD;
 
-use super::block::Block;
+use super::block::BlockReason;
 
 const TOKEN_ALPHABET: &[u8; 32] = b"abcdefghijklmnopqrstuvwxyz234567";
 const TOKEN_LETTERS: usize = 2 * NEEDLE_LETTERS;
@@ -140,7 +140,7 @@ impl CanaryWatch {
     }
 
     /// Takes the next chunk, and returns the text that has become safe to release.
-    pub fn push(&mut self, mut text: String) -> Result<String, Block> {
+    pub fn push(&mut self, mut text: String) -> Result<String, BlockReason> {
         for character in text.chars() {
             self.advance(character)?;
         }
@@ -170,7 +170,7 @@ impl CanaryWatch {
         self.finish()
     }
 
-    fn advance(&mut self, character: char) -> Result<(), Block> {
+    fn advance(&mut self, character: char) -> Result<(), BlockReason> {
         let Some(letter) = letter_number(character) else {
             self.gap += 1;
             if self.gap > MAX_GAP_CHARACTERS {
@@ -183,7 +183,7 @@ impl CanaryWatch {
         self.matched = expected & self.canary.letter_masks[letter];
         self.gap = 0;
         if self.has_matched(NEEDLE_LETTERS) {
-            return Err(Block::Canary);
+            return Err(BlockReason::Canary);
         }
         Ok(())
     }

@@ -9,7 +9,7 @@ use regex_syntax::hir::Hir;
 
 use super::nfa;
 use crate::guard::sensitive::{Candidate, SHAPES};
-use crate::limits::{EXPRESSION_BYTES, PATTERNS};
+use crate::limits::{MAX_EXPRESSION_BYTES, MAX_PATTERNS};
 use crate::proto::SensitiveKind;
 
 /// The size of one pattern's automaton. The work for each byte of output grows with it.
@@ -64,12 +64,12 @@ impl Egress {
         mask_kinds: &[SensitiveKind],
     ) -> Result<Self, Vec<PatternError>> {
         let mut builder = Builder::default();
-        builder.add_patterns("deny", Action::Deny, deny, PATTERNS);
+        builder.add_patterns("deny", Action::Deny, deny, MAX_PATTERNS);
         builder.add_patterns(
             "mask",
             Action::Mask,
             mask,
-            PATTERNS.saturating_sub(deny.len()),
+            MAX_PATTERNS.saturating_sub(deny.len()),
         );
         builder.add_kinds("deny_kinds", Action::Deny, deny_kinds);
         builder.add_kinds("mask_kinds", Action::Mask, mask_kinds);
@@ -98,7 +98,7 @@ impl Builder {
                 self.add_error(
                     field,
                     index,
-                    format!("a profile may have {PATTERNS} patterns"),
+                    format!("a profile may have {MAX_PATTERNS} patterns"),
                 );
                 return;
             }
@@ -162,9 +162,9 @@ impl Builder {
 
 /// Parses one pattern, and checks that it can be enforced.
 fn parse(source: &str) -> Result<Hir, String> {
-    if source.len() > EXPRESSION_BYTES {
+    if source.len() > MAX_EXPRESSION_BYTES {
         return Err(format!(
-            "is longer than the limit of {EXPRESSION_BYTES} bytes"
+            "is longer than the limit of {MAX_EXPRESSION_BYTES} bytes"
         ));
     }
 

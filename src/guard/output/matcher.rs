@@ -14,7 +14,7 @@ use regex_automata::nfa::thompson::State;
 use regex_automata::util::look::Look;
 use regex_automata::util::primitives::StateID;
 
-use super::block::Block;
+use super::block::BlockReason;
 use super::egress::{Action, Egress};
 use super::nfa::{push_successors, step};
 use crate::guard::sensitive::Candidate;
@@ -79,18 +79,18 @@ impl Matcher {
     }
 
     /// How many spans were masked.
-    pub fn masked(&self) -> usize {
+    pub fn mask_count(&self) -> usize {
         self.masked
     }
 
     /// Takes the next chunk, and returns the text that has become safe to release.
-    pub fn push(&mut self, text: &str) -> Result<String, Block> {
+    pub fn push(&mut self, text: &str) -> Result<String, BlockReason> {
         let positions = self.append(text);
         self.scan(positions)
     }
 
     /// Takes the last chunk, and returns all the text that is left.
-    pub fn finish(&mut self, text: &str) -> Result<String, Block> {
+    pub fn finish(&mut self, text: &str) -> Result<String, BlockReason> {
         let positions = self.append(text);
         // One step past the last byte decides the matches that are still open.
         self.scan(positions.start..positions.end + 1)
@@ -103,7 +103,7 @@ impl Matcher {
         start..self.end()
     }
 
-    fn scan(&mut self, positions: Range<usize>) -> Result<String, Block> {
+    fn scan(&mut self, positions: Range<usize>) -> Result<String, BlockReason> {
         // The clone lets the rules be borrowed while the matcher changes.
         let egress = Arc::clone(&self.egress);
         for position in positions {
@@ -121,7 +121,7 @@ impl Matcher {
 
     /// Moves every open match over the byte at `position`, or over the end of the text, and begins
     /// the matches that can start there.
-    fn advance(&mut self, egress: &Egress, position: usize) -> Result<(), Block> {
+    fn advance(&mut self, egress: &Egress, position: usize) -> Result<(), BlockReason> {
         let byte = self
             .buffer
             .as_bytes()
@@ -162,7 +162,7 @@ impl Matcher {
         egress: &Egress,
         thread: Thread,
         cursor: &mut Cursor,
-    ) -> Result<(), Block> {
+    ) -> Result<(), BlockReason> {
         let position = cursor.position;
         cursor.stack.push(thread.state);
         while let Some(id) = cursor.stack.pop() {
@@ -182,7 +182,7 @@ impl Matcher {
                         continue;
                     }
                     match rule.action {
-                        Action::Deny => return Err(Block::Denied),
+                        Action::Deny => return Err(BlockReason::Denied),
                         Action::Mask => self.add_mask(span),
                     }
                     cursor.matched_rules.push(thread.rule);

@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-pub use block::Block;
+pub use block::BlockReason;
 pub use canary::Canary;
 pub use egress::{Egress, PatternError};
 
@@ -62,14 +62,14 @@ impl Scanner {
 
     /// Tells the scanner of the `earlier` text that its stream continues, which may have ended
     /// inside a JSON string. Call it before any text is pushed.
-    pub fn go_on_from(&mut self, earlier: &str) {
+    pub fn continue_from(&mut self, earlier: &str) {
         if let Encoding::RewrittenJson(_, escaper) = &mut self.encoding {
             *escaper = Escaper::after(earlier);
         }
     }
 
     /// Takes the next chunk, and returns the text that has become safe to release.
-    pub fn push(&mut self, text: String) -> Result<String, Block> {
+    pub fn push(&mut self, text: String) -> Result<String, BlockReason> {
         let mut text = self.encoding.decode(text);
         if let Some(watch) = &mut self.watch {
             text = watch.push(text)?;
@@ -78,7 +78,7 @@ impl Scanner {
     }
 
     /// Ends a text that is whole, and returns the tail that was held.
-    pub fn finish(&mut self) -> Result<String, Block> {
+    pub fn finish(&mut self) -> Result<String, BlockReason> {
         let mut tail = match &mut self.watch {
             Some(watch) => watch.finish(),
             None => String::new(),
@@ -90,7 +90,7 @@ impl Scanner {
     }
 
     /// Ends a text that broke off. A tail that may be the start of a match is dropped.
-    pub fn cut_off(&mut self) -> Result<String, Block> {
+    pub fn cut_off(&mut self) -> Result<String, BlockReason> {
         let tail = match &mut self.watch {
             Some(watch) => watch.cut_off(),
             None => String::new(),
@@ -99,8 +99,8 @@ impl Scanner {
     }
 
     /// How many spans were masked.
-    pub fn masked(&self) -> usize {
-        self.matcher.as_ref().map_or(0, Matcher::masked)
+    pub fn mask_count(&self) -> usize {
+        self.matcher.as_ref().map_or(0, Matcher::mask_count)
     }
 
     /// Checks text that must go out unchanged or not at all, such as a call's arguments. If the
@@ -109,7 +109,7 @@ impl Scanner {
         canary: Option<&Arc<Canary>>,
         egress: Option<&Arc<Egress>>,
         text: &str,
-    ) -> Result<(), Block> {
+    ) -> Result<(), BlockReason> {
         if canary.is_none() && egress.is_none() {
             return Ok(());
         }
@@ -136,16 +136,16 @@ impl Scanner {
     }
 
     /// Scans a whole text, in which a mask counts as a denial.
-    fn check_unchanged(mut self, text: String) -> Result<(), Block> {
+    fn check_unchanged(mut self, text: String) -> Result<(), BlockReason> {
         self.push(text)?;
         self.finish()?;
-        if self.masked() > 0 {
-            return Err(Block::Denied);
+        if self.mask_count() > 0 {
+            return Err(BlockReason::Denied);
         }
         Ok(())
     }
 
-    fn match_and_encode(&mut self, mut text: String) -> Result<String, Block> {
+    fn match_and_encode(&mut self, mut text: String) -> Result<String, BlockReason> {
         if let Some(matcher) = &mut self.matcher {
             text = matcher.push(&text)?;
         }

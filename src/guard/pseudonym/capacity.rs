@@ -2,14 +2,14 @@
 
 use std::fmt;
 
-use crate::limits::HIDDEN_BYTES;
+use crate::limits::MAX_HIDDEN_BYTES;
 
 /// What a secret takes beside its value when it is sealed: its pseudonym and its sources.
 const OVERHEAD_BYTES: usize = 64;
 
-/// The secrets would pass [`HIDDEN_BYTES`].
+/// The secrets would pass [`MAX_HIDDEN_BYTES`].
 #[derive(Debug, PartialEq, Eq)]
-pub struct Full;
+pub struct VaultFull;
 
 /// The bytes that a secret with this value counts for.
 pub fn size(value: &str) -> usize {
@@ -17,19 +17,19 @@ pub fn size(value: &str) -> usize {
 }
 
 /// The bytes in use once `value` is added to `used_bytes`, if it fits.
-pub fn add(used_bytes: usize, value: &str) -> Result<usize, Full> {
+pub fn add(used_bytes: usize, value: &str) -> Result<usize, VaultFull> {
     let total = used_bytes + size(value);
-    if total > HIDDEN_BYTES {
-        return Err(Full);
+    if total > MAX_HIDDEN_BYTES {
+        return Err(VaultFull);
     }
     Ok(total)
 }
 
-impl fmt::Display for Full {
+impl fmt::Display for VaultFull {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(
             f,
-            "has more secrets than the {HIDDEN_BYTES} bytes that one conversation can hide"
+            "has more secrets than the {MAX_HIDDEN_BYTES} bytes that one conversation can hide"
         )
     }
 }

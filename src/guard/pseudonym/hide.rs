@@ -6,8 +6,8 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use super::capacity::Full;
-use super::form::Form;
+use super::capacity::VaultFull;
+use super::form::TextFormat;
 use super::name;
 use super::secret::Source;
 use super::vault::Vault;
@@ -26,7 +26,7 @@ pub enum Lookalikes {
 }
 
 /// How many values of each kind were hidden.
-pub type Hidden = BTreeMap<SensitiveKind, usize>;
+pub type HiddenCounts = BTreeMap<SensitiveKind, usize>;
 
 impl Vault {
     /// Adds the values that `detector` finds in the text to those that [`Self::hide`] looks for.
@@ -34,16 +34,16 @@ impl Vault {
         &mut self,
         detector: &Detector,
         text: &str,
-        form: Form,
+        form: TextFormat,
         lookalikes: Lookalikes,
-    ) -> Result<(), Full> {
+    ) -> Result<(), VaultFull> {
         if detector.is_off() {
             return Ok(());
         }
 
         let text = match form {
-            Form::Text => Cow::Borrowed(text),
-            Form::Json => json::flatten(text),
+            TextFormat::Text => Cow::Borrowed(text),
+            TextFormat::Json => json::flatten(text),
         };
         let searchable = self.blank_kept_pseudonyms(&text, lookalikes);
         for Detection { span, kind } in detector.find(&searchable) {
@@ -57,11 +57,11 @@ impl Vault {
     pub fn hide(
         &mut self,
         text: &str,
-        form: Form,
+        form: TextFormat,
         lookalikes: Lookalikes,
         source: &Source,
-        hidden: &mut Hidden,
-    ) -> Result<Option<String>, Full> {
+        hidden: &mut HiddenCounts,
+    ) -> Result<Option<String>, VaultFull> {
         if self.is_empty() && lookalikes == Lookalikes::Keep {
             return Ok(None);
         }
@@ -73,8 +73,8 @@ impl Vault {
             hidden,
         };
         match form {
-            Form::Text => hider.hide_text(text),
-            Form::Json => json::try_rewrite(text, |scalar| hider.hide_scalar(scalar)),
+            TextFormat::Text => hider.hide_text(text),
+            TextFormat::Json => json::try_rewrite(text, |scalar| hider.hide_scalar(scalar)),
         }
     }
 
@@ -89,7 +89,7 @@ impl Vault {
             match self.known_values.find(&key.text) {
                 Ok(found) if found.is_empty() => {}
                 // A key that cannot be searched is taken to hold a value.
-                Ok(_) | Err(Full) => return true,
+                Ok(_) | Err(VaultFull) => return true,
             }
         }
         false
@@ -118,12 +118,12 @@ struct Hider<'a> {
     vault: &'a mut Vault,
     lookalikes: Lookalikes,
     source: &'a Source,
-    hidden: &'a mut Hidden,
+    hidden: &'a mut HiddenCounts,
 }
 
 impl Hider<'_> {
     /// The JSON that takes the scalar's place, if it has anything to hide.
-    fn hide_scalar(&mut self, scalar: &Scalar<'_>) -> Result<Option<String>, Full> {
+    fn hide_scalar(&mut self, scalar: &Scalar<'_>) -> Result<Option<String>, VaultFull> {
         let replacement = if scalar.is_number {
             self.hide_number(&scalar.text)?
         } else {
@@ -132,7 +132,7 @@ impl Hider<'_> {
         Ok(replacement.map(|text| json::quote(&text)))
     }
 
-    fn hide_text(&mut self, text: &str) -> Result<Option<String>, Full> {
+    fn hide_text(&mut self, text: &str) -> Result<Option<String>, VaultFull> {
         let detections = self.find(text)?;
         if detections.is_empty() {
             return Ok(None);
@@ -151,7 +151,7 @@ impl Hider<'_> {
     }
 
     /// A number is hidden whole, since a pseudonym cannot be a part of one.
-    fn hide_number(&mut self, number: &str) -> Result<Option<String>, Full> {
+    fn hide_number(&mut self, number: &str) -> Result<Option<String>, VaultFull> {
         let Some(detection) = self.find(number)?.pop() else {
             return Ok(None);
         };
@@ -167,7 +167,7 @@ impl Hider<'_> {
         value: &str,
         kind: SensitiveKind,
         is_number: bool,
-    ) -> Result<&str, Full> {
+    ) -> Result<&str, VaultFull> {
         let secret = self.vault.get_or_insert(value, kind, is_number)?;
         secret.add_source(self.source);
         *self.hidden.entry(secret.kind).or_default() += 1;
@@ -175,7 +175,7 @@ impl Hider<'_> {
     }
 
     /// The spans to hide. They are in order, and do not overlap.
-    fn find(&mut self, text: &str) -> Result<Vec<Detection>, Full> {
+    fn find(&mut self, text: &str) -> Result<Vec<Detection>, VaultFull> {
         let searchable = self.vault.blank_kept_pseudonyms(text, self.lookalikes);
         let mut detections = self.vault.known_values.find(&searchable)?;
 

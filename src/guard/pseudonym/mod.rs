@@ -16,11 +16,11 @@ mod tests;
 mod values;
 mod vault;
 
-pub use capacity::Full;
-pub use form::Form;
-pub use hide::{Hidden, Lookalikes};
-pub use name::{cut_outside_name, unfinished_name};
-pub use restore::{Digits, Reader, TooLong, Unknown};
+pub use capacity::VaultFull;
+pub use form::TextFormat;
+pub use hide::{HiddenCounts, Lookalikes};
+pub use name::{next_cut_outside_pseudonym, unfinished_pseudonym_start};
+pub use restore::{NumberForm, Recipient, RestoredTooLong, UnknownPseudonym};
 pub use secret::{Secret, Source};
 pub use stream::Restorer;
 pub use vault::Vault;

@@ -110,7 +110,7 @@ pub fn undecided_tail(text: &str) -> usize {
 }
 
 /// If the text breaks off in a pseudonym, where that pseudonym starts.
-pub fn unfinished_name(text: &str) -> Option<usize> {
+pub fn unfinished_pseudonym_start(text: &str) -> Option<usize> {
     let start = text.rfind(PREFIX)?;
     let after_prefix = &text[start + PREFIX.len()..];
 
@@ -124,7 +124,7 @@ pub fn unfinished_name(text: &str) -> Option<usize> {
 
 /// The first place from `wanted` on where the text can be cut without cutting a character or a
 /// pseudonym.
-pub fn cut_outside_name(text: &str, wanted: usize) -> usize {
+pub fn next_cut_outside_pseudonym(text: &str, wanted: usize) -> usize {
     let cut = text.ceil_char_boundary(wanted);
     let window_start = text.floor_char_boundary(cut.saturating_sub(MAX_UNDECIDED_BYTES));
     let window_end = text.ceil_char_boundary(cut + MAX_UNDECIDED_BYTES);

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::Number;
 
-use super::form::Form;
+use super::form::TextFormat;
 use super::name::{ID_DIGITS, lookalikes};
 use super::secret::Secret;
 use super::vault::Vault;
@@ -12,7 +12,7 @@ use crate::guard::json::{self, Scalar};
 
 /// Whom a text is restored for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Reader {
+pub enum Recipient {
     /// The user gets the user's own values. A tool's values stay hidden.
     User,
     /// A tool gets every value, so whoever restores must have checked that this tool may.
@@ -21,20 +21,20 @@ pub enum Reader {
 
 /// How a JSON string that is one pseudonym comes back, if its value is a number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Digits {
+pub enum NumberForm {
     /// It comes back as a number if it was hidden as one.
-    Given,
+    AsHidden,
     String,
     Number,
 }
 
 /// The text has something that is meant as a pseudonym, and is none of this vault's.
 #[derive(Debug, PartialEq, Eq)]
-pub struct Unknown;
+pub struct UnknownPseudonym;
 
 /// The restored text would be longer than its limit.
 #[derive(Debug, PartialEq, Eq)]
-pub struct TooLong;
+pub struct RestoredTooLong;
 
 impl Vault {
     /// The secrets that the text's pseudonyms stand for, each with the name that the text has for
@@ -49,7 +49,7 @@ impl Vault {
 
     /// The secrets that the JSON's pseudonyms stand for, if every one of them is whole and known.
     /// Each secret is listed once.
-    pub fn needed_by(&self, json: &str) -> Result<Vec<&Secret>, Unknown> {
+    pub fn needed_by(&self, json: &str) -> Result<Vec<&Secret>, UnknownPseudonym> {
         let text = json::flatten(json);
         let mut secrets = Vec::new();
         let mut other_text = Vec::new();
@@ -57,14 +57,14 @@ impl Vault {
         for span in lookalikes(&text) {
             other_text.push(&text[previous_end..span.start]);
             previous_end = span.end;
-            secrets.push(self.get(&text[span]).ok_or(Unknown)?);
+            secrets.push(self.get(&text[span]).ok_or(UnknownPseudonym)?);
         }
         other_text.push(&text[previous_end..]);
 
         // An id on its own is a pseudonym whose start was mangled.
         let ids = self.ids();
         if other_text.iter().any(|piece| has_bare_id(piece, &ids)) {
-            return Err(Unknown);
+            return Err(UnknownPseudonym);
         }
 
         secrets.sort_by_key(|secret| &secret.name);
@@ -75,22 +75,22 @@ impl Vault {
     /// How many pseudonyms in the text the user would not get a value for.
     pub fn count_unrestored(&self, text: &str) -> usize {
         lookalikes(text)
-            .filter(|span| self.get_for(Reader::User, &text[span.clone()]).is_none())
+            .filter(|span| self.get_for(Recipient::User, &text[span.clone()]).is_none())
             .count()
     }
 
     /// Restores the values that `reader` may have. Nothing else in the text changes, and it need
     /// not be whole.
     ///
-    /// With [`Form::Json`] the values are escaped, since the pseudonyms are taken to stand inside
+    /// With [`TextFormat::Json`] the values are escaped, since the pseudonyms are taken to stand inside
     /// strings.
     pub fn restore(
         &self,
         text: &str,
-        form: Form,
-        reader: Reader,
+        form: TextFormat,
+        reader: Recipient,
         max_bytes: usize,
-    ) -> Result<String, TooLong> {
+    ) -> Result<String, RestoredTooLong> {
         self.restore_prefix(text, text.len(), form, reader, max_bytes)
     }
 
@@ -99,10 +99,10 @@ impl Vault {
         &self,
         text: &str,
         end: usize,
-        form: Form,
-        reader: Reader,
+        form: TextFormat,
+        reader: Recipient,
         max_bytes: usize,
-    ) -> Result<String, TooLong> {
+    ) -> Result<String, RestoredTooLong> {
         let mut restored = String::with_capacity(end);
         let mut copied = 0;
         for span in lookalikes(text).take_while(|span| span.end <= end) {
@@ -112,19 +112,19 @@ impl Vault {
 
             restored.push_str(&text[copied..span.start]);
             match form {
-                Form::Text => restored.push_str(&secret.value),
-                Form::Json => json::push_escaped(&mut restored, &secret.value),
+                TextFormat::Text => restored.push_str(&secret.value),
+                TextFormat::Json => json::push_escaped(&mut restored, &secret.value),
             }
             copied = span.end;
             // A short text can name a long value many times, so the check cannot wait for the end.
             if restored.len() > max_bytes {
-                return Err(TooLong);
+                return Err(RestoredTooLong);
             }
         }
 
         restored.push_str(&text[copied..end]);
         if restored.len() > max_bytes {
-            return Err(TooLong);
+            return Err(RestoredTooLong);
         }
         Ok(restored)
     }
@@ -134,15 +134,17 @@ impl Vault {
     pub fn restore_arguments(
         &self,
         json: &str,
-        reader: Reader,
-        digits: Digits,
+        reader: Recipient,
+        digits: NumberForm,
         max_bytes: usize,
-    ) -> Result<String, TooLong> {
+    ) -> Result<String, RestoredTooLong> {
         let mut remaining_bytes = max_bytes;
         let restored = json::try_rewrite(json, |scalar| {
             let replacement = self.restore_scalar(scalar, reader, digits, remaining_bytes)?;
             if let Some(json) = &replacement {
-                remaining_bytes = remaining_bytes.checked_sub(json.len()).ok_or(TooLong)?;
+                remaining_bytes = remaining_bytes
+                    .checked_sub(json.len())
+                    .ok_or(RestoredTooLong)?;
             }
             Ok(replacement)
         })?;
@@ -153,10 +155,10 @@ impl Vault {
     fn restore_scalar(
         &self,
         scalar: &Scalar<'_>,
-        reader: Reader,
-        digits: Digits,
+        reader: Recipient,
+        digits: NumberForm,
         max_bytes: usize,
-    ) -> Result<Option<String>, TooLong> {
+    ) -> Result<Option<String>, RestoredTooLong> {
         let text = scalar.text.as_ref();
         if lookalikes(text).next().is_none() {
             return Ok(None);
@@ -170,13 +172,13 @@ impl Vault {
         }
 
         let unquoted = self.without_quotes_around_numbers(text, reader);
-        let restored = self.restore(&unquoted, Form::Text, reader, max_bytes)?;
+        let restored = self.restore(&unquoted, TextFormat::Text, reader, max_bytes)?;
         Ok(Some(json::quote(&restored)))
     }
 
     /// A JSON number was given quotes along with its pseudonym. In a copy of that JSON, such as a
     /// file to write, it loses them again.
-    fn without_quotes_around_numbers(&self, text: &str, reader: Reader) -> String {
+    fn without_quotes_around_numbers(&self, text: &str, reader: Recipient) -> String {
         let mut unquoted = String::with_capacity(text.len());
         let mut copied = 0;
         for span in lookalikes(text) {
@@ -198,17 +200,17 @@ impl Vault {
     }
 
     /// The secret behind `name`, if `reader` may have its value.
-    fn get_for(&self, reader: Reader, name: &str) -> Option<&Secret> {
+    fn get_for(&self, reader: Recipient, name: &str) -> Option<&Secret> {
         let secret = self.get(name)?;
-        let may_read = reader == Reader::Tool || secret.is_from_user;
+        let may_read = reader == Recipient::Tool || secret.is_from_user;
         may_read.then_some(secret)
     }
 }
 
-impl Digits {
+impl NumberForm {
     fn restores_as_number(self, secret: &Secret) -> bool {
         match self {
-            Self::Given => secret.is_number,
+            Self::AsHidden => secret.is_number,
             Self::String => false,
             Self::Number => secret.value.parse::<Number>().is_ok(),
         }

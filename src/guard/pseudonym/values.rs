@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
 
-use super::capacity::{self, Full};
+use super::capacity::{self, VaultFull};
 use crate::guard::detect::Detection;
 use crate::proto::SensitiveKind;
 
@@ -35,7 +35,7 @@ impl KnownValues {
     }
 
     /// A value that is known already keeps its first kind.
-    pub fn add(&mut self, value: &str, kind: SensitiveKind) -> Result<(), Full> {
+    pub fn add(&mut self, value: &str, kind: SensitiveKind) -> Result<(), VaultFull> {
         if self.index.contains(value) {
             return Ok(());
         }
@@ -60,7 +60,7 @@ impl KnownValues {
     }
 
     /// Where the values stand in the text. The spans are in order, and do not overlap.
-    pub fn find(&mut self, text: &str) -> Result<Vec<Detection>, Full> {
+    pub fn find(&mut self, text: &str) -> Result<Vec<Detection>, VaultFull> {
         if self.is_empty() {
             return Ok(Vec::new());
         }
@@ -77,11 +77,11 @@ impl KnownValues {
     }
 }
 
-fn build_automaton(entries: &[Entry]) -> Result<AhoCorasick, Full> {
+fn build_automaton(entries: &[Entry]) -> Result<AhoCorasick, VaultFull> {
     // An NFA takes a small part of a DFA's memory, which for one private key would be a megabyte.
     AhoCorasick::builder()
         .match_kind(MatchKind::LeftmostLongest)
         .kind(Some(AhoCorasickKind::ContiguousNFA))
         .build(entries.iter().map(|entry| &entry.value))
-        .map_err(|_| Full)
+        .map_err(|_| VaultFull)
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use ring::hmac;
 
-use super::capacity::{self, Full};
+use super::capacity::{self, VaultFull};
 use super::name;
 use super::secret::Secret;
 use super::values::KnownValues;
@@ -69,7 +69,7 @@ impl Vault {
     }
 
     /// Takes back a secret of an earlier turn, under the name that it had then.
-    pub fn recall(&mut self, earlier: Secret) -> Result<(), Full> {
+    pub fn recall(&mut self, earlier: Secret) -> Result<(), VaultFull> {
         // Text that only looked like a pseudonym is not searched for.
         if earlier.kind != SensitiveKind::Unspecified {
             self.known_values.add(&earlier.value, earlier.kind)?;
@@ -89,8 +89,8 @@ impl Vault {
     /// Does `work`, and forgets the secrets that it added if it fails.
     pub fn all_or_nothing<T>(
         &mut self,
-        work: impl FnOnce(&mut Self) -> Result<T, Full>,
-    ) -> Result<T, Full> {
+        work: impl FnOnce(&mut Self) -> Result<T, VaultFull>,
+    ) -> Result<T, VaultFull> {
         let secret_count = self.secrets.len();
         let value_count = self.known_values.len();
         let used_bytes = self.used_bytes;
@@ -113,7 +113,7 @@ impl Vault {
         value: &str,
         kind: SensitiveKind,
         is_number: bool,
-    ) -> Result<&mut Secret, Full> {
+    ) -> Result<&mut Secret, VaultFull> {
         let identity = Identity {
             value: value.to_owned(),
             is_number,
@@ -138,7 +138,7 @@ impl Vault {
     }
 
     /// Returns the new secret's index.
-    fn insert(&mut self, secret: Secret) -> Result<usize, Full> {
+    fn insert(&mut self, secret: Secret) -> Result<usize, VaultFull> {
         self.used_bytes = capacity::add(self.used_bytes, &secret.value)?;
 
         let index = self.secrets.len();

@@ -13,7 +13,7 @@ use crate::proto::SensitiveKind::{
 pub const PSEUDONYMIZED_KINDS: [SensitiveKind; 5] = [ApiKey, Token, Jwt, PrivateKey, Card];
 
 /// What is removed for good when no kinds are named.
-pub const DEFAULT_KINDS: [SensitiveKind; 7] = [ApiKey, Token, Jwt, PrivateKey, Card, Iban, Ssn];
+pub const REDACTED_KINDS: [SensitiveKind; 7] = [ApiKey, Token, Jwt, PrivateKey, Card, Iban, Ssn];
 
 /// One form that a kind of secret takes.
 pub struct Shape {

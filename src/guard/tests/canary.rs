@@ -7,7 +7,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
 use super::{scan, spaced_out};
-use crate::guard::{Block, Canary, Scanner};
+use crate::guard::{BlockReason, Canary, Scanner};
 
 #[test]
 fn a_leak_is_blocked_in_every_form_before_it_shows() {
@@ -31,7 +31,7 @@ fn a_leak_is_blocked_in_every_form_before_it_shows() {
             || 1,
         );
 
-        assert_eq!(scan.block, Some(Block::Canary), "{leak}");
+        assert_eq!(scan.block, Some(BlockReason::Canary), "{leak}");
         assert!(scan.released.len() <= 5, "{}", scan.released);
     }
 }

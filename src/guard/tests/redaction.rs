@@ -3,11 +3,11 @@
 use serde_json::{Value, json};
 
 use super::{INJECTION, RANDOM, Sample, samples, scrub};
-use crate::guard::{DEFAULT_KINDS, Findings, InputGuard};
+use crate::guard::{Findings, InputGuard, REDACTED_KINDS};
 use crate::proto::SensitiveKind::{Card, Iban, Ssn};
 
 fn scrub_json(json: &str) -> String {
-    let guard = InputGuard::new(true, &DEFAULT_KINDS);
+    let guard = InputGuard::new(true, &REDACTED_KINDS);
     guard
         .scrub_json(json, &mut Findings::default())
         .into_owned()

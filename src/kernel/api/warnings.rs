@@ -3,7 +3,7 @@
 use super::Kernel;
 use crate::failure::suggest::nearest;
 use crate::profile::{ModelChoice, Profile};
-use crate::provider::Builtin;
+use crate::provider::ProviderTool;
 use crate::tool::Tools;
 
 impl Kernel {
@@ -42,7 +42,7 @@ fn profile_warnings(profile: &Profile, tools: &Tools) -> Vec<String> {
 /// A name that no configured tool has may be a dynamic tool's, so only a near miss gets a warning.
 fn misspelled_tools(profile: &Profile, tools: &Tools) -> Vec<String> {
     let mut known: Vec<&str> = tools.keys().map(String::as_str).collect();
-    known.extend(Builtin::ALL.map(Builtin::name));
+    known.extend(ProviderTool::ALL.map(ProviderTool::name));
 
     let mut warnings = Vec::new();
     for name in profile.allowlist.names() {

@@ -11,7 +11,7 @@ use super::spend_quota::SpendQuota;
 use crate::failure::Failure;
 use crate::kernel::context::TurnContext;
 use crate::kernel::request::TurnSpec;
-use crate::limits::SPARE_CALLS;
+use crate::limits::MAX_EXTRA_CALLS;
 use crate::profile::ModelChoice;
 use crate::proto as pb;
 use crate::provider::Model;
@@ -146,7 +146,7 @@ impl Meter {
         Self {
             account: Arc::new(account),
             quota,
-            max_provider_calls: spec.profile.models.max_steps + SPARE_CALLS,
+            max_provider_calls: spec.profile.models.max_steps + MAX_EXTRA_CALLS,
             reservation: None,
             unsettled: Decimal::ZERO,
         }

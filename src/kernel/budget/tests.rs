@@ -6,7 +6,7 @@ use super::{Meter, Permit, TurnQuota, estimated_usage};
 use crate::failure::Failure;
 use crate::kernel::context::TurnContext;
 use crate::kernel::testing::{Fixture, PLAIN_PROFILE};
-use crate::limits::SPARE_CALLS;
+use crate::limits::MAX_EXTRA_CALLS;
 use crate::profile::ModelChoice;
 use crate::proto::ErrorReason;
 
@@ -108,7 +108,7 @@ async fn what_a_child_uses_counts_as_its_parents() {
 
     assert_eq!(parent.usage().output_tokens, 20);
     assert_eq!(parent.spent(), Decimal::new(20, 2));
-    let max_calls = context.spec.profile.models.max_steps + SPARE_CALLS;
+    let max_calls = context.spec.profile.models.max_steps + MAX_EXTRA_CALLS;
     assert_eq!(parent.calls_left(), max_calls - 1);
     assert_eq!(permitted_tokens(&mut parent, &context).await, 30);
 }

@@ -13,13 +13,13 @@ use crate::kernel::context::TurnContext;
 use crate::kernel::conversation::{Conversation, turnpike_message};
 use crate::kernel::history::{files, without_file_bytes};
 use crate::kernel::prompts;
-use crate::limits::EVENT_BYTES;
+use crate::limits::MAX_EVENT_BYTES;
 use crate::profile::KeepRecent;
 use crate::proto::turn_event::Event;
 use crate::proto::{self as pb, ErrorReason, NoticeKind, Origin};
 
 /// The kept messages go in the `compacted` event, and the summary needs the other half of it.
-const MAX_KEPT_BYTES: usize = EVENT_BYTES / 2;
+const MAX_KEPT_BYTES: usize = MAX_EVENT_BYTES / 2;
 
 /// A compaction that is worth making. Making a plan spends nothing, and history changes only once
 /// the whole summary has been written.

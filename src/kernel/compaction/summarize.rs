@@ -1,7 +1,7 @@
 //! Has the compactor write a summary, in as many child turns as its context window needs.
 
 use crate::failure::Failure;
-use crate::guard::pseudonym::cut_outside_name;
+use crate::guard::pseudonym::next_cut_outside_pseudonym;
 use crate::kernel::child::{ChildRunner, ChildSpec};
 use crate::kernel::prompts;
 use crate::proto::turn_event::Event;
@@ -42,7 +42,7 @@ pub(super) async fn summarize(
 /// A piece of about `bytes` ends with a paragraph, which each message is, if one ends soon after.
 fn end_of_piece(text: &str, bytes: usize) -> usize {
     const PARAGRAPH_BREAK: &str = "\n\n";
-    let end = cut_outside_name(text, bytes);
+    let end = next_cut_outside_pseudonym(text, bytes);
     let latest_end = text.floor_char_boundary(end + bytes / 8);
     match text[end..latest_end].find(PARAGRAPH_BREAK) {
         Some(offset) => end + offset + PARAGRAPH_BREAK.len(),

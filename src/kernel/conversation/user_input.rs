@@ -1,14 +1,14 @@
 //! Guards new messages in the user's role: the user's own, and those that Turnpike writes.
 
 use crate::failure::Failure;
-use crate::guard::pseudonym::cut_outside_name;
+use crate::guard::pseudonym::next_cut_outside_pseudonym;
 use crate::guard::redact;
 use crate::kernel::context::TurnContext;
 use crate::kernel::history::{text, text_message};
 use crate::kernel::scrubber::Scrubber;
 use crate::kernel::seams::Ids;
 use crate::kernel::secrets::too_many_secrets;
-use crate::limits::MESSAGE_TEXT_BYTES;
+use crate::limits::MAX_MESSAGE_TEXT_BYTES;
 use crate::proto::part::Kind;
 use crate::proto::{self as pb, ErrorReason, Origin, Role};
 
@@ -65,8 +65,8 @@ fn split_long_text(mut message: pb::Message, ids: &dyn Ids) -> Vec<pb::Message> 
     if let Some(last_part) = message.parts.last_mut()
         && let Some(Kind::Text(text)) = &mut last_part.kind
     {
-        while text.len() > MESSAGE_TEXT_BYTES {
-            let cut = cut_outside_name(text, text.len() - MESSAGE_TEXT_BYTES);
+        while text.len() > MAX_MESSAGE_TEXT_BYTES {
+            let cut = next_cut_outside_pseudonym(text, text.len() - MAX_MESSAGE_TEXT_BYTES);
             let tail = text.split_off(cut);
             last_first.push(text_message(ids, Role::User, tail));
         }

@@ -6,7 +6,7 @@ use super::stream::{self, EventSender, Turn};
 use super::trace::TraceBuilder;
 use crate::kernel::history::without_file_bytes;
 use crate::kernel::interrupt::{Cause, Interrupt};
-use crate::limits::MEDIA_PIECE_BYTES;
+use crate::limits::MAX_MEDIA_PIECE_BYTES;
 use crate::proto::trace::TraceRecord;
 use crate::proto::turn_event::Event;
 use crate::proto::{self as pb, NoticeKind, ResetReason};
@@ -72,8 +72,8 @@ impl Emitter {
 /// Cuts a file into events that a default gRPC stub accepts. The pieces share the file's memory.
 pub fn media_events(file: &pb::Media) -> impl Iterator<Item = Event> {
     let size = file.data.len();
-    (0..size).step_by(MEDIA_PIECE_BYTES).map(move |start| {
-        let end = size.min(start + MEDIA_PIECE_BYTES);
+    (0..size).step_by(MAX_MEDIA_PIECE_BYTES).map(move |start| {
+        let end = size.min(start + MAX_MEDIA_PIECE_BYTES);
         Event::Media(pb::MediaPiece {
             id: file.id.clone(),
             mime_type: file.mime_type.clone(),

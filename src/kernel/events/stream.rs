@@ -10,7 +10,7 @@ use futures_util::Stream;
 use tokio::sync::{Notify, mpsc};
 
 use crate::kernel::interrupt::{Cause, Interrupt};
-use crate::limits::QUEUED_BYTES;
+use crate::limits::MAX_QUEUED_BYTES;
 use crate::proto as pb;
 use crate::proto::turn_event::Event;
 
@@ -77,7 +77,7 @@ impl EventSender {
 
     /// Waits until the reader has caught up. Fails if it takes no event for `stall_timeout`.
     pub async fn wait_for_reader(&self, stall_timeout: Duration) -> Result<(), Cause> {
-        while self.backlog.bytes.load(Ordering::Relaxed) > QUEUED_BYTES {
+        while self.backlog.bytes.load(Ordering::Relaxed) > MAX_QUEUED_BYTES {
             let shrank = self.backlog.shrank.notified();
             if tokio::time::timeout(stall_timeout, shrank).await.is_err() {
                 return Err(Cause::Stalled);
@@ -112,7 +112,7 @@ impl Stream for Turn {
 
         let backlog = &self.backlog;
         let bytes_before = backlog.bytes.fetch_sub(queued.bytes, Ordering::Relaxed);
-        if bytes_before > QUEUED_BYTES {
+        if bytes_before > MAX_QUEUED_BYTES {
             backlog.shrank.notify_one();
         }
 

@@ -8,7 +8,7 @@ use crate::kernel::context::TurnContext;
 use crate::kernel::events::Turn;
 use crate::kernel::interrupt::Cause;
 use crate::kernel::testing::{Fixture, PLAIN_PROFILE, ask, sent_events, sent_lines};
-use crate::limits::{MEDIA_PIECE_BYTES, QUEUED_BYTES};
+use crate::limits::{MAX_MEDIA_PIECE_BYTES, MAX_QUEUED_BYTES};
 use crate::proto::host_reply::Answer;
 use crate::proto::trace::{Guard, Verdict};
 use crate::proto::turn_event::Event;
@@ -99,7 +99,9 @@ async fn dropping_the_stream_interrupts_the_turn() {
 #[tokio::test(start_paused = true)]
 async fn a_reader_that_takes_nothing_from_a_full_queue_has_stalled() {
     let (context, _stream) = plain_context().await;
-    context.events.emit(text_event(&"x".repeat(QUEUED_BYTES)));
+    context
+        .events
+        .emit(text_event(&"x".repeat(MAX_QUEUED_BYTES)));
 
     let waited = context.events.wait_for_reader(TIMEOUT).await;
 
@@ -109,7 +111,9 @@ async fn a_reader_that_takes_nothing_from_a_full_queue_has_stalled() {
 #[tokio::test(start_paused = true)]
 async fn a_reader_that_catches_up_lets_the_turn_go_on() {
     let (context, mut stream) = plain_context().await;
-    context.events.emit(text_event(&"x".repeat(QUEUED_BYTES)));
+    context
+        .events
+        .emit(text_event(&"x".repeat(MAX_QUEUED_BYTES)));
 
     let (waited, _) = tokio::join!(context.events.wait_for_reader(TIMEOUT), stream.next());
 
@@ -119,7 +123,7 @@ async fn a_reader_that_catches_up_lets_the_turn_go_on() {
 #[test]
 fn a_large_file_is_sent_in_pieces_and_the_last_says_so() {
     let file = pb::Media {
-        data: vec![0; MEDIA_PIECE_BYTES + 1].into(),
+        data: vec![0; MAX_MEDIA_PIECE_BYTES + 1].into(),
         ..Default::default()
     };
 
@@ -130,7 +134,7 @@ fn a_large_file_is_sent_in_pieces_and_the_last_says_so() {
         }
     }
 
-    assert_eq!(pieces, [(MEDIA_PIECE_BYTES, false), (1, true)]);
+    assert_eq!(pieces, [(MAX_MEDIA_PIECE_BYTES, false), (1, true)]);
 }
 
 #[tokio::test]

@@ -6,7 +6,7 @@ use super::file::{FileSource, check_file};
 use super::message::{calls, part, part_files_mut};
 use crate::failure::{Failure, Faults};
 use crate::json::is_json;
-use crate::limits::{Limits, TOOLS};
+use crate::limits::{Limits, MAX_TOOLS};
 use crate::proto::part::Kind;
 use crate::proto::tool_result::Value;
 use crate::proto::{self as pb, ErrorReason, Role};
@@ -82,9 +82,9 @@ impl HistoryChecker<'_> {
             }
         }
 
-        if calls(message).count() > TOOLS {
+        if calls(message).count() > MAX_TOOLS {
             let path = format!("{field}[{index}]");
-            self.faults.add(path, format!("has over {TOOLS} calls"));
+            self.faults.add(path, format!("has over {MAX_TOOLS} calls"));
         }
     }
 

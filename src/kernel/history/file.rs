@@ -6,7 +6,7 @@ use crate::file::{
     Identity, Undecodable, declared_encoding, identify, is_text, is_valid_mime_type, mime_essence,
     modality,
 };
-use crate::limits::ID_BYTES;
+use crate::limits::MAX_ID_BYTES;
 use crate::proto::{self as pb, Modality};
 use crate::provider::Model;
 
@@ -96,7 +96,10 @@ fn check_fields(file: &pb::Media) -> Result<(), &'static str> {
     if !is_valid_mime_type(&essence) {
         return Err("needs a `mime_type` such as image/png");
     }
-    if essence.len() > ID_BYTES || file.name.len() > ID_BYTES || file.id.len() > ID_BYTES {
+    if essence.len() > MAX_ID_BYTES
+        || file.name.len() > MAX_ID_BYTES
+        || file.id.len() > MAX_ID_BYTES
+    {
         return Err("has a `mime_type`, `name` or `id` of over 256 bytes");
     }
     if file.data.is_empty() {

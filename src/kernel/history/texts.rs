@@ -3,7 +3,7 @@
 use bytes::Bytes;
 
 use crate::file::is_text;
-use crate::guard::pseudonym::Form;
+use crate::guard::pseudonym::TextFormat;
 use crate::json::is_json;
 use crate::proto as pb;
 use crate::proto::part::Kind;
@@ -33,10 +33,10 @@ impl Text<'_> {
         }
     }
 
-    pub fn form(&self) -> Form {
+    pub fn form(&self) -> TextFormat {
         match self {
-            Self::Json(_) => Form::Json,
-            Self::Plain(_) | Self::File(_) => Form::Text,
+            Self::Json(_) => TextFormat::Json,
+            Self::Plain(_) | Self::File(_) => TextFormat::Text,
         }
     }
 }

@@ -196,7 +196,8 @@ fn outcome_of(ending: Ending, permit: Permit) -> Outcome {
             StopKind::Completed | StopKind::Tool => Outcome::Finished { native },
             StopKind::Length if permit.is_capped => Outcome::Stopped(Conclusion::out_of_budget()),
             StopKind::Filtered => {
-                let failure = Failure::provider(ErrorReason::ContentFilter, "").with_code(&native);
+                let failure =
+                    Failure::provider(ErrorReason::ContentFilter, "").with_provider_code(&native);
                 Outcome::Stopped(Conclusion::new(kind, native).with_failure(failure))
             }
             _ => Outcome::Stopped(Conclusion::new(kind, native)),

@@ -99,7 +99,8 @@ impl<'a> PromptSource<'a> {
             Some(schema) => schema.value().to_string().len(),
             None => 0,
         };
-        let history_bytes = usize::try_from(tokens::weight(self.messages)).unwrap_or(usize::MAX);
+        let history_bytes =
+            usize::try_from(tokens::equivalent_text_bytes(self.messages)).unwrap_or(usize::MAX);
         let other_bytes = answer.system.len() + self.tools.declared_bytes() + schema_bytes;
         estimate_tokens(history_bytes.saturating_add(other_bytes))
     }
@@ -117,11 +118,11 @@ impl<'a> PromptSource<'a> {
         // The model must be able to write a pseudonym wherever a schema would take the real value.
         // Concealing can find another secret, so it comes before the schemas are loosened.
         let history = context.secrets.conceal(self.messages)?;
-        let stand_ins = context.secrets.stand_ins();
+        let pseudonym_pairs = context.secrets.pseudonym_pairs();
         let mut tools = self.tools.specs();
         let loosened_parameters: Vec<Option<Value>> = tools
             .iter()
-            .map(|tool| loosen(tool.parameters, &stand_ins))
+            .map(|tool| loosen(tool.parameters, &pseudonym_pairs))
             .collect();
         for (tool, loosened) in tools.iter_mut().zip(&loosened_parameters) {
             if let Some(loosened) = loosened {
@@ -129,13 +130,13 @@ impl<'a> PromptSource<'a> {
             }
         }
         let schema = answer.schema.as_ref().map(|schema| schema.value());
-        let loosened_schema = schema.and_then(|schema| loosen(schema, &stand_ins));
+        let loosened_schema = schema.and_then(|schema| loosen(schema, &pseudonym_pairs));
         let schema = loosened_schema.as_ref().or(schema);
 
         let (format, system) = self.format_and_system(model, schema);
         let binding = self.initial_binding(target, &system, &tools);
-        let fences = context.spec.profile.guards.fences;
-        let mut rendered = render(&history, binding, fences, context.keyring());
+        let fences_user_text = context.spec.profile.guards.fences_user_text;
+        let mut rendered = render(&history, binding, fences_user_text, context.keyring());
         let mut continuation = None;
         match paused {
             Some(PausedReply::Token(token)) => continuation = Some(token),
@@ -148,7 +149,7 @@ impl<'a> PromptSource<'a> {
             system: &system,
             messages: &rendered.messages,
             tools: &tools,
-            builtins: &answer.builtins,
+            provider_tools: &answer.provider_tools,
             thinking: target.thinking,
             format,
             max_output_tokens: permit.max_output_tokens,
@@ -199,7 +200,7 @@ impl<'a> PromptSource<'a> {
         {
             return SchemaSupport::Prompt;
         }
-        let has_tools = !self.tools.is_empty() || !spec.answer.builtins.is_empty();
+        let has_tools = !self.tools.is_empty() || !spec.answer.provider_tools.is_empty();
         if has_tools && quirks.schema_excludes_tools() {
             return SchemaSupport::Prompt;
         }
@@ -233,9 +234,14 @@ impl<'a> PromptSource<'a> {
                 .iter()
                 .map(|tool| (tool.name, tool.description, tool.parameters))
                 .collect();
-            let builtins = &spec.answer.builtins;
-            let builtins: Vec<_> = builtins.iter().map(|builtin| builtin.name()).collect();
-            json!([system, tools, builtins]).to_string().into_bytes()
+            let provider_tools = &spec.answer.provider_tools;
+            let provider_tools: Vec<_> = provider_tools
+                .iter()
+                .map(|provider_tool| provider_tool.name())
+                .collect();
+            json!([system, tools, provider_tools])
+                .to_string()
+                .into_bytes()
         });
         binding
     }

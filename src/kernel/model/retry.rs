@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::profile::Retry;
+use crate::profile::RetryPolicy;
 
 /// A provider that asks for a longer wait is not worth waiting for.
 const MAX_RETRY_AFTER: Duration = Duration::from_secs(30);
@@ -12,7 +12,7 @@ const MAX_RETRY_AFTER: Duration = Duration::from_secs(30);
 /// The wait doubles with each of the `failures`, and `jitter`, from 0 to 1, picks a point in its
 /// upper half. It is never shorter than the provider's own `retry_after`.
 pub(super) fn backoff(
-    policy: Retry,
+    policy: RetryPolicy,
     failures: u32,
     retry_after: Option<Duration>,
     jitter: f64,
@@ -32,7 +32,7 @@ pub(super) fn backoff(
 mod tests {
     use super::*;
 
-    const POLICY: Retry = Retry {
+    const POLICY: RetryPolicy = RetryPolicy {
         max_attempts: 8,
         initial_backoff: Duration::from_millis(250),
         max_backoff: Duration::from_secs(8),

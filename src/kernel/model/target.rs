@@ -131,7 +131,7 @@ impl ModelTarget {
         if self.key_source != KeySource::Configured || !provider.overflows_on_rate_limit() {
             return None;
         }
-        let slot = provider.overflow_slot()?;
+        let slot = provider.overflow_key()?;
         if slot == self.choice.spec.key {
             return None;
         }
@@ -174,14 +174,14 @@ fn choose_key(spec: &TurnSpec, choice: &ModelChoice) -> (KeySource, Result<Crede
         let credential = provider.caller_credential(&spec.credentials);
         return (KeySource::Caller, credential);
     }
-    let Some(builtin) = builtin_outside_key(spec, choice) else {
+    let Some(provider_tool) = provider_tool_outside_key(spec, choice) else {
         return (KeySource::Configured, provider.credential(&choice.spec.key));
     };
-    if let Some(slot) = provider.overflow_slot() {
+    if let Some(slot) = provider.overflow_key() {
         return (KeySource::Overflow, provider.credential(slot));
     }
     let message = format!(
-        "`{builtin}` is outside the model's `key_builtins`, and {} has no `overflow_key`",
+        "`{provider_tool}` is outside the model's `key_builtins`, and {} has no `overflow_key`",
         provider.id()
     );
     let failure = Failure::new(ErrorReason::MissingCredentials, message);
@@ -189,9 +189,13 @@ fn choose_key(spec: &TurnSpec, choice: &ModelChoice) -> (KeySource, Result<Crede
 }
 
 /// The first of the turn's provider tools that the model's configured key may not be used for.
-fn builtin_outside_key(spec: &TurnSpec, choice: &ModelChoice) -> Option<&'static str> {
+fn provider_tool_outside_key(spec: &TurnSpec, choice: &ModelChoice) -> Option<&'static str> {
     let allowed = &choice.spec.key_builtins.as_ref()?.names;
-    let mut names = spec.answer.builtins.iter().map(|builtin| builtin.name());
+    let mut names = spec
+        .answer
+        .provider_tools
+        .iter()
+        .map(|provider_tool| provider_tool.name());
     names.find(|name| !allowed.iter().any(|allowed| allowed == name))
 }
 

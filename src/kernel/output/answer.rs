@@ -165,7 +165,7 @@ impl Answer {
     /// to keep, the last step's text stays the answer.
     pub fn end_paused_reply(&mut self, context: &TurnContext) -> Option<pb::Message> {
         // There is no time left to ask a judge, so what needs one is not released.
-        let needs_judge = context.spec.profile.guards.judge_whole_text();
+        let needs_judge = context.spec.profile.guards.needs_whole_text();
         if needs_judge || self.draft.end(context, StreamEnd::CutOff).is_err() {
             self.take_draft(context);
         }
@@ -205,7 +205,7 @@ impl Answer {
 
     async fn check_egress(&mut self, context: &TurnContext) -> Result<(), Outcome> {
         let guards = &context.spec.profile.guards;
-        let needs_judge = guards.judge_whole_text() && self.reply_has_text();
+        let needs_judge = guards.needs_whole_text() && self.reply_has_text();
         if needs_judge {
             // Boxed, so that turns with no judge have no room for its future.
             let judging = Box::pin(judge(context, self.whole_text()));

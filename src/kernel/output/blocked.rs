@@ -1,17 +1,17 @@
 //! The outcomes of a reply that a guard or a size limit stopped.
 
 use crate::failure::Failure;
-use crate::guard::Block;
+use crate::guard::BlockReason;
 use crate::kernel::outcome::{Conclusion, Outcome};
 use crate::proto::{ErrorReason, StopKind};
 
 /// What the model is told of an egress rule. It does not say what the rule looks for.
 pub(super) const DENIED_REASON: &str = "it holds something that may not be shared";
 
-impl From<Block> for Outcome {
+impl From<BlockReason> for Outcome {
     /// A model that broke an egress rule may try again. One that leaked its system text may not.
-    fn from(block: Block) -> Self {
-        let reason = if block == Block::Denied {
+    fn from(block: BlockReason) -> Self {
+        let reason = if block == BlockReason::Denied {
             Some(DENIED_REASON.to_owned())
         } else {
             None

@@ -10,22 +10,22 @@ use super::parts::ReplyParts;
 use super::reply_text::ReplyText;
 use super::tool_calls::CallChecker;
 use crate::file::mime_essence;
-use crate::guard::Block;
-use crate::guard::pseudonym::Form;
+use crate::guard::BlockReason;
+use crate::guard::pseudonym::TextFormat;
 use crate::kernel::context::TurnContext;
 use crate::kernel::events::media_events;
 use crate::kernel::history::{StateBinding, file_id, new_message, without_file_bytes};
 use crate::kernel::outcome::Outcome;
 use crate::kernel::request::TurnSpec;
-use crate::limits::{ANSWER_BYTES, EVENT_BYTES, ID_BYTES};
+use crate::limits::{MAX_ANSWER_BYTES, MAX_EVENT_BYTES, MAX_ID_BYTES};
 use crate::proto::part::Kind;
 use crate::proto::turn_event::Event;
 use crate::proto::{self as pb, NoticeKind, Role};
 use crate::provider::ModelEvent;
-use crate::schema::Partials;
+use crate::schema::PartialJson;
 
 /// The most text that a reply's sources or evidence may have in one event.
-const MAX_CITATION_BYTES: usize = 2 * ANSWER_BYTES;
+const MAX_CITATION_BYTES: usize = 2 * MAX_ANSWER_BYTES;
 
 /// A reply that is not yet in history. Nothing reaches the host from here before the stream guards
 /// have passed it. One draft can span several provider calls, if the provider pauses its reply.
@@ -37,7 +37,7 @@ pub(super) struct Draft {
     parts: ReplyParts,
     call_checker: CallChecker,
     /// `None` when there is no structured answer to show as it grows.
-    partials: Option<Partials>,
+    partials: Option<PartialJson>,
     buffer: EventBuffer,
     has_output: bool,
     withheld_citations: usize,
@@ -53,11 +53,11 @@ impl Draft {
         let shows_partials = spec.answer.schema.is_some() && !buffer.holds_all();
         Self {
             text: ReplyText::new(spec),
-            thoughts: shows_thoughts.then(|| GuardedText::new(spec, Form::Text)),
+            thoughts: shows_thoughts.then(|| GuardedText::new(spec, TextFormat::Text)),
             audio: None,
             parts: ReplyParts::default(),
             call_checker: CallChecker::default(),
-            partials: shows_partials.then(Partials::default),
+            partials: shows_partials.then(PartialJson::default),
             buffer,
             has_output: false,
             withheld_citations: 0,
@@ -176,7 +176,7 @@ impl Draft {
         let has_state = |part: &pb::Part| !part.provider_state.is_empty();
         let state_count = message.parts.iter().filter(|part| has_state(part)).count();
         let is_too_large =
-            state_count > 0 && without_file_bytes(&message).encoded_len() > EVENT_BYTES;
+            state_count > 0 && without_file_bytes(&message).encoded_len() > MAX_EVENT_BYTES;
         if is_too_large {
             let events = &context.events;
             let detail = "too large for an event";
@@ -217,7 +217,7 @@ impl Draft {
         Ok(())
     }
 
-    fn add_thought(&mut self, context: &TurnContext, text: String) -> Result<(), Block> {
+    fn add_thought(&mut self, context: &TurnContext, text: String) -> Result<(), BlockReason> {
         let Some(thoughts) = &mut self.thoughts else {
             // A hidden thought still has a part, to carry its state.
             self.parts.extend_thought(0);
@@ -241,7 +241,7 @@ impl Draft {
             return;
         }
         let mut mime_type = mime_essence(mime_type);
-        if !mime_type.contains('/') || mime_type.len() > ID_BYTES {
+        if !mime_type.contains('/') || mime_type.len() > MAX_ID_BYTES {
             mime_type = mime::APPLICATION_OCTET_STREAM.to_string();
         }
         let file = pb::Media {
@@ -263,21 +263,21 @@ impl Draft {
         context: &TurnContext,
         text: &str,
         event: Event,
-    ) -> Result<(), Block> {
+    ) -> Result<(), BlockReason> {
         match check_whole_text(&context.spec, text) {
             Ok(()) if text.len() <= MAX_CITATION_BYTES => self.show(context, event),
-            Ok(()) | Err(Block::Denied) => self.withheld_citations += 1,
+            Ok(()) | Err(BlockReason::Denied) => self.withheld_citations += 1,
             Err(leak) => return Err(leak),
         }
         Ok(())
     }
 
-    fn end_thought(&mut self, context: &TurnContext, end: StreamEnd) -> Result<(), Block> {
+    fn end_thought(&mut self, context: &TurnContext, end: StreamEnd) -> Result<(), BlockReason> {
         if let Some(thoughts) = &mut self.thoughts
             && thoughts.is_open()
         {
             let tail = thoughts.end(end)?;
-            thoughts.restart(&context.spec, Form::Text);
+            thoughts.restart(&context.spec, TextFormat::Text);
             self.show_thought(context, tail);
         }
         Ok(())
@@ -289,7 +289,7 @@ impl Draft {
         }
         self.show(context, Event::Text(pb::Delta { text }));
         if let Some(partials) = &mut self.partials
-            && let Some(json) = partials.next(self.text.shown().released())
+            && let Some(json) = partials.snapshot(self.text.shown().released())
         {
             context.events.emit(Event::Structured(pb::Structured {
                 json,
@@ -299,7 +299,7 @@ impl Draft {
     }
 
     fn show_thought(&mut self, context: &TurnContext, mut text: String) {
-        text.truncate(text.floor_char_boundary(ANSWER_BYTES));
+        text.truncate(text.floor_char_boundary(MAX_ANSWER_BYTES));
         if !text.is_empty() {
             self.show(context, Event::Thought(pb::Delta { text }));
         }

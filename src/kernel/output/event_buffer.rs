@@ -1,7 +1,7 @@
 //! Holds back the events that must wait until a reply has passed its checks.
 
 use crate::kernel::events::Emitter;
-use crate::limits::ANSWER_BYTES;
+use crate::limits::MAX_ANSWER_BYTES;
 use crate::profile::Profile;
 use crate::proto::StreamingMode;
 use crate::proto::turn_event::Event;
@@ -19,7 +19,7 @@ impl EventBuffer {
         let streaming = &profile.outputs.streaming;
         let is_buffered = streaming.mode() == StreamingMode::Buffered;
         Self {
-            holds_all: is_buffered || profile.guards.judge_whole_text(),
+            holds_all: is_buffered || profile.guards.needs_whole_text(),
             holds_media: streaming.gate_media,
             held: Vec::new(),
         }
@@ -50,7 +50,7 @@ impl EventBuffer {
             (Some(Event::Text(held)), Event::Text(more)) => held.text.push_str(&more.text),
             // Thoughts have no limit of their own, and an event must not grow too large to send.
             (Some(Event::Thought(held)), Event::Thought(more))
-                if held.text.len() < ANSWER_BYTES =>
+                if held.text.len() < MAX_ANSWER_BYTES =>
             {
                 held.text.push_str(&more.text);
             }

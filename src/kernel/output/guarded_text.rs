@@ -1,9 +1,9 @@
 //! One stream of a reply's text, the answer or the thoughts, on its way through the output guards.
 
-use crate::guard::pseudonym::Form;
-use crate::guard::{Block, Scanner};
+use crate::guard::pseudonym::TextFormat;
+use crate::guard::{BlockReason, Scanner};
 use crate::kernel::request::TurnSpec;
-use crate::limits::ANSWER_BYTES;
+use crate::limits::MAX_ANSWER_BYTES;
 
 /// How a stream of text ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,7 +28,7 @@ pub(super) struct GuardedText {
 }
 
 impl GuardedText {
-    pub fn new(spec: &TurnSpec, form: Form) -> Self {
+    pub fn new(spec: &TurnSpec, form: TextFormat) -> Self {
         Self {
             scanner: new_scanner(spec, form),
             released: String::new(),
@@ -39,7 +39,7 @@ impl GuardedText {
     }
 
     /// Takes more text, and returns what is safe to show now.
-    pub fn push(&mut self, text: String) -> Result<String, Block> {
+    pub fn push(&mut self, text: String) -> Result<String, BlockReason> {
         self.received_bytes += text.len();
         self.is_open = true;
         let safe = self.scanner.push(text)?;
@@ -48,7 +48,7 @@ impl GuardedText {
     }
 
     /// Returns the rest of what is safe to show.
-    pub fn end(&mut self, end: StreamEnd) -> Result<String, Block> {
+    pub fn end(&mut self, end: StreamEnd) -> Result<String, BlockReason> {
         if !self.is_open {
             return Ok(String::new());
         }
@@ -62,14 +62,14 @@ impl GuardedText {
     }
 
     /// Gets ready for more text after an end, as a model can think several times in one reply.
-    pub fn restart(&mut self, spec: &TurnSpec, form: Form) {
-        self.masked_earlier += self.scanner.masked();
+    pub fn restart(&mut self, spec: &TurnSpec, form: TextFormat) {
+        self.masked_earlier += self.scanner.mask_count();
         self.scanner = new_scanner(spec, form);
     }
 
     /// Tells the guards of text that this stream continues, which has been shown already.
     pub fn continue_from(&mut self, earlier: &str) {
-        self.scanner.go_on_from(earlier);
+        self.scanner.continue_from(earlier);
     }
 
     /// Takes back the end of what was released.
@@ -90,27 +90,27 @@ impl GuardedText {
     }
 
     pub fn masked_count(&self) -> usize {
-        self.masked_earlier + self.scanner.masked()
+        self.masked_earlier + self.scanner.mask_count()
     }
 
     fn remember(&mut self, text: &str) {
-        let room = ANSWER_BYTES.saturating_sub(self.released.len());
+        let room = MAX_ANSWER_BYTES.saturating_sub(self.released.len());
         let end = text.floor_char_boundary(room);
         self.released.push_str(&text[..end]);
     }
 }
 
 /// Runs the same guards over a text that comes in one piece.
-pub(super) fn check_whole_text(spec: &TurnSpec, text: &str) -> Result<(), Block> {
+pub(super) fn check_whole_text(spec: &TurnSpec, text: &str) -> Result<(), BlockReason> {
     let egress = spec.profile.guards.egress.as_ref();
     Scanner::check_whole(spec.answer.canary.as_ref(), egress, text)
 }
 
-fn new_scanner(spec: &TurnSpec, form: Form) -> Scanner {
+fn new_scanner(spec: &TurnSpec, form: TextFormat) -> Scanner {
     let egress = spec.profile.guards.egress.as_ref();
     let scanner = Scanner::new(spec.answer.canary.as_ref(), egress);
     match form {
-        Form::Text => scanner,
-        Form::Json => scanner.for_json(),
+        TextFormat::Text => scanner,
+        TextFormat::Json => scanner.for_json(),
     }
 }

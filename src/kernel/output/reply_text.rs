@@ -3,12 +3,12 @@
 
 use super::blocked::answer_too_long;
 use super::guarded_text::{GuardedText, StreamEnd};
-use crate::guard::pseudonym::{Restorer, TooLong, unfinished_name};
+use crate::guard::pseudonym::{RestoredTooLong, Restorer, unfinished_pseudonym_start};
 use crate::kernel::context::TurnContext;
 use crate::kernel::outcome::Outcome;
 use crate::kernel::request::TurnSpec;
 use crate::kernel::secrets::Secrets;
-use crate::limits::ANSWER_BYTES;
+use crate::limits::MAX_ANSWER_BYTES;
 
 /// Both forms of a reply's text. The output guards read each of them.
 pub(super) struct ReplyText {
@@ -37,7 +37,7 @@ impl ReplyText {
         }
         let form = context.spec.answer.form();
         self.restored = Some(Box::new(RestoredText {
-            restorer: Restorer::new(form, ANSWER_BYTES),
+            restorer: Restorer::new(form, MAX_ANSWER_BYTES),
             text: GuardedText::new(&context.spec, form),
         }));
     }
@@ -72,7 +72,7 @@ impl ReplyText {
 
     /// Takes more text, and returns what the host can be shown now.
     pub fn push(&mut self, text: String, secrets: &Secrets) -> Result<String, Outcome> {
-        if self.written.received_bytes() + text.len() > ANSWER_BYTES {
+        if self.written.received_bytes() + text.len() > MAX_ANSWER_BYTES {
             return Err(answer_too_long());
         }
         let Some(restored) = &mut self.restored else {
@@ -80,7 +80,7 @@ impl ReplyText {
         };
 
         let with_values = restored.restorer.push(&text, &secrets.vault());
-        let with_values = with_values.map_err(|TooLong| answer_too_long())?;
+        let with_values = with_values.map_err(|RestoredTooLong| answer_too_long())?;
         self.written.push(text)?;
         Ok(restored.text.push(with_values)?)
     }
@@ -96,13 +96,13 @@ impl ReplyText {
             StreamEnd::Complete => restored.restorer.finish(&secrets.vault()),
             StreamEnd::CutOff => {
                 // The host is not shown half a pseudonym, so history does not keep it either.
-                if let Some(start) = unfinished_name(self.written.released()) {
+                if let Some(start) = unfinished_pseudonym_start(self.written.released()) {
                     self.written.truncate(start);
                 }
                 restored.restorer.cut_off(&secrets.vault())
             }
         };
-        let with_values = with_values.map_err(|TooLong| answer_too_long())?;
+        let with_values = with_values.map_err(|RestoredTooLong| answer_too_long())?;
         let mut tail = restored.text.push(with_values)?;
         tail.push_str(&restored.text.end(end)?);
         Ok(tail)

@@ -1,11 +1,11 @@
 //! The egress checks that need the whole answer: the profile's rule, and the host's judge.
 //!
-//! They run, and the answer is held back for them, only if `Guards::judge_whole_text` says so.
+//! They run, and the answer is held back for them, only if `Guards::needs_whole_text` says so.
 
 use serde_json::json;
 
 use super::blocked::{DENIED_REASON, withheld};
-use crate::guard::Block;
+use crate::guard::BlockReason;
 use crate::kernel::context::TurnContext;
 use crate::kernel::events::questions::JudgeEgress;
 use crate::kernel::outcome::Outcome;
@@ -21,7 +21,7 @@ pub(super) async fn judge(context: &TurnContext, text: String) -> Result<(), Out
         let metadata = json!(context.spec.metadata);
         let holds = rule.test(&[("text", &text), ("metadata", &metadata)]);
         if holds != Ok(true) {
-            return Err(Block::Denied.into());
+            return Err(BlockReason::Denied.into());
         }
     }
     if !guards.host_judges {

@@ -4,16 +4,16 @@ use super::blocked::too_many_calls;
 use super::guarded_text::check_whole_text;
 use super::parts::ReplyParts;
 use crate::guard::Scanner;
-use crate::guard::pseudonym::{Digits, Reader, TooLong};
+use crate::guard::pseudonym::{NumberForm, Recipient, RestoredTooLong};
 use crate::json::is_json;
 use crate::kernel::context::TurnContext;
 use crate::kernel::outcome::Outcome;
 use crate::kernel::secrets::Secrets;
-use crate::limits::{ANSWER_BYTES, CALLS_PER_STEP, ID_BYTES};
+use crate::limits::{MAX_ANSWER_BYTES, MAX_CALLS_PER_STEP, MAX_ID_BYTES};
 use crate::proto as pb;
 
 /// A provider's id for a call may be much longer than the ids that a host chooses.
-const MAX_CALL_ID_BYTES: usize = 16 * ID_BYTES;
+const MAX_CALL_ID_BYTES: usize = 16 * MAX_ID_BYTES;
 
 /// Keeps the calls of one reply within their limits, and runs the output guards over them.
 #[derive(Default)]
@@ -31,9 +31,9 @@ impl CallChecker {
         earlier: &ReplyParts,
     ) -> Result<pb::ToolCall, Outcome> {
         let restored = restore_for_tool(&call.arguments_json, &context.secrets)
-            .map_err(|TooLong| too_many_calls())?;
+            .map_err(|RestoredTooLong| too_many_calls())?;
         self.argument_bytes += restored.len().max(call.arguments_json.len());
-        if earlier.calls().count() >= CALLS_PER_STEP || self.argument_bytes > ANSWER_BYTES {
+        if earlier.calls().count() >= MAX_CALLS_PER_STEP || self.argument_bytes > MAX_ANSWER_BYTES {
             return Err(too_many_calls());
         }
 
@@ -41,7 +41,7 @@ impl CallChecker {
         if call.id.is_empty() || call.id.len() > MAX_CALL_ID_BYTES || is_repeated_id {
             call.id = context.ids().new_call_id();
         }
-        if call.name.is_empty() || call.name.len() > ID_BYTES {
+        if call.name.is_empty() || call.name.len() > MAX_ID_BYTES {
             call.name = "unnamed".to_owned();
         }
         if call.arguments_json.trim().is_empty() {
@@ -59,10 +59,15 @@ impl CallChecker {
 }
 
 /// The arguments as a tool would get them.
-fn restore_for_tool(arguments: &str, secrets: &Secrets) -> Result<String, TooLong> {
+fn restore_for_tool(arguments: &str, secrets: &Secrets) -> Result<String, RestoredTooLong> {
     let vault = secrets.vault();
     if vault.is_empty() || !is_json(arguments) {
         return Ok(arguments.to_owned());
     }
-    vault.restore_arguments(arguments, Reader::Tool, Digits::Given, ANSWER_BYTES)
+    vault.restore_arguments(
+        arguments,
+        Recipient::Tool,
+        NumberForm::AsHidden,
+        MAX_ANSWER_BYTES,
+    )
 }

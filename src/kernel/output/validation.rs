@@ -22,7 +22,7 @@ pub(super) async fn validate(
     schema: &Schema,
     answer: String,
 ) -> Result<String, Outcome> {
-    let json = schema::unfence(&answer);
+    let json = schema::strip_code_fence(&answer);
     let value = match schema::parse_json(json) {
         Ok(value) => value,
         Err(error) => return Err(invalid(&[format!("it is not valid JSON: {error}")])),
@@ -96,7 +96,7 @@ impl FieldChecker<'_> {
         value: &Value,
     ) -> Result<Option<String>, Outcome> {
         if let Some(rule) = &check.rule
-            && rule.test_one(&self.variables, "value", value) != Ok(true)
+            && rule.test_with(&self.variables, "value", value) != Ok(true)
         {
             return Ok(Some(check.message.clone()));
         }

@@ -5,14 +5,14 @@ use std::sync::Arc;
 
 use super::{TurnSpec, invalid};
 use crate::failure::Failure;
-use crate::failure::suggest::not_among;
+use crate::failure::suggest::unknown_name_message;
 use crate::guard::Canary;
-use crate::guard::pseudonym::Form;
+use crate::guard::pseudonym::TextFormat;
 use crate::kernel::prompts;
 use crate::keyring::{KeyPurpose, Keyring};
 use crate::profile::Profile;
 use crate::proto::{self as pb, Role};
-use crate::provider::Builtin;
+use crate::provider::ProviderTool;
 use crate::schema::Schema;
 
 /// The part of a [`TurnSpec`] that shapes the model's answer.
@@ -26,7 +26,7 @@ pub struct AnswerSpec {
     pub schema: Option<Arc<Schema>>,
     pub slots: BTreeMap<String, String>,
     /// The provider's own tools that the request switched on.
-    pub builtins: Vec<Builtin>,
+    pub provider_tools: Vec<ProviderTool>,
     /// Whether the turn itself may continue an answer that was cut off.
     pub auto_continue: bool,
     /// Whether the provider may keep the interaction.
@@ -54,7 +54,7 @@ impl AnswerSpec {
         let mut canary = None;
         if profile.guards.canary.unwrap_or(has_system_text) {
             let marker = derive_canary(spec, keyring);
-            let closing = marker.closing(profile.guards.fences);
+            let closing = marker.closing(profile.guards.fences_user_text);
             system = prompts::paragraphs([marker.opening().as_str(), &system, &closing]);
             canary = Some(Arc::new(marker));
         }
@@ -69,7 +69,7 @@ impl AnswerSpec {
             canary,
             schema: choose_schema(profile, &request.output_schema_json, &input.slots)?,
             slots: input.slots.clone(),
-            builtins: choose_builtins(profile, &request.tools)?,
+            provider_tools: choose_provider_tools(profile, &request.tools)?,
             auto_continue: request.auto_continue,
             store: request.store,
             previous_interaction_id,
@@ -77,11 +77,11 @@ impl AnswerSpec {
     }
 
     /// Whether the answer is text or JSON.
-    pub fn form(&self) -> Form {
+    pub fn form(&self) -> TextFormat {
         if self.schema.is_some() {
-            Form::Json
+            TextFormat::Json
         } else {
-            Form::Text
+            TextFormat::Text
         }
     }
 
@@ -107,11 +107,11 @@ pub(super) fn check_slots(
     for (slot, value) in slots {
         let path = || format!("input.slots.{slot}");
         let Some(declared) = declared_slots.get(slot) else {
-            let fault = not_among(slot, "a slot of this profile", declared_slots.keys());
+            let fault = unknown_name_message(slot, "a slot of this profile", declared_slots.keys());
             return Err(invalid(path(), fault));
         };
         if !declared.values.contains(value) {
-            let fault = not_among(value, "a value of this slot", &declared.values);
+            let fault = unknown_name_message(value, "a value of this slot", &declared.values);
             return Err(invalid(path(), fault));
         }
     }
@@ -167,13 +167,13 @@ fn compile_request_schema(profile: &Profile, json: &str) -> Result<Arc<Schema>, 
 }
 
 /// The provider's own tools are off unless the request switches them on.
-fn choose_builtins(
+fn choose_provider_tools(
     profile: &Profile,
     switches: &BTreeMap<String, bool>,
-) -> Result<Vec<Builtin>, Failure> {
-    let mut builtins = Vec::new();
-    for builtin in Builtin::ALL {
-        let name = builtin.name();
+) -> Result<Vec<ProviderTool>, Failure> {
+    let mut provider_tools = Vec::new();
+    for provider_tool in ProviderTool::ALL {
+        let name = provider_tool.name();
         if switches.get(name) != Some(&true) {
             continue;
         }
@@ -187,7 +187,7 @@ fn choose_builtins(
             let fault = "needs `outputs.image.allow_grounding` in the profile";
             return Err(invalid(path, fault));
         }
-        builtins.push(builtin);
+        provider_tools.push(provider_tool);
     }
-    Ok(builtins)
+    Ok(provider_tools)
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::invalid;
 use crate::failure::Failure;
-use crate::failure::suggest::not_among;
+use crate::failure::suggest::unknown_name_message;
 use crate::profile::{ModelChoice, Profile};
 use crate::proto::{self as pb, Control, ThinkingLevel};
 
@@ -105,7 +105,7 @@ pub fn choose_model<'a>(
     };
 
     let Some(choice) = profile.models.choices.get(id) else {
-        let fault = not_among(model, "in the profile's `allow`", &policy.allow);
+        let fault = unknown_name_message(model, "in the profile's `allow`", &policy.allow);
         return Err(invalid("model", fault));
     };
     Ok(ChosenModel {
@@ -125,7 +125,7 @@ fn find_label<'a>(
     let found = policy.select.iter().find(|entry| entry.label == label);
     if found.is_none() {
         let labels = policy.select.iter().map(|entry| &entry.label);
-        let fault = not_among(label, "a label of this profile", labels);
+        let fault = unknown_name_message(label, "a label of this profile", labels);
         return Err(invalid("select", fault));
     }
     Ok(found)

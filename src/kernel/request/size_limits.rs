@@ -8,14 +8,14 @@ use prost::Message;
 use crate::failure::{Failure, Faults};
 use crate::file::{identify, is_text};
 use crate::kernel::history::files;
-use crate::limits::{ANSWER_BYTES, ID_BYTES, Limits, METADATA_BYTES, TOOLS};
+use crate::limits::{Limits, MAX_ANSWER_BYTES, MAX_ID_BYTES, MAX_METADATA_BYTES, MAX_TOOLS};
 use crate::proto::{self as pb, ErrorReason};
 use crate::tokens;
 
 /// Room for an earlier answer, and as much again for what the host says about it.
-const MAX_RESTATED_BYTES: usize = 2 * ANSWER_BYTES;
+const MAX_RESTATED_BYTES: usize = 2 * MAX_ANSWER_BYTES;
 /// Room for every tool's name, at its longest, and a separator.
-const MAX_PERMISSION_BYTES: usize = TOOLS * 65;
+const MAX_PERMISSION_BYTES: usize = MAX_TOOLS * 65;
 
 pub(super) fn check_turn_size(
     request: &pb::RunTurnRequest,
@@ -33,8 +33,13 @@ pub(super) fn check_turn_size(
     check.map("input.slots", &input.slots);
     check.restated_answer("input.repair", input.repair.as_ref());
     check.restated_answer("continue_from", request.continue_from.as_ref());
-    check.size("dynamic_tools", request.dynamic_tools.len(), TOOLS, "tools");
-    check.size("tools", request.tools.len(), TOOLS, "switches");
+    check.size(
+        "dynamic_tools",
+        request.dynamic_tools.len(),
+        MAX_TOOLS,
+        "tools",
+    );
+    check.size("tools", request.tools.len(), MAX_TOOLS, "switches");
     check.session_permissions(&request.session_permissions);
 
     let attached_bytes: usize = input.attachments.iter().map(file_text_bytes).sum();
@@ -79,8 +84,8 @@ pub fn check_token_count_size(
         );
         return Err(Failure::at(ErrorReason::LimitExceeded, "history", fault));
     }
-    if map_bytes(&request.metadata) > METADATA_BYTES {
-        let fault = format!("has over {METADATA_BYTES} bytes");
+    if map_bytes(&request.metadata) > MAX_METADATA_BYTES {
+        let fault = format!("has over {MAX_METADATA_BYTES} bytes");
         return Err(Failure::at(ErrorReason::LimitExceeded, "metadata", fault));
     }
     Ok(())
@@ -94,11 +99,11 @@ struct SizeCheck {
 
 impl SizeCheck {
     fn id(&mut self, field: &str, id: &str) {
-        self.size(field, id.len(), ID_BYTES, "bytes");
+        self.size(field, id.len(), MAX_ID_BYTES, "bytes");
     }
 
     fn map(&mut self, field: &str, map: &BTreeMap<String, String>) {
-        self.size(field, map_bytes(map), METADATA_BYTES, "bytes");
+        self.size(field, map_bytes(map), MAX_METADATA_BYTES, "bytes");
     }
 
     fn restated_answer(&mut self, field: &str, message: Option<&impl Message>) {

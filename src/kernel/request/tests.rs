@@ -3,7 +3,7 @@ use rust_decimal::Decimal;
 use super::{NewInput, UserContent, user_message};
 use crate::failure::Failure;
 use crate::kernel::testing::{Fixture, PLAIN_PROFILE, ask, user};
-use crate::limits::ID_BYTES;
+use crate::limits::MAX_ID_BYTES;
 use crate::proto as pb;
 
 const TWO_MODELS: &str = "
@@ -30,8 +30,8 @@ fn fault_paths(failure: &Failure) -> Vec<&str> {
 async fn every_field_that_is_too_large_is_reported_at_once() {
     let fixture = Fixture::new(PLAIN_PROFILE).await;
     let request = pb::RunTurnRequest {
-        conversation_id: "c".repeat(ID_BYTES + 1),
-        subject: "s".repeat(ID_BYTES + 1),
+        conversation_id: "c".repeat(MAX_ID_BYTES + 1),
+        subject: "s".repeat(MAX_ID_BYTES + 1),
         ..ask("Hello")
     };
 

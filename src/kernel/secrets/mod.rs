@@ -23,18 +23,18 @@ use super::history::texts::{self, Text};
 use super::request::TurnSpec;
 use crate::failure::Failure;
 use crate::guard::Detector;
-use crate::guard::pseudonym::{Form, Full, Hidden, Reader, Source, Vault};
+use crate::guard::pseudonym::{HiddenCounts, Recipient, Source, TextFormat, Vault, VaultFull};
 use crate::json::is_json;
 use crate::keyring::{KeyPurpose, Keyring};
-use crate::limits::ANSWER_BYTES;
+use crate::limits::MAX_ANSWER_BYTES;
 use crate::proto::{self as pb, ErrorReason, NoticeKind, Role, SensitiveKind};
-use crate::schema::StandIn;
+use crate::schema::PseudonymPair;
 use crate::tool::Tools;
 use author::{AuthoredText, authored_texts};
 use seal::Sealer;
 
 /// Each stand-in is tried against every pattern of a request's schemas, so their number is bounded.
-const MAX_STAND_INS: usize = 64;
+const MAX_PSEUDONYM_PAIRS: usize = 64;
 
 /// Hides and restores the secrets of one turn. It is built anew for each request, from the seals in
 /// that request's history, and the same value always gets the same pseudonym in a conversation.
@@ -57,7 +57,7 @@ impl Secrets {
         ];
         let key = keyring.derive(KeyPurpose::Pseudonym, &scope);
         Self {
-            detector: spec.profile.guards.input.to_hide.clone(),
+            detector: spec.profile.guards.input.pseudonym_detector.clone(),
             vault: Mutex::new(Vault::new(&key)),
             sealer: Sealer::new(keyring, &spec.owner),
             has_seals: AtomicBool::new(false),
@@ -76,7 +76,11 @@ impl Secrets {
 
     /// Reads the sealed values in a request's history, and hides those that the host gave in the
     /// clear. The model's messages stay as they are, since a resume token vouches for their calls.
-    pub fn open_history(&self, messages: &mut [pb::Message], events: &Emitter) -> Result<(), Full> {
+    pub fn open_history(
+        &self,
+        messages: &mut [pb::Message],
+        events: &Emitter,
+    ) -> Result<(), VaultFull> {
         let unopened = self.open_seals(messages)?;
         events.notice(NoticeKind::StateDropped, unopened, "hidden values");
         if !self.is_on() {
@@ -88,7 +92,11 @@ impl Secrets {
     }
 
     /// Hides the secrets in a new message that has the user's role.
-    pub fn hide_message(&self, message: &mut pb::Message, events: &Emitter) -> Result<(), Full> {
+    pub fn hide_message(
+        &self,
+        message: &mut pb::Message,
+        events: &Emitter,
+    ) -> Result<(), VaultFull> {
         let messages = std::slice::from_mut(message);
         let hidden = self.hide(authored_texts(messages, &self.configured_tools))?;
         report(hidden, events);
@@ -100,7 +108,7 @@ impl Secrets {
         result: &mut pb::ToolResult,
         author: &Author,
         events: &Emitter,
-    ) -> Result<(), Full> {
+    ) -> Result<(), VaultFull> {
         let texts = texts::in_result(result)
             .into_iter()
             .map(|text| author.wrote(text))
@@ -111,8 +119,8 @@ impl Secrets {
     }
 
     /// Hides the secrets in an earlier answer that the host gives back as the user saw it.
-    pub fn hide_answer(&self, answer: &mut String, form: Form) -> Result<(), Full> {
-        let text = if form == Form::Json && is_json(answer) {
+    pub fn hide_answer(&self, answer: &mut String, form: TextFormat) -> Result<(), VaultFull> {
+        let text = if form == TextFormat::Json && is_json(answer) {
             Text::Json(answer)
         } else {
             Text::Plain(answer)
@@ -146,23 +154,23 @@ impl Secrets {
         let author = Author::already_searched(Source::Relay);
         match self.hide(vec![author.wrote(Text::Plain(&mut masked))]) {
             Ok(_) => masked,
-            Err(Full) => String::new(),
+            Err(VaultFull) => String::new(),
         }
     }
 
     /// An earlier answer as the user saw it.
-    pub fn restore_answer(&self, answer: String, form: Form) -> String {
+    pub fn restore_answer(&self, answer: String, form: TextFormat) -> String {
         self.vault()
-            .restore(&answer, form, Reader::User, 2 * ANSWER_BYTES)
+            .restore(&answer, form, Recipient::User, 2 * MAX_ANSWER_BYTES)
             .unwrap_or(answer)
     }
 
     /// One secret of each kind and length, which is enough to see what a schema must make room for.
-    pub fn stand_ins(&self) -> Vec<StandIn> {
+    pub fn pseudonym_pairs(&self) -> Vec<PseudonymPair> {
         let mut seen_shapes = BTreeSet::new();
-        let mut stand_ins = Vec::new();
+        let mut pseudonym_pairs = Vec::new();
         for secret in self.vault().secrets() {
-            if stand_ins.len() == MAX_STAND_INS {
+            if pseudonym_pairs.len() == MAX_PSEUDONYM_PAIRS {
                 break;
             }
             if secret.kind == SensitiveKind::Unspecified {
@@ -170,13 +178,13 @@ impl Secrets {
             }
             let is_new_shape = seen_shapes.insert((secret.kind, secret.value.len()));
             if is_new_shape {
-                stand_ins.push(StandIn {
+                pseudonym_pairs.push(PseudonymPair {
                     value: secret.value.clone(),
                     pseudonym: secret.name.clone(),
                 });
             }
         }
-        stand_ins
+        pseudonym_pairs
     }
 
     /// Whether the user gave any of the secrets, and so an answer may have values to restore.
@@ -202,8 +210,8 @@ impl Secrets {
     }
 
     /// Every text is searched before any is changed, so that their order does not matter.
-    fn hide(&self, mut texts: Vec<AuthoredText<'_>>) -> Result<Hidden, Full> {
-        let mut hidden = Hidden::new();
+    fn hide(&self, mut texts: Vec<AuthoredText<'_>>) -> Result<HiddenCounts, VaultFull> {
+        let mut hidden = HiddenCounts::new();
         if !self.is_on() {
             return Ok(hidden);
         }
@@ -234,7 +242,7 @@ impl Secrets {
     }
 
     /// Puts the sealed values into the vault, and returns how many seals would not open.
-    fn open_seals(&self, messages: &[pb::Message]) -> Result<usize, Full> {
+    fn open_seals(&self, messages: &[pb::Message]) -> Result<usize, VaultFull> {
         let seals = messages
             .iter()
             .filter(|message| matches!(message.role(), Role::User | Role::Tool))
@@ -259,11 +267,11 @@ impl Secrets {
 }
 
 /// Refuses the field at `path` for having more secrets than a conversation can hide.
-pub fn too_many_secrets(path: &str, full: Full) -> Failure {
+pub fn too_many_secrets(path: &str, full: VaultFull) -> Failure {
     Failure::at(ErrorReason::LimitExceeded, path, full)
 }
 
-fn report(hidden: Hidden, events: &Emitter) {
+fn report(hidden: HiddenCounts, events: &Emitter) {
     for (kind, count) in hidden {
         // A value with no kind is text that only looked like a pseudonym.
         if kind != SensitiveKind::Unspecified {

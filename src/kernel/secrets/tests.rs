@@ -1,4 +1,4 @@
-use crate::guard::pseudonym::Form;
+use crate::guard::pseudonym::TextFormat;
 use crate::kernel::context::TurnContext;
 use crate::kernel::events::{Host, Turn};
 use crate::kernel::history::text;
@@ -44,7 +44,10 @@ async fn a_later_turn_restores_the_value_from_history() {
     let secrets = &later.secrets;
     secrets.open_history(&mut history, &later.events).unwrap();
 
-    assert_eq!(secrets.restore_answer(text(&history[0]), Form::Text), CARD);
+    assert_eq!(
+        secrets.restore_answer(text(&history[0]), TextFormat::Text),
+        CARD
+    );
 }
 
 #[tokio::test]
@@ -58,7 +61,7 @@ async fn another_subject_cannot_open_the_value() {
     let secrets = &other.secrets;
     secrets.open_history(&mut history, &other.events).unwrap();
 
-    let restored = secrets.restore_answer(pseudonym.clone(), Form::Text);
+    let restored = secrets.restore_answer(pseudonym.clone(), TextFormat::Text);
     assert_eq!(restored, pseudonym);
     let expected = ["notice StateDropped hidden values"];
     assert_eq!(sent_lines(&mut stream), expected);

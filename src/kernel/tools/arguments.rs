@@ -3,11 +3,11 @@
 
 use serde_json::Value;
 
-use crate::guard::pseudonym::{Digits, Reader, TooLong, Unknown, Vault};
+use crate::guard::pseudonym::{NumberForm, Recipient, RestoredTooLong, UnknownPseudonym, Vault};
 use crate::json::is_json;
 use crate::kernel::prompts::UNKNOWN_PSEUDONYM;
 use crate::kernel::secrets::Secrets;
-use crate::limits::ARGUMENT_BYTES;
+use crate::limits::MAX_ARGUMENT_BYTES;
 use crate::proto as pb;
 use crate::tool::{Executor, Tool};
 
@@ -34,14 +34,14 @@ impl Arguments {
         let mut vault = secrets.vault();
         let needed = vault
             .needed_by(json)
-            .map_err(|Unknown| UNKNOWN_PSEUDONYM.to_owned())?;
+            .map_err(|UnknownPseudonym| UNKNOWN_PSEUDONYM.to_owned())?;
         if needed.is_empty() {
             return Self::as_written(tool, call);
         }
 
         let reader = reader_of(tool);
         let mut foreign_secrets = 0;
-        if reader == Reader::Tool {
+        if reader == Recipient::Tool {
             let origin = tool.origin();
             let foreign = needed.iter().filter(|secret| !secret.may_go_to(&origin));
             foreign_secrets = foreign.count();
@@ -74,19 +74,24 @@ impl Arguments {
 pub(super) fn for_approval(call: &pb::ToolCall, secrets: &Secrets) -> pb::ToolCall {
     let json = &call.arguments_json;
     let vault = secrets.vault();
-    let restored = vault.restore_arguments(json, Reader::User, Digits::Given, ARGUMENT_BYTES);
+    let restored = vault.restore_arguments(
+        json,
+        Recipient::User,
+        NumberForm::AsHidden,
+        MAX_ARGUMENT_BYTES,
+    );
     pb::ToolCall {
-        arguments_json: restored.unwrap_or_else(|TooLong| json.clone()),
+        arguments_json: restored.unwrap_or_else(|RestoredTooLong| json.clone()),
         ..call.clone()
     }
 }
 
 /// Turnpike's own tools show their arguments to the user or to a search, so they get only the
 /// values that the user may see.
-fn reader_of(tool: &Tool) -> Reader {
+fn reader_of(tool: &Tool) -> Recipient {
     match tool.executor() {
-        Executor::AskUser | Executor::Loader => Reader::User,
-        Executor::Http(_) | Executor::Mcp(_) | Executor::Host => Reader::Tool,
+        Executor::AskUser | Executor::Loader => Recipient::User,
+        Executor::Http(_) | Executor::Mcp(_) | Executor::Host => Recipient::Tool,
     }
 }
 
@@ -95,14 +100,14 @@ fn reader_of(tool: &Tool) -> Reader {
 fn restore_to_fit(
     tool: &Tool,
     json: &str,
-    reader: Reader,
+    reader: Recipient,
     vault: &mut Vault,
 ) -> Result<(String, Value), String> {
     let mut first_fault = None;
-    for digits in [Digits::Given, Digits::String, Digits::Number] {
-        let Ok(restored) = vault.restore_arguments(json, reader, digits, ARGUMENT_BYTES) else {
+    for digits in [NumberForm::AsHidden, NumberForm::String, NumberForm::Number] {
+        let Ok(restored) = vault.restore_arguments(json, reader, digits, MAX_ARGUMENT_BYTES) else {
             return Err(format!(
-                "The arguments are larger than the limit of {ARGUMENT_BYTES} bytes."
+                "The arguments are larger than the limit of {MAX_ARGUMENT_BYTES} bytes."
             ));
         };
         let fault = match tool.check_arguments(&restored) {

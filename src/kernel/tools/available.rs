@@ -4,13 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::built_in;
-use crate::failure::suggest::not_among;
+use crate::failure::suggest::unknown_name_message;
 use crate::failure::{Failure, Faults};
 use crate::kernel::context::TurnContext;
-use crate::limits::{ID_BYTES, RegexBudget, TOOLS};
+use crate::limits::{MAX_ID_BYTES, MAX_TOOLS, RegexBudget};
 use crate::profile::ToolAllowlist;
 use crate::proto::{self as pb, ErrorReason, Hook, LoadTier, NoticeKind};
-use crate::provider::Builtin;
+use crate::provider::ProviderTool;
 use crate::tool::{ASK_USER, LOAD_TOOLS, Tool, Toolbox, Tools};
 
 /// How many unknown names in a request's `tools` are reported.
@@ -78,7 +78,7 @@ impl AvailableTools {
                 continue;
             }
             let budget = &mut self.regex_budget;
-            let Some(tool) = Tool::of_host_within(declaration, &path, budget, faults) else {
+            let Some(tool) = Tool::for_host_with_budget(declaration, &path, budget, faults) else {
                 continue;
             };
 
@@ -102,8 +102,10 @@ impl AvailableTools {
         let allowlist = &context.spec.profile.allowlist;
         let host_loads_tools = context.host.has_hook(Hook::LoadTools);
         let is_known = |name: &str| {
-            let is_builtin = Builtin::ALL.iter().any(|builtin| builtin.name() == name);
-            if is_builtin || self.tools.contains_key(name) {
+            let is_provider_tool = ProviderTool::ALL
+                .iter()
+                .any(|provider_tool| provider_tool.name() == name);
+            if is_provider_tool || self.tools.contains_key(name) {
                 return true;
             }
             is_allowed(allowlist, name) && (toolbox.may_provide(name) || host_loads_tools)
@@ -111,7 +113,7 @@ impl AvailableTools {
 
         let unknown = switches.keys().filter(|name| !is_known(name));
         for name in unknown.take(MAX_UNKNOWN_SWITCHES) {
-            let fault = not_among(name, "a tool of this profile", self.tools.keys());
+            let fault = unknown_name_message(name, "a tool of this profile", self.tools.keys());
             faults.add("tools", fault);
         }
     }
@@ -124,7 +126,7 @@ impl AvailableTools {
                 self.withdrawn.insert(name.clone());
             }
         }
-        for name in drop_conflicts(&mut self.tools, &context.spec.answer.builtins) {
+        for name in drop_conflicts(&mut self.tools, &context.spec.answer.provider_tools) {
             context.events.notice(NoticeKind::ToolDropped, 1, &name);
             self.withdrawn.insert(name);
         }
@@ -144,8 +146,8 @@ impl AvailableTools {
 
     fn check_count(&self) -> Result<(), Failure> {
         let shown = self.tools.values().filter(|tool| is_always_shown(tool));
-        if shown.count() > TOOLS {
-            let fault = format!("over {TOOLS} tools would be declared; make some T1 or T2");
+        if shown.count() > MAX_TOOLS {
+            let fault = format!("over {MAX_TOOLS} tools would be declared; make some T1 or T2");
             return Err(Failure::at(ErrorReason::LimitExceeded, "tools", fault));
         }
         Ok(())
@@ -159,12 +161,12 @@ pub(super) fn is_always_shown(tool: &Tool) -> bool {
 
 /// The length is checked first, because a request's name can be long and globs are slow on that.
 pub(super) fn is_allowed(allowlist: &ToolAllowlist, name: &str) -> bool {
-    name.len() <= ID_BYTES && allowlist.allows(name)
+    name.len() <= MAX_ID_BYTES && allowlist.allows(name)
 }
 
 /// Takes out, in order of name, each tool that conflicts with one that is still on. Returns the
 /// names of those that it took out.
-pub(super) fn drop_conflicts(tools: &mut Tools, builtins: &[Builtin]) -> Vec<String> {
+pub(super) fn drop_conflicts(tools: &mut Tools, provider_tools: &[ProviderTool]) -> Vec<String> {
     let with_conflicts: Vec<Arc<Tool>> = tools
         .values()
         .filter(|tool| !tool.declaration.conflicts_with.is_empty())
@@ -174,7 +176,10 @@ pub(super) fn drop_conflicts(tools: &mut Tools, builtins: &[Builtin]) -> Vec<Str
     let mut dropped = Vec::new();
     for tool in with_conflicts {
         let is_on = |name: &String| {
-            tools.contains_key(name) || builtins.iter().any(|builtin| builtin.name() == name)
+            tools.contains_key(name)
+                || provider_tools
+                    .iter()
+                    .any(|provider_tool| provider_tool.name() == name)
         };
         if tool.declaration.conflicts_with.iter().any(is_on) {
             tools.remove(tool.name());

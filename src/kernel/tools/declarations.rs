@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::failure::Faults;
 use crate::json;
-use crate::limits::{RegexBudget, TOOLS};
+use crate::limits::{MAX_TOOLS, RegexBudget};
 use crate::tool::Tool;
 
 /// History can hold any number of declarations, and is read again after every load. So each one is
@@ -38,7 +38,7 @@ impl HostDeclarations {
         if let Some(tool) = compiled.by_json.get(&json) {
             return tool.clone();
         }
-        if compiled.by_json.len() >= TOOLS {
+        if compiled.by_json.len() >= MAX_TOOLS {
             return None;
         }
         let tool = compile_json(&json, &mut compiled.regex_budget);
@@ -49,7 +49,7 @@ impl HostDeclarations {
 
 fn compile_json(text: &str, regex_budget: &mut RegexBudget) -> Option<Arc<Tool>> {
     let declaration = json::from_str(text).ok()?;
-    let tool = Tool::of_host_within(declaration, "", regex_budget, &mut Faults::default())?;
+    let tool = Tool::for_host_with_budget(declaration, "", regex_budget, &mut Faults::default())?;
     Some(Arc::new(tool))
 }
 
@@ -64,7 +64,7 @@ mod tests {
     }
 
     fn use_up_the_tries(declarations: &HostDeclarations) {
-        for index in 0..TOOLS {
+        for index in 0..MAX_TOOLS {
             let tool = compile_named(declarations, &format!("{index} is no name"));
             assert!(tool.is_none());
         }

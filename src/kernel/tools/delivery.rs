@@ -6,12 +6,12 @@ use crate::kernel::events::media_events;
 use crate::kernel::history::{FileSource, check_file, is_readable_by};
 use crate::kernel::scrubber::Scrubber;
 use crate::kernel::secrets::Author;
-use crate::limits::MESSAGE_TEXT_BYTES;
+use crate::limits::MAX_MESSAGE_TEXT_BYTES;
 use crate::proto::tool_result::Value;
 use crate::proto::turn_event::Event;
 use crate::proto::{self as pb, ToolStatus};
 use crate::provider::Model;
-use crate::tool::{cap, error_result};
+use crate::tool::{error_result, truncate_result};
 
 /// Who is to read a result.
 #[derive(Clone, Copy)]
@@ -29,7 +29,7 @@ pub(super) fn deliver(
     mut result: pb::ToolResult,
     author: &Author,
 ) -> pb::ToolResult {
-    cap(&mut result, context.limits());
+    truncate_result(&mut result, context.limits());
     let accepted = check(reader, &mut result)
         .and_then(|()| guard(context, reader, &call.name, &mut result, author));
     if let Err(fault) = accepted {
@@ -80,7 +80,7 @@ fn guard(
         .map_err(|full| format!("its result {full}"))?;
     // A pseudonym can be longer than its value.
     if let Some(Value::Text(text) | Value::ResultJson(text)) = &result.value
-        && text.len() > MESSAGE_TEXT_BYTES
+        && text.len() > MAX_MESSAGE_TEXT_BYTES
     {
         return Err("its result is too large once its secrets are hidden".to_owned());
     }

@@ -17,7 +17,7 @@ use crate::kernel::prompts::INTERRUPTED;
 use crate::kernel::request::TurnKind;
 use crate::proto::turn_event::Event;
 use crate::proto::{self as pb, Hook, ToolStatus};
-use crate::tool::{CallContext, Executor, Tool, error_result, leave_out_binaries, timed_out};
+use crate::tool::{CallContext, Executor, Tool, error_result, leave_out_binaries, timeout_message};
 
 /// A call that may run now.
 pub(super) struct RunnableCall<'a> {
@@ -97,7 +97,7 @@ async fn run_on_host(context: &TurnContext, call: &RunnableCall<'_>) -> Option<p
         Ok(Ok(result)) => Some(result),
         Ok(Err(Unanswered::Later)) => None,
         Ok(Err(Unanswered::Failed(reason))) => Some(error_result("", reason)),
-        Ok(Err(Unanswered::TimedOut)) => Some(error_result("", timed_out(timeout))),
+        Ok(Err(Unanswered::TimedOut)) => Some(error_result("", timeout_message(timeout))),
         Err(_) => Some(error_result("", INTERRUPTED)),
     }
 }

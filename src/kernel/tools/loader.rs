@@ -10,7 +10,7 @@ use super::set::ToolSet;
 use crate::json;
 use crate::kernel::context::TurnContext;
 use crate::kernel::events::questions::LoadTools;
-use crate::limits::TOOLS;
+use crate::limits::MAX_TOOLS;
 use crate::proto::{self as pb, Hook, LoadTier, tool_result};
 use crate::tool::{Tool, Tools, error_result};
 
@@ -41,7 +41,7 @@ pub(super) async fn load_tools(
         loaded: named_tools(tools.available(), &arguments["names"]),
         declared: Vec::new(),
     };
-    for declaration in found.into_iter().take(TOOLS) {
+    for declaration in found.into_iter().take(MAX_TOOLS) {
         add_found_tool(context, tools, declaration, &mut record);
     }
     if record.loaded.is_empty() {

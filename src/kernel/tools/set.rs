@@ -12,7 +12,7 @@ use super::load_record::load_records;
 use crate::failure::Failure;
 use crate::kernel::context::TurnContext;
 use crate::kernel::events::Emitter;
-use crate::limits::TOOLS;
+use crate::limits::MAX_TOOLS;
 use crate::proto::{self as pb, NoticeKind};
 use crate::provider::ToolSpec;
 use crate::tool::{Executor, Tool, Toolbox, Tools};
@@ -65,7 +65,7 @@ impl ToolSet {
         if self.loaded.keys().any(is_from_host) {
             let mut all = self.available.clone();
             all.extend(self.loaded.clone());
-            for name in drop_conflicts(&mut all, &context.spec.answer.builtins) {
+            for name in drop_conflicts(&mut all, &context.spec.answer.provider_tools) {
                 self.loaded.remove(&name);
                 self.displaced.insert(name);
             }
@@ -161,7 +161,7 @@ impl ToolSet {
                 .declared
                 .iter()
                 .filter_map(|declaration| self.host_tool(context, declaration));
-            let room = TOOLS - loaded.len();
+            let room = MAX_TOOLS - loaded.len();
             for tool in known.chain(from_host).take(room) {
                 loaded.insert(tool.name().to_owned(), tool);
             }

@@ -19,7 +19,7 @@ use crate::kernel::events::Turn;
 use crate::proto::trace::TraceRecord;
 use crate::proto::turn_event::Event;
 use crate::proto::{self as pb, Purpose};
-use crate::trace::elapsed;
+use crate::trace::duration_or_zero;
 
 /// Runs the children of one turn. It needs only shared references to the parent, since a child's
 /// spending reaches the parent through their linked meters.
@@ -84,7 +84,7 @@ impl<'a> Children<'a> {
     /// A child has no trace record of its own. `offset` is when it began, on its parent's timeline.
     fn add_to_trace(&self, record: TraceRecord, offset: Duration, purpose: Purpose) {
         for mut call in record.provider_calls {
-            call.offset = (offset + elapsed(call.offset)).try_into().ok();
+            call.offset = (offset + duration_or_zero(call.offset)).try_into().ok();
             call.set_purpose(purpose);
             self.parent.events.trace.add_provider_call(call);
         }

@@ -58,8 +58,8 @@ pub async fn preview(
 /// The tools that the model is shown, and then the provider's own.
 fn tool_names(spec: &TurnSpec, tools: &ToolSet) -> Vec<String> {
     let declared = tools.specs().into_iter().map(|tool| tool.name);
-    let builtins = spec.answer.builtins.iter();
-    let names = declared.chain(builtins.map(|builtin| builtin.name()));
+    let provider_tools = spec.answer.provider_tools.iter();
+    let names = declared.chain(provider_tools.map(|provider_tool| provider_tool.name()));
     names.map(str::to_owned).collect()
 }
 

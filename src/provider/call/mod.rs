@@ -85,7 +85,7 @@ impl HttpCall {
                 headers: encoded.headers,
                 body: encoded.body,
             },
-            key_header: dialect.key_header(&provider.home),
+            key_header: dialect.key_header(&provider.hosting),
             framing: encoded.framing,
             decoder: dialect.decoder(prompt),
             has_audio_input: prompt.has_audio_input(),

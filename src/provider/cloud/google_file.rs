@@ -18,7 +18,7 @@ use tokio::sync::Mutex;
 use url::form_urlencoded;
 
 use super::AnyError;
-use crate::limits::{ERROR_BODY_BYTES, Limits};
+use crate::limits::{Limits, MAX_ERROR_BODY_BYTES};
 use crate::outbound::client::client_builder;
 use crate::provider::network::{body_stream, network_failure, read_up_to};
 
@@ -113,7 +113,7 @@ impl CredentialsFile {
 
         let status = response.status();
         if !status.is_success() {
-            let body = read_up_to(body_stream(response), ERROR_BODY_BYTES).await;
+            let body = read_up_to(body_stream(response), MAX_ERROR_BODY_BYTES).await;
             return Err(describe_refusal(status, &body).into());
         }
         let body = response.bytes().await?;

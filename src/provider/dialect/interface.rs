@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::failure::Failure;
 use crate::proto::{Quirks, ThinkingLevel};
-use crate::provider::{Ending, Home, ModelEvent, Prompt, Target};
+use crate::provider::{Ending, Hosting, ModelEvent, Prompt, Target};
 
 /// One wire protocol. It holds no state, and equal prompts encode to equal bytes.
 pub trait Dialect: Sync {
@@ -16,7 +16,7 @@ pub trait Dialect: Sync {
     fn decoder(&self, prompt: &Prompt<'_>) -> Box<dyn Decoder>;
 
     /// Names the header that carries an API key. `authorization` carries it as a bearer token.
-    fn key_header(&self, home: &Home) -> &'static str;
+    fn key_header(&self, hosting: &Hosting) -> &'static str;
 
     /// Builds the request for a page of the provider's live model list, if it serves one.
     fn list_models(&self, target: &Target, cursor: Option<&str>) -> Option<ListRequest>;

@@ -9,7 +9,7 @@ use reqwest::Response;
 use ring::digest::{Context, SHA256};
 use tokio::io::AsyncWriteExt;
 
-use crate::outbound::client::choose_crypto;
+use crate::outbound::client::install_crypto_provider;
 use crate::outbound::proxy;
 use crate::provider::network::root_cause;
 
@@ -154,7 +154,7 @@ impl File {
 /// Unlike Turnpike's other clients, this one follows redirects, since a hub serves large files from
 /// another host.
 async fn get(url: &str) -> reqwest::Result<Response> {
-    choose_crypto();
+    install_crypto_provider();
     let client = reqwest::Client::builder()
         .proxy(proxy::for_reqwest())
         .read_timeout(READ_TIMEOUT)

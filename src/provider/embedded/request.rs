@@ -26,7 +26,7 @@ pub(super) struct Request {
 
 impl Request {
     pub fn new(prompt: &Prompt<'_>) -> Result<Self, Failure> {
-        if !prompt.tools.is_empty() || !prompt.builtins.is_empty() {
+        if !prompt.tools.is_empty() || !prompt.provider_tools.is_empty() {
             return Err(cannot("use tools"));
         }
         match prompt.format {

@@ -25,7 +25,7 @@ pub struct Model {
     pub provider: Arc<Provider>,
     pub dialect: Dialect,
     /// The base URL, to which the dialect appends a request's path.
-    pub root: String,
+    pub base_url: String,
     pub target: Target,
     pub context_window: Option<u32>,
     /// If this is empty, any level is passed on as it is.
@@ -62,11 +62,11 @@ impl Model {
             return embedded.encode(prompt).map(Call::Embedded);
         }
         let dialect = dialect::of(self.dialect);
-        HttpCall::encode(&self.provider, &self.root, dialect, prompt).map(Call::Http)
+        HttpCall::encode(&self.provider, &self.base_url, dialect, prompt).map(Call::Http)
     }
 
     /// Downloads an embedded model, so that no turn has to wait for it.
-    pub async fn fetch(&self) -> Result<(), Failure> {
+    pub async fn download(&self) -> Result<(), Failure> {
         match &self.embedded {
             Some(embedded) => embedded.fetch().await,
             None => Ok(()),

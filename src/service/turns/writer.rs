@@ -11,7 +11,7 @@ use tokio_stream::StreamExt;
 use super::log::EventLog;
 use crate::failure::Failure;
 use crate::kernel::{Cause, Kernel, Turn};
-use crate::limits::QUEUED_BYTES;
+use crate::limits::MAX_QUEUED_BYTES;
 use crate::proto::TurnEvent;
 use crate::store::{Party, RequestId, TurnLog};
 
@@ -110,7 +110,7 @@ impl Writer {
     async fn write_batch(&mut self, first: TurnEvent) -> Result<(), Failure> {
         let mut bytes = first.encoded_len();
         let mut events = vec![first];
-        while bytes < QUEUED_BYTES
+        while bytes < MAX_QUEUED_BYTES
             && let Some(Some(event)) = self.turn.next().now_or_never()
         {
             bytes += event.encoded_len();

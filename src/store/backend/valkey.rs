@@ -14,7 +14,7 @@ use redis::{
 use super::{Backend, HoldRequest};
 use crate::config::Environment;
 use crate::failure::{Failure, Faults};
-use crate::outbound::client::choose_crypto;
+use crate::outbound::client::install_crypto_provider;
 use crate::proto::{ErrorReason, config};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_millis(250);
@@ -181,7 +181,7 @@ fn client(config: &config::Store, environment: &Environment) -> Result<Client, S
         ));
     };
 
-    choose_crypto();
+    install_crypto_provider();
     let client = if config.ca.is_empty() {
         Client::open(url)
     } else {

@@ -13,7 +13,7 @@ use tokio::sync::Notify;
 use super::process::Program;
 use crate::failure::Faults;
 use crate::guard::redact;
-use crate::outbound::endpoint::{Endpoint, Endpoints, Unset};
+use crate::outbound::endpoint::{Endpoint, EndpointFactory, UnsetVariable};
 use crate::proto::config;
 
 /// No more than this of one message is held in memory.
@@ -37,7 +37,7 @@ pub(super) struct Handler {
 impl Connector {
     pub fn new(
         config: &config::McpServer,
-        endpoints: &Endpoints,
+        endpoints: &EndpointFactory,
         path: &str,
         faults: &mut Faults,
     ) -> Option<Self> {
@@ -132,7 +132,10 @@ fn check_fields(config: &config::McpServer) -> Result<(), &'static str> {
 fn streamable_http(
     endpoint: &Endpoint,
 ) -> Result<StreamableHttpClientTransport<reqwest::Client>, String> {
-    let headers = endpoint.headers.as_ref().map_err(Unset::to_string)?;
+    let headers = endpoint
+        .headers
+        .as_ref()
+        .map_err(UnsetVariable::to_string)?;
     let headers = headers
         .iter()
         .map(|(name, value)| (name.clone(), value.clone()))

@@ -9,7 +9,7 @@ use tokio::process::Command;
 
 use super::log::{self, SentValues};
 use crate::config::Environment;
-use crate::outbound::endpoint::{Unset, mask};
+use crate::outbound::endpoint::{UnsetVariable, mask};
 use crate::proto::config;
 
 /// A server gets these variables without the config naming them.
@@ -21,7 +21,7 @@ pub(super) struct Program {
     arguments: Vec<String>,
     folder: PathBuf,
     /// A variable that is not set fails the server's start, and not the config.
-    variables: Result<BTreeMap<String, String>, Unset>,
+    variables: Result<BTreeMap<String, String>, UnsetVariable>,
     /// The values of `pass_env`.
     secrets: Vec<String>,
     sent_values: SentValues,
@@ -67,7 +67,7 @@ impl Program {
         server_name: &str,
         max_message_bytes: usize,
     ) -> Result<TokioChildProcess, String> {
-        let variables = self.variables.as_ref().map_err(Unset::to_string)?;
+        let variables = self.variables.as_ref().map_err(UnsetVariable::to_string)?;
         let mut command = Command::new(&self.path);
         command
             .args(&self.arguments)
@@ -105,7 +105,7 @@ impl Program {
 fn variables(
     config: &config::McpServer,
     environment: &Environment,
-) -> Result<BTreeMap<String, String>, Unset> {
+) -> Result<BTreeMap<String, String>, UnsetVariable> {
     let mut variables = BTreeMap::new();
     for name in ALWAYS_INHERITED {
         if let Some(value) = environment.var(name) {
@@ -114,7 +114,9 @@ fn variables(
     }
     variables.extend(config.env.clone());
     for name in &config.pass_env {
-        let value = environment.var(name).ok_or_else(|| Unset(name.clone()))?;
+        let value = environment
+            .var(name)
+            .ok_or_else(|| UnsetVariable(name.clone()))?;
         variables.insert(name.clone(), value.to_owned());
     }
     Ok(variables)

@@ -11,7 +11,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::connector::{Client, Connector};
 use crate::failure::Faults;
-use crate::outbound::endpoint::Endpoints;
+use crate::outbound::endpoint::EndpointFactory;
 use crate::proto::config;
 use crate::tool::name;
 
@@ -68,7 +68,7 @@ impl McpServer {
     pub fn new(
         name: &str,
         config: &config::McpServer,
-        endpoints: &Endpoints,
+        endpoints: &EndpointFactory,
         path: &str,
         faults: &mut Faults,
     ) -> Option<Self> {

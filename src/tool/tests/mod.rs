@@ -5,7 +5,7 @@ mod run;
 use serde_json::json;
 
 use super::result::MAX_MEDIA_BYTES;
-use super::{ASK_USER, Executor, HOST_ORIGIN, Tool, Toolbox, cap, name};
+use super::{ASK_USER, Executor, HOST_ORIGIN, Tool, Toolbox, name, truncate_result};
 use crate::config::Environment;
 use crate::failure::Faults;
 use crate::limits::{Limits, RegexBudget};
@@ -24,7 +24,7 @@ fn refund() -> pb::ToolDeclaration {
 /// The tool, or the paths of its faults.
 fn declare(declaration: pb::ToolDeclaration) -> Result<Tool, Vec<String>> {
     let mut faults = Faults::default();
-    Tool::of_host(declaration, "tool", &mut faults).ok_or_else(|| fault_paths(faults))
+    Tool::for_host(declaration, "tool", &mut faults).ok_or_else(|| fault_paths(faults))
 }
 
 fn fault_paths(faults: Faults) -> Vec<String> {
@@ -165,7 +165,7 @@ fn capped(mut result: pb::ToolResult) -> pb::ToolResult {
         tool_result_bytes: MAX_TEXT_BYTES,
         ..Default::default()
     };
-    cap(&mut result, &limits);
+    truncate_result(&mut result, &limits);
     result
 }
 

@@ -11,13 +11,13 @@ use serde_json::{Value, json};
 use crate::config::Environment;
 use crate::failure::Faults;
 use crate::limits::Limits;
-use crate::outbound::endpoint::Endpoints;
+use crate::outbound::endpoint::EndpointFactory;
 use crate::proto::tool_result::Value::{ResultJson, Text};
 use crate::proto::{self as pb, config};
 use crate::tool::mcp::McpServer;
 use crate::tool::mcp_policy::McpPolicy;
 use crate::tool::transport::{HttpReply, RemoteExecutor, ToolReply, ToolRequest, ToolTransport};
-use crate::tool::{CallContext, Tool, Toolbox, error_result, timed_out};
+use crate::tool::{CallContext, Tool, Toolbox, error_result, timeout_message};
 
 const SECRET: &str = "the-operators-secret";
 
@@ -100,7 +100,7 @@ fn mcp_tool() -> Arc<Tool> {
     };
     let environment = environment();
     let limits = Limits::default();
-    let endpoints = Endpoints::new(&environment, &limits);
+    let endpoints = EndpointFactory::new(&environment, &limits);
     let faults = &mut Faults::default();
     let server = McpServer::new("files", &config, &endpoints, "", faults).unwrap();
     let policy = McpPolicy::new(&config, &limits, "", faults);
@@ -191,6 +191,6 @@ async fn a_transports_error_is_an_error_result() {
 #[tokio::test(start_paused = true)]
 async fn a_transport_that_never_answers_meets_the_timeout() {
     let result = run(&http_tool(), &FixedTransport::default()).await;
-    let message = timed_out(Limits::default().tool_timeout);
+    let message = timeout_message(Limits::default().tool_timeout);
     assert_eq!(result, error_result("call-1", message));
 }

@@ -16,23 +16,23 @@ use tokio::runtime::Handle;
 
 pub use listener::MetricsListener;
 
-use super::record::{elapsed, total_usd};
+use super::record::{duration_or_zero, total_usd};
 use crate::proto as pb;
 use crate::proto::trace::{ProviderCall, ToolRun, ToolSource, TraceRecord};
 use labels::{Label, LabelValues};
 
 /// A gauge that is never negative.
-pub type Level = Gauge<u64, AtomicU64>;
+pub type UnsignedGauge = Gauge<u64, AtomicU64>;
 type Counters<const LABELS: usize> = Family<[Label; LABELS], Counter>;
 type Histograms = Family<[Label; 1], Histogram, fn() -> Histogram>;
 
 /// Every metric of the process. No label takes an unbounded number of values.
 pub struct Metrics {
-    pub admitted_turns: Level,
-    pub admitted_bytes: Level,
+    pub admitted_turns: UnsignedGauge,
+    pub admitted_bytes: UnsignedGauge,
     pub store_failures: Counter,
     registry: Registry,
-    tasks: Level,
+    tasks: UnsignedGauge,
     turns: Counters<2>,
     turn_seconds: Histograms,
     provider_calls: Counters<2>,
@@ -121,7 +121,7 @@ impl Metrics {
             self.observe_tool_run(run);
         }
 
-        let seconds = elapsed(record.duration).as_secs_f64();
+        let seconds = duration_or_zero(record.duration).as_secs_f64();
         self.turn_seconds.get_or_create(&[profile]).observe(seconds);
 
         for verdict in &record.guards {
@@ -151,7 +151,7 @@ impl Metrics {
             self.provider_errors.get_or_create(&labels).inc();
         }
         if call.first_token.is_some() {
-            let seconds = elapsed(call.first_token).as_secs_f64();
+            let seconds = duration_or_zero(call.first_token).as_secs_f64();
             self.first_token_seconds
                 .get_or_create(array::from_ref(&model))
                 .observe(seconds);
@@ -196,7 +196,7 @@ impl Metrics {
         self.tool_calls.get_or_create(&labels).inc();
 
         if run.duration.is_some() {
-            let seconds = elapsed(run.duration).as_secs_f64();
+            let seconds = duration_or_zero(run.duration).as_secs_f64();
             self.tool_seconds.get_or_create(&[tool]).observe(seconds);
         }
     }

@@ -14,7 +14,7 @@ use url::Url;
 use crate::config::Environment;
 use crate::failure::Faults;
 use crate::limits::Limits;
-use crate::outbound::endpoint::{Endpoint, Endpoints};
+use crate::outbound::endpoint::{Endpoint, EndpointFactory};
 use crate::outbound::proxy;
 use crate::proto::config::{Otlp, OtlpProtocol};
 use crate::trace::sink::SinkError;
@@ -33,7 +33,7 @@ enum Protocol {
 impl Collector {
     pub fn new(config: &Otlp, environment: &Environment, faults: &mut Faults) -> Option<Self> {
         let limits = Limits::default();
-        let mut endpoint = Endpoints::new(environment, &limits).endpoint(
+        let mut endpoint = EndpointFactory::new(environment, &limits).endpoint(
             &config.url,
             &config.headers_env,
             "otlp",

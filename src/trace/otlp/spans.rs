@@ -11,7 +11,7 @@ use super::messages;
 use super::traceparent::{SAMPLED, SPAN_ID_BYTES, TRACE_ID_BYTES, TraceParent};
 use crate::proto as pb;
 use crate::proto::trace::{ProviderCall, ToolOutcome, ToolRun, ToolSource, TraceRecord};
-use crate::trace::record::{elapsed, total_usd};
+use crate::trace::record::{duration_or_zero, total_usd};
 
 /// What a span says, apart from its place in a trace.
 struct Operation<'a> {
@@ -112,7 +112,7 @@ fn invoke_agent(record: &TraceRecord) -> Operation<'_> {
         attributes,
         error: record.error.as_ref().map(OperationError::from),
         offset: Duration::ZERO,
-        duration: elapsed(record.duration),
+        duration: duration_or_zero(record.duration),
     }
 }
 
@@ -131,7 +131,7 @@ fn chat(call: &ProviderCall) -> Operation<'_> {
     add_usage(&mut attributes, call.usage.as_ref());
     add_cost(&mut attributes, call.cost.as_ref());
     if call.first_token.is_some() {
-        let seconds = Value::DoubleValue(elapsed(call.first_token).as_secs_f64());
+        let seconds = Value::DoubleValue(duration_or_zero(call.first_token).as_secs_f64());
         attributes.add("gen_ai.response.time_to_first_chunk", seconds);
     }
 
@@ -141,8 +141,8 @@ fn chat(call: &ProviderCall) -> Operation<'_> {
         kind: SpanKind::Client,
         attributes,
         error: call.error.as_ref().map(OperationError::from),
-        offset: elapsed(call.offset),
-        duration: elapsed(call.duration),
+        offset: duration_or_zero(call.offset),
+        duration: duration_or_zero(call.duration),
     }
 }
 
@@ -173,8 +173,8 @@ fn execute_tool(run: &ToolRun) -> Operation<'_> {
         kind: SpanKind::Internal,
         attributes,
         error,
-        offset: elapsed(run.offset),
-        duration: elapsed(run.duration),
+        offset: duration_or_zero(run.offset),
+        duration: duration_or_zero(run.duration),
     }
 }
 

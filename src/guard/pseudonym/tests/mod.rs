@@ -8,7 +8,9 @@ mod round_trips;
 use fastrand::Rng;
 use serde_json::Value;
 
-use super::{Digits, Form, Full, Hidden, Lookalikes, Reader, Source, Vault};
+use super::{
+    HiddenCounts, Lookalikes, NumberForm, Recipient, Source, TextFormat, Vault, VaultFull,
+};
 use crate::guard::{Detector, PSEUDONYMIZED_KINDS};
 
 const CARD: &str = "4111111111111111";
@@ -24,22 +26,33 @@ fn detector() -> Detector {
 }
 
 /// Learns the text's secrets, and hides them and every lookalike.
-fn try_hide(vault: &mut Vault, text: &str, form: Form, source: &Source) -> Result<String, Full> {
+fn try_hide(
+    vault: &mut Vault,
+    text: &str,
+    form: TextFormat,
+    source: &Source,
+) -> Result<String, VaultFull> {
     vault.all_or_nothing(|vault| {
         vault.learn(&detector(), text, form, Lookalikes::Hide)?;
-        let hidden = vault.hide(text, form, Lookalikes::Hide, source, &mut Hidden::new())?;
+        let hidden = vault.hide(
+            text,
+            form,
+            Lookalikes::Hide,
+            source,
+            &mut HiddenCounts::new(),
+        )?;
         Ok(hidden.unwrap_or_else(|| text.to_owned()))
     })
 }
 
 /// Hides the secrets in a text that the user gave.
-fn hide(vault: &mut Vault, text: &str, form: Form) -> String {
+fn hide(vault: &mut Vault, text: &str, form: TextFormat) -> String {
     try_hide(vault, text, form, &Source::User).unwrap()
 }
 
 fn restore_for_user(vault: &Vault, text: &str) -> String {
     vault
-        .restore(text, Form::Text, Reader::User, NO_LIMIT)
+        .restore(text, TextFormat::Text, Recipient::User, NO_LIMIT)
         .unwrap()
 }
 
@@ -47,8 +60,8 @@ fn restore_for_tool(vault: &Vault, arguments: &Value) -> String {
     vault
         .restore_arguments(
             &arguments.to_string(),
-            Reader::Tool,
-            Digits::Given,
+            Recipient::Tool,
+            NumberForm::AsHidden,
             NO_LIMIT,
         )
         .unwrap()

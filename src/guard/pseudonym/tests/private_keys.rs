@@ -4,7 +4,7 @@ use fastrand::Rng;
 use serde_json::json;
 
 use super::{alphanumeric, hide, new_vault, private_key, restore_for_tool, restore_for_user};
-use crate::guard::pseudonym::{Form, Vault};
+use crate::guard::pseudonym::{TextFormat, Vault};
 
 /// The lines of base64 of a key whose last line is short.
 fn body() -> [String; 3] {
@@ -22,7 +22,7 @@ fn lines() -> Vec<String> {
 
 #[track_caller]
 fn assert_hidden_and_restored(vault: &mut Vault, text: &str) {
-    let hidden = hide(vault, text, Form::Text);
+    let hidden = hide(vault, text, TextFormat::Text);
     for line in body() {
         assert!(!hidden.contains(&line), "{hidden}");
     }
@@ -51,7 +51,7 @@ fn a_key_is_hidden_in_json_that_is_read_as_text() {
 fn a_key_with_escaped_slashes_is_hidden() {
     let escaped = private_key("\\n").replace('/', "\\/");
 
-    let hidden = hide(&mut new_vault(), &escaped, Form::Text);
+    let hidden = hide(&mut new_vault(), &escaped, TextFormat::Text);
 
     assert!(!hidden.contains("Us8cK"), "{hidden}");
 }
@@ -70,7 +70,7 @@ fn a_key_can_be_moved_into_json_out_of_it_and_into_yaml() {
     for from in line_breaks {
         for to in line_breaks {
             let mut vault = new_vault();
-            let hidden = hide(&mut vault, &private_key(from), Form::Text);
+            let hidden = hide(&mut vault, &private_key(from), TextFormat::Text);
 
             let restored = restore_for_tool(&vault, &json!([hidden.replace(from, to)]));
 

@@ -7,7 +7,7 @@ use super::{
     CARD, KEY_LINE, NO_LIMIT, api_key, hide, new_vault, private_key, restore_for_tool,
     restore_for_user,
 };
-use crate::guard::pseudonym::{Form, Restorer, Vault};
+use crate::guard::pseudonym::{Restorer, TextFormat, Vault};
 
 const FILLERS: [&str; 21] = [
     " ",
@@ -83,7 +83,7 @@ fn pick<T: Copy>(random: &mut Rng, choices: &[T]) -> T {
 }
 
 /// Restores the text as a stream of random chunks.
-fn stream(vault: &Vault, text: &str, form: Form, random: &mut Rng) -> String {
+fn stream(vault: &Vault, text: &str, form: TextFormat, random: &mut Rng) -> String {
     let max_chunk = pick(random, &[1, 3, 40]);
     let mut restorer = Restorer::new(form, NO_LIMIT);
     let mut restored = String::new();
@@ -107,18 +107,18 @@ fn restoring_undoes_hiding_for_any_text_and_any_chunking() {
         for _ in 0..8 {
             let AwkwardText { text, secrets } = AwkwardText::new(&mut random, &vault);
 
-            let hidden = hide(&mut vault, &text, Form::Text);
+            let hidden = hide(&mut vault, &text, TextFormat::Text);
             for secret in &secrets {
                 assert!(!hidden.contains(secret), "{text:?} became {hidden:?}");
             }
 
-            let answer = stream(&vault, &hidden, Form::Text, &mut random);
+            let answer = stream(&vault, &hidden, TextFormat::Text, &mut random);
             assert_eq!(answer, text);
 
             let structured = stream(
                 &vault,
                 &json!([hidden]).to_string(),
-                Form::Json,
+                TextFormat::Json,
                 &mut random,
             );
             assert_eq!(structured, json!([text]).to_string());
@@ -142,7 +142,7 @@ fn restoring_undoes_hiding_in_json() {
         let key = AwkwardText::new(&mut random, &vault).text;
         let result = json!([{"card": 4_111_111_111_111_111_u64}, {key: [text, 1.5, null]}]);
 
-        let hidden = hide(&mut vault, &result.to_string(), Form::Json);
+        let hidden = hide(&mut vault, &result.to_string(), TextFormat::Json);
         for secret in secrets.iter().map(String::as_str).chain([CARD]) {
             let quoted = json!(secret).to_string();
             assert!(!hidden.contains(quoted.trim_matches('"')), "{hidden}");
@@ -158,12 +158,12 @@ fn whatever_a_model_writes_streams_as_it_restores_whole() {
     let mut random = Rng::with_seed(16);
     let mut vault = new_vault();
     let key = api_key(&mut random);
-    hide(&mut vault, &format!("card {CARD} {key}"), Form::Text);
+    hide(&mut vault, &format!("card {CARD} {key}"), TextFormat::Text);
 
     for _ in 0..2_000 {
         let text = AwkwardText::new(&mut random, &vault).text;
 
-        let streamed = stream(&vault, &text, Form::Text, &mut random);
+        let streamed = stream(&vault, &text, TextFormat::Text, &mut random);
 
         assert_eq!(streamed, restore_for_user(&vault, &text));
     }

@@ -17,7 +17,7 @@ use super::common::request::url_escape;
 use super::{Decoder, Dialect, ListRequest, WireRequest};
 use crate::failure::Failure;
 use crate::proto::{Quirks, ThinkingLevel};
-use crate::provider::{Home, Prompt, Target};
+use crate::provider::{Hosting, Prompt, Target};
 
 pub struct Anthropic;
 
@@ -30,15 +30,15 @@ impl Dialect for Anthropic {
         Box::<stream::AnthropicDecoder>::default()
     }
 
-    fn key_header(&self, home: &Home) -> &'static str {
-        match home {
-            Home::Vertex { .. } => "authorization",
+    fn key_header(&self, hosting: &Hosting) -> &'static str {
+        match hosting {
+            Hosting::Vertex { .. } => "authorization",
             _ => "x-api-key",
         }
     }
 
     fn list_models(&self, target: &Target, cursor: Option<&str>) -> Option<ListRequest> {
-        if target.home != Home::Direct {
+        if target.hosting != Hosting::Direct {
             return None;
         }
 

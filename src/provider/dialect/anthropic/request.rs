@@ -15,7 +15,7 @@ use crate::provider::dialect::common::request::{
     post, unsupported, unsupported_builtin, unsupported_file, url_escape,
 };
 use crate::provider::dialect::{WireRequest, schema};
-use crate::provider::{Builtin, Format, Prompt};
+use crate::provider::{Format, Prompt, ProviderTool};
 
 const RULES: MessageRules = MessageRules {
     system_role: false,
@@ -46,7 +46,7 @@ pub fn encode(prompt: &Prompt<'_>) -> Result<WireRequest, Failure> {
     let version = version::for_prompt(prompt);
 
     // Vertex takes the model in the path and the version in the body.
-    let vertex_parent = target.home.vertex_parent();
+    let vertex_parent = target.hosting.vertex_parent();
     let is_vertex = vertex_parent.is_some();
     let body = object! {
         "model": (!is_vertex).then_some(target.wire_id.as_str()),
@@ -180,20 +180,20 @@ fn tools(prompt: &Prompt<'_>) -> Result<Vec<Value>, Failure> {
             "input_schema": schema::parameters(tool.parameters).into_owned(),
         });
     }
-    for builtin in prompt.builtins {
-        tools.push(builtin_tool(*builtin)?);
+    for provider_tool in prompt.provider_tools {
+        tools.push(builtin_tool(*provider_tool)?);
     }
     Ok(tools)
 }
 
 /// Each tool is named in the earliest version that every current model takes.
-fn builtin_tool(builtin: Builtin) -> Result<Value, Failure> {
-    match builtin {
-        Builtin::WebSearch => Ok(json!({"type": "web_search_20250305", "name": "web_search"})),
-        Builtin::UrlContext => Ok(json!({"type": "web_fetch_20250910", "name": "web_fetch"})),
-        Builtin::CodeExecution => {
+fn builtin_tool(provider_tool: ProviderTool) -> Result<Value, Failure> {
+    match provider_tool {
+        ProviderTool::WebSearch => Ok(json!({"type": "web_search_20250305", "name": "web_search"})),
+        ProviderTool::UrlContext => Ok(json!({"type": "web_fetch_20250910", "name": "web_fetch"})),
+        ProviderTool::CodeExecution => {
             Ok(json!({"type": "code_execution_20250825", "name": "code_execution"}))
         }
-        Builtin::Maps => Err(unsupported_builtin(builtin)),
+        ProviderTool::Maps => Err(unsupported_builtin(provider_tool)),
     }
 }

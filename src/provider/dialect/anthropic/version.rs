@@ -1,6 +1,6 @@
 //! Chooses the version of Anthropic's API. One that the target's quirks name always wins.
 
-use crate::provider::{Home, Prompt, Target};
+use crate::provider::{Hosting, Prompt, Target};
 
 pub const HEADER: &str = "anthropic-version";
 
@@ -18,8 +18,8 @@ pub fn for_prompt<'a>(prompt: &Prompt<'a>) -> &'a str {
     if prompt.temperature.is_none() || target.quirks.api_version.is_some() {
         return for_target(target);
     }
-    match target.home {
-        Home::Vertex { .. } => WITH_TEMPERATURE_ON_VERTEX,
+    match target.hosting {
+        Hosting::Vertex { .. } => WITH_TEMPERATURE_ON_VERTEX,
         _ => WITH_TEMPERATURE,
     }
 }

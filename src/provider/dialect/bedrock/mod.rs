@@ -13,7 +13,7 @@ use super::common::request::url_escape;
 use super::{Decoder, Dialect, ListRequest, WireRequest};
 use crate::failure::Failure;
 use crate::proto::{Quirks, ThinkingLevel};
-use crate::provider::{Home, Prompt, Target};
+use crate::provider::{Hosting, Prompt, Target};
 
 pub struct Bedrock;
 
@@ -26,7 +26,7 @@ impl Dialect for Bedrock {
         Box::<stream::BedrockDecoder>::default()
     }
 
-    fn key_header(&self, _: &Home) -> &'static str {
+    fn key_header(&self, _: &Hosting) -> &'static str {
         "authorization"
     }
 

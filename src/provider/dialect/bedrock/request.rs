@@ -19,7 +19,7 @@ use crate::provider::dialect::common::request::{
 };
 use crate::provider::dialect::common::thinking;
 use crate::provider::dialect::{Framing, WireRequest, schema};
-use crate::provider::{Builtin, Prompt};
+use crate::provider::{Prompt, ProviderTool};
 
 const RULES: MessageRules = MessageRules {
     system_role: false,
@@ -242,11 +242,13 @@ fn tools(prompt: &Prompt<'_>, called_tools: &BTreeSet<&str>) -> Result<Vec<Value
         }
     }
 
-    for builtin in prompt.builtins {
-        let name = match builtin {
-            Builtin::WebSearch => "nova_grounding",
-            Builtin::CodeExecution => "nova_code_interpreter",
-            Builtin::Maps | Builtin::UrlContext => return Err(unsupported_builtin(*builtin)),
+    for provider_tool in prompt.provider_tools {
+        let name = match provider_tool {
+            ProviderTool::WebSearch => "nova_grounding",
+            ProviderTool::CodeExecution => "nova_code_interpreter",
+            ProviderTool::Maps | ProviderTool::UrlContext => {
+                return Err(unsupported_builtin(*provider_tool));
+            }
         };
         tools.push(json!({"systemTool": {"name": name}}));
     }

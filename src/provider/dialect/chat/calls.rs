@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::wire::chunk::{Arguments, ToolCallDelta};
 use crate::failure::Failure;
-use crate::limits::CALLS_PER_STEP;
+use crate::limits::MAX_CALLS_PER_STEP;
 use crate::proto::ErrorReason;
 use crate::provider::ModelEvent;
 use crate::provider::dialect::common::json::object;
@@ -55,10 +55,10 @@ impl PendingCalls {
     /// Returns the new call's position.
     fn begin_call(&mut self, index: Option<u64>) -> Result<usize, Failure> {
         let position = self.calls.len();
-        if position >= CALLS_PER_STEP {
+        if position >= MAX_CALLS_PER_STEP {
             return Err(Failure::provider(
                 ErrorReason::LimitExceeded,
-                format!("over {CALLS_PER_STEP} calls in one reply"),
+                format!("over {MAX_CALLS_PER_STEP} calls in one reply"),
             ));
         }
 

@@ -22,7 +22,7 @@ pub fn encode(prompt: &Prompt<'_>) -> Result<WireRequest, Failure> {
     else {
         return Err(unsupported_aspect_ratio());
     };
-    if !prompt.tools.is_empty() || !prompt.builtins.is_empty() {
+    if !prompt.tools.is_empty() || !prompt.provider_tools.is_empty() {
         return Err(unsupported("tools beside image output"));
     }
     if prompt.temperature.is_some() || prompt.thinking.level > ThinkingLevel::None {

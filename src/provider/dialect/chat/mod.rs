@@ -14,7 +14,7 @@ use self::images::ImagesDecoder;
 use self::stream::ChatDecoder;
 use super::{Decoder, Dialect, ListRequest, WireRequest};
 use crate::failure::Failure;
-use crate::provider::{Format, Home, Prompt, Target};
+use crate::provider::{Format, Hosting, Prompt, Target};
 
 pub struct Chat;
 
@@ -35,9 +35,9 @@ impl Dialect for Chat {
         }
     }
 
-    fn key_header(&self, home: &Home) -> &'static str {
-        match home {
-            Home::Azure => "api-key",
+    fn key_header(&self, hosting: &Hosting) -> &'static str {
+        match hosting {
+            Hosting::Azure => "api-key",
             _ => "authorization",
         }
     }

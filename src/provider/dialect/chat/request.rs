@@ -11,7 +11,7 @@ use crate::provider::dialect::common::conversation::Conversation;
 use crate::provider::dialect::common::request::{post, unsupported_builtin};
 use crate::provider::dialect::common::thinking;
 use crate::provider::dialect::{WireRequest, schema};
-use crate::provider::{Builtin, Format, Prompt};
+use crate::provider::{Format, Prompt, ProviderTool};
 
 /// The API has no default voice.
 const DEFAULT_VOICE: &str = "alloy";
@@ -85,12 +85,12 @@ fn set_tools<'a>(request: &mut Request<'a>, prompt: &Prompt<'a>) -> Result<(), F
     }
 
     let is_openrouter = prompt.target.quirks.openrouter_extensions();
-    for builtin in prompt.builtins {
-        match builtin {
-            Builtin::WebSearch if is_openrouter => tools.push(Tool::OpenRouterWebSearch),
-            Builtin::UrlContext if is_openrouter => tools.push(Tool::OpenRouterWebFetch),
-            Builtin::WebSearch => request.web_search_options = Some(WebSearchOptions {}),
-            _ => return Err(unsupported_builtin(*builtin)),
+    for provider_tool in prompt.provider_tools {
+        match provider_tool {
+            ProviderTool::WebSearch if is_openrouter => tools.push(Tool::OpenRouterWebSearch),
+            ProviderTool::UrlContext if is_openrouter => tools.push(Tool::OpenRouterWebFetch),
+            ProviderTool::WebSearch => request.web_search_options = Some(WebSearchOptions {}),
+            _ => return Err(unsupported_builtin(*provider_tool)),
         }
     }
 

@@ -22,7 +22,7 @@ pub fn unfinished(native: &str, token: Option<String>) -> Ending {
 /// The provider named an ending that is a failure, or one that the dialect does not know.
 pub fn failed(native: &str) -> Ending {
     let failure = malformed(format!("the reply ended with {native:?}"))
-        .with_code(native)
+        .with_provider_code(native)
         .with_retryable(false);
     Ending::Failed(failure)
 }

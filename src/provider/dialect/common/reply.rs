@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::failure::Failure;
-use crate::limits::EVENT_BYTES;
+use crate::limits::MAX_EVENT_BYTES;
 use crate::proto::ErrorReason;
 use crate::provider::dialect::Frame;
 
@@ -36,10 +36,10 @@ pub fn malformed(detail: impl Into<String>) -> Failure {
 
 /// Appends a streamed fragment. The whole is bounded, so that an endless stream fails.
 pub fn append(whole: &mut String, fragment: &str) -> Result<(), Failure> {
-    if whole.len() + fragment.len() > EVENT_BYTES {
+    if whole.len() + fragment.len() > MAX_EVENT_BYTES {
         return Err(Failure::provider(
             ErrorReason::LimitExceeded,
-            format!("a block is over {EVENT_BYTES} bytes"),
+            format!("a block is over {MAX_EVENT_BYTES} bytes"),
         ));
     }
     whole.push_str(fragment);

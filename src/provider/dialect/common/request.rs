@@ -10,7 +10,7 @@ use serde_json::Value;
 use crate::failure::Failure;
 use crate::proto::{self as pb, ErrorReason};
 use crate::provider::dialect::{Framing, WireRequest};
-use crate::provider::{Builtin, Prompt};
+use crate::provider::{Prompt, ProviderTool};
 
 /// Turnpike adds these parameters by itself, so it can drop them for a model that refuses them.
 /// Every other parameter carries something that was asked for.
@@ -88,8 +88,8 @@ pub fn unsupported_file(file: &pb::Media) -> Failure {
     unsupported(format_args!("files of type {:?}", file.mime_type))
 }
 
-pub fn unsupported_builtin(builtin: Builtin) -> Failure {
-    unsupported(format_args!("the builtin `{}`", builtin.name()))
+pub fn unsupported_builtin(provider_tool: ProviderTool) -> Failure {
+    unsupported(format_args!("the builtin `{}`", provider_tool.name()))
 }
 
 /// OpenAI's image models take a size in pixels, and no aspect ratio.

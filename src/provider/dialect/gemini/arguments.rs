@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::wire::PartialArgument;
 use crate::failure::Failure;
-use crate::limits::JSON_DEPTH;
+use crate::limits::MAX_JSON_DEPTH;
 use crate::provider::dialect::common::reply::{append_to_value, malformed};
 
 /// Puts a value in its place. A string is appended to what is there, as it can come in fragments.
@@ -30,7 +30,7 @@ fn follow_path<'a>(arguments: &'a mut Value, path: &str) -> Option<&'a mut Value
 
     let mut slot = arguments;
     for (depth, segment) in segments.enumerate() {
-        if depth > JSON_DEPTH {
+        if depth > MAX_JSON_DEPTH {
             return None;
         }
         slot = match list_index(segment) {

@@ -18,7 +18,7 @@ use super::common::request::url_escape;
 use super::{Decoder, Dialect, ListRequest, WireRequest};
 use crate::failure::Failure;
 use crate::proto::{Quirks, ThinkingLevel};
-use crate::provider::{Home, Prompt, Target};
+use crate::provider::{Hosting, Prompt, Target};
 
 pub struct Gemini;
 
@@ -31,14 +31,14 @@ impl Dialect for Gemini {
         Box::<stream::GeminiDecoder>::default()
     }
 
-    fn key_header(&self, _: &Home) -> &'static str {
+    fn key_header(&self, _: &Hosting) -> &'static str {
         "x-goog-api-key"
     }
 
     fn list_models(&self, target: &Target, cursor: Option<&str>) -> Option<ListRequest> {
         let version = path::api_version(target);
-        let models = match target.home {
-            Home::Direct => "models?pageSize=1000",
+        let models = match target.hosting {
+            Hosting::Direct => "models?pageSize=1000",
             _ => "publishers/google/models?pageSize=100",
         };
         let path = match cursor {

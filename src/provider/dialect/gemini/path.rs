@@ -3,11 +3,11 @@
 use std::fmt::Display;
 
 use crate::provider::dialect::common::request::url_escape;
-use crate::provider::{Home, Target};
+use crate::provider::{Hosting, Target};
 
 pub fn api_version(target: &Target) -> impl Display {
-    let default = match target.home {
-        Home::Direct => "v1",
+    let default = match target.hosting {
+        Hosting::Direct => "v1",
         _ => "v1beta1",
     };
     url_escape(target.quirks.api_version.as_deref().unwrap_or(default))
@@ -16,7 +16,7 @@ pub fn api_version(target: &Target) -> impl Display {
 /// Returns what both of Google's dialects put before a resource's name.
 pub fn resource_prefix(target: &Target) -> String {
     let version = api_version(target);
-    match target.home.vertex_parent() {
+    match target.hosting.vertex_parent() {
         Some(parent) => format!("/{version}/{parent}"),
         None => format!("/{version}"),
     }
@@ -24,8 +24,8 @@ pub fn resource_prefix(target: &Target) -> String {
 
 pub fn stream_generate_content(target: &Target) -> String {
     let prefix = resource_prefix(target);
-    let publisher = match target.home {
-        Home::Direct => "",
+    let publisher = match target.hosting {
+        Hosting::Direct => "",
         _ => "/publishers/google",
     };
     let model = url_escape(target.wire_id.trim_start_matches("models/"));

@@ -15,7 +15,7 @@ use crate::provider::dialect::common::json::{object, unless_empty, with_members}
 use crate::provider::dialect::common::request::{post, unsupported};
 use crate::provider::dialect::common::thinking;
 use crate::provider::dialect::{WireRequest, schema};
-use crate::provider::{Builtin, Format, Home, Prompt};
+use crate::provider::{Format, Hosting, Prompt, ProviderTool};
 
 const RULES: MessageRules = MessageRules {
     system_role: false,
@@ -43,7 +43,7 @@ pub fn encode(prompt: &Prompt<'_>) -> Result<WireRequest, Failure> {
 
     // Gemini needs this to mix its own tools with functions.
     let mut tool_config = None;
-    if !prompt.tools.is_empty() && !prompt.builtins.is_empty() {
+    if !prompt.tools.is_empty() && !prompt.provider_tools.is_empty() {
         tool_config = Some(json!({"includeServerSideToolInvocations": true}));
     }
 
@@ -117,7 +117,7 @@ fn output_config(
             size,
             mime_type,
         } => {
-            if prompt.target.home == Home::Direct && !mime_type.is_empty() {
+            if prompt.target.hosting == Hosting::Direct && !mime_type.is_empty() {
                 return Err(unsupported("a choice of the image's `mime_type`"));
             }
             Ok(image_output(aspect_ratio, size, mime_type))
@@ -232,12 +232,12 @@ fn tools(prompt: &Prompt<'_>) -> Vec<Value> {
     if !declarations.is_empty() {
         tools.push(object! { "functionDeclarations": declarations });
     }
-    for builtin in prompt.builtins {
-        tools.push(match builtin {
-            Builtin::CodeExecution => json!({"codeExecution": {}}),
-            Builtin::Maps => json!({"googleMaps": {}}),
-            Builtin::UrlContext => json!({"urlContext": {}}),
-            Builtin::WebSearch => json!({"googleSearch": {}}),
+    for provider_tool in prompt.provider_tools {
+        tools.push(match provider_tool {
+            ProviderTool::CodeExecution => json!({"codeExecution": {}}),
+            ProviderTool::Maps => json!({"googleMaps": {}}),
+            ProviderTool::UrlContext => json!({"urlContext": {}}),
+            ProviderTool::WebSearch => json!({"googleSearch": {}}),
         });
     }
     tools

@@ -12,7 +12,7 @@ use super::gemini::Gemini;
 use super::{Decoder, Dialect, ListRequest, WireRequest};
 use crate::failure::Failure;
 use crate::proto::{Quirks, ThinkingLevel};
-use crate::provider::{Home, Prompt, Target};
+use crate::provider::{Hosting, Prompt, Target};
 
 pub struct Interactions;
 
@@ -25,8 +25,8 @@ impl Dialect for Interactions {
         Box::<stream::InteractionsDecoder>::default()
     }
 
-    fn key_header(&self, home: &Home) -> &'static str {
-        Gemini.key_header(home)
+    fn key_header(&self, hosting: &Hosting) -> &'static str {
+        Gemini.key_header(hosting)
     }
 
     fn list_models(&self, target: &Target, cursor: Option<&str>) -> Option<ListRequest> {

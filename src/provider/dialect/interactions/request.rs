@@ -14,7 +14,7 @@ use crate::provider::dialect::common::request::post;
 use crate::provider::dialect::common::thinking;
 use crate::provider::dialect::gemini::{answer_schema, resource_prefix};
 use crate::provider::dialect::{WireRequest, schema};
-use crate::provider::{Builtin, Format, Prompt};
+use crate::provider::{Format, Prompt, ProviderTool};
 
 const RULES: MessageRules = MessageRules {
     system_role: false,
@@ -200,12 +200,12 @@ fn tools(prompt: &Prompt<'_>) -> Vec<Value> {
             "parameters": schema::gemini_parameters(tool.parameters).into_owned(),
         });
     }
-    for builtin in prompt.builtins {
-        let kind = match builtin {
-            Builtin::CodeExecution => "code_execution",
-            Builtin::Maps => "google_maps",
-            Builtin::UrlContext => "url_context",
-            Builtin::WebSearch => "google_search",
+    for provider_tool in prompt.provider_tools {
+        let kind = match provider_tool {
+            ProviderTool::CodeExecution => "code_execution",
+            ProviderTool::Maps => "google_maps",
+            ProviderTool::UrlContext => "url_context",
+            ProviderTool::WebSearch => "google_search",
         };
         tools.push(object! { "type": kind });
     }

@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::chat::Chat;
 use super::{Decoder, Dialect, ListRequest, WireRequest};
 use crate::failure::Failure;
-use crate::provider::{Home, Prompt, Target};
+use crate::provider::{Hosting, Prompt, Target};
 
 pub struct Responses;
 
@@ -23,8 +23,8 @@ impl Dialect for Responses {
         Box::<stream::ResponsesDecoder>::default()
     }
 
-    fn key_header(&self, home: &Home) -> &'static str {
-        Chat.key_header(home)
+    fn key_header(&self, hosting: &Hosting) -> &'static str {
+        Chat.key_header(hosting)
     }
 
     fn list_models(&self, target: &Target, cursor: Option<&str>) -> Option<ListRequest> {

@@ -16,7 +16,7 @@ use crate::provider::dialect::common::request::{
 };
 use crate::provider::dialect::common::thinking;
 use crate::provider::dialect::{WireRequest, schema};
-use crate::provider::{Builtin, Format, Prompt};
+use crate::provider::{Format, Prompt, ProviderTool};
 
 const RULES: MessageRules = MessageRules {
     system_role: true,
@@ -43,8 +43,8 @@ pub fn encode(prompt: &Prompt<'_>) -> Result<WireRequest, Failure> {
         "summary": thinking::summary(prompt.thinking),
     };
     // A model that does not reason refuses a request for its reasoning.
-    let reasons = prompt.target.reasons || prompt.thinking.level > ThinkingLevel::None;
-    let include = reasons.then(|| json!(["reasoning.encrypted_content"]));
+    let thinks = prompt.target.thinks || prompt.thinking.level > ThinkingLevel::None;
+    let include = thinks.then(|| json!(["reasoning.encrypted_content"]));
 
     let body = object! {
         "model": prompt.target.wire_id.as_str(),
@@ -182,8 +182,8 @@ fn tools(prompt: &Prompt<'_>) -> Result<Vec<Value>, Failure> {
             "strict": false,
         });
     }
-    for builtin in prompt.builtins {
-        tools.push(builtin_tool(*builtin)?);
+    for provider_tool in prompt.provider_tools {
+        tools.push(builtin_tool(*provider_tool)?);
     }
 
     if let Format::Image {
@@ -204,12 +204,12 @@ fn tools(prompt: &Prompt<'_>) -> Result<Vec<Value>, Failure> {
     Ok(tools)
 }
 
-fn builtin_tool(builtin: Builtin) -> Result<Value, Failure> {
-    match builtin {
-        Builtin::WebSearch => Ok(json!({"type": "web_search"})),
-        Builtin::CodeExecution => {
+fn builtin_tool(provider_tool: ProviderTool) -> Result<Value, Failure> {
+    match provider_tool {
+        ProviderTool::WebSearch => Ok(json!({"type": "web_search"})),
+        ProviderTool::CodeExecution => {
             Ok(json!({"type": "code_interpreter", "container": {"type": "auto"}}))
         }
-        Builtin::Maps | Builtin::UrlContext => Err(unsupported_builtin(builtin)),
+        ProviderTool::Maps | ProviderTool::UrlContext => Err(unsupported_builtin(provider_tool)),
     }
 }

@@ -25,7 +25,7 @@ pub fn classify(status: u16, headers: &HeaderMap, body: &[u8]) -> Failure {
         Err(_) => Value::from(String::from_utf8_lossy(body)),
     };
     let error_name = headers::error_name(headers).unwrap_or_default();
-    let mut failure = to_failure(Some(status), error_name, &body).with_status(status);
+    let mut failure = to_failure(Some(status), error_name, &body).with_provider_status(status);
 
     if let Some(wait) = headers::retry_after(headers) {
         // OpenRouter's 402 passes once the requests in flight have been paid for.
@@ -65,7 +65,7 @@ fn to_failure(status: Option<u16>, error_name: &str, body: &Value) -> Failure {
 
     let first_code = codes.first().copied().unwrap_or_default();
     let mut failure = Failure::provider(reason, truncate(&message, MAX_DETAIL_CHARS))
-        .with_code(truncate(first_code, MAX_CODE_CHARS));
+        .with_provider_code(truncate(first_code, MAX_CODE_CHARS));
 
     // Neither a daily quota nor a redirect will be any different in a moment.
     let is_below_400 = status.is_some_and(|status| status < 400);
