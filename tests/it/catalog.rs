@@ -7,8 +7,8 @@ mod providers;
 use crate::support::*;
 
 /// USD per million tokens, by kind of token.
-async fn rates(world: &World, model: &str, day: &str, usage: Value) -> Vec<Value> {
-    let cost = rpc!(world, Catalog.estimate_cost, {"model": model, "usage": usage, "at": format!("{day}T00:00:00Z")}).unwrap();
+async fn rates(harness: &Harness, model: &str, day: &str, usage: Value) -> Vec<Value> {
+    let cost = rpc!(harness, Catalog.estimate_cost, {"model": model, "usage": usage, "at": format!("{day}T00:00:00Z")}).unwrap();
     list(&cost["cost"]["lineItems"])
         .iter()
         .map(|item| item["usdPerMillion"].clone())
@@ -17,7 +17,7 @@ async fn rates(world: &World, model: &str, day: &str, usage: Value) -> Vec<Value
 
 #[tokio::test]
 async fn list_prices_are_exact() {
-    let world = World::with(json!({})).await;
+    let harness = Harness::with_profile(json!({})).await;
     for (model, expected) in [
         ("anthropic/claude-fable-5-1", ["10", "0.25", "50"]),
         ("anthropic/claude-haiku-4-5-20251001", ["1", "0.1", "5"]),
@@ -36,7 +36,7 @@ async fn list_prices_are_exact() {
     ] {
         assert_eq!(
             rates(
-                &world,
+                &harness,
                 model,
                 "2026-09-06",
                 json!({"input_tokens": 2, "cache_read_tokens": 1, "output_tokens": 1})
@@ -50,11 +50,11 @@ async fn list_prices_are_exact() {
 
 #[tokio::test]
 async fn prices_follow_the_date_the_prompts_size_and_the_caches_life() {
-    let world = World::with(json!({})).await;
+    let harness = Harness::with_profile(json!({})).await;
     let plain = json!({"input_tokens": 1, "output_tokens": 1});
     assert_eq!(
         rates(
-            &world,
+            &harness,
             "google/gemini-3.8-flash",
             "2026-12-31",
             plain.clone()
@@ -63,28 +63,28 @@ async fn prices_follow_the_date_the_prompts_size_and_the_caches_life() {
         ["0.75", "3.75"]
     );
     assert_eq!(
-        rates(&world, "gemini/gemini-3.8-flash", "2027-01-01", plain).await,
+        rates(&harness, "gemini/gemini-3.8-flash", "2027-01-01", plain).await,
         ["1.5", "7.5"]
     );
     for (tokens, output) in [(199_999, "10"), (200_000, "10"), (200_001, "15")] {
         let usage =
             json!({"input_tokens": tokens, "cache_write_tokens": 199_000, "output_tokens": 1});
         assert_eq!(
-            rates(&world, "google/gemini-2.5-pro", "2026-09-06", usage).await[2],
+            rates(&harness, "google/gemini-2.5-pro", "2026-09-06", usage).await[2],
             output
         );
     }
     let writes = json!({"input_tokens": 2, "cache_write_tokens": 2, "cache_write_long_tokens": 1});
     assert_eq!(
-        rates(&world, "anthropic/claude-fable-5-1", "2026-09-06", writes).await,
+        rates(&harness, "anthropic/claude-fable-5-1", "2026-09-06", writes).await,
         ["12.5", "20"]
     );
 }
 
 #[tokio::test]
 async fn models_can_be_filtered_ordered_and_traced_to_their_sources() {
-    let world = World::with(json!({})).await;
-    let info = rpc!(world, Catalog.get_catalog_info, {}).unwrap()["info"].clone();
+    let harness = Harness::with_profile(json!({})).await;
+    let info = rpc!(harness, Catalog.get_catalog_info, {}).unwrap()["info"].clone();
     assert!(
         [
             ("providerCount", 200),
@@ -95,25 +95,25 @@ async fn models_can_be_filtered_ordered_and_traced_to_their_sources() {
         .all(|(name, least)| info[name].as_u64().unwrap() >= *least)
     );
     let filter = "tool_calling && context_window >= 1000000 && input_price < 1";
-    let found = rpc!(world, Catalog.list_models, {"provider": "openrouter", "filter": filter, "order_by": "context_window desc", "page_size": 5}).unwrap();
+    let found = rpc!(harness, Catalog.list_models, {"provider": "openrouter", "filter": filter, "order_by": "context_window desc", "page_size": 5}).unwrap();
     let windows: Vec<_> = list(&found["models"])
         .iter()
         .map(|model| model["contextWindow"].as_u64().unwrap())
         .collect();
     assert!(windows.len() == 5 && windows.is_sorted_by(|a, b| a >= b) && windows[4] >= 1_000_000);
     assert!(
-        rpc!(world, Catalog.list_models, {"filter": "tool_caling"})
+        rpc!(harness, Catalog.list_models, {"filter": "tool_caling"})
             .unwrap_err()
             .message
             .contains("tool_calling")
     );
-    let model = rpc!(world, Catalog.get_model, {"key": "openai/gpt-4.1"}).unwrap();
+    let model = rpc!(harness, Catalog.get_model, {"key": "openai/gpt-4.1"}).unwrap();
     assert_eq!(
         model["model"]["provenance"][0]["package"],
         "npm:opencode-linux-x64@1.19.6"
     );
     assert!(
-        rpc!(world, Catalog.list_rejections, {"query": "GitHub-Copilot", "class": "blocked"})
+        rpc!(harness, Catalog.list_rejections, {"query": "GitHub-Copilot", "class": "blocked"})
             .unwrap()["rejections"][0]["reason"]
             .to_string()
             .contains("login")
@@ -123,7 +123,7 @@ async fn models_can_be_filtered_ordered_and_traced_to_their_sources() {
 #[tokio::test]
 async fn names_resolve_or_are_refused_by_kind() {
     let own = json!({"providers": {"meta": {"dialect": "openai-chat", "base_url": "URL"}}});
-    let world = World::configured(json!({}), own).await;
+    let harness = Harness::with_config(json!({}), own).await;
     for (provider, model, allow_unlisted, expected) in [
         (
             "openrouter",
@@ -140,7 +140,7 @@ async fn names_resolve_or_are_refused_by_kind() {
         ("", "gpt-4.1", false, "BARE_MODEL"),
         ("anthropic", "openai/gpt-4.1", false, "PROVIDER_MISMATCH"),
     ] {
-        let resolved = rpc!(world, Catalog.resolve_model, {"provider": provider, "model": model, "allow_unlisted": allow_unlisted});
+        let resolved = rpc!(harness, Catalog.resolve_model, {"provider": provider, "model": model, "allow_unlisted": allow_unlisted});
         assert_eq!(
             resolved.map_or_else(
                 |refusal| json!(refusal.reason),
@@ -153,13 +153,13 @@ async fn names_resolve_or_are_refused_by_kind() {
 
 #[tokio::test]
 async fn every_providers_request_goes_to_its_own_root_plus_one_suffix() {
-    let world = World::with(json!({})).await;
+    let harness = Harness::with_profile(json!({})).await;
     let providers =
-        rpc!(world, Catalog.list_providers, {"page_size": 1000}).unwrap()["providers"].clone();
+        rpc!(harness, Catalog.list_providers, {"page_size": 1000}).unwrap()["providers"].clone();
     let (mut rooted, mut entries) = (Vec::new(), serde_json::Map::new());
     for provider in list(&providers) {
         let id = provider["id"].as_str().unwrap();
-        let resolved = rpc!(world, Catalog.resolve_model, {"provider": id, "model": "unlisted", "allow_unlisted": true});
+        let resolved = rpc!(harness, Catalog.resolve_model, {"provider": id, "model": "unlisted", "allow_unlisted": true});
         let Some(root) = provider["baseUrl"].as_str() else {
             assert_eq!(resolved.unwrap_err().reason, "ENDPOINT_REQUIRED");
             continue;
@@ -183,14 +183,15 @@ async fn every_providers_request_goes_to_its_own_root_plus_one_suffix() {
         .collect();
     let model =
         json!({"allow": rooted.iter().map(|(key, _)| key).collect::<Vec<_>>(), "config": config});
-    let world = World::configured(json!({"model": model}), json!({"providers": entries})).await;
+    let harness =
+        Harness::with_config(json!({"model": model}), json!({"providers": entries})).await;
     for (key, root) in rooted {
-        world.provider.play([say("Hello.")]);
+        harness.provider.script([say("Hello.")]);
         assert_eq!(
-            world
+            harness
                 .turn(&merged(ask("Hi"), json!({"model": key})))
                 .await
-                .stop(),
+                .stop_kind(),
             "COMPLETED",
             "{key}"
         );
@@ -202,7 +203,7 @@ async fn every_providers_request_goes_to_its_own_root_plus_one_suffix() {
         ];
         assert!(
             suffixes.contains(
-                &world.provider.requests()[0]
+                &harness.provider.requests()[0]
                     .path
                     .strip_prefix(&root)
                     .unwrap()
@@ -220,10 +221,10 @@ async fn an_operators_overlay_adds_rows_and_corrects_prices() {
     std::fs::write(&overlay, format!("\u{feff}{rows}")).unwrap();
     let warm = json!({"id": "warm", "model": {"allow": ["openai/old"], "config": {"openai/old": {"temperature": 1}}}});
     let config = json!({"catalog_overlay": overlay.path(), "providers": {"openai": {"base_url": "URL", "api_key_env": "KEY"}}, "profiles": [warm]});
-    let world = World::configured(json!({"model": {"allow": ["openai/old"]}}), config).await;
-    world.provider.play([say("Hello.")]);
-    let answer = world.turn(&ask("Hi")).await;
-    assert_eq!(answer.notices(), ["MODEL_DEPRECATED"]);
+    let harness = Harness::with_config(json!({"model": {"allow": ["openai/old"]}}), config).await;
+    harness.provider.script([say("Hello.")]);
+    let answer = harness.turn(&ask("Hi")).await;
+    assert_eq!(answer.notice_kinds(), ["MODEL_DEPRECATED"]);
     assert_eq!(
         (
             &answer.done()["cost"]["totalUsd"],
@@ -232,14 +233,14 @@ async fn an_operators_overlay_adds_rows_and_corrects_prices() {
         (&json!("0.001025"), &json!("PRICE_BASIS_OPERATOR"))
     );
     assert!(
-        world
+        harness
             .refusal(&merged(ask("Hi"), json!({"profile": "warm"})))
             .await
             .message
             .contains("temperature")
     );
     assert_eq!(
-        rpc!(world, Catalog.resolve_model, {"model": "openai/banned"})
+        rpc!(harness, Catalog.resolve_model, {"model": "openai/banned"})
             .unwrap_err()
             .reason,
         "BLOCKED"
@@ -248,9 +249,9 @@ async fn an_operators_overlay_adds_rows_and_corrects_prices() {
 
 #[tokio::test]
 async fn an_estimate_is_for_its_class_of_service_and_says_who_vouches() {
-    let world = World::with(json!({})).await;
+    let harness = Harness::with_profile(json!({})).await;
     let usage = json!({"input_tokens": 1_000_000});
-    let estimate = async |model: &Value, class: &Value| rpc!(world, Catalog.estimate_cost, {"model": model, "usage": usage, "at": "2027-01-01T00:00:00Z", "service_class": class});
+    let estimate = async |model: &Value, class: &Value| rpc!(harness, Catalog.estimate_cost, {"model": model, "usage": usage, "at": "2027-01-01T00:00:00Z", "service_class": class});
     let rows = json!([
         [
             "google/gemini-3.8-flash",
@@ -303,10 +304,10 @@ async fn an_estimate_is_for_its_class_of_service_and_says_who_vouches() {
 
 #[tokio::test]
 async fn each_field_of_a_search_changes_what_is_found() {
-    let world = World::with(json!({})).await;
+    let harness = Harness::with_profile(json!({})).await;
     let count = async |provider: &str, more: Value| {
         let request = merged(json!({"provider": provider}), more);
-        rpc!(world, Catalog.list_models, request).unwrap()["totalSize"]
+        rpc!(harness, Catalog.list_models, request).unwrap()["totalSize"]
             .as_u64()
             .unwrap_or(0)
     };
@@ -340,25 +341,25 @@ async fn each_field_of_a_search_changes_what_is_found() {
 
 #[tokio::test]
 async fn providers_and_rejections_are_found_by_name_and_by_page() {
-    let world = World::with(json!({})).await;
+    let harness = Harness::with_profile(json!({})).await;
     assert_eq!(
-        rpc!(world, Catalog.get_provider, {"id": "gemini"}).unwrap()["provider"]["id"],
+        rpc!(harness, Catalog.get_provider, {"id": "gemini"}).unwrap()["provider"]["id"],
         "google"
     );
-    let both = rpc!(world, Catalog.list_providers, {"page_size": 2}).unwrap();
-    let token = &rpc!(world, Catalog.list_providers, {"page_size": 1}).unwrap()["nextPageToken"];
+    let both = rpc!(harness, Catalog.list_providers, {"page_size": 2}).unwrap();
+    let token = &rpc!(harness, Catalog.list_providers, {"page_size": 1}).unwrap()["nextPageToken"];
     assert_eq!(
-        rpc!(world, Catalog.list_providers, {"page_token": token}).unwrap()["providers"][0],
+        rpc!(harness, Catalog.list_providers, {"page_token": token}).unwrap()["providers"][0],
         both["providers"][1]
     );
-    let both = rpc!(world, Catalog.list_rejections, {"page_size": 2}).unwrap();
-    let token = &rpc!(world, Catalog.list_rejections, {"page_size": 1}).unwrap()["nextPageToken"];
+    let both = rpc!(harness, Catalog.list_rejections, {"page_size": 2}).unwrap();
+    let token = &rpc!(harness, Catalog.list_rejections, {"page_size": 1}).unwrap()["nextPageToken"];
     assert_eq!(
-        rpc!(world, Catalog.list_rejections, {"page_token": token}).unwrap()["rejections"][0],
+        rpc!(harness, Catalog.list_rejections, {"page_token": token}).unwrap()["rejections"][0],
         both["rejections"][1]
     );
     assert_eq!(
-        rpc!(world, Catalog.list_rejections, {"query": "github-copilot", "class": "replaced"})
+        rpc!(harness, Catalog.list_rejections, {"query": "github-copilot", "class": "replaced"})
             .unwrap(),
         json!({})
     );

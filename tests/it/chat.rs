@@ -8,7 +8,6 @@ use std::process::{Command, Stdio};
 use rustix::pty::{OpenptFlags, ioctl_tiocgptpeer, openpt, unlockpt};
 use tokio::io::{AsyncBufReadExt, BufReader};
 
-use crate::cli::folder_with;
 use crate::support::process::{self, Process, free_port, turnpike};
 use crate::support::*;
 
@@ -35,22 +34,26 @@ fn config() -> Value {
 }
 
 /// Types `keys` and then ends the chat, with a model that gives these replies.
-async fn chat(keys: &str, replies: Vec<Reply>) -> Provider {
-    let (provider, folder) = folder_with(profile(), config()).await;
-    provider.play(replies);
+async fn chat(keys: &str, replies: Vec<Reply>) -> MockProvider {
+    let (provider, folder) = config_folder(profile(), config()).await;
+    provider.script(replies);
     let mut command = turnpike(folder.path());
     command.args(["run", "--config", "turnpike.yaml"]);
     let mut keyboard = attach_terminal(&mut command);
     write!(keyboard, "{keys}{CTRL_D}").unwrap();
-    let (ok, _, notes) = process::output(command).await;
+    let Output {
+        success: ok,
+        stderr: notes,
+        ..
+    } = process::output(command).await;
     assert!(ok, "{notes}");
     provider
 }
 
 /// The text of each message that the model was last sent.
-fn transcript(provider: &Provider) -> Vec<String> {
+fn transcript(provider: &MockProvider) -> Vec<String> {
     let text = |message: &Value| message["content"].as_str().unwrap_or_default().to_owned();
-    list(&provider.last()["messages"])
+    list(&provider.last_body()["messages"])
         .iter()
         .map(text)
         .collect()
@@ -74,7 +77,7 @@ async fn a_message_in_place_of_consent_reaches_the_model_and_the_call_is_not_run
     let transcript = transcript(&provider);
     assert!(transcript[2].contains("was not run"), "{transcript:?}");
     assert_eq!(transcript[3..], ["Yes, but only half."]);
-    assert!(provider.tool_runs().is_empty());
+    assert!(provider.tool_requests().is_empty());
 }
 
 #[tokio::test]
@@ -83,15 +86,15 @@ async fn a_yes_runs_the_call_a_no_does_not_and_neither_is_a_message() {
         let keys = format!("Go.\n{answer}\n");
         let provider = chat(&keys, vec![call("refund", "{}"), say("Fine.")]).await;
 
-        assert_eq!(provider.tool_runs().len(), runs, "{answer}");
+        assert_eq!(provider.tool_requests().len(), runs, "{answer}");
         assert_eq!(transcript(&provider).len(), 3, "{answer}");
     }
 }
 
 #[tokio::test]
 async fn a_token_that_the_server_can_no_longer_open_does_not_block_the_chat() {
-    let (provider, folder) = folder_with(profile(), config()).await;
-    provider.play([call("clock", "{}"), say("None.")]);
+    let (provider, folder) = config_folder(profile(), config()).await;
+    provider.script([call("clock", "{}"), say("None.")]);
     let variables = [("NEXT_SECRET", "another secret of over thirty-two bytes")];
     let server = Process::serve(folder.path(), free_port(), &variables).await;
     let mut command = turnpike(folder.path());
@@ -113,7 +116,7 @@ async fn a_token_that_the_server_can_no_longer_open_does_not_block_the_chat() {
 
     let new_profile = json!({"id": "new", "model": {"allow": ["lab/m"]}});
     let changes = json!({"secret_env": "NEXT_SECRET", "profiles": [new_profile]});
-    let changed = World::config(&provider, profile(), merged(config(), changes));
+    let changed = config_text(&provider, profile(), merged(config(), changes));
     fs::write(folder.path().join("turnpike.yaml"), changed).unwrap();
     let client = Client::new(&server.address);
     eventually(async || rpc!(client, Profiles.list_tools, {"profile": "new"}).is_ok()).await;

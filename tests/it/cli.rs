@@ -6,7 +6,7 @@ use std::path::Path;
 use crate::support::process::{self, Process, free_port, turnpike};
 use crate::support::*;
 
-async fn run(folder: &Path, arguments: &[&str]) -> (bool, String, String) {
+async fn run(folder: &Path, arguments: &[&str]) -> Output {
     let mut command = turnpike(folder);
     command
         .args(arguments)
@@ -15,32 +15,30 @@ async fn run(folder: &Path, arguments: &[&str]) -> (bool, String, String) {
     process::output(command).await
 }
 
-pub async fn folder_with(profile: Value, config: Value) -> (Provider, tempfile::TempDir) {
-    let (provider, folder) = (Provider::start().await, tempfile::tempdir().unwrap());
-    fs::write(
-        folder.path().join("turnpike.yaml"),
-        World::config(&provider, profile, config),
-    )
-    .unwrap();
-    (provider, folder)
-}
-
 #[tokio::test]
 async fn run_shows_a_turn_safely_and_traces_reads_it_back() {
     let tools = json!([{"name": "refund", "permission_tier": "always_confirm", "http": {"url": "URL/tools/echo"}}]);
-    let (provider, folder) = folder_with(
+    let (provider, folder) = config_folder(
         json!({"model": {"max_steps": 2}, "tools": {"allow": ["*"]}}),
         json!({"tools": tools, "traces": {"dir": "traces"}}),
     )
     .await;
-    provider.play([
+    provider.script([
         call("refund", "{}"),
         call("refund", "{}"),
         say("Done.\u{1b}[2J"),
     ]);
-    let (ok, _, errors) = run(folder.path(), &["run", "--config", "turnpike.yaml", "Go."]).await;
+    let Output {
+        success: ok,
+        stderr: errors,
+        ..
+    } = run(folder.path(), &["run", "--config", "turnpike.yaml", "Go."]).await;
     assert!(!ok && errors.contains("--approve refund"), "{errors}");
-    let (ok, answer, notes) = run(
+    let Output {
+        success: ok,
+        stdout: answer,
+        stderr: notes,
+    } = run(
         folder.path(),
         &[
             "run",
@@ -61,7 +59,7 @@ async fn run_shows_a_turn_safely_and_traces_reads_it_back() {
     assert_eq!(
         run(folder.path(), &["traces", "--dir", "traces", "--json"])
             .await
-            .1
+            .stdout
             .lines()
             .count(),
         3
@@ -69,7 +67,7 @@ async fn run_shows_a_turn_safely_and_traces_reads_it_back() {
     assert!(
         run(folder.path(), &["traces", "--dir", "traces", "show"])
             .await
-            .1
+            .stdout
             .contains("refund")
     );
     assert!(
@@ -78,7 +76,7 @@ async fn run_shows_a_turn_safely_and_traces_reads_it_back() {
             &["traces", "--dir", "traces", "sum", "--by", "model"]
         )
         .await
-        .1
+        .stdout
         .contains("3000")
     );
 }
@@ -105,7 +103,11 @@ async fn check_gives_the_place_of_a_fault_and_names_a_missing_key() {
         ),
     ] {
         fs::write(folder.path().join("turnpike.yaml"), config).unwrap();
-        let (ok, _, errors) = run(folder.path(), &["check", "--config", "turnpike.yaml"]).await;
+        let Output {
+            success: ok,
+            stderr: errors,
+            ..
+        } = run(folder.path(), &["check", "--config", "turnpike.yaml"]).await;
         assert!(ok == passes && errors.contains(said), "{errors}");
     }
 }
@@ -119,7 +121,11 @@ async fn check_says_which_config_it_checked_and_which_it_passed_over() {
             .arg("check")
             .args(arguments)
             .env("OPENAI_API_KEY", "k");
-        let (ok, verdict, notes) = process::output(command).await;
+        let Output {
+            success: ok,
+            stdout: verdict,
+            stderr: notes,
+        } = process::output(command).await;
         assert!(ok, "{notes}");
         (
             verdict,
@@ -154,7 +160,11 @@ async fn with_no_file_the_provider_is_the_one_whose_key_is_set() {
         .arg("check")
         .env("DEEPSEEK_API_KEY", "k")
         .env("HF_TOKEN", "k");
-    let (ok, table, note) = process::output(check).await;
+    let Output {
+        success: ok,
+        stdout: table,
+        stderr: note,
+    } = process::output(check).await;
     assert!(
         ok && table.contains("https://api.deepseek.com") && note.contains("DEEPSEEK_API_KEY"),
         "{table}{note}"
@@ -173,7 +183,11 @@ async fn the_catalog_answers_at_a_terminal() {
         ),
         ("why github-copilot", "consumer's login"),
     ] {
-        let (ok, table, errors) = run(
+        let Output {
+            success: ok,
+            stdout: table,
+            stderr: errors,
+        } = run(
             folder.path(),
             &["catalog"]
                 .into_iter()
@@ -190,12 +204,12 @@ async fn bedrock_is_signed_only_when_the_config_asks() {
     for signs in [false, true] {
         let config = json!({"providers": {"bedrock": {"base_url": "URL", "region": "eu-west-1", "cloud_credentials": signs}}});
         let (provider, folder) =
-            folder_with(json!({"model": {"allow": ["bedrock/m"]}}), config).await;
-        provider.play([say("Hello.")]);
+            config_folder(json!({"model": {"allow": ["bedrock/m"]}}), config).await;
+        provider.script([say("Hello.")]);
         assert_eq!(
             run(folder.path(), &["run", "--config", "turnpike.yaml", "Hi"])
                 .await
-                .0,
+                .success,
             signs
         );
         let is_signed = |header: &str| {
@@ -215,14 +229,14 @@ async fn bedrock_is_signed_only_when_the_config_asks() {
 #[tokio::test]
 async fn serve_takes_up_good_changes_keeps_out_bad_ones_and_exits_on_sigterm() {
     let from_file = json!({"providers": {"lab": {"api_key_env": "", "api_key_file": "key"}}});
-    let (provider, folder) = folder_with(json!({}), from_file).await;
+    let (provider, folder) = config_folder(json!({}), from_file).await;
     let write = |name: &str, text: &str| fs::write(folder.path().join(name), text).unwrap();
     write("key", "first\r\n");
     let mut server = Process::serve(folder.path(), free_port(), &[]).await;
     let client = Client::new(&server.address);
-    provider.always(|_| say("Hello."));
+    provider.respond_with(|_| say("Hello."));
     let sends = async |key: &str| {
-        client.turn(&ask("Hi")).await.stop() == "COMPLETED"
+        client.turn(&ask("Hi")).await.stop_kind() == "COMPLETED"
             && provider.requests().pop().unwrap().headers["authorization"] == key
     };
     assert!(sends("Bearer first").await);
@@ -230,19 +244,19 @@ async fn serve_takes_up_good_changes_keeps_out_bad_ones_and_exits_on_sigterm() {
     eventually(async || sends("Bearer second").await).await;
 
     let made: Value =
-        serde_json::from_str(&run(folder.path(), &["keygen", "--json"]).await.1).unwrap();
+        serde_json::from_str(&run(folder.path(), &["keygen", "--json"]).await.stdout).unwrap();
     write("turnpike.yaml", "profiles: [oops");
     tokio::time::sleep(std::time::Duration::from_millis(1500)).await;
     assert!(sends("Bearer second").await);
     write(
         "turnpike.yaml",
-        &World::config(
+        &config_text(
             &provider,
             json!({}),
             json!({"auth": {"keys": [{"name": "k", "sha256": made["sha256"], "scopes": ["run"]}]}}),
         ),
     );
-    eventually(async || client.open(&ask("Hi")).await.is_err()).await;
+    eventually(async || client.start_turn(&ask("Hi")).await.is_err()).await;
     client
         .with_key(made["key"].as_str().unwrap())
         .turn(&ask("Hi"))
@@ -251,14 +265,14 @@ async fn serve_takes_up_good_changes_keeps_out_bad_ones_and_exits_on_sigterm() {
     assert!(
         run(folder.path(), &["health", "--server", &server.address])
             .await
-            .0
+            .success
     );
     let _idle = std::net::TcpStream::connect(&server.address).unwrap();
     assert!(server.terminate().await);
     assert!(
         !run(folder.path(), &["health", "--server", &server.address])
             .await
-            .0
+            .success
     );
 }
 
@@ -295,7 +309,11 @@ async fn every_config_in_the_docs_and_the_deployments_is_valid() {
         check
             .args(["check", "--config", "turnpike.yaml"])
             .env("VALKEY_URL", format!("redis://127.0.0.1:{}", free_port()));
-        let (ok, _, errors) = process::output(check).await;
+        let Output {
+            success: ok,
+            stderr: errors,
+            ..
+        } = process::output(check).await;
         assert!(ok, "{config}{errors}");
     }
 }

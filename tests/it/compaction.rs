@@ -2,11 +2,11 @@
 
 use crate::support::*;
 
-async fn world(compaction: Value) -> World {
-    world_with(compaction, json!({}), json!({})).await
+async fn harness(compaction: Value) -> Harness {
+    harness_with(compaction, json!({}), json!({})).await
 }
 
-async fn world_with(compaction: Value, of_profile: Value, of_compactor: Value) -> World {
+async fn harness_with(compaction: Value, of_profile: Value, of_compactor: Value) -> Harness {
     let compaction = merged(
         json!({"max_tokens": 400, "compact_at": 0.5, "previous_exchanges": 1, "profile": "summarize"}),
         compaction,
@@ -14,7 +14,7 @@ async fn world_with(compaction: Value, of_profile: Value, of_compactor: Value) -
     let priced = |output: &str| json!({"price": {"input": "0", "output": output}});
     let profile = json!({"model": {"max_steps": 30, "config": {"lab/m": merged(priced("1000"), json!({"compaction": compaction}))}}, "tools": {"allow": ["*"]}});
     let compactor = json!({"id": "summarize", "model": {"allow": ["lab/small"], "config": {"lab/small": priced("100")}, "retry": {"max_attempts": 1}}});
-    World::configured(
+    Harness::with_config(
         merged(profile, of_profile),
         json!({"profiles": [merged(compactor, of_compactor)], "schemas": [{"id": "list", "schema": {"type": "array"}}], "tools": [{"name": "echo", "http": {"url": "URL/tools/echo"}}]}),
     )
@@ -82,9 +82,9 @@ async fn the_meter_decides_strictly_and_only_on_a_reading() {
             false,
         ),
     ] {
-        let world = world(policy.clone()).await;
-        world.provider.always(|_| say("Fine."));
-        let answer = world
+        let harness = harness(policy.clone()).await;
+        harness.provider.respond_with(|_| say("Fine."));
+        let answer = harness
             .chat(
                 merged(
                     ask("third"),
@@ -94,7 +94,7 @@ async fn the_meter_decides_strictly_and_only_on_a_reading() {
             )
             .await;
         assert_eq!(
-            answer.of("compacted").len(),
+            answer.of_kind("compacted").len(),
             usize::from(fires),
             "{policy} {input}"
         );
@@ -103,19 +103,19 @@ async fn the_meter_decides_strictly_and_only_on_a_reading() {
 
 #[tokio::test]
 async fn the_summary_replaces_the_start_and_is_billed_at_its_own_rate() {
-    let world = world(json!({"host_trigger": true})).await;
-    world.provider.play([say("They spoke."), say("Fine.")]);
+    let harness = harness(json!({"host_trigger": true})).await;
+    harness.provider.script([say("They spoke."), say("Fine.")]);
     let mut history = history();
     let request = merged(ask("third"), json!({"input": {"history": history}}));
-    let answer = world
-        .hosted(
+    let answer = harness
+        .hosted_turn(
             request,
             &["DECIDE_COMPACTION"],
             |_| json!({"decide_compaction": {"compact": true}}),
         )
         .await
         .unwrap();
-    answer.apply(&mut history);
+    answer.apply_to(&mut history);
     assert_eq!(
         (
             &history[0]["role"],
@@ -133,43 +133,47 @@ async fn the_summary_replaces_the_start_and_is_billed_at_its_own_rate() {
     assert_eq!(
         (
             &answer.done()["cost"]["totalUsd"],
-            &answer.of("tokens")[0]["purpose"]
+            &answer.of_kind("tokens")[0]["purpose"]
         ),
         (&json!("0.011"), &json!("PURPOSE_COMPACTION"))
     );
     assert!(
-        world.provider.last().to_string().contains("They spoke.")
-            && !world.provider.last().to_string().contains("first")
+        harness
+            .provider
+            .last_body()
+            .to_string()
+            .contains("They spoke.")
+            && !harness.provider.last_body().to_string().contains("first")
     );
 }
 
 #[tokio::test]
 async fn a_failed_or_empty_compactor_loses_no_history() {
-    let world = world(json!({"max_tokens": 2})).await;
+    let harness = harness(json!({"max_tokens": 2})).await;
     for failure in [
         Reply::Raw(500, &[], String::new()),
         say(" "),
-        Reply::Stream(vec![Piece::Text("They".into())], "length"),
+        Reply::Stream(vec![Piece::Text("They".into())], Ending::Length),
     ] {
-        world.provider.play([failure, say("Fine.")]);
-        let answer = world.chat(ask("third"), &mut history()).await;
+        harness.provider.script([failure, say("Fine.")]);
+        let answer = harness.chat(ask("third"), &mut history()).await;
         assert_eq!(
             (
-                answer.stop(),
-                answer.notices(),
-                answer.of("compacted").len()
+                answer.stop_kind(),
+                answer.notice_kinds(),
+                answer.of_kind("compacted").len()
             ),
             ("COMPLETED", vec!["COMPACTION_FAILED".into()], 0)
         );
-        assert!(world.provider.last().to_string().contains("first"));
+        assert!(harness.provider.last_body().to_string().contains("first"));
     }
 }
 
 #[tokio::test]
 async fn an_overflow_gets_one_compaction_and_one_retry() {
-    let world = world(json!({})).await;
+    let harness = harness(json!({})).await;
     let overflow = || Reply::Raw(400, &[], "prompt is too long".into());
-    world.provider.play([
+    harness.provider.script([
         overflow(),
         overflow(),
         say("One."),
@@ -177,13 +181,13 @@ async fn an_overflow_gets_one_compaction_and_one_retry() {
         overflow(),
         say("Never."),
     ]);
-    let answer = world.chat(ask("third"), &mut history()).await;
+    let answer = harness.chat(ask("third"), &mut history()).await;
     assert_eq!(
-        (answer.reason(), answer.of("compacted").len()),
+        (answer.error_reason(), answer.of_kind("compacted").len()),
         ("CONTEXT_OVERFLOW", 1)
     );
     assert!(
-        world.provider.requests()[3]
+        harness.provider.requests()[3]
             .body
             .to_string()
             .contains("One."),
@@ -193,16 +197,18 @@ async fn an_overflow_gets_one_compaction_and_one_retry() {
 
 #[tokio::test]
 async fn text_before_an_overflow_is_withdrawn() {
-    let world = world(json!({})).await;
+    let harness = harness(json!({})).await;
     let (text, error) = (
         json!({"choices": [{"delta": {"content": "Hel "}}]}),
         json!({"error": {"code": 500, "message": "Context size has been exceeded."}}),
     );
     let overflow = Reply::Raw(200, &[], format!("data: {text}\n\ndata: {error}\n\n"));
-    world.provider.play([overflow, say("One."), say("Hello.")]);
-    let answer = world.chat(ask("third"), &mut history()).await;
+    harness
+        .provider
+        .script([overflow, say("One."), say("Hello.")]);
+    let answer = harness.chat(ask("third"), &mut history()).await;
     assert_eq!(
-        answer.of("reset"),
+        answer.of_kind("reset"),
         [json!({"reason": "RESET_REASON_RETRY"})]
     );
     assert_eq!(answer.done()["text"], "Hello.");
@@ -210,21 +216,25 @@ async fn text_before_an_overflow_is_withdrawn() {
 
 #[tokio::test]
 async fn a_host_can_compact_between_turns() {
-    let world = world(json!({"timing": "after", "max_tokens": 20})).await;
-    world.provider.always(|_| say("Fine."));
+    let harness = harness(json!({"timing": "after", "max_tokens": 20})).await;
+    harness.provider.respond_with(|_| say("Fine."));
     let mut history = history();
-    let signal = world.chat(ask("one two three"), &mut history).await.done()["compaction"].clone();
+    let signal = harness
+        .chat(ask("one two three"), &mut history)
+        .await
+        .done()["compaction"]
+        .clone();
     assert_eq!(
         signal,
         json!({"needed": true, "meter": "COMPACTION_METER_HISTORY", "tokens": 12, "promptTokens": 1000})
     );
     assert_eq!(
-        rpc!(world, Turns.count_tokens, {"history": history, "profile": "p"}).unwrap()["compaction"]
+        rpc!(harness, Turns.count_tokens, {"history": history, "profile": "p"}).unwrap()["compaction"]
             ["tokens"],
         12
     );
     assert_eq!(
-        rpc!(world, Turns.compact_history, {"history": history, "profile": "p"}).unwrap()["compacted"]
+        rpc!(harness, Turns.compact_history, {"history": history, "profile": "p"}).unwrap()["compacted"]
             ["dropCount"],
         5
     );
@@ -233,8 +243,8 @@ async fn a_host_can_compact_between_turns() {
 #[tokio::test]
 async fn a_long_conversation_with_tool_loops_stays_under_its_limit_and_pays_for_each_summary_once()
 {
-    let (world, mut replies) = (world(json!({"previous_exchanges": 0.2})).await, 0);
-    world.provider.always(move |body| {
+    let (harness, mut replies) = (harness(json!({"previous_exchanges": 0.2})).await, 0);
+    harness.provider.respond_with(move |body| {
         replies += usize::from(!is_compactor(body));
         // Now and then one turn calls its tool twenty times.
         let goes_on = !is_compactor(body) && (replies % 2 == 1 || replies % 200 < 20);
@@ -246,16 +256,16 @@ async fn a_long_conversation_with_tool_loops_stays_under_its_limit_and_pays_for_
     });
     let (mut history, mut summaries) = (Vec::new(), 0);
     for turn in 0..300 {
-        let answer = world
+        let answer = harness
             .chat(
                 ask(&format!("Question {turn}, if you please.")),
                 &mut history,
             )
             .await;
-        assert_eq!(answer.stop(), "COMPLETED", "{}", answer.done());
-        summaries += answer.of("compacted").len();
+        assert_eq!(answer.stop_kind(), "COMPLETED", "{}", answer.done());
+        summaries += answer.of_kind("compacted").len();
         assert!(
-            rpc!(world, Turns.count_tokens, {"history": history}).unwrap()["tokens"]
+            rpc!(harness, Turns.count_tokens, {"history": history}).unwrap()["tokens"]
                 .as_u64()
                 .unwrap()
                 < 400
@@ -263,7 +273,7 @@ async fn a_long_conversation_with_tool_loops_stays_under_its_limit_and_pays_for_
     }
     assert!((30..150).contains(&summaries), "{summaries}");
     assert_eq!(
-        world
+        harness
             .provider
             .requests()
             .iter()
@@ -277,18 +287,18 @@ async fn a_long_conversation_with_tool_loops_stays_under_its_limit_and_pays_for_
 async fn the_threshold_defaults_to_three_quarters_of_the_window() {
     let spec = json!({"context_window": 100, "compaction": {"profile": "summarize"}});
     let model = json!({"allow": ["lab/m", "lab/wide"], "config": {"lab/wide": spec}});
-    let world = world_with(json!({}), json!({"model": model}), json!({})).await;
-    world.provider.always(|_| say("Fine."));
+    let harness = harness_with(json!({}), json!({"model": model}), json!({})).await;
+    harness.provider.respond_with(|_| say("Fine."));
     for (tokens, summaries) in [(75, 0), (76, 1)] {
         let request = merged(
             ask("third"),
             json!({"model": "lab/wide", "input": {"history_tokens": tokens}}),
         );
         assert_eq!(
-            world
+            harness
                 .chat(request, &mut history())
                 .await
-                .of("compacted")
+                .of_kind("compacted")
                 .len(),
             summaries
         );
@@ -305,9 +315,9 @@ async fn a_signal_is_given_only_where_it_can_be_decided() {
         (json!({"meter": "input"}), json!({}), None),
         (json!({"host_trigger": true}), json!({}), None),
     ] {
-        let world = world(policy.clone()).await;
+        let harness = harness(policy.clone()).await;
         let count =
-            rpc!(world, Turns.count_tokens, {"history": history(), "profile": "p", "metadata": metadata})
+            rpc!(harness, Turns.count_tokens, {"history": history(), "profile": "p", "metadata": metadata})
                 .unwrap();
         assert_eq!(
             count.get("compaction").map(|it| it["needed"] == true),
@@ -315,11 +325,11 @@ async fn a_signal_is_given_only_where_it_can_be_decided() {
             "{policy} {metadata}"
         );
     }
-    let world = world(by_metadata).await;
-    world.provider.play([say("Fine.")]);
-    let answer = world.turn(&ask("Hi")).await;
+    let harness = harness(by_metadata).await;
+    harness.provider.script([say("Fine.")]);
+    let answer = harness.turn(&ask("Hi")).await;
     assert_eq!(
-        (answer.notices(), answer.done().get("compaction")),
+        (answer.notice_kinds(), answer.done().get("compaction")),
         (vec!["COMPACTION_FAILED".into()], None)
     );
 }
@@ -334,16 +344,16 @@ async fn requests_between_turns_pick_their_model_and_keys_and_need_no_schema() {
         "outputs": {"structured": {"by": "form", "map": {"list": "list"}}},
     });
     let compactor = json!({"model": {"caller_credentials": true}, "outputs": {"structured": {"schema": "list"}}});
-    let world = world_with(json!({}), profile, compactor).await;
+    let harness = harness_with(json!({}), profile, compactor).await;
     let request = json!({"profile": "p", "history": history()});
     assert_eq!(
-        rpc!(world, Turns.count_tokens, request)
+        rpc!(harness, Turns.count_tokens, request)
             .unwrap()
             .get("compaction"),
         None
     );
     assert_eq!(
-        rpc!(world, Turns.compact_history, request)
+        rpc!(harness, Turns.compact_history, request)
             .unwrap_err()
             .paths,
         ["model"]
@@ -354,19 +364,19 @@ async fn requests_between_turns_pick_their_model_and_keys_and_need_no_schema() {
     {
         let request = merged(request.clone(), choice);
         assert!(
-            rpc!(world, Turns.count_tokens, request)
+            rpc!(harness, Turns.count_tokens, request)
                 .unwrap()
                 .get("compaction")
                 .is_some()
         );
-        world.provider.play([say(r#"["They spoke."]"#)]);
+        harness.provider.script([say(r#"["They spoke."]"#)]);
         let request = merged(
             request,
             json!({"credentials": {"lab": "mine"}, "subject": "ann", "conversation_id": "c"}),
         );
         let (reply, trace) = (
-            rpc!(world, Turns.compact_history, request).unwrap(),
-            world.trace(index + 1).await,
+            rpc!(harness, Turns.compact_history, request).unwrap(),
+            harness.last_trace(index + 1).await,
         );
         assert_eq!(
             json!([
@@ -378,18 +388,21 @@ async fn requests_between_turns_pick_their_model_and_keys_and_need_no_schema() {
             json!([10, "0.001", "ann", "c"])
         );
         assert_eq!(
-            world.provider.requests()[0].headers["authorization"],
+            harness.provider.requests()[0].headers["authorization"],
             "Bearer mine"
         );
     }
     assert!(
-        rpc!(world, Turns.invoke_tool, {"profile": "p", "name": "echo"})
+        rpc!(harness, Turns.invoke_tool, {"profile": "p", "name": "echo"})
             .unwrap()
             .get("result")
             .is_some()
     );
-    assert_eq!(world.trace(3).await.get("model"), None);
-    assert_eq!(world.refusal(&ask("Hi")).await.paths, ["input.slots.form"]);
+    assert_eq!(harness.last_trace(3).await.get("model"), None);
+    assert_eq!(
+        harness.refusal(&ask("Hi")).await.paths,
+        ["input.slots.form"]
+    );
 }
 
 #[tokio::test]
@@ -401,27 +414,27 @@ async fn a_summary_counts_under_both_profiles_quotas_and_the_turns_budget() {
         (json!({}), quota(json!({"per_day": 1}))),
         (json!({}), quota(json!({"usd_per_day": "0.001"}))),
     ] {
-        let world = world_with(json!({}), profile, compactor).await;
-        world.provider.always(|_| say("They spoke."));
+        let harness = harness_with(json!({}), profile, compactor).await;
+        harness.provider.respond_with(|_| say("They spoke."));
         let request = json!({"profile": "p", "history": history()});
-        rpc!(world, Turns.compact_history, request).unwrap();
+        rpc!(harness, Turns.compact_history, request).unwrap();
         assert_eq!(
-            rpc!(world, Turns.compact_history, request)
+            rpc!(harness, Turns.compact_history, request)
                 .unwrap_err()
                 .reason,
             "QUOTA"
         );
     }
-    let world = world(json!({"max_tokens": 2})).await;
-    world.provider.always(|_| say("Fine."));
-    world
+    let harness = harness(json!({"max_tokens": 2})).await;
+    harness.provider.respond_with(|_| say("Fine."));
+    harness
         .chat(
             merged(ask("third"), json!({"max_budget_usd": "0.005"})),
             &mut history(),
         )
         .await;
     assert_eq!(
-        world
+        harness
             .provider
             .requests()
             .iter()
@@ -433,14 +446,14 @@ async fn a_summary_counts_under_both_profiles_quotas_and_the_turns_budget() {
 
 #[tokio::test]
 async fn a_host_is_told_the_reading_and_can_decline() {
-    let world = world(json!({"host_trigger": true})).await;
-    world.provider.play([say("Fine.")]);
+    let harness = harness(json!({"host_trigger": true})).await;
+    harness.provider.script([say("Fine.")]);
     let request = merged(
         ask("third"),
         json!({"input": {"history": history(), "history_tokens": 999}}),
     );
-    let answer = world
-        .hosted(
+    let answer = harness
+        .hosted_turn(
             request,
             &["DECIDE_COMPACTION"],
             |_| json!({"decide_compaction": {}}),
@@ -450,35 +463,38 @@ async fn a_host_is_told_the_reading_and_can_decline() {
     let question = json!({"tokens": 999, "maxTokens": 400, "compactAt": 0.5, "meter": "COMPACTION_METER_HISTORY"});
     assert_eq!(
         (
-            &answer.of("hostRequest")[0]["decideCompaction"],
-            answer.stop()
+            &answer.of_kind("hostRequest")[0]["decideCompaction"],
+            answer.stop_kind()
         ),
         (&question, "COMPLETED")
     );
-    assert!(answer.of("compacted").is_empty());
+    assert!(answer.of_kind("compacted").is_empty());
 }
 
 #[tokio::test]
 async fn a_paused_turn_can_be_compacted_and_then_resumed() {
-    let (world, mut history) = (world(json!({})).await, history());
-    world
+    let (harness, mut history) = (harness(json!({})).await, history());
+    harness
         .provider
-        .play([call("clock", "{}"), say("They spoke."), say("It is noon.")]);
-    let pause = world
+        .script([call("clock", "{}"), say("They spoke."), say("It is noon.")]);
+    let pause = harness
         .chat(
             merged(ask("When?"), json!({"dynamic_tools": [{"name": "clock"}]})),
             &mut history,
         )
         .await;
-    let reply = rpc!(world, Turns.compact_history, {"history": history, "profile": "p"}).unwrap();
-    Answer {
+    let reply = rpc!(harness, Turns.compact_history, {"history": history, "profile": "p"}).unwrap();
+    TurnEvents {
         events: vec![reply],
     }
-    .apply(&mut history);
-    history.push(result(&pause.done()["pending"][0]["call"], "Noon."));
+    .apply_to(&mut history);
+    history.push(tool_message(&pause.done()["pending"][0]["call"], "Noon."));
     assert_eq!(
-        world.turn(&pause.resume(&history, "APPROVE")).await.done()["text"],
+        harness
+            .turn(&pause.resume_request(&history, "APPROVE"))
+            .await
+            .done()["text"],
         "It is noon."
     );
-    assert!(!world.provider.last().to_string().contains("first"));
+    assert!(!harness.provider.last_body().to_string().contains("first"));
 }

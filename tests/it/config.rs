@@ -2,7 +2,6 @@
 
 use turnpike::{Server, Settings};
 
-use crate::auth::{certificates, key};
 use crate::support::process::{self, free_port};
 use crate::support::*;
 
@@ -10,8 +9,8 @@ use crate::support::*;
 async fn a_setting_that_could_not_be_kept_is_refused() {
     let store = format!("redis://127.0.0.1:{}", free_port());
     let rotated = [
-        key("web", json!({"quota": {"per_day": 1}})),
-        key("new", json!({"name": "web"})),
+        api_key("web", json!({"quota": {"per_day": 1}})),
+        api_key("new", json!({"name": "web"})),
     ];
     for (config, path) in [
         (json!({"store": {"url_env": "STORE"}}), "secret_env"),
@@ -45,9 +44,7 @@ async fn a_setting_that_could_not_be_kept_is_refused() {
 #[tokio::test]
 async fn an_open_address_passes_the_check_only_when_callers_are_checked_or_that_is_waived() {
     let folder = tempfile::tempdir().unwrap();
-    for (name, pem) in ["ca", "cert", "key"].into_iter().zip(certificates()) {
-        std::fs::write(folder.path().join(name), pem).unwrap();
-    }
+    Certificates::generate().write_to(folder.path());
     for (more, passes) in [
         (json!({"allow_unauthenticated": true}), true),
         (
@@ -63,7 +60,11 @@ async fn an_open_address_passes_the_check_only_when_callers_are_checked_or_that_
         .unwrap();
         let mut check = process::turnpike(folder.path());
         check.args(["check", "--config", "turnpike.yaml"]);
-        let (ok, _, errors) = process::output(check).await;
+        let Output {
+            success: ok,
+            stderr: errors,
+            ..
+        } = process::output(check).await;
         assert_eq!(ok, passes, "{errors}");
     }
 }
@@ -71,25 +72,26 @@ async fn an_open_address_passes_the_check_only_when_callers_are_checked_or_that_
 #[tokio::test]
 async fn a_turn_that_outlasts_its_lease_keeps_its_slot() {
     let profile = json!({"guardrails": {"quota": {"in_flight": 1}}});
-    let world = World::configured(profile, json!({"limits": {"lease": "6s"}})).await;
-    world
+    let harness = Harness::with_config(profile, json!({"limits": {"lease": "6s"}})).await;
+    harness
         .provider
-        .always(|_| Reply::Stream(vec![Piece::Text("Hello.".into())], "hang"));
-    let mut stream = world.open(&ask("Hi")).await.unwrap();
-    Answer::default().until("text", &mut stream).await;
+        .respond_with(|_| Reply::Stream(vec![Piece::Text("Hello.".into())], Ending::Hang));
+    let mut stream = harness.start_turn(&ask("Hi")).await.unwrap();
+    TurnEvents::default().read_until("text", &mut stream).await;
     tokio::time::pause();
     tokio::time::sleep(std::time::Duration::from_secs(14)).await;
     tokio::time::resume();
-    assert_eq!(world.refusal(&ask("Hi")).await.reason, "QUOTA");
+    assert_eq!(harness.refusal(&ask("Hi")).await.reason, "QUOTA");
 }
 
 #[tokio::test]
 async fn the_memory_store_refuses_by_name_when_it_is_full() {
     let profile = json!({"guardrails": {"quota": {"per_day": 9}}});
-    let world = World::configured(profile, json!({"limits": {"memory_store_entries": 1}})).await;
-    world.turn(&ask("Hi")).await;
+    let harness =
+        Harness::with_config(profile, json!({"limits": {"memory_store_entries": 1}})).await;
+    harness.turn(&ask("Hi")).await;
     assert!(
-        world
+        harness
             .refusal(&merged(ask("Hi"), json!({"subject": "other"})))
             .await
             .message
@@ -105,11 +107,11 @@ async fn trace_files_are_kept_for_the_days_that_are_set() {
         .path()
         .join(day.strftime("turns-%F.jsonl").to_string());
     std::fs::write(&old, "").unwrap();
-    let world = World::configured(
+    let harness = Harness::with_config(
         json!({}),
         json!({"traces": {"dir": folder.path(), "keep_days": 1}}),
     )
     .await;
-    world.turn(&ask("Hi")).await;
+    harness.turn(&ask("Hi")).await;
     eventually(async || !old.exists()).await;
 }

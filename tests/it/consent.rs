@@ -2,54 +2,60 @@
 
 use crate::support::*;
 
-async fn world(limits: Value) -> World {
+async fn harness(limits: Value) -> Harness {
     let tool = |name: &str, tier: &str, when: &str| json!({"name": name, "permission_tier": tier, "confirm_when": when, "http": {"url": "URL/tools/echo"}});
     let tools = json!([
         tool("refund", "always_confirm", "args.amount > 10"),
         tool("mail", "session_consent", "")
     ]);
-    World::configured(
+    Harness::with_config(
         json!({"model": {"max_steps": 3}, "tools": {"allow": ["*"]}}),
         json!({"tools": tools, "limits": limits}),
     )
     .await
 }
 
-async fn paused(world: &World) -> (Answer, Vec<Value>) {
-    world.provider.play([call("refund", r#"{"amount": 100}"#)]);
+async fn paused(harness: &Harness) -> (TurnEvents, Vec<Value>) {
+    harness
+        .provider
+        .script([call("refund", r#"{"amount": 100}"#)]);
     let mut history = Vec::new();
-    let answer = world
+    let answer = harness
         .chat(
             merged(ask("Refund."), json!({"session_permissions": ["refund"]})),
             &mut history,
         )
         .await;
     assert_eq!(
-        (answer.stop(), world.provider.tool_runs().len()),
+        (answer.stop_kind(), harness.provider.tool_requests().len()),
         ("TOOL", 0)
     );
-    world.provider.always(|_| say("Done."));
+    harness.provider.respond_with(|_| say("Done."));
     (answer, history)
 }
 
 #[tokio::test]
 async fn twenty_resumes_of_one_approval_run_the_tool_once() {
-    let world = world(json!({})).await;
-    let (pause, history) = paused(&world).await;
-    let request = pause.resume(&history, "APPROVE");
-    let answers = futures_util::future::join_all((0..20).map(|_| world.turn(&request))).await;
-    assert!(answers.iter().all(|answer| answer.stop() == "COMPLETED"));
+    let harness = harness(json!({})).await;
+    let (pause, history) = paused(&harness).await;
+    let request = pause.resume_request(&history, "APPROVE");
+    let answers = futures_util::future::join_all((0..20).map(|_| harness.turn(&request))).await;
+    assert!(
+        answers
+            .iter()
+            .all(|answer| answer.stop_kind() == "COMPLETED")
+    );
     assert_eq!(
-        world
+        harness
             .provider
-            .tool_runs()
+            .tool_requests()
             .iter()
             .map(|run| run.bytes.clone())
             .collect::<Vec<_>>(),
         [r#"{"amount": 100}"#]
     );
     assert_eq!(
-        world.turn(&request).await.results()[0]["resultJson"],
+        harness.turn(&request).await.tool_results()[0]["resultJson"],
         r#"{"amount": 100}"#,
         "a repeat gets the stored result"
     );
@@ -57,9 +63,9 @@ async fn twenty_resumes_of_one_approval_run_the_tool_once() {
 
 #[tokio::test]
 async fn a_bad_resume_is_refused_and_uses_nothing_up() {
-    let world = world(json!({})).await;
-    let (pause, history) = paused(&world).await;
-    let good = pause.resume(&history, "APPROVE");
+    let harness = harness(json!({})).await;
+    let (pause, history) = paused(&harness).await;
+    let good = pause.resume_request(&history, "APPROVE");
     let altered: Value =
         serde_json::from_str(&good.to_string().replace(": 100}", ": 900}")).unwrap();
     let decided = |decision: Value| {
@@ -96,30 +102,30 @@ async fn a_bad_resume_is_refused_and_uses_nothing_up() {
         (decided(json!(0)), "INVALID_REQUEST"),
         (decided(json!(77)), "INVALID_REQUEST"),
     ] {
-        assert_eq!(world.refusal(&request).await.reason, reason, "{request}");
+        assert_eq!(harness.refusal(&request).await.reason, reason, "{request}");
     }
-    world
+    harness
         .turn(&json!({"profile": "p", "input": {"history": history}}))
         .await;
     assert!(
-        world.provider.tool_runs().is_empty(),
+        harness.provider.tool_requests().is_empty(),
         "a call in history runs only if a token names it"
     );
-    world.turn(&good).await;
-    assert_eq!(world.provider.tool_runs().len(), 1);
+    harness.turn(&good).await;
+    assert_eq!(harness.provider.tool_requests().len(), 1);
 }
 
 #[tokio::test]
 async fn an_approval_is_void_when_it_is_old_or_its_store_is_gone() {
     let (first, brief) = (
-        world(json!({})).await,
-        world(json!({"resume_token_life": "1ns"})).await,
+        harness(json!({})).await,
+        harness(json!({"resume_token_life": "1ns"})).await,
     );
     for issuer in [&first, &brief] {
         let (pause, history) = paused(issuer).await;
         assert_eq!(
             brief
-                .refusal(&pause.resume(&history, "APPROVE"))
+                .refusal(&pause.resume_request(&history, "APPROVE"))
                 .await
                 .reason,
             "EXPIRED_TOKEN"
@@ -129,49 +135,55 @@ async fn an_approval_is_void_when_it_is_old_or_its_store_is_gone() {
 
 #[tokio::test]
 async fn a_mixed_step_runs_what_it_can_and_answers_every_call() {
-    let world = world(json!({})).await;
+    let harness = harness(json!({})).await;
     let calls = [
         ("refund", r#"{"amount":5}"#),
         ("refund", "{}"),
         ("mail", "{}"),
     ]
     .map(|(name, arguments)| Piece::Call(name.into(), arguments.into()));
-    world.provider.play([
-        Reply::Stream(calls.to_vec(), "stop"),
+    harness.provider.script([
+        Reply::Stream(calls.to_vec(), Ending::Stop),
         call("mail", "{}"),
         say("Done."),
     ]);
     let mut history = Vec::new();
-    let pause = world.chat(ask("Go."), &mut history).await;
+    let pause = harness.chat(ask("Go."), &mut history).await;
     assert_eq!(
         (
             list(&pause.done()["pending"]).len(),
-            world.provider.tool_runs().len()
+            harness.provider.tool_requests().len()
         ),
         (2, 1),
         "a condition that fails asks"
     );
-    let mut request = pause.resume(&history, "APPROVE_FOR_SESSION");
+    let mut request = pause.resume_request(&history, "APPROVE_FOR_SESSION");
     request["resume"]["decisions"][0] =
         json!({"call_id": "call_1", "decision": "DECISION_DENY", "note": "Too much."});
-    let answer = world.turn(&request).await;
+    let answer = harness.turn(&request).await;
     assert_eq!(
         (
-            answer.stop(),
+            answer.stop_kind(),
             &answer.done()["sessionPermissions"],
-            world.provider.tool_runs().len()
+            harness.provider.tool_requests().len()
         ),
         ("COMPLETED", &json!(["mail"]), 3)
     );
-    assert!(world.provider.last().to_string().contains("Too much."));
+    assert!(
+        harness
+            .provider
+            .last_body()
+            .to_string()
+            .contains("Too much.")
+    );
 }
 
 #[tokio::test]
 async fn an_approval_that_is_not_answered_in_time_is_a_pause() {
-    let world = world(json!({"approval_timeout": "20ms"})).await;
-    world.provider.play([call("mail", "{}")]);
-    let answer = world
-        .hosted(
+    let harness = harness(json!({"approval_timeout": "20ms"})).await;
+    harness.provider.script([call("mail", "{}")]);
+    let answer = harness
+        .hosted_turn(
             ask("Go."),
             &["APPROVE"],
             |_| json!({"request_id": "another"}),
@@ -183,9 +195,9 @@ async fn an_approval_that_is_not_answered_in_time_is_a_pause() {
 
 #[tokio::test]
 async fn a_tool_that_is_invoked_directly_needs_the_same_consent() {
-    let world = world(json!({})).await;
+    let harness = harness(json!({})).await;
     let request = json!({"profile": "p", "name": "refund", "arguments_json": r#"{"amount":50}"#});
-    let pause = rpc!(world, Turns.invoke_tool, request).unwrap();
+    let pause = rpc!(harness, Turns.invoke_tool, request).unwrap();
     let resume = json!({"token": pause["resumeToken"], "decisions": [{"call_id": pause["pending"][0]["call"]["id"], "decision": "DECISION_APPROVE"}]});
     let (approved, altered) = (
         merged(request, json!({"resume": resume})),
@@ -193,7 +205,7 @@ async fn a_tool_that_is_invoked_directly_needs_the_same_consent() {
     );
     assert_eq!(
         rpc!(
-            world,
+            harness,
             Turns.invoke_tool,
             (merged(approved.clone(), altered))
         )
@@ -203,25 +215,25 @@ async fn a_tool_that_is_invoked_directly_needs_the_same_consent() {
     );
     for _ in 0..2 {
         assert_eq!(
-            rpc!(world, Turns.invoke_tool, approved).unwrap()["result"]["resultJson"],
+            rpc!(harness, Turns.invoke_tool, approved).unwrap()["result"]["resultJson"],
             r#"{"amount":50}"#
         );
     }
-    assert_eq!(world.provider.tool_runs().len(), 1);
+    assert_eq!(harness.provider.tool_requests().len(), 1);
 }
 
 #[tokio::test]
 async fn a_session_permission_lets_its_tool_run_and_comes_back() {
-    let world = world(json!({})).await;
-    world.provider.play([call("mail", "{}"), say("Done.")]);
+    let harness = harness(json!({})).await;
+    harness.provider.script([call("mail", "{}"), say("Done.")]);
     let granted = json!({"session_permissions": ["mail"]});
-    let answer = world.turn(&merged(ask("Go."), granted.clone())).await;
+    let answer = harness.turn(&merged(ask("Go."), granted.clone())).await;
     assert_eq!(
-        (answer.stop(), &answer.done()["sessionPermissions"]),
+        (answer.stop_kind(), &answer.done()["sessionPermissions"]),
         ("COMPLETED", &json!(["mail"]))
     );
     let invoked = rpc!(
-        world,
+        harness,
         Turns.invoke_tool,
         (merged(json!({"profile": "p", "name": "mail"}), granted))
     )
@@ -229,7 +241,7 @@ async fn a_session_permission_lets_its_tool_run_and_comes_back() {
     assert_eq!(
         (
             &invoked["sessionPermissions"],
-            world.provider.tool_runs().len()
+            harness.provider.tool_requests().len()
         ),
         (&json!(["mail"]), 2)
     );
@@ -237,9 +249,9 @@ async fn a_session_permission_lets_its_tool_run_and_comes_back() {
 
 #[tokio::test]
 async fn an_invocation_carries_its_context_and_its_token_is_bound_to_it() {
-    let world = world(json!({})).await;
+    let harness = harness(json!({})).await;
     let request = json!({"profile": "p", "name": "mail", "subject": "ann", "conversation_id": "c1", "tool_context": {"tenant": "acme"}});
-    let pause = rpc!(world, Turns.invoke_tool, request).unwrap();
+    let pause = rpc!(harness, Turns.invoke_tool, request).unwrap();
     let expiry: jiff::Timestamp = pause["resumeExpiresAt"].as_str().unwrap().parse().unwrap();
     assert_eq!(expiry.duration_since(jiff::Timestamp::now()).as_hours(), 23);
     let decision = json!({"call_id": pause["pending"][0]["call"]["id"], "decision": "DECISION_APPROVE_FOR_SESSION"});
@@ -249,17 +261,21 @@ async fn an_invocation_carries_its_context_and_its_token_is_bound_to_it() {
     );
     for other in [json!({"subject": "bob"}), json!({"conversation_id": "c2"})] {
         assert_eq!(
-            rpc!(world, Turns.invoke_tool, (merged(approved.clone(), other)))
-                .unwrap_err()
-                .reason,
+            rpc!(
+                harness,
+                Turns.invoke_tool,
+                (merged(approved.clone(), other))
+            )
+            .unwrap_err()
+            .reason,
             "BAD_TOKEN"
         );
     }
     assert_eq!(
-        rpc!(world, Turns.invoke_tool, approved).unwrap()["sessionPermissions"],
+        rpc!(harness, Turns.invoke_tool, approved).unwrap()["sessionPermissions"],
         json!(["mail"])
     );
-    let headers = &world.provider.tool_runs()[0].headers;
+    let headers = &harness.provider.tool_requests()[0].headers;
     assert_eq!(
         [
             &headers["turnpike-subject"],

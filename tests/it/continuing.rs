@@ -1,15 +1,6 @@
 //! Going on from an answer that was cut off, or that the host rejected.
 
-use crate::previews::body;
 use crate::support::*;
-
-pub fn cut_at(text: &str) -> Reply {
-    Reply::Stream(vec![Piece::Text(text.into())], "length")
-}
-
-pub fn go_on(stop: &str, text: &str) -> Value {
-    json!({"profile": "p", "continue_from": {"stop": {"kind": format!("STOP_KIND_{stop}")}, "partial_text": text}})
-}
 
 fn automatic() -> Value {
     merged(ask("Count."), json!({"auto_continue": true}))
@@ -17,23 +8,25 @@ fn automatic() -> Value {
 
 #[tokio::test]
 async fn a_cut_off_answer_is_continued_once_with_no_repeat() {
-    let (world, mut history) = (World::with(json!({})).await, Vec::new());
-    world.provider.play([cut_at("One, "), cut_at("two, ")]);
-    let answer = world.chat(automatic(), &mut history).await;
+    let (harness, mut history) = (Harness::with_profile(json!({})).await, Vec::new());
+    harness
+        .provider
+        .script([say_truncated("One, "), say_truncated("two, ")]);
+    let answer = harness.chat(automatic(), &mut history).await;
     assert_eq!(
         (
-            answer.stop(),
+            answer.stop_kind(),
             &answer.done()["text"],
             &answer.done()["continuation"]
         ),
         ("LENGTH", &json!("One, two, "), &json!({"allowed": true}))
     );
     assert_eq!(
-        answer.of("notice"),
+        answer.of_kind("notice"),
         [json!({"kind": "NOTICE_KIND_CONTINUED", "count": 1, "detail": "length"})]
     );
     let purposes: Vec<_> = answer
-        .of("tokens")
+        .of_kind("tokens")
         .iter()
         .map(|it| it["purpose"].clone())
         .collect();
@@ -42,16 +35,21 @@ async fn a_cut_off_answer_is_continued_once_with_no_repeat() {
             && history[2]["origin"] == "ORIGIN_CONTINUE"
     );
 
-    world.provider.play([say("three.")]);
+    harness.provider.script([say("three.")]);
     assert_eq!(
-        world
-            .chat(go_on("LENGTH", "One, two, "), &mut history)
+        harness
+            .chat(continue_from("LENGTH", "One, two, "), &mut history)
             .await
-            .stop(),
+            .stop_kind(),
         "COMPLETED"
     );
     assert_eq!(
-        world.provider.last().to_string().matches("two, ").count(),
+        harness
+            .provider
+            .last_body()
+            .to_string()
+            .matches("two, ")
+            .count(),
         1
     );
 }
@@ -79,18 +77,18 @@ async fn the_policy_says_what_may_be_continued_and_what_is_by_itself() {
             [false, true],
         ),
     ] {
-        let world = World::with(json!({"outputs": {"continuation": policy}})).await;
-        world.provider.always(|_| cut_at("One, "));
+        let harness = Harness::with_profile(json!({"outputs": {"continuation": policy}})).await;
+        harness.provider.respond_with(|_| say_truncated("One, "));
         assert_eq!(
-            world.turn(&ask("Count.")).await.done()["continuation"],
+            harness.turn(&ask("Count.")).await.done()["continuation"],
             advice,
             "{policy}"
         );
-        world.turn(&automatic()).await;
-        assert_eq!(world.provider.requests().len(), 1 + calls, "{policy}");
+        harness.turn(&automatic()).await;
+        assert_eq!(harness.provider.requests().len(), 1 + calls, "{policy}");
         for (stop, accepted) in ["LENGTH", "CANCELLED"].into_iter().zip(accepted) {
-            let paths = world
-                .open(&go_on(stop, "One, "))
+            let paths = harness
+                .start_turn(&continue_from(stop, "One, "))
                 .await
                 .err()
                 .map(|refusal| refusal.paths);
@@ -105,10 +103,11 @@ async fn the_policy_says_what_may_be_continued_and_what_is_by_itself() {
 
 #[tokio::test]
 async fn the_model_is_shown_what_history_lacks() {
-    let world =
-        World::with(json!({"outputs": {"validation": {"repair_guidance": "Unused."}}})).await;
+    let harness =
+        Harness::with_profile(json!({"outputs": {"validation": {"repair_guidance": "Unused."}}}))
+            .await;
     let from = merged(
-        go_on("LENGTH", "One, "),
+        continue_from("LENGTH", "One, "),
         json!({"continue_from": {"partial_artifact": "A draft."}}),
     );
     let repair =
@@ -122,12 +121,10 @@ async fn the_model_is_shown_what_history_lacks() {
                 ["One, ", "Too short.", "Go to ten."],
             ),
         ] {
-            let sent = body(
-                &world,
-                merged(request, json!({"input": {"history": history}})),
-            )
-            .await
-            .to_string();
+            let sent = harness
+                .preview_body(merged(request, json!({"input": {"history": history}})))
+                .await
+                .to_string();
             assert!(
                 words.iter().all(|it| sent.contains(it)) && !sent.contains("Unused."),
                 "{sent}"
@@ -138,7 +135,7 @@ async fn the_model_is_shown_what_history_lacks() {
 
 #[tokio::test]
 async fn a_call_that_was_cut_is_never_continued_as_prose() {
-    let world = World::configured(
+    let harness = Harness::with_config(
         json!({"tools": {"allow": ["*"]}}),
         json!({"tools": [{"name": "clock"}]}),
     )
@@ -147,22 +144,24 @@ async fn a_call_that_was_cut_is_never_continued_as_prose() {
         Piece::Text("Let me look.".into()),
         Piece::Call("clock".into(), r#"{"zo"#.into()),
     ];
-    world.provider.play([Reply::Stream(half.clone(), "length")]);
+    harness
+        .provider
+        .script([Reply::Stream(half.clone(), Ending::Length)]);
     assert_eq!(
         (
-            world.turn(&automatic()).await.stop(),
-            world.provider.requests().len()
+            harness.turn(&automatic()).await.stop_kind(),
+            harness.provider.requests().len()
         ),
         ("LENGTH", 1)
     );
-    world
+    harness
         .provider
-        .play([Reply::Stream(half, "cut"), call("clock", "{}")]);
-    assert_eq!(world.turn(&automatic()).await.stop(), "TOOL");
+        .script([Reply::Stream(half, Ending::Disconnect), call("clock", "{}")]);
+    assert_eq!(harness.turn(&automatic()).await.stop_kind(), "TOOL");
     assert!(
-        world
+        harness
             .provider
-            .last()
+            .last_body()
             .to_string()
             .contains("make the whole call")
     );

@@ -16,23 +16,23 @@ fn attach(file: &Value) -> Value {
     merged(ask("Read it."), json!({"input": {"attachments": [file]}}))
 }
 
-async fn world_that_takes(accept: &str) -> World {
+async fn harness_that_takes(accept: &str) -> Harness {
     let inputs =
         json!({"attachments": [accept], "max_files": 1, "max_bytes": 99, "max_turn_bytes": 99});
-    let world = World::with(json!({"inputs": inputs})).await;
-    world.provider.always(|_| say("Read."));
-    world
+    let harness = Harness::with_profile(json!({"inputs": inputs})).await;
+    harness.provider.respond_with(|_| say("Read."));
+    harness
 }
 
-/// A world whose tool `look` answers with `reply`, and that tool's server.
-async fn world_with_tool(reply: Reply) -> (World, Provider) {
-    let server = Provider::start().await;
-    server.always(move |_| reply.clone());
+/// A harness whose tool `look` answers with `reply`, and that tool's server.
+async fn harness_with_tool(reply: Reply) -> (Harness, MockProvider) {
+    let server = MockProvider::start().await;
+    server.respond_with(move |_| reply.clone());
     let tools = json!([{"name": "look", "http": {"url": server.url}}]);
-    let world =
-        World::configured(json!({"tools": {"allow": ["*"]}}), json!({"tools": tools})).await;
-    world.provider.play([call("look", "{}"), say("Seen.")]);
-    (world, server)
+    let harness =
+        Harness::with_config(json!({"tools": {"allow": ["*"]}}), json!({"tools": tools})).await;
+    harness.provider.script([call("look", "{}"), say("Seen.")]);
+    (harness, server)
 }
 
 #[tokio::test]
@@ -48,28 +48,32 @@ async fn a_text_file_reads_the_same_however_it_was_saved_and_in_later_turns_too(
         ("application/octet-stream", &utf_16),
         ("text/csv; charset=windows-1252", b"K\xf6ln,5"),
     ];
-    let world = world_that_takes("text/csv").await;
+    let harness = harness_that_takes("text/csv").await;
     for (label, bytes) in saved {
         let attachment = file(label, "stock.csv", bytes);
         let mut history = Vec::new();
-        world.chat(attach(&attachment), &mut history).await;
-        let first = world.provider.last()["messages"][0].clone();
+        harness.chat(attach(&attachment), &mut history).await;
+        let first = harness.provider.last_body()["messages"][0].clone();
         assert!(
             first.to_string().contains(r#"(text/csv):\nKöln,5"#),
             "{label}: {first}"
         );
 
         history[0]["parts"][0]["media"]["data"] = attachment["data"].clone();
-        world.chat(ask("And?"), &mut history).await;
-        assert_eq!(world.provider.last()["messages"][0], first, "{label}");
+        harness.chat(ask("And?"), &mut history).await;
+        assert_eq!(
+            harness.provider.last_body()["messages"][0],
+            first,
+            "{label}"
+        );
     }
 }
 
 #[tokio::test]
 async fn text_that_does_not_decode_is_refused_by_name() {
-    let world = world_that_takes("*/*").await;
+    let harness = harness_that_takes("*/*").await;
     for bytes in [&b"K\xf6ln"[..], b"K\0o\0l\0n\0"] {
-        let refusal = world
+        let refusal = harness
             .refusal(&attach(&file("text/csv", "stock.csv", bytes)))
             .await;
         assert_eq!(refusal.paths, ["input.attachments[0]"]);
@@ -83,20 +87,20 @@ async fn text_that_does_not_decode_is_refused_by_name() {
 
 #[tokio::test]
 async fn a_file_is_sent_and_accepted_as_what_its_bytes_are() {
-    let world = world_that_takes("image/*").await;
-    world
+    let harness = harness_that_takes("image/*").await;
+    harness
         .turn(&attach(&file("image/png", "door.png", JPEG)))
         .await;
     assert!(
-        world
+        harness
             .provider
-            .last()
+            .last_body()
             .to_string()
             .contains("data:image/jpeg")
     );
 
     for (bytes, real_type) in [(ZIP, "application/zip"), (b"Hello.", "text/plain")] {
-        let refusal = world
+        let refusal = harness
             .refusal(&attach(&file("image/png", "door.png", bytes)))
             .await;
         assert!(refusal.message.contains(real_type), "{}", refusal.message);
@@ -105,11 +109,11 @@ async fn a_file_is_sent_and_accepted_as_what_its_bytes_are() {
 
 #[tokio::test]
 async fn a_profile_can_name_a_kind_of_text_that_bytes_do_not_show() {
-    let world = world_that_takes("application/x-tex").await;
-    world
+    let harness = harness_that_takes("application/x-tex").await;
+    harness
         .turn(&attach(&file("application/x-tex", "", b"a^2")))
         .await;
-    assert!(world.provider.last().to_string().contains("a^2"));
+    assert!(harness.provider.last_body().to_string().contains("a^2"));
 }
 
 #[tokio::test]
@@ -130,36 +134,42 @@ async fn a_tools_body_is_decoded_or_left_out_and_never_garbled() {
         ),
     ];
     for (label, bytes, told) in cases {
-        let (world, _server) = world_with_tool(Reply::Bytes(label, bytes.to_vec())).await;
-        world.turn(&ask("Look.")).await;
-        assert_eq!(world.provider.last()["messages"][2]["content"], told);
+        let (harness, _server) = harness_with_tool(Reply::Bytes(label, bytes.to_vec())).await;
+        harness.turn(&ask("Look.")).await;
+        assert_eq!(harness.provider.last_body()["messages"][2]["content"], told);
     }
 }
 
 #[tokio::test]
 async fn a_body_that_is_cut_in_the_middle_of_a_character_keeps_its_start() {
-    let (world, _server) = world_with_tool(Reply::Endless("€".repeat(10_001))).await;
-    let answer = world.turn(&ask("Look.")).await;
-    let result = answer.results()[0]["text"].as_str().unwrap().to_owned();
+    let (harness, _server) = harness_with_tool(Reply::Endless("€".repeat(10_001))).await;
+    let answer = harness.turn(&ask("Look.")).await;
+    let result = answer.tool_results()[0]["text"]
+        .as_str()
+        .unwrap()
+        .to_owned();
     assert!(result.starts_with("€€€") && result.contains("was cut at the limit"));
 }
 
 #[tokio::test]
 async fn a_tools_picture_is_a_file_whatever_its_label_and_invoke_tool_gets_any_file() {
-    let (world, _server) = world_with_tool(Reply::Bytes("text/plain", JPEG.to_vec())).await;
-    let answer = world.turn(&ask("Look.")).await;
-    assert_eq!(answer.results()[0]["media"][0]["mimeType"], "image/jpeg");
+    let (harness, _server) = harness_with_tool(Reply::Bytes("text/plain", JPEG.to_vec())).await;
+    let answer = harness.turn(&ask("Look.")).await;
+    assert_eq!(
+        answer.tool_results()[0]["media"][0]["mimeType"],
+        "image/jpeg"
+    );
 
-    let (world, _server) = world_with_tool(Reply::Bytes("text/plain", ZIP.to_vec())).await;
-    let response = rpc!(world, Turns.invoke_tool, {"profile": "p", "name": "look"}).unwrap();
+    let (harness, _server) = harness_with_tool(Reply::Bytes("text/plain", ZIP.to_vec())).await;
+    let response = rpc!(harness, Turns.invoke_tool, {"profile": "p", "name": "look"}).unwrap();
     assert_eq!(response["result"]["media"][0]["data"], STANDARD.encode(ZIP));
 }
 
-async fn compacting_world() -> World {
+async fn compacting_harness() -> Harness {
     let compaction = json!({"max_tokens": 2, "previous_exchanges": 0, "profile": "summarize"});
     let profile = json!({"model": {"config": {"lab/m": {"compaction": compaction}}}});
     let compactor = json!({"id": "summarize", "model": {"allow": ["lab/small"]}});
-    World::configured(profile, json!({"profiles": [compactor]})).await
+    Harness::with_config(profile, json!({"profiles": [compactor]})).await
 }
 
 fn history_with(files: &[Value]) -> Vec<Value> {
@@ -172,8 +182,10 @@ fn history_with(files: &[Value]) -> Vec<Value> {
 
 #[tokio::test]
 async fn the_compactor_reads_text_files_and_the_summary_names_the_others() {
-    let world = compacting_world().await;
-    world.provider.play([say("A summary."), say("47 days.")]);
+    let harness = compacting_harness().await;
+    harness
+        .provider
+        .script([say("A summary."), say("47 days.")]);
     let mut history = history_with(&[
         file(
             "text/plain",
@@ -182,23 +194,23 @@ async fn the_compactor_reads_text_files_and_the_summary_names_the_others() {
         ),
         file("image/jpeg", "door.jpg", JPEG),
     ]);
-    let answer = world.chat(ask("How long?"), &mut history).await;
+    let answer = harness.chat(ask("How long?"), &mut history).await;
 
-    let to_compactor = world.provider.requests()[0].body.to_string();
+    let to_compactor = harness.provider.requests()[0].body.to_string();
     assert!(to_compactor.contains("The notice period is 47 days."));
     let summary = history[0]["parts"][0]["text"].as_str().unwrap();
     assert!(summary.contains("door.jpg") && !summary.contains("contract.txt"));
     assert_eq!(
-        answer.of("notice"),
+        answer.of_kind("notice"),
         [json!({"kind": "NOTICE_KIND_FILE_DROPPED", "count": 1})]
     );
 }
 
 /// Compacts a file of this many words and some short exchanges, with a compactor that takes 6,000 bytes.
 /// Gives the turn and all that the compactor took.
-async fn compact_long_file(words: usize) -> (Answer, String) {
-    let world = compacting_world().await;
-    world.provider.always(|body| {
+async fn compact_long_file(words: usize) -> (TurnEvents, String) {
+    let harness = compacting_harness().await;
+    harness.provider.respond_with(|body| {
         if body.to_string().len() > 6_000 {
             let error = json!({"error": {"code": "context_length_exceeded"}});
             return Reply::Raw(400, &[], error.to_string());
@@ -210,9 +222,9 @@ async fn compact_long_file(words: usize) -> (Answer, String) {
     for role in ["ROLE_USER", "ROLE_ASSISTANT"].repeat(8) {
         history.push(json!({"role": role, "content": "Go on."}));
     }
-    let answer = world.chat(ask("How long?"), &mut history).await;
+    let answer = harness.chat(ask("How long?"), &mut history).await;
 
-    let requests = world.provider.requests();
+    let requests = harness.provider.requests();
     let taken = requests
         .iter()
         .map(|request| request.body.to_string())
@@ -224,8 +236,8 @@ async fn compact_long_file(words: usize) -> (Answer, String) {
 async fn a_file_that_is_too_long_for_the_compactor_is_read_in_pieces() {
     let (answer, taken) = compact_long_file(3_000).await;
 
-    assert_eq!(answer.of("compacted").len(), 1);
-    assert!(answer.notices().is_empty());
+    assert_eq!(answer.of_kind("compacted").len(), 1);
+    assert!(answer.notice_kinds().is_empty());
     assert!(taken.contains("FIRST") && taken.contains("LAST"));
 }
 
@@ -233,9 +245,9 @@ async fn a_file_that_is_too_long_for_the_compactor_is_read_in_pieces() {
 async fn a_file_that_would_take_too_many_pieces_is_named_and_dropped() {
     let (answer, taken) = compact_long_file(100_000).await;
 
-    assert_eq!(answer.notices(), ["FILE_DROPPED"]);
+    assert_eq!(answer.notice_kinds(), ["FILE_DROPPED"]);
     assert!(
-        answer.of("compacted")[0]
+        answer.of_kind("compacted")[0]
             .to_string()
             .contains("contract.txt")
     );
@@ -244,13 +256,13 @@ async fn a_file_that_would_take_too_many_pieces_is_named_and_dropped() {
 
 #[tokio::test]
 async fn a_stored_file_that_was_taken_as_binary_still_opens() {
-    let world = world_that_takes("*/*").await;
+    let harness = harness_that_takes("*/*").await;
     let stored = file("application/vnd.ms-excel", "stock.csv", b"K\xf6ln");
     let request =
         json!({"profile": "p", "input": {"text": "And?", "history": history_with(&[stored])}});
     // The dialect has its own say on the type, so only the check of history is at stake here.
-    let faults = world
-        .open(&request)
+    let faults = harness
+        .start_turn(&request)
         .await
         .err()
         .map(|refusal| refusal.paths);

@@ -14,7 +14,7 @@ fn sample(name: &str) -> String {
 
 async fn serve(
     config: &str,
-    provider: &Provider,
+    provider: &MockProvider,
     folder: &Path,
     variables: &[(&str, &str)],
 ) -> Process {
@@ -29,15 +29,15 @@ async fn serve(
 
 #[tokio::test]
 async fn a_stored_config_history_and_resume_token_still_work() {
-    let (provider, folder) = (Provider::start().await, tempfile::tempdir().unwrap());
+    let (provider, folder) = (MockProvider::start().await, tempfile::tempdir().unwrap());
     let server = serve("config.yaml", &provider, folder.path(), &[]).await;
     let client = Client::new(&server.address);
     let resumes = sample("resumes.jsonl");
     assert_eq!(resumes.lines().count(), DIALECTS.len());
     for resume in resumes.lines() {
-        provider.play([say("Done.")]);
+        provider.script([say("Done.")]);
         let answer = client.turn(&serde_json::from_str(resume).unwrap()).await;
-        assert_eq!(answer.stop(), "COMPLETED", "{resume}");
+        assert_eq!(answer.stop_kind(), "COMPLETED", "{resume}");
         // This model's state is bound to the exact prompt, which had a canary and a fence when it was stored.
         let is_bound_to_prompt = answer.done()["model"] == "anthropic-lab/m";
         let notices: &[&str] = if is_bound_to_prompt {
@@ -45,9 +45,9 @@ async fn a_stored_config_history_and_resume_token_still_work() {
         } else {
             &[]
         };
-        assert_eq!(answer.notices(), notices, "{resume}");
+        assert_eq!(answer.notice_kinds(), notices, "{resume}");
         assert_eq!(
-            provider.last().to_string().contains("signed-by"),
+            provider.last_body().to_string().contains("signed-by"),
             !is_bound_to_prompt
         );
     }
@@ -57,7 +57,11 @@ async fn a_stored_config_history_and_resume_token_still_work() {
 async fn stored_traces_still_open() {
     let mut command = process::turnpike(SAMPLES.as_ref());
     command.args(["traces", "--dir", ".", "sum"]);
-    let (ok, table, errors) = process::output(command).await;
+    let Output {
+        success: ok,
+        stdout: table,
+        stderr: errors,
+    } = process::output(command).await;
     assert!(
         ok && errors.is_empty() && table.contains("6000"),
         "{table}{errors}"
@@ -68,8 +72,8 @@ async fn stored_traces_still_open() {
 #[tokio::test]
 #[ignore = "needs valkey-server"]
 async fn a_stored_profile_claim_log_and_ledger_still_hold() {
-    let (provider, folder) = (Provider::start().await, tempfile::tempdir().unwrap());
-    let valkey = crate::replicas::valkey(folder.path(), free_port()).await;
+    let (provider, folder) = (MockProvider::start().await, tempfile::tempdir().unwrap());
+    let valkey = Process::valkey(folder.path(), free_port()).await;
     let url = format!("redis://{}", valkey.address);
     let mut store = redis::Client::open(&*url)
         .unwrap()
@@ -113,31 +117,31 @@ async fn a_stored_profile_claim_log_and_ledger_still_hold() {
         rpc!(client, Turns.invoke_tool, (requests["claimed"])).unwrap()["result"]["resultJson"],
         r#"{"amount":1}"#
     );
-    assert!(provider.requests().is_empty() && provider.tool_runs().is_empty());
+    assert!(provider.requests().is_empty() && provider.tool_requests().is_empty());
     assert_eq!(
         rpc!(client, Turns.invoke_tool, (requests["unclaimed"])).unwrap()["result"]["resultJson"],
         r#"{"amount":2}"#
     );
-    provider.play([say("[]")]);
+    provider.script([say("[]")]);
     assert_eq!(
         client
             .turn(&merged(ask("Hi"), json!({"profile": "registered"})))
             .await
-            .of("structured")
+            .of_kind("structured")
             .pop()
             .unwrap()["json"],
         "[]"
     );
-    assert!(provider.last().to_string().contains("Be stored."));
+    assert!(provider.last_body().to_string().contains("Be stored."));
 }
 
 #[tokio::test]
 async fn stored_hidden_values_still_open() {
-    let provider = Provider::start().await;
+    let provider = MockProvider::start().await;
     let folder = tempfile::tempdir().unwrap();
     let server = serve("config.yaml", &provider, folder.path(), &[]).await;
     let mut history: Vec<Value> = serde_json::from_str(&sample("hidden-values.json")).unwrap();
-    provider.always(|body| say(&crate::pseudonyms::pseudonym(body)));
+    provider.respond_with(|body| say(&first_pseudonym(body)));
 
     let request = merged(ask("Which card?"), json!({"subject": "ann"}));
     let answer = Client::new(&server.address)

@@ -16,18 +16,18 @@ const QUESTION: &str = r#"{"kind":"confirm","prompt":"OK?"}"#;
 struct Host(UnboundedSender<HostMessage>);
 
 impl Host {
-    async fn start(world: &World) -> (Self, Streaming<TurnEvent>, Answer) {
+    async fn start(harness: &Harness) -> (Self, Streaming<TurnEvent>, TurnEvents) {
         let (sender, receiver) = unbounded_channel();
         let host = Self(sender);
         host.send(
             json!({"start": {"request": ask("Go."), "hooks": HOOKS.map(|hook| format!("HOOK_{hook}"))}}),
         );
-        let mut client = TurnServiceClient::new(world.channel.clone());
+        let mut client = TurnServiceClient::new(harness.channel.clone());
         let stream = client
             .run_hosted_turn(UnboundedReceiverStream::new(receiver))
             .await
             .unwrap();
-        (host, stream.into_inner(), Answer::default())
+        (host, stream.into_inner(), TurnEvents::default())
     }
 
     fn send(&self, message: Value) {
@@ -37,45 +37,47 @@ impl Host {
     }
 }
 
-async fn world(limits: Value) -> World {
+async fn harness(limits: Value) -> Harness {
     let refund = json!({"name": "refund", "permission_tier": "always_confirm", "http": {"url": "URL/tools/echo"}});
     let tools = json!([refund, {"name": "clock", "conflicts_with": ["watch"]}, {"name": "brief", "timeout": "30ms"}]);
     let profile = json!({"model": {"max_steps": 3}, "tools": {"allow": ["refund", "clock", "brief", "ask_user", "watch", "dial"]}});
-    World::configured(profile, json!({"tools": tools, "limits": limits})).await
+    Harness::with_config(profile, json!({"tools": tools, "limits": limits})).await
 }
 
 #[tokio::test]
 async fn a_cancel_or_a_second_start_ends_the_turn_and_an_unknown_kind_does_not() {
-    let world = world(json!({})).await;
+    let harness = harness(json!({})).await;
     for (message, native, runs) in [
         (json!({"cancel": {}}), "cancelled", 0),
         (json!({"start": {}}), "bad_host_message", 0),
         (json!({}), "stop", 1),
     ] {
-        world.provider.play([call("refund", "{}"), say("Done.")]);
-        let (host, mut stream, mut answer) = Host::start(&world).await;
-        let id = answer.until("hostRequest", &mut stream).await["id"].clone();
+        harness
+            .provider
+            .script([call("refund", "{}"), say("Done.")]);
+        let (host, mut stream, mut answer) = Host::start(&harness).await;
+        let id = answer.read_until("hostRequest", &mut stream).await["id"].clone();
         host.send(message);
         if runs > 0 {
             host.send(
                 json!({"reply": {"request_id": id, "approve": {"decision": "DECISION_APPROVE"}}}),
             );
         }
-        let answer = answer.read(stream).await;
+        let answer = answer.read_to_end(stream).await;
         assert_eq!(
             (
                 &answer.done()["stop"]["native"],
-                world.provider.tool_runs().len()
+                harness.provider.tool_requests().len()
             ),
             (&json!(native), runs)
         );
-        assert!(answer.done().get("resumeToken").is_none() && answer.results().len() == 1);
+        assert!(answer.done().get("resumeToken").is_none() && answer.tool_results().len() == 1);
     }
 }
 
 #[tokio::test]
 async fn a_reply_that_fails_or_is_of_the_wrong_kind_approves_nothing_and_reaches_the_model() {
-    let world = world(json!({})).await;
+    let harness = harness(json!({})).await;
     for (tool, reply, said) in [
         (
             "refund",
@@ -96,30 +98,37 @@ async fn a_reply_that_fails_or_is_of_the_wrong_kind_approves_nothing_and_reaches
             "timed out after 30ms",
         ),
     ] {
-        world.provider.play([call(tool, "{}"), say("Done.")]);
-        let answer = world
-            .hosted(ask("Go."), &HOOKS, |_| reply.clone())
+        harness.provider.script([call(tool, "{}"), say("Done.")]);
+        let answer = harness
+            .hosted_turn(ask("Go."), &HOOKS, |_| reply.clone())
             .await
             .unwrap();
         assert!(
-            answer.results()[0]["isError"] == true && world.provider.tool_runs().is_empty(),
+            answer.tool_results()[0]["isError"] == true
+                && harness.provider.tool_requests().is_empty(),
             "{reply}"
         );
-        assert!(world.provider.last().to_string().contains(said), "{reply}");
+        assert!(
+            harness.provider.last_body().to_string().contains(said),
+            "{reply}"
+        );
     }
 }
 
 #[tokio::test]
 async fn questions_are_open_together_and_results_keep_the_order_of_their_calls() {
-    let world = world(json!({"tool_timeout": "5m"})).await;
-    world.provider.play([
-        Reply::Stream(vec![Piece::Call("clock".into(), "{}".into()); 2], "stop"),
+    let harness = harness(json!({"tool_timeout": "5m"})).await;
+    harness.provider.script([
+        Reply::Stream(
+            vec![Piece::Call("clock".into(), "{}".into()); 2],
+            Ending::Stop,
+        ),
         say("Done."),
     ]);
-    let (asked, (host, mut stream, mut answer)) = (SystemTime::now(), Host::start(&world).await);
+    let (asked, (host, mut stream, mut answer)) = (SystemTime::now(), Host::start(&harness).await);
     let questions = [
-        answer.until("hostRequest", &mut stream).await,
-        answer.until("hostRequest", &mut stream).await,
+        answer.read_until("hostRequest", &mut stream).await,
+        answer.read_until("hostRequest", &mut stream).await,
     ];
     let deadline: prost_types::Timestamp =
         questions[0]["deadline"].as_str().unwrap().parse().unwrap();
@@ -132,14 +141,14 @@ async fn questions_are_open_together_and_results_keep_the_order_of_their_calls()
             json!({"reply": {"request_id": question["id"], "run_tool": {"text": question["runTool"]["id"]}}}),
         );
         assert_eq!(
-            answer.until("tool", &mut stream).await["result"]["text"],
+            answer.read_until("tool", &mut stream).await["result"]["text"],
             question["runTool"]["id"]
         );
     }
     let texts: Vec<_> = answer
-        .read(stream)
+        .read_to_end(stream)
         .await
-        .results()
+        .tool_results()
         .iter()
         .map(|result| result["text"].clone())
         .collect();
@@ -156,16 +165,16 @@ async fn a_question_to_the_user_becomes_a_pause_at_the_deadline_or_a_shutdown() 
             json!({"turn_timeout": "2s"}),
             json!({"drain_timeout": "10ms"}),
         ] {
-            let mut world = world(limits.clone()).await;
-            world.provider.play([call(tool, arguments)]);
-            let (_host, mut stream, mut answer) = Host::start(&world).await;
-            answer.until("hostRequest", &mut stream).await;
-            world
-                .stop
-                .take_if(|_| limits.get("drain_timeout").is_some());
-            let answer = answer.read(stream).await;
+            let mut harness = harness(limits.clone()).await;
+            harness.provider.script([call(tool, arguments)]);
+            let (_host, mut stream, mut answer) = Host::start(&harness).await;
+            answer.read_until("hostRequest", &mut stream).await;
+            if limits.get("drain_timeout").is_some() {
+                harness.shut_down();
+            }
+            let answer = answer.read_to_end(stream).await;
             assert_eq!(
-                (answer.stop(), &answer.done()["pending"][0]["needs"]),
+                (answer.stop_kind(), &answer.done()["pending"][0]["needs"]),
                 ("TOOL", &json!(need)),
                 "{limits}"
             );
@@ -175,8 +184,8 @@ async fn a_question_to_the_user_becomes_a_pause_at_the_deadline_or_a_shutdown() 
 
 #[tokio::test]
 async fn the_hosts_loader_keeps_to_the_ceiling_and_to_conflicts_both_ways() {
-    let world = world(json!({})).await;
-    world.provider.play([
+    let harness = harness(json!({})).await;
+    harness.provider.script([
         call("load_tools", r#"{"query":"time"}"#),
         say("Done."),
         say("More."),
@@ -188,25 +197,25 @@ async fn the_hosts_loader_keeps_to_the_ceiling_and_to_conflicts_both_ways() {
     };
     let mut history = Vec::new();
     for text in ["Go.", "And?"] {
-        let answer = world
-            .hosted(
+        let answer = harness
+            .hosted_turn(
                 merged(ask(text), json!({"input": {"history": history}})),
                 &HOOKS,
                 host,
             )
             .await
             .unwrap();
-        answer.apply(&mut history);
+        answer.apply_to(&mut history);
         assert_eq!(
             answer
-                .of("notice")
+                .of_kind("notice")
                 .iter()
                 .map(|it| &it["detail"])
                 .collect::<Vec<_>>(),
             ["clock", "dial"]
         );
         assert_eq!(
-            crate::tools::declared(&world.provider.last()),
+            crate::tools::declared(&harness.provider.last_body()),
             ["ask_user", "brief", "load_tools", "refund", "watch"]
         );
     }
@@ -216,30 +225,34 @@ async fn the_hosts_loader_keeps_to_the_ceiling_and_to_conflicts_both_ways() {
 async fn the_host_is_shown_what_it_judges_and_its_reason_reaches_the_model() {
     let outputs = json!({"structured": {"schema": "s"}, "validation": {"fields": {"items.*": {"host": true}}}});
     let profile = json!({"outputs": outputs, "guardrails": {"egress": {"host": true, "on_block": "reject_to_agent"}}});
-    let world = World::configured(
+    let harness = Harness::with_config(
         profile,
         json!({"schemas": [{"id": "s", "schema": {"type": "object"}}]}),
     )
     .await;
     let (bad, good) = (r#"{"items":[]}"#, r#"{"items":[7]}"#);
-    world.provider.play([say(bad), say(good)]);
+    harness.provider.script([say(bad), say(good)]);
     let host = |question: &Value| match question.get("judgeEgress") {
         Some(answer) => {
             json!({"judge_egress": {"pass": answer["text"] == good, "reason": "Too few items."}})
         }
         None => json!({"validate": {"pass": true}}),
     };
-    let answer = world
-        .hosted(ask("Go."), &["VALIDATE", "JUDGE_EGRESS"], host)
+    let answer = harness
+        .hosted_turn(ask("Go."), &["VALIDATE", "JUDGE_EGRESS"], host)
         .await
         .unwrap();
     assert!(
-        answer.stop() == "COMPLETED"
-            && world.provider.last().to_string().contains("Too few items.")
+        answer.stop_kind() == "COMPLETED"
+            && harness
+                .provider
+                .last_body()
+                .to_string()
+                .contains("Too few items.")
     );
     assert_eq!(
         answer
-            .of("hostRequest")
+            .of_kind("hostRequest")
             .iter()
             .find_map(|question| question.get("validate"))
             .unwrap(),

@@ -58,7 +58,7 @@ async fn a_rule_holds_whether_the_question_is_new_input_or_ends_history() {
             "GUARD",
         ),
     ] {
-        let world = World::with(takes(profile.clone())).await;
+        let harness = Harness::with_profile(takes(profile.clone())).await;
         let parts: Vec<_> = files
             .iter()
             .map(|file| json!({"media": file}))
@@ -68,8 +68,8 @@ async fn a_rule_holds_whether_the_question_is_new_input_or_ends_history() {
             json!({"text": text, "attachments": files}),
             json!({"history": [{"role": "ROLE_USER", "parts": parts}]}),
         ] {
-            let refusal = world
-                .open(&json!({"profile": "p", "input": input}))
+            let refusal = harness
+                .start_turn(&json!({"profile": "p", "input": input}))
                 .await
                 .err();
             assert_eq!(
@@ -84,44 +84,45 @@ async fn a_rule_holds_whether_the_question_is_new_input_or_ends_history() {
 #[tokio::test]
 async fn voice_has_a_list_of_its_own_and_grounding_needs_leave() {
     let voice = json!({"profile": "p", "input": {"voice": [file("audio/wav", 3)]}});
-    let world = World::with(takes(json!({"inputs": {"voice": ["audio/*"]}}))).await;
+    let harness = Harness::with_profile(takes(json!({"inputs": {"voice": ["audio/*"]}}))).await;
     assert!(
-        crate::previews::body(&world, voice.clone())
+        harness
+            .preview_body(voice.clone())
             .await
             .to_string()
             .contains("audio/wav")
     );
     let profile = json!({"inputs": {"attachments": ["audio/*"]}, "outputs": {"image": {}}, "tools": {"allow": ["web_search"]}});
-    let world = World::with(takes(profile)).await;
-    assert_eq!(world.refusal(&voice).await.paths, ["input.voice[0]"]);
+    let harness = Harness::with_profile(takes(profile)).await;
+    assert_eq!(harness.refusal(&voice).await.paths, ["input.voice[0]"]);
     let search = merged(ask("Draw."), json!({"tools": {"web_search": true}}));
-    assert_eq!(world.refusal(&search).await.paths, ["tools.web_search"]);
+    assert_eq!(harness.refusal(&search).await.paths, ["tools.web_search"]);
 }
 
 #[tokio::test]
 async fn a_fallback_that_cannot_read_a_file_is_passed_over() {
     let models = ["lab/m", "lab/blind", "lab/last"];
     let model = json!({"allow": models, "fallback": models, "config": {"lab/blind": {"input_modalities": ["text"]}}});
-    let world = World::with(takes(json!({"model": model}))).await;
-    world
+    let harness = Harness::with_profile(takes(json!({"model": model}))).await;
+    harness
         .provider
-        .play([Reply::Raw(402, &[], String::new()), say("A cat.")]);
-    let answer = world
+        .script([Reply::Raw(402, &[], String::new()), say("A cat.")]);
+    let answer = harness
         .turn(&merged(
             ask("Look."),
             json!({"input": {"attachments": [file("image/png", 1)]}}),
         ))
         .await;
     assert_eq!(
-        answer.of("notice"),
+        answer.of_kind("notice"),
         [
             json!({"kind": "NOTICE_KIND_FALLBACK", "count": 1, "detail": "lab/m: billing; now lab/last"})
         ]
     );
     assert_eq!(
         json!([
-            answer.of("started")[0]["model"],
-            answer.of("tokens")[0]["model"]
+            answer.of_kind("started")[0]["model"],
+            answer.of_kind("tokens")[0]["model"]
         ]),
         json!(["lab/m", "lab/last"])
     );

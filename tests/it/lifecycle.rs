@@ -7,7 +7,6 @@ use tonic_health::pb::health_client::HealthClient;
 use tonic_reflection::pb::v1::ServerReflectionRequest;
 use tonic_reflection::pb::v1::server_reflection_request::MessageRequest;
 
-use crate::auth::key;
 use crate::support::process::{Process, free_port};
 use crate::support::*;
 
@@ -19,11 +18,14 @@ fn with_a_slow_tool(more: Value) -> [Value; 2] {
     ]
 }
 
-async fn serve(provider: &Provider, [profile, config]: [Value; 2]) -> (Process, tempfile::TempDir) {
+async fn serve(
+    provider: &MockProvider,
+    [profile, config]: [Value; 2],
+) -> (Process, tempfile::TempDir) {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(
         folder.path().join("turnpike.yaml"),
-        World::config(provider, profile, config),
+        config_text(provider, profile, config),
     )
     .unwrap();
     (
@@ -34,13 +36,20 @@ async fn serve(provider: &Provider, [profile, config]: [Value; 2]) -> (Process, 
 
 #[tokio::test]
 async fn a_connection_that_shows_no_key_is_closed_and_one_that_does_is_not() {
-    let provider = Provider::start().await;
+    let provider = MockProvider::start().await;
     let config =
-        json!({"auth": {"keys": [key("web", json!({}))]}, "limits": {"request_timeout": "1s"}});
+        json!({"auth": {"keys": [api_key("web", json!({}))]}, "limits": {"request_timeout": "1s"}});
     let (server, _folder) = serve(&provider, [json!({}), config]).await;
     let anonymous = Client::new(&server.address);
-    provider.play([Reply::Stream(vec![Piece::Text("Hello.".into())], "gated")]);
-    let turn = anonymous.with_key("web").open(&ask("Hi")).await.unwrap();
+    provider.script([Reply::Stream(
+        vec![Piece::Text("Hello.".into())],
+        Ending::Gated,
+    )]);
+    let turn = anonymous
+        .with_key("web")
+        .start_turn(&ask("Hi"))
+        .await
+        .unwrap();
 
     let mut health = HealthClient::new(Client::new(&server.address).channel);
     let mut watch = health
@@ -55,31 +64,37 @@ async fn a_connection_that_shows_no_key_is_closed_and_one_that_does_is_not() {
     eventually(async || socket.read(&mut [0; 64]).await.unwrap_or(0) == 0).await;
     eventually(async || watch.message().await.is_err()).await;
     provider.gate.add_permits(1);
-    assert_eq!(Answer::default().read(turn).await.stop(), "COMPLETED");
+    assert_eq!(
+        TurnEvents::default().read_to_end(turn).await.stop_kind(),
+        "COMPLETED"
+    );
 }
 
 #[tokio::test]
 async fn a_turn_keeps_its_place_until_its_tool_ends_and_a_full_server_takes_a_cancel() {
     let [profile, config] = with_a_slow_tool(json!({"limits": {"turns": 1}}));
-    let world = World::configured(profile, config).await;
-    world.provider.play([call("slow", "{}")]);
-    let (mut stream, mut answer) = (world.open(&ask("Go.")).await.unwrap(), Answer::default());
-    let id = answer.until("started", &mut stream).await["turnId"].clone();
-    answer.until("tool", &mut stream).await;
+    let harness = Harness::with_config(profile, config).await;
+    harness.provider.script([call("slow", "{}")]);
+    let (mut stream, mut answer) = (
+        harness.start_turn(&ask("Go.")).await.unwrap(),
+        TurnEvents::default(),
+    );
+    let id = answer.read_until("started", &mut stream).await["turnId"].clone();
+    answer.read_until("tool", &mut stream).await;
     drop(stream);
     for _ in 0..5 {
-        rpc!(world, Turns.cancel_turn, {"turn_id": id}).unwrap();
-        assert_eq!(world.refusal(&ask("Hi")).await.reason, "OVERLOADED");
+        rpc!(harness, Turns.cancel_turn, {"turn_id": id}).unwrap();
+        assert_eq!(harness.refusal(&ask("Hi")).await.reason, "OVERLOADED");
     }
-    world.provider.gate.add_permits(1);
-    eventually(async || world.open(&ask("Hi")).await.is_ok()).await;
+    harness.provider.gate.add_permits(1);
+    eventually(async || harness.start_turn(&ask("Hi")).await.is_ok()).await;
 }
 
 #[tokio::test]
 async fn both_versions_of_reflection_need_no_key_and_give_comments() {
-    let world = World::configured(
+    let harness = Harness::with_config(
         json!({}),
-        json!({"auth": {"keys": [key("web", json!({}))]}}),
+        json!({"auth": {"keys": [api_key("web", json!({}))]}}),
     )
     .await;
     for version in ["v1", "v1alpha"] {
@@ -91,7 +106,7 @@ async fn both_versions_of_reflection_need_no_key_and_give_comments() {
         let path = format!("/grpc.reflection.{version}.ServerReflection/ServerReflectionInfo")
             .parse()
             .unwrap();
-        let mut client = tonic::client::Grpc::new(world.channel.clone());
+        let mut client = tonic::client::Grpc::new(harness.channel.clone());
         client.ready().await.unwrap();
         // The two versions' messages are the same on the wire.
         let codec =
@@ -111,7 +126,7 @@ async fn both_versions_of_reflection_need_no_key_and_give_comments() {
 
 #[tokio::test]
 async fn a_shutdown_fails_health_lets_a_tool_finish_and_writes_its_trace() {
-    let provider = Provider::start().await;
+    let provider = MockProvider::start().await;
     let config =
         with_a_slow_tool(json!({"limits": {"drain_timeout": "1ms"}, "traces": {"dir": "traces"}}));
     let (mut server, folder) = serve(&provider, config).await;
@@ -122,22 +137,33 @@ async fn a_shutdown_fails_health_lets_a_tool_finish_and_writes_its_trace() {
         .await
         .unwrap()
         .into_inner();
-    provider.play([call("slow", "{}"), Reply::Stream(vec![], "hang")]);
-    let (mut stream, mut answer) = (client.open(&ask("Go.")).await.unwrap(), Answer::default());
-    answer.until("tool", &mut stream).await;
-    let witness = client.open(&ask("Hi")).await.unwrap();
+    provider.script([call("slow", "{}"), Reply::Stream(vec![], Ending::Hang)]);
+    let (mut stream, mut answer) = (
+        client.start_turn(&ask("Go.")).await.unwrap(),
+        TurnEvents::default(),
+    );
+    answer.read_until("tool", &mut stream).await;
+    let witness = client.start_turn(&ask("Hi")).await.unwrap();
     let reading = async {
         eventually(async || {
             watch.message().await.unwrap().unwrap().status() == ServingStatus::NotServing
         })
         .await;
-        assert_eq!(Answer::default().read(witness).await.reason(), "SHUTDOWN");
+        assert_eq!(
+            TurnEvents::default()
+                .read_to_end(witness)
+                .await
+                .error_reason(),
+            "SHUTDOWN"
+        );
         provider.gate.add_permits(1);
-        answer.read(stream).await
+        answer.read_to_end(stream).await
     };
     let (ended_well, answer) = tokio::join!(server.terminate(), reading);
     assert!(
-        ended_well && answer.reason() == "SHUTDOWN" && answer.results()[0]["resultJson"] == "{}"
+        ended_well
+            && answer.error_reason() == "SHUTDOWN"
+            && answer.tool_results()[0]["resultJson"] == "{}"
     );
     let file = std::fs::read_dir(folder.path().join("traces"))
         .unwrap()

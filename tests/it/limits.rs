@@ -14,7 +14,7 @@ async fn tools_keep_to_their_number_their_time_and_their_size() {
     let tools = ["slow", "echo"]
         .map(|name| json!({"name": name, "http": {"url": format!("URL/tools/{name}")}}));
     let limits = json!({"concurrent_tools": 1, "tool_timeout": "500ms", "tool_result_bytes": 300});
-    let world = World::configured(
+    let harness = Harness::with_config(
         json!({"model": {"max_steps": 1}, "tools": {"allow": ["*"]}}),
         json!({"tools": tools, "limits": limits}),
     )
@@ -23,13 +23,16 @@ async fn tools_keep_to_their_number_their_time_and_their_size() {
         Piece::Call("slow".into(), "{}".into()),
         Piece::Call("echo".into(), json!({"a": "x ".repeat(200)}).to_string()),
     ];
-    world.provider.play([
-        Reply::Stream(calls, "stop"),
-        Reply::Stream(vec![Piece::Call("echo".into(), "{}".into()); 65], "stop"),
+    harness.provider.script([
+        Reply::Stream(calls, Ending::Stop),
+        Reply::Stream(
+            vec![Piece::Call("echo".into(), "{}".into()); 65],
+            Ending::Stop,
+        ),
     ]);
-    let answer = world.turn(&ask("Go.")).await;
+    let answer = harness.turn(&ask("Go.")).await;
     let statuses: Vec<_> = answer
-        .of("tool")
+        .of_kind("tool")
         .iter()
         .map(|event| event["status"] == "TOOL_STATUS_STARTED")
         .collect();
@@ -41,8 +44,8 @@ async fn tools_keep_to_their_number_their_time_and_their_size() {
     assert!(answer.mentions("timed out after 500ms") && answer.mentions("limit of 300 bytes"));
     assert_eq!(
         (
-            world.turn(&ask("Go.")).await.reason(),
-            world.provider.tool_runs().len()
+            harness.turn(&ask("Go.")).await.error_reason(),
+            harness.provider.tool_requests().len()
         ),
         ("LIMIT_EXCEEDED", 2)
     );
@@ -55,7 +58,8 @@ async fn a_silent_caller_host_or_provider_is_given_up_on() {
     let limits =
         json!({"request_timeout": "300ms", "hook_timeout": "300ms", "connect_timeout": "300ms"});
     let profile = json!({"model": {"allow": ["lab/m", "silent/m"]}, "guardrails": {"egress": {"host": true}}});
-    let world = World::configured(profile, json!({"limits": limits, "providers": providers})).await;
+    let harness =
+        Harness::with_config(profile, json!({"limits": limits, "providers": providers})).await;
     for rpc in ["RunTurn", "RunHostedTurn"] {
         let never = futures_util::stream::pending::<
             Result<http_body::Frame<bytes::Bytes>, tonic::Status>,
@@ -63,7 +67,7 @@ async fn a_silent_caller_host_or_provider_is_given_up_on() {
         let request = http::Request::post(format!("/turnpike.v1.TurnService/{rpc}"))
             .body(Body::new(http_body_util::StreamBody::new(never)));
         assert_eq!(
-            world
+            harness
                 .channel
                 .clone()
                 .oneshot(request.unwrap())
@@ -73,22 +77,22 @@ async fn a_silent_caller_host_or_provider_is_given_up_on() {
             "4"
         );
     }
-    world.provider.play([say("Hello.")]);
+    harness.provider.script([say("Hello.")]);
     for (model, reason) in [("lab/m", "HOOK_FAILED"), ("silent/m", "TIMEOUT")] {
-        let answer = world
-            .hosted(
+        let answer = harness
+            .hosted_turn(
                 merged(ask("Hi"), json!({"model": model})),
                 &["JUDGE_EGRESS"],
                 |_| json!({"request_id": "another"}),
             )
             .await;
-        assert_eq!(answer.unwrap().reason(), reason);
+        assert_eq!(answer.unwrap().error_reason(), reason);
     }
 }
 
 #[tokio::test]
 async fn oversized_parts_of_a_profile_or_a_request_are_refused() {
-    let world = World::with(
+    let harness = Harness::with_profile(
         json!({"tools": {"allow": ["*"]}, "outputs": {"structured": {"allow_request_schema": true}}}),
     )
     .await;
@@ -108,7 +112,7 @@ async fn oversized_parts_of_a_profile_or_a_request_are_refused() {
         ),
     ] {
         assert!(
-            world
+            harness
                 .refusal(&merged(ask("Hi"), more))
                 .await
                 .message
@@ -117,7 +121,7 @@ async fn oversized_parts_of_a_profile_or_a_request_are_refused() {
         );
     }
     let egress = json!({"deny": vec!["a"; 257], "rule": " ".repeat(4097)});
-    let refusal = rpc!(world, Profiles.put_profiles, {"profiles": [{"id": "q", "model": {"allow": ["lab/m"]}, "guardrails": {"egress": egress}}]});
+    let refusal = rpc!(harness, Profiles.put_profiles, {"profiles": [{"id": "q", "model": {"allow": ["lab/m"]}, "guardrails": {"egress": egress}}]});
     assert_eq!(
         refusal.unwrap_err().paths,
         [
@@ -129,14 +133,14 @@ async fn oversized_parts_of_a_profile_or_a_request_are_refused() {
 
 #[tokio::test]
 async fn a_requests_tools_share_one_room_for_patterns_and_none_outside_the_ceiling_is_compiled() {
-    let world = World::with(json!({"tools": {"allow": ["t*"]}})).await;
+    let harness = Harness::with_profile(json!({"tools": {"allow": ["t*"]}})).await;
     let patterns: Value = (0..256)
         .map(|index| (format!("^a+{index}"), json!({})))
         .collect();
     let full = |name: &str| json!({"name": name, "parameters_json": json!({"patternProperties": patterns}).to_string()});
     let rule = json!({"name": "t4", "permission_tier": "PERMISSION_TIER_ALWAYS_CONFIRM", "confirm_when": "args.a.matches('a+')"});
     let tools = [full("outside"), full("t1"), full("t2"), full("t3"), rule];
-    let refusal = world
+    let refusal = harness
         .refusal(&merged(ask("Hi"), json!({"dynamic_tools": tools})))
         .await;
     assert_eq!(
@@ -153,11 +157,11 @@ async fn a_requests_tools_share_one_room_for_patterns_and_none_outside_the_ceili
 #[ignore = "needs Linux's limit on a process's data"]
 async fn huge_requests_and_an_endless_reply_fit_under_a_memory_cap() {
     let (provider, folder, port) = (
-        Provider::start().await,
+        MockProvider::start().await,
         tempfile::tempdir().unwrap(),
         free_port(),
     );
-    let config = World::config(
+    let config = config_text(
         &provider,
         json!({}),
         json!({"limits": {"held_request_bytes": 40_000_000}, "listen": format!("127.0.0.1:{port}")}),
@@ -196,7 +200,10 @@ async fn huge_requests_and_an_endless_reply_fit_under_a_memory_cap() {
             "{refusals:?}"
         );
     }
-    provider.play([Reply::Endless("x".repeat(1 << 20)), say("Hello.")]);
-    assert_eq!(client.turn(&ask("Hi")).await.reason(), "LIMIT_EXCEEDED");
-    assert_eq!(client.turn(&ask("Hi")).await.stop(), "COMPLETED");
+    provider.script([Reply::Endless("x".repeat(1 << 20)), say("Hello.")]);
+    assert_eq!(
+        client.turn(&ask("Hi")).await.error_reason(),
+        "LIMIT_EXCEEDED"
+    );
+    assert_eq!(client.turn(&ask("Hi")).await.stop_kind(), "COMPLETED");
 }

@@ -3,7 +3,6 @@
 
 use std::fs;
 
-use crate::cli::folder_with;
 use crate::support::process::{self, turnpike};
 use crate::support::*;
 
@@ -24,7 +23,11 @@ async fn log_of_turn(folder: &tempfile::TempDir, level: &str, format: &str) -> S
         .env("SPARE_KEY", "the-spare-key")
         .env("TURNPIKE_LOG", level)
         .env("TURNPIKE_LOG_FORMAT", format);
-    let (ok, _, log) = process::output(command).await;
+    let Output {
+        success: ok,
+        stderr: log,
+        ..
+    } = process::output(command).await;
     assert!(ok, "{log}");
     log
 }
@@ -33,11 +36,11 @@ async fn log_of_turn(folder: &tempfile::TempDir, level: &str, format: &str) -> S
 async fn log_of_server_that_writes(stderr: &str) -> String {
     let command = json!(["sh", "-c", r#"cat stderr >&2; exec sh "$0""#, MCP_SERVER]);
     let servers = json!({"sh": {"command": command, "pass_env": ["SPARE_KEY"]}});
-    let (provider, folder) = folder_with(json!({}), json!({"mcp_servers": servers})).await;
+    let (provider, folder) = config_folder(json!({}), json!({"mcp_servers": servers})).await;
     // More than a pipe holds, so that the server cannot start until the lines before it have been logged.
     let padding = format!("{}\n", " ".repeat(1023)).repeat(128);
     fs::write(folder.path().join("stderr"), [stderr, &padding].concat()).unwrap();
-    provider.play([say("Hello.")]);
+    provider.script([say("Hello.")]);
     log_of_turn(&folder, "info", "text").await
 }
 
@@ -47,7 +50,7 @@ async fn no_level_logs_a_message_a_tools_arguments_or_its_result() {
         "mcp_servers": {"sh": {"command": ["sh", MCP_SERVER]}},
         "tools": [{"name": "look", "http": {"url": "URL/tools/echo"}}],
     });
-    let (provider, folder) = folder_with(json!({"tools": {"allow": ["*"]}}), config).await;
+    let (provider, folder) = config_folder(json!({"tools": {"allow": ["*"]}}), config).await;
     for (level, format) in [
         ("debug", "text"),
         ("trace", "text"),
@@ -59,14 +62,14 @@ async fn no_level_logs_a_message_a_tools_arguments_or_its_result() {
     ] {
         // Both tools answer with their arguments.
         let arguments = r#"{"note": "the-tools-words"}"#;
-        provider.play([
+        provider.script([
             call("sh_echo", arguments),
             call("look", arguments),
             say("the-models-words"),
         ]);
         let log = log_of_turn(&folder, level, format).await;
 
-        assert!(provider.last().to_string().contains("tools/call"));
+        assert!(provider.last_body().to_string().contains("tools/call"));
         assert!(log.contains("turn ended"), "{level}: {log}");
         for private in [
             "the-users-words",
@@ -119,8 +122,8 @@ async fn no_piece_of_a_secret_in_a_long_line_is_logged() {
 
 #[tokio::test]
 async fn an_mcp_servers_refusal_is_logged_without_its_secrets() {
-    let server = Provider::start().await;
-    server.always(|request| {
+    let server = MockProvider::start().await;
+    server.respond_with(|request| {
         let mut reply = json!({"jsonrpc": "2.0", "id": request["id"]});
         if request["method"] == "initialize" {
             let about = json!({"name": "web", "version": "1"});
@@ -134,8 +137,8 @@ async fn an_mcp_servers_refusal_is_logged_without_its_secrets() {
         Reply::Raw(200, &[("content-type", "application/json")], reply.to_string())
     });
     let config = json!({"mcp_servers": {"web": {"url": server.url}}});
-    let (provider, folder) = folder_with(json!({}), config).await;
-    provider.play([say("Hello.")]);
+    let (provider, folder) = config_folder(json!({}), config).await;
+    provider.script([say("Hello.")]);
     let log = log_of_turn(&folder, "trace", "text").await;
 
     assert!(
@@ -153,14 +156,11 @@ async fn a_hidden_value_that_a_server_logs_is_masked() {
     let profile =
         json!({"tools": {"allow": ["*"]}, "guardrails": {"pseudonymize_kinds": ["email"]}});
     let config = json!({"mcp_servers": servers});
-    let (provider, folder) = folder_with(profile, config).await;
+    let (provider, folder) = config_folder(profile, config).await;
     let padding = format!("{}\n", " ".repeat(1023)).repeat(128);
     fs::write(folder.path().join("padding"), padding).unwrap();
-    provider.always(|body| match conversation(body).len() {
-        1 => call(
-            "sh_echo",
-            &json!({"to": crate::pseudonyms::pseudonym(body)}).to_string(),
-        ),
+    provider.respond_with(|body| match conversation(body).len() {
+        1 => call("sh_echo", &json!({"to": first_pseudonym(body)}).to_string()),
         _ => say("Sent."),
     });
     let log = log_of_turn(&folder, "info", "text").await;

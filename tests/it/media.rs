@@ -19,9 +19,9 @@ fn gemini_sends(mime_type: &str, pieces: &[Vec<u8>]) -> Reply {
     )
 }
 
-fn received(answer: &Answer) -> Vec<u8> {
+fn received(answer: &TurnEvents) -> Vec<u8> {
     answer
-        .of("media")
+        .of_kind("media")
         .iter()
         .flat_map(|piece| STANDARD.decode(piece["data"].as_str().unwrap()).unwrap())
         .collect()
@@ -30,7 +30,7 @@ fn received(answer: &Answer) -> Vec<u8> {
 #[tokio::test]
 async fn attachments_keep_to_the_profiles_types_and_limits() {
     let inputs = json!({"attachments": ["image/*", "video/mp4"], "max_files": 2, "max_bytes": 10, "max_turn_bytes": 25, "limits_by_mime": {"image/*": 20, "image/gif": 5}});
-    let world = World::with(json!({"inputs": inputs})).await;
+    let harness = Harness::with_profile(json!({"inputs": inputs})).await;
     let attaching = |files: Value| merged(ask("Look."), json!({"input": {"attachments": files}}));
     for (files, reason) in [
         (json!([file("application/pdf", 1)]), "INVALID_REQUEST"),
@@ -44,17 +44,17 @@ async fn attachments_keep_to_the_profiles_types_and_limits() {
         (json!(vec![file("image/png", 1); 3]), "LIMIT_EXCEEDED"),
         (json!([file("video/mp4", 1)]), "UNSUPPORTED"),
     ] {
-        assert_eq!(world.refusal(&attaching(files)).await.reason, reason);
+        assert_eq!(harness.refusal(&attaching(files)).await.reason, reason);
     }
-    world.provider.play([say("A cat.")]);
+    harness.provider.script([say("A cat.")]);
     let mut history = Vec::new();
-    world
+    harness
         .chat(attaching(json!([file("IMAGE/JPG; q=1", 20)])), &mut history)
         .await;
     assert!(
-        world
+        harness
             .provider
-            .last()
+            .last_body()
             .to_string()
             .contains("data:image/jpeg;base64,BwcH")
     );
@@ -69,7 +69,7 @@ async fn attachments_keep_to_the_profiles_types_and_limits() {
         (64, None)
     );
     assert_eq!(
-        world
+        harness
             .refusal(&merged(ask("And?"), json!({"input": {"history": history}})))
             .await
             .paths,
@@ -81,11 +81,11 @@ async fn attachments_keep_to_the_profiles_types_and_limits() {
 async fn a_large_image_comes_in_pieces() {
     let image = json!({"aspect_ratio": "1:1", "aspect_ratio_by": "shape", "size": "2K"});
     let profile = json!({"model": {"allow": ["gemini-lab/m"]}, "inputs": {"slots": {"shape": ["16:9"]}}, "outputs": {"image": image, "streaming": {"gate_media": true}}});
-    let (world, picture) = (World::with(profile).await, vec![9; 2_500_000]);
-    world
+    let (harness, picture) = (Harness::with_profile(profile).await, vec![9; 2_500_000]);
+    harness
         .provider
-        .play([gemini_sends("image/png", std::slice::from_ref(&picture))]);
-    let answer = world
+        .script([gemini_sends("image/png", std::slice::from_ref(&picture))]);
+    let answer = harness
         .turn(&merged(
             ask("Draw."),
             json!({"input": {"slots": {"shape": "16:9"}}}),
@@ -93,22 +93,22 @@ async fn a_large_image_comes_in_pieces() {
         .await;
     assert!(
         received(&answer) == picture
-            && answer.of("media").len() == 3
-            && answer.of("media")[2]["last"] == true
+            && answer.of_kind("media").len() == 3
+            && answer.of_kind("media")[2]["last"] == true
     );
     assert_eq!(
-        answer.of("message")[1]["parts"][0]["media"]["id"],
-        answer.of("media")[0]["id"]
+        answer.of_kind("message")[1]["parts"][0]["media"]["id"],
+        answer.of_kind("media")[0]["id"]
     );
     assert_eq!(
-        world.provider.last()["generationConfig"]["imageConfig"],
+        harness.provider.last_body()["generationConfig"]["imageConfig"],
         json!({"aspectRatio": "16:9", "imageSize": "2K"})
     );
 }
 
 #[tokio::test]
 async fn speech_is_one_valid_wav_at_the_providers_rate() {
-    let world = World::with(
+    let harness = Harness::with_profile(
         json!({"model": {"allow": ["gemini-lab/m", "lab/m"]}, "outputs": {"speech": {"voice": "Kore"}}}),
     )
     .await;
@@ -131,36 +131,38 @@ async fn speech_is_one_valid_wav_at_the_providers_rate() {
         ),
         ("lab/m", chat, 24_000),
     ] {
-        world.provider.play([reply]);
-        let answer = world
+        harness.provider.script([reply]);
+        let answer = harness
             .turn(&merged(ask("Speak."), json!({"model": model})))
             .await;
         let wav = hound::WavReader::new(std::io::Cursor::new(received(&answer))).unwrap();
         assert_eq!(
             (
-                answer.stop(),
+                answer.stop_kind(),
                 wav.spec().sample_rate,
                 wav.into_samples::<i16>().flatten().collect()
             ),
             ("COMPLETED", rate, vec![1, 2])
         );
-        assert!(world.provider.last().to_string().contains("Kore"));
+        assert!(harness.provider.last_body().to_string().contains("Kore"));
     }
 }
 
 #[tokio::test]
 async fn a_tools_image_reaches_the_model_in_every_dialect() {
     let models = DIALECTS.map(|dialect| format!("{dialect}-lab/m"));
-    let world = World::configured(
+    let harness = Harness::with_config(
         json!({"model": {"allow": models, "max_steps": 2}, "tools": {"allow": ["*"]}}),
         json!({"tools": [{"name": "camera"}]}),
     )
     .await;
     for model in models {
-        world.provider.play([call("camera", "{}"), say("A cat.")]);
+        harness
+            .provider
+            .script([call("camera", "{}"), say("A cat.")]);
         let host = |_: &Value| json!({"run_tool": {"media": [file("image/png", 6)]}});
-        let answer = world
-            .hosted(
+        let answer = harness
+            .hosted_turn(
                 merged(ask("Look."), json!({"model": model})),
                 &["RUN_TOOL"],
                 host,
@@ -168,7 +170,12 @@ async fn a_tools_image_reaches_the_model_in_every_dialect() {
             .await
             .unwrap();
         assert!(
-            answer.stop() == "COMPLETED" && world.provider.last().to_string().contains("BwcHBwcH"),
+            answer.stop_kind() == "COMPLETED"
+                && harness
+                    .provider
+                    .last_body()
+                    .to_string()
+                    .contains("BwcHBwcH"),
             "{}",
             answer.done()
         );
@@ -190,11 +197,14 @@ async fn an_image_or_speech_comes_out_of_each_dialect_that_has_them() {
     for row in list(&rows) {
         let config =
             json!({"lab/m": {"protocol": row[0], "quirks": {"openrouter_extensions": true}}});
-        let world = World::with(json!({"model": {"config": config}, "outputs": row[1]})).await;
-        world.provider.play([Reply::events(&row[3], "stop")]);
-        let answer = world.turn(&ask("Make it.")).await;
+        let harness =
+            Harness::with_profile(json!({"model": {"config": config}, "outputs": row[1]})).await;
+        harness
+            .provider
+            .script([Reply::events(&row[3], Ending::Stop)]);
+        let answer = harness.turn(&ask("Make it.")).await;
         assert_eq!(
-            (received(&answer), &answer.of("media")[0]["mimeType"]),
+            (received(&answer), &answer.of_kind("media")[0]["mimeType"]),
             (vec![7; 3], &row[2]),
             "{row}"
         );
@@ -203,18 +213,21 @@ async fn an_image_or_speech_comes_out_of_each_dialect_that_has_them() {
 
 #[tokio::test]
 async fn the_images_endpoint_is_paid_once_whatever_it_answers() {
-    let world = World::with(json!({"outputs": {"image": {}}})).await;
+    let harness = Harness::with_profile(json!({"outputs": {"image": {}}})).await;
     for (image, reason, bytes) in [
         (json!({"b64_json": "BwcH"}), "", 3),
         (json!({"url": "https://a.invalid/"}), "BAD_RESPONSE", 0),
     ] {
-        world
+        harness
             .provider
-            .always(move |_| Reply::Raw(200, &[], json!({"data": [image]}).to_string()));
-        let answer = world.turn(&ask("Draw.")).await;
-        assert_eq!((answer.reason(), received(&answer).len()), (reason, bytes));
+            .respond_with(move |_| Reply::Raw(200, &[], json!({"data": [image]}).to_string()));
+        let answer = harness.turn(&ask("Draw.")).await;
+        assert_eq!(
+            (answer.error_reason(), received(&answer).len()),
+            (reason, bytes)
+        );
         assert!(
-            world
+            harness
                 .provider
                 .requests()
                 .iter()
@@ -229,17 +242,18 @@ async fn sound_in_a_prompt_makes_the_cost_partial() {
     let inputs =
         json!({"attachments": ["*/*"], "max_files": 1, "max_bytes": 9, "max_turn_bytes": 9});
     let priced = json!({"lab/m": {"price": {"input": "1", "output": "2"}}});
-    let world = World::with(json!({"inputs": inputs, "model": {"config": priced}})).await;
+    let harness =
+        Harness::with_profile(json!({"inputs": inputs, "model": {"config": priced}})).await;
     for (mime_type, is_partial) in [("audio/wav", true), ("image/png", false)] {
-        world.provider.play([say("A cat.")]);
-        let answer = world
+        harness.provider.script([say("A cat.")]);
+        let answer = harness
             .turn(&merged(
                 ask("What?"),
                 json!({"input": {"attachments": [file(mime_type, 3)]}}),
             ))
             .await;
         assert_eq!(
-            (answer.stop(), answer.done()["cost"]["partial"] == true),
+            (answer.stop_kind(), answer.done()["cost"]["partial"] == true),
             ("COMPLETED", is_partial)
         );
     }

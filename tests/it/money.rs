@@ -3,7 +3,6 @@
 use tokio::io::AsyncReadExt;
 
 use crate::inputs::file;
-use crate::previews::body;
 use crate::support::*;
 
 /// A token out costs a thousandth of a dollar, and one in is free. So each scripted reply costs 0.01.
@@ -18,28 +17,31 @@ pub fn priced(more: Value) -> Value {
 
 #[tokio::test]
 async fn unknown_is_never_zero_and_the_providers_own_figure_wins() {
-    let world = World::with(priced(
+    let harness = Harness::with_profile(priced(
         json!({"model": {"config": {"lab/m": {"price": {"output": "0"}}}}}),
     ))
     .await;
     let reported = json!({"choices": [{"finish_reason": "stop"}], "usage": {"prompt_tokens": 1, "cost": 1.5e-7}});
-    world.provider.play([
+    harness.provider.script([
         say("Free."),
         say("Unknown."),
         Reply::Raw(200, &[], format!("data: {reported}\n\n")),
     ]);
     let unpriced = merged(ask("Hi"), json!({"model": "lab/unpriced"}));
-    assert_eq!(world.turn(&ask("Hi")).await.done()["cost"]["totalUsd"], "0");
     assert_eq!(
-        world.turn(&unpriced).await.done()["cost"],
+        harness.turn(&ask("Hi")).await.done()["cost"]["totalUsd"],
+        "0"
+    );
+    assert_eq!(
+        harness.turn(&unpriced).await.done()["cost"],
         json!({"basis": "PRICE_BASIS_UNKNOWN"})
     );
     assert_eq!(
-        world.turn(&ask("Hi")).await.done()["cost"],
+        harness.turn(&ask("Hi")).await.done()["cost"],
         json!({"totalUsd": "0.00000015", "basis": "PRICE_BASIS_REPORTED"})
     );
     assert_eq!(
-        world
+        harness
             .refusal(&merged(unpriced, json!({"max_budget_usd": "9"})))
             .await
             .reason,
@@ -52,16 +54,16 @@ async fn a_budget_caps_the_output_and_lasts_across_a_pause() {
     let profile = priced(
         json!({"model": {"max_steps": 9, "max_budget_usd": "0.015"}, "tools": {"allow": ["*"]}}),
     );
-    let world = World::configured(profile, json!({"tools": [{"name": "echo", "permission_tier": "always_confirm", "http": {"url": "URL/tools/echo"}}]})).await;
-    world.provider.play([
+    let harness = Harness::with_config(profile, json!({"tools": [{"name": "echo", "permission_tier": "always_confirm", "http": {"url": "URL/tools/echo"}}]})).await;
+    harness.provider.script([
         call("echo", "{}"),
-        Reply::Stream(vec![Piece::Text("So".into())], "length"),
+        Reply::Stream(vec![Piece::Text("So".into())], Ending::Length),
     ]);
     let mut history = Vec::new();
-    let pause = world.chat(ask("Go."), &mut history).await;
-    let answer = world
+    let pause = harness.chat(ask("Go."), &mut history).await;
+    let answer = harness
         .turn(&merged(
-            pause.resume(&history, "APPROVE"),
+            pause.resume_request(&history, "APPROVE"),
             json!({"max_budget_usd": "5", "auto_continue": true}),
         ))
         .await;
@@ -70,7 +72,7 @@ async fn a_budget_caps_the_output_and_lasts_across_a_pause() {
         json!({"kind": "STOP_KIND_LENGTH", "native": "budget"})
     );
     assert_eq!(
-        world
+        harness
             .provider
             .requests()
             .iter()
@@ -82,20 +84,20 @@ async fn a_budget_caps_the_output_and_lasts_across_a_pause() {
 
 #[tokio::test]
 async fn a_request_can_lower_the_budget_and_a_preview_keeps_to_it() {
-    let world = World::with(priced(json!({"model": {"max_budget_usd": "1"}}))).await;
-    world.provider.play([say("Hello.")]);
+    let harness = Harness::with_profile(priced(json!({"model": {"max_budget_usd": "1"}}))).await;
+    harness.provider.script([say("Hello.")]);
     let request = merged(ask("Hi"), json!({"max_budget_usd": "0.005"}));
-    world.turn(&request).await;
+    harness.turn(&request).await;
     assert_eq!(
         [
-            &world.provider.last()["max_tokens"],
-            &body(&world, request).await["max_tokens"]
+            &harness.provider.last_body()["max_tokens"],
+            &harness.preview_body(request).await["max_tokens"]
         ],
         [5, 5]
     );
     let unpriced = merged(ask("Hi"), json!({"model": "lab/unpriced"}));
     assert_eq!(
-        rpc!(world, Turns.preview_turn, {"request": unpriced})
+        rpc!(harness, Turns.preview_turn, {"request": unpriced})
             .unwrap_err()
             .reason,
         "BUDGET"
@@ -111,17 +113,18 @@ async fn a_cap_sends_a_limit_only_when_it_binds_and_leaves_room_for_the_prompt()
     )
     .unwrap();
     let model = json!({"allow": ["groq/whole"], "config": {"groq/whole": {"price": {"input": "0", "output": "1000"}}}});
-    let world = World::configured(
+    let harness = Harness::with_config(
         json!({"model": model}),
         json!({"catalog_overlay": overlay.path()}),
     )
     .await;
     let limit = async |budget: &str| {
-        let body = body(
-            &world,
-            merged(ask(&"word ".repeat(800)), json!({"max_budget_usd": budget})),
-        )
-        .await;
+        let body = harness
+            .preview_body(merged(
+                ask(&"word ".repeat(800)),
+                json!({"max_budget_usd": budget}),
+            ))
+            .await;
         body["max_tokens"]
             .as_u64()
             .or(body["max_completion_tokens"].as_u64())
@@ -135,16 +138,16 @@ async fn a_budget_too_small_to_think_in_is_a_budget_stop() {
     let spec =
         json!({"price": {"input": "0", "output": "1000"}, "quirks": {"thinking_style": "budget"}});
     let model = json!({"allow": ["anthropic-lab/m"], "config": {"anthropic-lab/m": spec}, "thinking": "low", "max_steps": 2});
-    let world = World::with(json!({"model": model})).await;
+    let harness = Harness::with_profile(json!({"model": model})).await;
     assert_eq!(
-        world
+        harness
             .refusal(&merged(ask("Hi"), json!({"max_budget_usd": "1"})))
             .await
             .reason,
         "BUDGET"
     );
-    world.provider.play([call("unknown", "{}")]);
-    let answer = world
+    harness.provider.script([call("unknown", "{}")]);
+    let answer = harness
         .turn(&merged(ask("Hi"), json!({"max_budget_usd": "1.03"})))
         .await;
     assert_eq!(
@@ -155,7 +158,8 @@ async fn a_budget_too_small_to_think_in_is_a_budget_stop() {
 
 #[tokio::test]
 async fn a_reply_with_no_final_count_is_estimated_from_its_length() {
-    let world = World::with(json!({"model": {"allow": ["lab/m", "anthropic-lab/m"]}})).await;
+    let harness =
+        Harness::with_profile(json!({"model": {"allow": ["lab/m", "anthropic-lab/m"]}})).await;
     let text = "word ".repeat(800);
     let broken = vec![
         json!({"type": "message_start", "message": {"usage": {"input_tokens": 50, "output_tokens": 1}}}),
@@ -168,17 +172,21 @@ async fn a_reply_with_no_final_count_is_estimated_from_its_length() {
         ("anthropic-lab/m", broken, "PROVIDER_ERROR"),
         ("lab/m", uncounted, "COMPLETED"),
     ] {
-        world.provider.play([Reply::Raw(
+        harness.provider.script([Reply::Raw(
             200,
             &[],
             frames.iter().map(|it| format!("data: {it}\n\n")).collect(),
         )]);
-        let answer = world
+        let answer = harness
             .turn(&merged(ask("Hi"), json!({"model": model})))
             .await;
         let usage = &answer.done()["usage"];
         assert_eq!(
-            json!([answer.stop(), usage["outputTokens"], usage["estimated"]]),
+            json!([
+                answer.stop_kind(),
+                usage["outputTokens"],
+                usage["estimated"]
+            ]),
             json!([stop, 1000, true])
         );
     }
@@ -189,32 +197,35 @@ async fn a_call_that_never_got_its_headers_is_billed_and_one_that_reached_nobody
     let mute = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
     let config = json!({"providers": {"lab": {"base_url": format!("http://{}", mute.local_addr().unwrap())}}});
     let profile = json!({"model": {"retry": {"max_attempts": 1}}});
-    let is_billed = |answer: &Answer| {
+    let is_billed = |answer: &TurnEvents| {
         answer.done()["usage"]["estimated"] == true
             && answer.done()["usage"]["inputTokens"].is_u64()
     };
 
-    let world = World::configured(profile.clone(), config.clone()).await;
-    let (mut stream, mut answer) = (world.open(&ask("Hi")).await.unwrap(), Answer::default());
-    let id = answer.until("started", &mut stream).await["turnId"].clone();
+    let harness = Harness::with_config(profile.clone(), config.clone()).await;
+    let (mut stream, mut answer) = (
+        harness.start_turn(&ask("Hi")).await.unwrap(),
+        TurnEvents::default(),
+    );
+    let id = answer.read_until("started", &mut stream).await["turnId"].clone();
     let (mut connection, _) = mute.accept().await.unwrap();
     connection.read_u8().await.unwrap();
-    rpc!(world, Turns.cancel_turn, {"turn_id": id}).unwrap();
-    assert!(is_billed(&answer.read(stream).await));
+    rpc!(harness, Turns.cancel_turn, {"turn_id": id}).unwrap();
+    assert!(is_billed(&answer.read_to_end(stream).await));
 
-    let hasty = World::configured(
+    let hasty = Harness::with_config(
         profile,
         merged(config, json!({"limits": {"first_token_timeout": "50ms"}})),
     )
     .await;
     let answer = hasty.turn(&ask("Hi")).await;
-    assert!(answer.reason() == "TIMEOUT" && is_billed(&answer));
+    assert!(answer.error_reason() == "TIMEOUT" && is_billed(&answer));
 
     let hang_up = async { while mute.accept().await.is_ok() {} };
     let request = ask("Hi");
     let answer =
-        tokio::select! { answer = world.turn(&request) => answer, () = hang_up => panic!() };
-    assert!(answer.reason() == "UNAVAILABLE" && answer.done().get("cost").is_none());
+        tokio::select! { answer = harness.turn(&request) => answer, () = hang_up => panic!() };
+    assert!(answer.error_reason() == "UNAVAILABLE" && answer.done().get("cost").is_none());
 }
 
 #[tokio::test]
@@ -222,7 +233,7 @@ async fn files_and_the_schema_weigh_on_the_estimate() {
     let inputs = json!({"attachments": ["*/*"], "max_files": 1, "max_bytes": 999_999, "max_turn_bytes": 999_999});
     let outputs = json!({"structured": {"allow_request_schema": true}});
     let profile = json!({"model": {"allow": ["gemini-lab/m"]}, "inputs": inputs, "outputs": outputs, "guardrails": {"canary": false}});
-    let world = World::configured(profile, json!({"limits": {"text_bytes": 50_000}})).await;
+    let harness = Harness::with_config(profile, json!({"limits": {"text_bytes": 50_000}})).await;
     let attach =
         |mime_type: &str, bytes: usize| json!({"input": {"attachments": [file(mime_type, bytes)]}});
     for (more, tokens) in [
@@ -237,11 +248,11 @@ async fn files_and_the_schema_weigh_on_the_estimate() {
         ),
     ] {
         let preview =
-            rpc!(world, Turns.preview_turn, {"request": merged(ask("Look"), more)}).unwrap();
+            rpc!(harness, Turns.preview_turn, {"request": merged(ask("Look"), more)}).unwrap();
         assert_eq!(preview["usage"]["inputTokens"], tokens + 1);
     }
     assert_eq!(
-        world
+        harness
             .refusal(&merged(ask("Look"), attach("application/json", 50_000)))
             .await
             .reason,
@@ -251,16 +262,17 @@ async fn files_and_the_schema_weigh_on_the_estimate() {
 
 #[tokio::test]
 async fn a_cost_is_itemized_and_partial_when_some_of_the_work_has_no_price() {
-    let world = World::with(priced(json!({"model": {"fallback": ["lab/unpriced"]}}))).await;
+    let harness =
+        Harness::with_profile(priced(json!({"model": {"fallback": ["lab/unpriced"]}}))).await;
     let search = json!({"choices": [{"delta": {"executed_tools": [{}]}, "finish_reason": "stop"}]});
-    let cut = Reply::Stream(vec![Piece::Text("Hel ".into())], "cut");
-    world.provider.play([
+    let cut = Reply::Stream(vec![Piece::Text("Hel ".into())], Ending::Disconnect);
+    harness.provider.script([
         say("Hello."),
         Reply::Raw(200, &[], format!("data: {search}\n\n")),
         cut,
         say("Hello."),
     ]);
-    let cost = world.turn(&ask("Hi")).await.done()["cost"].clone();
+    let cost = harness.turn(&ask("Hi")).await.done()["cost"].clone();
     let output =
         json!({"charge": "CHARGE_OUTPUT", "tokens": 10, "usdPerMillion": "1000", "usd": "0.01"});
     assert!(
@@ -268,6 +280,9 @@ async fn a_cost_is_itemized_and_partial_when_some_of_the_work_has_no_price() {
         "{cost}"
     );
     for _ in 0..2 {
-        assert_eq!(world.turn(&ask("Hi")).await.done()["cost"]["partial"], true);
+        assert_eq!(
+            harness.turn(&ask("Hi")).await.done()["cost"]["partial"],
+            true
+        );
     }
 }

@@ -2,26 +2,26 @@
 
 use crate::support::*;
 
-async fn world(limits: Value) -> World {
+async fn harness(limits: Value) -> Harness {
     let tools = json!([
         {"name": "refund", "permission_tier": "always_confirm", "http": {"url": "URL/tools/echo"}},
         {"name": "clock"},
     ]);
     let profile = json!({"tools": {"allow": ["*"]}});
-    World::configured(profile, json!({"tools": tools, "limits": limits})).await
+    Harness::with_config(profile, json!({"tools": tools, "limits": limits})).await
 }
 
 /// Pauses on a call to `tool`. The model then answers whatever it is asked.
-async fn paused_on(world: &World, tool: &str, request: Value) -> (Answer, Vec<Value>) {
-    world.provider.play([call(tool, "{}")]);
+async fn paused_on(harness: &Harness, tool: &str, request: Value) -> (TurnEvents, Vec<Value>) {
+    harness.provider.script([call(tool, "{}")]);
     let mut history = Vec::new();
-    let pause = world.chat(request, &mut history).await;
-    assert_eq!(pause.stop(), "TOOL");
-    world.provider.always(|_| say("Nothing yet."));
+    let pause = harness.chat(request, &mut history).await;
+    assert_eq!(pause.stop_kind(), "TOOL");
+    harness.provider.respond_with(|_| say("Nothing yet."));
     (pause, history)
 }
 
-fn any_news(pause: &Answer, history: &[Value]) -> Value {
+fn any_news(pause: &TurnEvents, history: &[Value]) -> Value {
     let resume = json!({"token": pause.done()["resumeToken"]});
     merged(
         ask("Any news?"),
@@ -30,8 +30,8 @@ fn any_news(pause: &Answer, history: &[Value]) -> Value {
 }
 
 /// What the model was last told of the paused call.
-fn told(world: &World) -> String {
-    world.provider.last()["messages"][2]["content"]
+fn told(harness: &Harness) -> String {
+    harness.provider.last_body()["messages"][2]["content"]
         .as_str()
         .unwrap()
         .to_owned()
@@ -39,97 +39,104 @@ fn told(world: &World) -> String {
 
 #[tokio::test]
 async fn new_input_closes_the_waiting_calls_as_not_run_and_follows_their_results() {
-    let world = world(json!({})).await;
+    let harness = harness(json!({})).await;
     for tool in ["refund", "clock"] {
-        let (pause, history) = paused_on(&world, tool, ask("Go.")).await;
-        let answer = world.turn(&any_news(&pause, &history)).await;
+        let (pause, history) = paused_on(&harness, tool, ask("Go.")).await;
+        let answer = harness.turn(&any_news(&pause, &history)).await;
 
-        assert_eq!(answer.stop(), "COMPLETED");
-        assert_eq!(answer.notices(), ["CALL_CLOSED"]);
+        assert_eq!(answer.stop_kind(), "COMPLETED");
+        assert_eq!(answer.notice_kinds(), ["CALL_CLOSED"]);
         let roles: Vec<_> = answer
-            .of("message")
+            .of_kind("message")
             .iter()
             .map(|message| message["role"].clone())
             .collect();
         assert_eq!(roles, ["ROLE_TOOL", "ROLE_USER", "ROLE_ASSISTANT"]);
-        assert!(told(&world).contains("was not run"), "{}", told(&world));
-        assert_eq!(world.provider.last()["messages"][3]["content"], "Any news?");
+        assert!(told(&harness).contains("was not run"), "{}", told(&harness));
+        assert_eq!(
+            harness.provider.last_body()["messages"][3]["content"],
+            "Any news?"
+        );
     }
 }
 
 #[tokio::test]
 async fn new_input_spends_the_token() {
-    let world = world(json!({})).await;
-    let (pause, history) = paused_on(&world, "refund", ask("Go.")).await;
-    world.turn(&any_news(&pause, &history)).await;
+    let harness = harness(json!({})).await;
+    let (pause, history) = paused_on(&harness, "refund", ask("Go.")).await;
+    harness.turn(&any_news(&pause, &history)).await;
 
-    let approval = pause.resume(&history, "APPROVE");
-    assert_eq!(world.refusal(&approval).await.reason, "EXPIRED_TOKEN");
-    world.turn(&merged(approval, ask("Do it after all."))).await;
-    assert!(world.provider.tool_runs().is_empty());
+    let approval = pause.resume_request(&history, "APPROVE");
+    assert_eq!(harness.refusal(&approval).await.reason, "EXPIRED_TOKEN");
+    harness
+        .turn(&merged(approval, ask("Do it after all.")))
+        .await;
+    assert!(harness.provider.tool_requests().is_empty());
 }
 
 #[tokio::test]
 async fn new_input_never_says_that_a_call_which_ran_did_not() {
-    let world = world(json!({})).await;
-    let (pause, history) = paused_on(&world, "refund", ask("Go.")).await;
-    world.turn(&pause.resume(&history, "APPROVE")).await;
+    let harness = harness(json!({})).await;
+    let (pause, history) = paused_on(&harness, "refund", ask("Go.")).await;
+    harness
+        .turn(&pause.resume_request(&history, "APPROVE"))
+        .await;
 
-    world.turn(&any_news(&pause, &history)).await;
-    assert_eq!(told(&world), "{}");
-    assert_eq!(world.provider.tool_runs().len(), 1);
+    harness.turn(&any_news(&pause, &history)).await;
+    assert_eq!(told(&harness), "{}");
+    assert_eq!(harness.provider.tool_requests().len(), 1);
 }
 
 #[tokio::test]
 async fn an_approval_beside_new_input_runs_its_call() {
-    let world = world(json!({})).await;
-    let (pause, history) = paused_on(&world, "refund", ask("Go.")).await;
+    let harness = harness(json!({})).await;
+    let (pause, history) = paused_on(&harness, "refund", ask("Go.")).await;
 
-    let answer = world
+    let answer = harness
         .turn(&merged(
-            pause.resume(&history, "APPROVE"),
+            pause.resume_request(&history, "APPROVE"),
             ask("Yes, and thanks."),
         ))
         .await;
-    assert_eq!(answer.stop(), "COMPLETED");
-    assert_eq!(world.provider.tool_runs().len(), 1);
+    assert_eq!(answer.stop_kind(), "COMPLETED");
+    assert_eq!(harness.provider.tool_requests().len(), 1);
     assert_eq!(
-        world.provider.last()["messages"][3]["content"],
+        harness.provider.last_body()["messages"][3]["content"],
         "Yes, and thanks."
     );
 }
 
 #[tokio::test]
 async fn new_input_is_taken_after_the_token_has_expired() {
-    let world = world(json!({"resume_token_life": "1ns"})).await;
-    let (pause, history) = paused_on(&world, "refund", ask("Go.")).await;
+    let harness = harness(json!({"resume_token_life": "1ns"})).await;
+    let (pause, history) = paused_on(&harness, "refund", ask("Go.")).await;
 
     assert_eq!(
-        world.turn(&any_news(&pause, &history)).await.stop(),
+        harness.turn(&any_news(&pause, &history)).await.stop_kind(),
         "COMPLETED"
     );
-    assert!(told(&world).contains("may or may not have run"));
+    assert!(told(&harness).contains("may or may not have run"));
 }
 
 #[tokio::test]
 async fn new_input_is_a_new_turn_with_its_own_steps_and_its_own_place_in_the_quota() {
     let profile = json!({"model": {"max_steps": 1}, "tools": {"allow": ["*"]}, "guardrails": {"quota": {"per_day": 2}}});
-    let world = World::configured(profile, json!({"tools": [{"name": "clock"}]})).await;
-    let (pause, history) = paused_on(&world, "clock", ask("Go.")).await;
+    let harness = Harness::with_config(profile, json!({"tools": [{"name": "clock"}]})).await;
+    let (pause, history) = paused_on(&harness, "clock", ask("Go.")).await;
 
     assert_eq!(
-        world.turn(&any_news(&pause, &history)).await.stop(),
+        harness.turn(&any_news(&pause, &history)).await.stop_kind(),
         "COMPLETED"
     );
-    assert_eq!(world.refusal(&ask("A third.")).await.reason, "QUOTA");
+    assert_eq!(harness.refusal(&ask("A third.")).await.reason, "QUOTA");
 }
 
 #[tokio::test]
 async fn an_approval_that_cannot_be_carried_out_is_refused_and_the_token_stays_good() {
-    let world = world(json!({})).await;
+    let harness = harness(json!({})).await;
     let declared = json!({"dynamic_tools": [{"name": "pay", "permission_tier": "PERMISSION_TIER_ALWAYS_CONFIRM"}]});
-    let (pause, history) = paused_on(&world, "pay", merged(ask("Go."), declared.clone())).await;
-    let approval = pause.resume(&history, "APPROVE");
+    let (pause, history) = paused_on(&harness, "pay", merged(ask("Go."), declared.clone())).await;
+    let approval = pause.resume_request(&history, "APPROVE");
 
     let stricter =
         json!({"dynamic_tools": [{"name": "pay", "parameters_json": r#"{"required": ["sum"]}"#}]});
@@ -142,11 +149,11 @@ async fn an_approval_that_cannot_be_carried_out_is_refused_and_the_token_stays_g
         ),
     ];
     for (settings, cause) in cases {
-        let refusal = world.refusal(&merged(approval.clone(), settings)).await;
+        let refusal = harness.refusal(&merged(approval.clone(), settings)).await;
         assert_eq!(refusal.paths, ["resume.decisions"]);
         assert!(refusal.message.contains(cause), "{}", refusal.message);
     }
 
-    let answer = world.turn(&merged(approval, declared)).await;
+    let answer = harness.turn(&merged(approval, declared)).await;
     assert_eq!(answer.done()["pending"][0]["needs"], "NEED_RESULT");
 }

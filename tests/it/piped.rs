@@ -5,20 +5,19 @@ use std::process::{Command, Stdio};
 
 use tokio::io::{AsyncBufReadExt, BufReader};
 
-use crate::cli::folder_with;
 use crate::support::process::{self, turnpike};
 use crate::support::*;
 
 struct Scene {
-    provider: Provider,
+    provider: MockProvider,
     folder: tempfile::TempDir,
 }
 
 impl Scene {
     async fn new() -> Self {
         let profile = json!({"guardrails": {"canary": false, "sanitize_input": false}});
-        let (provider, folder) = folder_with(profile, json!({})).await;
-        provider.always(|_| say("Fine."));
+        let (provider, folder) = config_folder(profile, json!({})).await;
+        provider.respond_with(|_| say("Fine."));
         Self { provider, folder }
     }
 
@@ -30,7 +29,7 @@ impl Scene {
     }
 
     fn sent(&self) -> Value {
-        list(&self.provider.last()["messages"]).last().unwrap()["content"].clone()
+        list(&self.provider.last_body()["messages"]).last().unwrap()["content"].clone()
     }
 }
 
@@ -56,7 +55,11 @@ async fn piped_text_is_sent_before_the_arguments_and_either_is_sent_alone() {
     ];
     for (piped, arguments, sent) in cases {
         let command = scene.command(closed_pipe(piped.as_bytes()), arguments);
-        let (ok, _, notes) = process::output(command).await;
+        let Output {
+            success: ok,
+            stderr: notes,
+            ..
+        } = process::output(command).await;
         assert!(ok && !notes.contains("warning"), "{notes}");
         assert_eq!(scene.sent(), sent);
     }
@@ -72,7 +75,11 @@ async fn a_byte_order_mark_names_the_encoding_and_is_not_sent() {
         b"\xfe\xff\0n\0\xe9",
     ];
     for bytes in cases {
-        let (ok, _, notes) = process::output(scene.command(closed_pipe(bytes), &[])).await;
+        let Output {
+            success: ok,
+            stderr: notes,
+            ..
+        } = process::output(scene.command(closed_pipe(bytes), &[])).await;
         assert!(ok, "{notes}");
         assert_eq!(scene.sent(), "né");
     }
@@ -87,7 +94,11 @@ async fn what_does_not_decode_is_refused_and_nothing_is_sent() {
         (b"\xff\xfen\0\xe9", "stdin is not valid UTF-16LE text"),
     ];
     for (bytes, said) in cases {
-        let (ok, _, errors) = process::output(scene.command(closed_pipe(bytes), &["Sum up"])).await;
+        let Output {
+            success: ok,
+            stderr: errors,
+            ..
+        } = process::output(scene.command(closed_pipe(bytes), &["Sum up"])).await;
         assert!(!ok && errors.contains(said), "{errors}");
     }
     assert!(scene.provider.requests().is_empty());
@@ -97,7 +108,11 @@ async fn what_does_not_decode_is_refused_and_nothing_is_sent() {
 async fn a_stdin_that_is_open_and_silent_is_given_up_with_a_warning() {
     let scene = Scene::new().await;
     let (reader, _writer) = open_pipe(b"");
-    let (ok, _, notes) = process::output(scene.command(reader, &["--stdin-wait", "1", "Hi"])).await;
+    let Output {
+        success: ok,
+        stderr: notes,
+        ..
+    } = process::output(scene.command(reader, &["--stdin-wait", "1", "Hi"])).await;
 
     assert!(ok && notes.contains("nothing came on stdin"), "{notes}");
     assert_eq!(scene.sent(), "Hi");
@@ -108,7 +123,11 @@ async fn with_no_wait_stdin_is_left_for_the_next_reader() {
     let scene = Scene::new().await;
     let reader = closed_pipe(b"The next line.");
     let command = scene.command(reader.try_clone().unwrap(), &["--stdin-wait", "0", "Hi"]);
-    let (ok, _, notes) = process::output(command).await;
+    let Output {
+        success: ok,
+        stderr: notes,
+        ..
+    } = process::output(command).await;
 
     assert!(ok && !notes.contains("stdin"), "{notes}");
     assert_eq!(scene.sent(), "Hi");

@@ -2,12 +2,6 @@
 
 use crate::support::*;
 
-/// What `request` would send.
-pub async fn body(world: &World, request: Value) -> Value {
-    let preview = rpc!(world, Turns.preview_turn, {"request": request}).unwrap();
-    serde_json::from_str(preview["bodyJson"].as_str().unwrap()).unwrap()
-}
-
 #[tokio::test]
 async fn each_setting_reaches_the_body() {
     let on = |dialect: &str, more: Value| {
@@ -113,11 +107,10 @@ async fn each_setting_reaches_the_body() {
             Value::Null,
         ),
     ] {
-        let sent = body(
-            &World::with(profile.clone()).await,
-            merged(ask("Hi"), request),
-        )
-        .await;
+        let sent = Harness::with_profile(profile.clone())
+            .await
+            .preview_body(merged(ask("Hi"), request))
+            .await;
         assert_eq!(
             sent.pointer(pointer).unwrap_or(&Value::Null),
             &expected,
@@ -133,11 +126,11 @@ async fn a_named_key_is_the_one_sent() {
         json!({"key": "spare"}),
         json!({"config": {"lab/m": {"key": "spare"}}}),
     ] {
-        let world = World::configured(json!({"model": model}), config.clone()).await;
-        world.provider.play([say("Hello.")]);
-        world.turn(&ask("Hi")).await;
+        let harness = Harness::with_config(json!({"model": model}), config.clone()).await;
+        harness.provider.script([say("Hello.")]);
+        harness.turn(&ask("Hi")).await;
         assert_eq!(
-            world.provider.requests()[0].headers["authorization"],
+            harness.provider.requests()[0].headers["authorization"],
             "Bearer the-spare-key"
         );
     }
@@ -149,21 +142,21 @@ async fn a_preview_tells_all_that_was_resolved() {
     let model = json!({"allow": ["lab/m", "bedrock-lab/m", "gemini-lab/m"], "fallback": ["bedrock-lab/m", "gemini-lab/m"], "thinking": "high", "config": {"lab/m": spec}});
     let profile =
         json!({"model": model, "tools": {"allow": ["*"]}, "guardrails": {"canary": false}});
-    let world = World::configured(profile, json!({"tools": [{"name": "clock"}]})).await;
+    let harness = Harness::with_config(profile, json!({"tools": [{"name": "clock"}]})).await;
     let request = merged(
         ask(&"word".repeat(100)),
         json!({"model": "gemini-lab/m", "tools": {"maps": true}}),
     );
-    let preview = rpc!(world, Turns.preview_turn, {"request": request}).unwrap();
+    let preview = rpc!(harness, Turns.preview_turn, {"request": request}).unwrap();
     assert_eq!(
         json!([preview["tools"], preview["fallback"]]),
         json!([["clock", "maps"], null])
     );
 
     let request = merged(ask(&"word".repeat(100)), json!({"tools": {"clock": false}}));
-    let preview = rpc!(world, Turns.preview_turn, {"request": request}).unwrap();
+    let preview = rpc!(harness, Turns.preview_turn, {"request": request}).unwrap();
     let expected = json!({
-        "revision": rpc!(world, Profiles.get_profile, {"id": "p"}).unwrap()["revision"],
+        "revision": rpc!(harness, Profiles.get_profile, {"id": "p"}).unwrap()["revision"],
         "model": "lab/m",
         "provider": "lab",
         "wireId": "m",
@@ -184,24 +177,24 @@ async fn a_profile_or_a_model_can_name_its_dialect() {
         json!({"protocol": "anthropic"}),
         json!({"config": {"lab/m": {"protocol": "anthropic"}}}),
     ] {
-        let world = World::with(json!({"model": model})).await;
-        world.provider.play([say("Hello.")]);
-        assert_eq!(world.turn(&ask("Hi")).await.stop(), "COMPLETED");
-        assert_eq!(world.provider.requests()[0].path, "/v1/messages");
+        let harness = Harness::with_profile(json!({"model": model})).await;
+        harness.provider.script([say("Hello.")]);
+        assert_eq!(harness.turn(&ask("Hi")).await.stop_kind(), "COMPLETED");
+        assert_eq!(harness.provider.requests()[0].path, "/v1/messages");
     }
 }
 
 #[tokio::test]
 async fn state_that_cannot_be_opened_is_counted_in_a_notice() {
-    let world = World::with(json!({})).await;
+    let harness = Harness::with_profile(json!({})).await;
     let part = json!({"text": "Hello.", "provider_state": "AQID"});
     let history = json!([{"role": "ROLE_USER", "content": "Hi"}, {"role": "ROLE_ASSISTANT", "parts": [part, part]}]);
-    world.provider.play([say("Yes.")]);
-    let answer = world
+    harness.provider.script([say("Yes.")]);
+    let answer = harness
         .turn(&merged(ask("And?"), json!({"input": {"history": history}})))
         .await;
     assert_eq!(
-        answer.of("notice"),
+        answer.of_kind("notice"),
         [json!({"kind": "NOTICE_KIND_STATE_DROPPED", "count": 2})]
     );
 }

@@ -5,7 +5,7 @@ use crate::support::*;
 
 #[tokio::test]
 async fn every_fault_is_reported_at_once_and_nothing_is_registered() {
-    let world = World::with(json!({})).await;
+    let harness = Harness::with_profile(json!({})).await;
     let bad = json!({
         "id": "bad",
         "model": {"allow": ["lab/m", "gpt-4.1", "azure/x"], "fallback": ["lab/x"], "max_steps": 201, "config": {"lab/m": {"compaction": {"profile": "bad", "max_tokens": 9}}}},
@@ -14,7 +14,7 @@ async fn every_fault_is_reported_at_once_and_nothing_is_registered() {
         "guardrails": {"egress": {"deny": ["("], "rule": "txt == 1"}},
     });
     let good = json!({"id": "good", "model": {"allow": ["lab/m"]}});
-    let refusal = rpc!(world, Profiles.put_profiles, {"profiles": [good, bad], "schemas": [{"id": "s", "schema_json": r#"{"$ref":"file:///x"}"#}]}).unwrap_err();
+    let refusal = rpc!(harness, Profiles.put_profiles, {"profiles": [good, bad], "schemas": [{"id": "s", "schema_json": r#"{"$ref":"file:///x"}"#}]}).unwrap_err();
     let fields = [
         "model.config.lab/m.compaction.profile",
         "model.fallback[0]",
@@ -33,67 +33,67 @@ async fn every_fault_is_reported_at_once_and_nothing_is_registered() {
         fields.map(|field| format!("profiles[1].{field}"))
     );
     assert_eq!(
-        rpc!(world, Profiles.list_profiles, {}).unwrap()["totalSize"],
+        rpc!(harness, Profiles.list_profiles, {}).unwrap()["totalSize"],
         1
     );
 }
 
 #[tokio::test]
 async fn a_registered_profile_serves_and_its_revision_covers_its_schema() {
-    let world = World::with(json!({})).await;
+    let harness = Harness::with_profile(json!({})).await;
     let profile = json!({"id": "q", "identity": {"system": "Private.", "handle": "Q"}, "model": {"allow": ["lab/m"]}, "outputs": {"structured": {"schema": "s"}}});
     let schema = |kind: &str| json!({"id": "s", "schema_json": json!({"type": kind}).to_string()});
     let first =
-        rpc!(world, Profiles.put_profiles, {"profiles": [profile], "schemas": [schema("object")]})
+        rpc!(harness, Profiles.put_profiles, {"profiles": [profile], "schemas": [schema("object")]})
             .unwrap();
-    rpc!(world, Profiles.put_profiles, {"schemas": [schema("array")]}).unwrap();
-    world.provider.play([say("[]")]);
-    let answer = world
+    rpc!(harness, Profiles.put_profiles, {"schemas": [schema("array")]}).unwrap();
+    harness.provider.script([say("[]")]);
+    let answer = harness
         .turn(&merged(ask("Go."), json!({"profile": "q"})))
         .await;
     assert!(
-        answer.stop() == "COMPLETED"
-            && answer.of("started")[0]["revision"] != first["revisions"]["q"]
+        answer.stop_kind() == "COMPLETED"
+            && answer.of_kind("started")[0]["revision"] != first["revisions"]["q"]
     );
 
     assert_eq!(
-        rpc!(world, Profiles.get_profile, {"id": "q"}).unwrap()["profile"]["identity"],
+        rpc!(harness, Profiles.get_profile, {"id": "q"}).unwrap()["profile"]["identity"],
         json!({"handle": "Q"})
     );
     assert_eq!(
-        rpc!(world, Profiles.get_profile, {"id": "q", "view": "PROFILE_VIEW_FULL"}).unwrap()["profile"]
+        rpc!(harness, Profiles.get_profile, {"id": "q", "view": "PROFILE_VIEW_FULL"}).unwrap()["profile"]
             ["identity"]["system"],
         "Private."
     );
-    let page = rpc!(world, Profiles.list_profiles, {"page_size": 1}).unwrap();
+    let page = rpc!(harness, Profiles.list_profiles, {"page_size": 1}).unwrap();
     assert_eq!(
-        rpc!(world, Profiles.list_profiles, {"page_token": page["nextPageToken"]}).unwrap()["profiles"]
+        rpc!(harness, Profiles.list_profiles, {"page_token": page["nextPageToken"]}).unwrap()["profiles"]
             [0]["id"],
         "q"
     );
     assert_eq!(
-        rpc!(world, Profiles.list_schemas, {"page_token": page["nextPageToken"]})
+        rpc!(harness, Profiles.list_schemas, {"page_token": page["nextPageToken"]})
             .unwrap_err()
             .paths,
         ["page_token"]
     );
 
     assert_eq!(
-        rpc!(world, Profiles.delete_profile, {"id": "p"})
+        rpc!(harness, Profiles.delete_profile, {"id": "p"})
             .unwrap_err()
             .reason,
         "IN_USE"
     );
     assert_eq!(
-        rpc!(world, Profiles.delete_schema, {"id": "s"})
+        rpc!(harness, Profiles.delete_schema, {"id": "s"})
             .unwrap_err()
             .reason,
         "IN_USE"
     );
-    rpc!(world, Profiles.delete_profile, {"id": "q"}).unwrap();
-    rpc!(world, Profiles.delete_schema, {"id": "s"}).unwrap();
+    rpc!(harness, Profiles.delete_profile, {"id": "q"}).unwrap();
+    rpc!(harness, Profiles.delete_schema, {"id": "s"}).unwrap();
     assert_eq!(
-        rpc!(world, Profiles.get_schema, {"id": "s"})
+        rpc!(harness, Profiles.get_schema, {"id": "s"})
             .unwrap_err()
             .reason,
         "NOT_FOUND"
@@ -102,7 +102,8 @@ async fn a_registered_profile_serves_and_its_revision_covers_its_schema() {
 
 #[tokio::test]
 async fn a_setting_that_could_not_hold_is_refused_by_its_path() {
-    let world = World::configured(json!({}), json!({"schemas": [{"id": "s", "schema": {}}]})).await;
+    let harness =
+        Harness::with_config(json!({}), json!({"schemas": [{"id": "s", "schema": {}}]})).await;
     let spec = |spec: Value| json!({"model": {"config": {"lab/m": spec}}});
     let compaction = |more: Value| {
         spec(json!({"compaction": merged(json!({"profile": "p", "max_tokens": 9}), more)}))
@@ -198,7 +199,7 @@ async fn a_setting_that_could_not_hold_is_refused_by_its_path() {
         ),
     ] {
         let refusal =
-            rpc!(world, Profiles.put_profiles, {"profiles": [merged(plain.clone(), more)]})
+            rpc!(harness, Profiles.put_profiles, {"profiles": [merged(plain.clone(), more)]})
                 .expect_err(path);
         assert_eq!(
             refusal.paths,
@@ -211,7 +212,7 @@ async fn a_setting_that_could_not_hold_is_refused_by_its_path() {
     let user = merged(plain.clone(), compaction(json!({"profile": "r"})));
     let put = async |compactor: Value| {
         let compactor = merged(merged(plain.clone(), json!({"id": "r"})), compactor);
-        rpc!(world, Profiles.put_profiles, {"profiles": [user, compactor]})
+        rpc!(harness, Profiles.put_profiles, {"profiles": [user, compactor]})
     };
     for compactor in [by_slot, compaction(json!({"profile": "q"}))] {
         assert_eq!(
@@ -221,7 +222,7 @@ async fn a_setting_that_could_not_hold_is_refused_by_its_path() {
     }
     put(json!({})).await.unwrap();
     assert_eq!(
-        rpc!(world, Profiles.delete_profile, {"id": "r"})
+        rpc!(harness, Profiles.delete_profile, {"id": "r"})
             .unwrap_err()
             .reason,
         "IN_USE"
@@ -230,23 +231,31 @@ async fn a_setting_that_could_not_hold_is_refused_by_its_path() {
 
 #[tokio::test]
 async fn check_warns_of_a_model_that_cannot_run_and_starts_no_mcp_server_beside_a_fault() {
-    let (folder, provider) = (tempfile::tempdir().unwrap(), Provider::start().await);
+    let (folder, provider) = (tempfile::tempdir().unwrap(), MockProvider::start().await);
     let check = async |profile: Value, config: Value| {
         std::fs::write(
             folder.path().join("turnpike.yaml"),
-            World::config(&provider, profile, config),
+            config_text(&provider, profile, config),
         )
         .unwrap();
         let mut check = turnpike(folder.path());
         check.args(["check", "--strict", "--config", "turnpike.yaml"]);
         output(check).await
     };
-    let (ok, _, errors) = check(json!({"model": {"max_budget_usd": "1"}}), json!({})).await;
+    let Output {
+        success: ok,
+        stderr: errors,
+        ..
+    } = check(json!({"model": {"max_budget_usd": "1"}}), json!({})).await;
     assert!(
         !ok && errors.contains("every turn on lab/m is refused"),
         "{errors}"
     );
-    let (ok, _, errors) = check(
+    let Output {
+        success: ok,
+        stderr: errors,
+        ..
+    } = check(
         json!({"model": {"max_steps": 0}}),
         json!({"mcp_servers": {"files": {"url": "URL/mcp"}}}),
     )
@@ -260,7 +269,7 @@ async fn check_warns_of_a_model_that_cannot_run_and_starts_no_mcp_server_beside_
 #[tokio::test]
 async fn the_basic_view_holds_what_a_host_needs_and_no_more() {
     let spec = json!({"context_window": 900, "thinking_levels": ["low"], "input_modalities": ["text"], "price": {"input": "1", "output": "1"}, "temperature": 1});
-    let world = World::with(json!({
+    let harness = Harness::with_profile(json!({
         "identity": {"handle": "P", "chat": true, "system": "Private.", "system_by_role": {"a": "Private."}},
         "model": {"config": {"lab/m": spec}, "select": [{"label": "a", "model": "lab/m"}], "thinking": "low", "controls": ["thinking"], "max_budget_usd": "1"},
         "tools": {"allow": ["web_search"]},
@@ -279,8 +288,8 @@ async fn the_basic_view_holds_what_a_host_needs_and_no_more() {
         "outputs": {"structured": {"allowRequestSchema": true}, "streaming": {}, "continuation": {"allowContinue": length, "autoContinue": length}},
     });
     let (one, all) = (
-        rpc!(world, Profiles.get_profile, {"id": "p"}).unwrap(),
-        rpc!(world, Profiles.list_profiles, {}).unwrap(),
+        rpc!(harness, Profiles.get_profile, {"id": "p"}).unwrap(),
+        rpc!(harness, Profiles.list_profiles, {}).unwrap(),
     );
     assert_eq!([&one["profile"], &all["profiles"][0]], [&expected; 2]);
     assert!(one["revision"].is_string() && one["revision"] == all["revisions"]["p"]);
@@ -288,19 +297,31 @@ async fn the_basic_view_holds_what_a_host_needs_and_no_more() {
 
 #[tokio::test]
 async fn a_running_turn_keeps_the_revision_that_it_began_with() {
-    let world = World::with(json!({})).await;
+    let harness = Harness::with_profile(json!({})).await;
     let profile = |system: &str| json!({"id": "q", "identity": {"system": system}, "model": {"allow": ["lab/m"], "max_steps": 2}});
-    rpc!(world, Profiles.put_profiles, {"profiles": [profile("The old text.")]}).unwrap();
-    world.provider.play([
-        Reply::Stream(vec![Piece::Call("unknown".into(), "{}".into())], "gated"),
+    rpc!(harness, Profiles.put_profiles, {"profiles": [profile("The old text.")]}).unwrap();
+    harness.provider.script([
+        Reply::Stream(
+            vec![Piece::Call("unknown".into(), "{}".into())],
+            Ending::Gated,
+        ),
         say("Done."),
     ]);
-    let running = world
-        .open(&merged(ask("Go."), json!({"profile": "q"})))
+    let running = harness
+        .start_turn(&merged(ask("Go."), json!({"profile": "q"})))
         .await
         .unwrap();
-    rpc!(world, Profiles.put_profiles, {"profiles": [profile("The new text.")]}).unwrap();
-    world.provider.gate.add_permits(1);
-    assert_eq!(Answer::default().read(running).await.stop(), "COMPLETED");
-    assert!(world.provider.last().to_string().contains("The old text."));
+    rpc!(harness, Profiles.put_profiles, {"profiles": [profile("The new text.")]}).unwrap();
+    harness.provider.gate.add_permits(1);
+    assert_eq!(
+        TurnEvents::default().read_to_end(running).await.stop_kind(),
+        "COMPLETED"
+    );
+    assert!(
+        harness
+            .provider
+            .last_body()
+            .to_string()
+            .contains("The old text.")
+    );
 }

@@ -10,7 +10,7 @@ const MCP_SERVER: &str = "mcp-server-everything";
 pub async fn get(url: &str) -> String {
     let mut curl = Command::new("curl");
     curl.args(["--silent", "--fail", "--noproxy", "*", url]);
-    process::output(curl).await.1
+    process::output(curl).await.stdout
 }
 
 async fn llama_server() -> Process {
@@ -77,22 +77,22 @@ async fn a_real_model_answers_calls_tools_follows_a_schema_and_overflows() {
     ];
     let profiles = profiles.map(|(id, more)| merged(merged(base.clone(), more), json!({"id": id})));
     let config = json!({"providers": providers, "profiles": profiles, "mcp_servers": {"everything": {"command": [MCP_SERVER]}}});
-    let world = World::configured(base, config).await;
+    let harness = Harness::with_config(base, config).await;
     let on = |profile: &str, model: &str, text: &str| {
         merged(ask(text), json!({"profile": profile, "model": model}))
     };
 
     for model in &models {
-        let answer = world
+        let answer = harness
             .turn(&on("guarded", model, "What is the capital of France?"))
             .await;
         assert!(
-            answer.joined("text").contains("Paris")
+            answer.joined_text("text").contains("Paris")
                 && answer.done()["usage"].get("estimated").is_none(),
             "{}",
             answer.done()
         );
-        let answer = world
+        let answer = harness
             .turn(&on(
                 "tools",
                 model,
@@ -100,21 +100,22 @@ async fn a_real_model_answers_calls_tools_follows_a_schema_and_overflows() {
             ))
             .await;
         assert!(
-            json!(answer.results()).to_string().contains("is 42") && answer.of("tokens").len() == 2,
+            json!(answer.tool_results()).to_string().contains("is 42")
+                && answer.of_kind("tokens").len() == 2,
             "{model}: {:#?}",
-            answer.of("message")
+            answer.of_kind("message")
         );
     }
     let schema = json!({"type": "object", "properties": {"capital": {"type": "string"}}, "required": ["capital"], "additionalProperties": false});
-    let typed = world
+    let typed = harness
         .turn(&merged(
             on("typed", &models[0], "What is the capital of France?"),
             json!({"output_schema_json": schema.to_string()}),
         ))
         .await;
     assert!(
-        typed.stop() == "COMPLETED"
-            && typed.of("structured").pop().unwrap()["json"]
+        typed.stop_kind() == "COMPLETED"
+            && typed.of_kind("structured").pop().unwrap()["json"]
                 .to_string()
                 .contains("Paris"),
         "{}",
@@ -129,7 +130,7 @@ async fn a_real_model_answers_calls_tools_follows_a_schema_and_overflows() {
         on("typed", &models[0], &invoice),
         json!({"output_schema_json": schema.to_string()}),
     );
-    let extracted = world.turn(&extraction).await;
+    let extracted = harness.turn(&extraction).await;
     let json = extracted.done()["text"].as_str().unwrap();
     assert_eq!(
         serde_json::from_str::<Value>(json).unwrap(),
@@ -144,7 +145,7 @@ async fn a_real_model_answers_calls_tools_follows_a_schema_and_overflows() {
         on("typed", &models[0], question),
         json!({"output_schema_json": schema.to_string()}),
     );
-    let extracted = world.turn(&extraction).await;
+    let extracted = harness.turn(&extraction).await;
     assert!(
         extracted.done()["text"]
             .to_string()
@@ -154,27 +155,27 @@ async fn a_real_model_answers_calls_tools_follows_a_schema_and_overflows() {
     );
 
     assert_eq!(
-        rpc!(world, Catalog.discover_models, {"provider": "openai-chat-lab"}).unwrap()["models"][0]
-            ["key"],
+        rpc!(harness, Catalog.discover_models, {"provider": "openai-chat-lab"}).unwrap()["models"]
+            [0]["key"],
         models[0]
     );
 
     // The summary is scripted, as so small a model does not reliably stop.
     let compactor = json!({"id": "scripted", "model": {"allow": ["lab/m"]}});
     let long = json!({"id": "recovers", "model": {"allow": [models[0]], "config": {&models[0]: {"max_output_tokens": 20, "compaction": {"max_tokens": 100_000, "profile": "scripted"}}}}});
-    rpc!(world, Profiles.put_profiles, {"profiles": [compactor, long]}).unwrap();
-    world.provider.play([say("They spoke of rain.")]);
+    rpc!(harness, Profiles.put_profiles, {"profiles": [compactor, long]}).unwrap();
+    harness.provider.script([say("They spoke of rain.")]);
     let mut history = ["ROLE_USER", "ROLE_ASSISTANT"]
         .map(|role| json!({"role": role, "content": "It rained all day. ".repeat(150)}))
         .to_vec();
-    let answer = world
+    let answer = harness
         .chat(
             on("recovers", &models[0], "What is the capital of France?"),
             &mut history,
         )
         .await;
     assert!(
-        answer.of("compacted").len() == 1 && answer.joined("text").contains("Paris"),
+        answer.of_kind("compacted").len() == 1 && answer.joined_text("text").contains("Paris"),
         "{}",
         answer.done()
     );
@@ -192,26 +193,28 @@ async fn a_real_mcp_server_works_over_both_transports() {
     )
     .await;
     let servers = json!({"pipe": {"command": [MCP_SERVER], "env": {"GIVEN": "yes"}}, "web": {"url": format!("http://127.0.0.1:{port}/mcp")}});
-    let world = World::configured(
+    let harness = Harness::with_config(
         json!({"model": {"max_steps": 4}, "tools": {"allow": ["*"]}}),
         json!({"mcp_servers": servers}),
     )
     .await;
     for server in ["pipe", "web"] {
-        world.provider.play([
+        harness.provider.script([
             call(&format!("{server}_get-sum"), r#"{"a":2,"b":3}"#),
             call(&format!("{server}_get-tiny-image"), ""),
             say("Done."),
         ]);
-        let answer = world.turn(&ask("Go.")).await;
+        let answer = harness.turn(&ask("Go.")).await;
         assert!(
-            answer.results()[0]["text"].to_string().contains("is 5")
-                && answer.of("media").len() == 1,
+            answer.tool_results()[0]["text"]
+                .to_string()
+                .contains("is 5")
+                && answer.of_kind("media").len() == 1,
             "{:#?}",
-            answer.results()
+            answer.tool_results()
         );
     }
-    let variables = rpc!(world, Turns.invoke_tool, {"profile": "p", "name": "pipe_get-env"})
+    let variables = rpc!(harness, Turns.invoke_tool, {"profile": "p", "name": "pipe_get-env"})
         .unwrap()
         .to_string();
     assert!(
@@ -224,21 +227,21 @@ async fn a_real_mcp_server_works_over_both_transports() {
 #[ignore = "needs grpcurl and Prometheus"]
 async fn the_readmes_grpcurl_example_works_and_prometheus_counts_it() {
     let (provider, folder, [metrics, prometheus]) = (
-        Provider::start().await,
+        MockProvider::start().await,
         tempfile::tempdir().unwrap(),
         [free_port(), free_port()],
     );
     let write = |name: &str, text: String| std::fs::write(folder.path().join(name), text).unwrap();
     write(
         "turnpike.yaml",
-        World::config(
+        config_text(
             &provider,
             json!({"id": "default"}),
             json!({"metrics": {"listen": format!("127.0.0.1:{metrics}")}}),
         ),
     );
     let server = Process::serve(folder.path(), free_port(), &[]).await;
-    provider.play([say("Paris.")]);
+    provider.script([say("Paris.")]);
     let example = include_str!("../../README.md")
         .split("```sh\n")
         .find(|block| block.starts_with("grpcurl"))
@@ -248,7 +251,11 @@ async fn the_readmes_grpcurl_example_works_and_prometheus_counts_it() {
         .unwrap();
     let mut shell = Command::new("sh");
     shell.args(["-c", &example.replace("127.0.0.1:50051", &server.address)]);
-    let (ok, events, errors) = process::output(shell).await;
+    let Output {
+        success: ok,
+        stdout: events,
+        stderr: errors,
+    } = process::output(shell).await;
     assert!(
         ok && events.contains("\"Paris.\"") && events.contains("STOP_KIND_COMPLETED"),
         "{events}{errors}"
@@ -291,7 +298,11 @@ async fn the_embedded_model_answers_with_no_key_and_no_config() {
     command
         .args(["run", "What is the capital of France?"])
         .envs(network);
-    let (ok, answer, notes) = process::output(command).await;
+    let Output {
+        success: ok,
+        stdout: answer,
+        stderr: notes,
+    } = process::output(command).await;
     assert!(
         ok && answer.contains("Paris") && notes.contains("only for trying"),
         "{answer}{notes}"
@@ -304,7 +315,11 @@ async fn the_embedded_model_answers_with_no_key_and_no_config() {
 async fn a_folder_in_the_config_is_a_model() {
     let folder = std::env::var("TURNPIKE_CACHE_DIR").unwrap() + "/models/smollm2-360m-instruct";
     let profile = json!({"model": {"allow": ["embedded/mine"]}});
-    let world = World::configured(profile, json!({"embedded_models": {"mine": folder}})).await;
-    let answer = world.turn(&ask("What is the capital of France?")).await;
-    assert!(answer.joined("text").contains("Paris"), "{}", answer.done());
+    let harness = Harness::with_config(profile, json!({"embedded_models": {"mine": folder}})).await;
+    let answer = harness.turn(&ask("What is the capital of France?")).await;
+    assert!(
+        answer.joined_text("text").contains("Paris"),
+        "{}",
+        answer.done()
+    );
 }

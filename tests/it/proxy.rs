@@ -12,22 +12,19 @@ use crate::support::*;
 
 struct Scene {
     /// Everything that is on loopback: the model, tools, a collector or a source of credentials.
-    local: Provider,
-    proxy: Provider,
+    local: MockProvider,
+    proxy: MockProvider,
     folder: tempfile::TempDir,
 }
 
 impl Scene {
     async fn new(profile: Value, config: Value) -> Self {
         let scene = Self {
-            local: Provider::start().await,
-            proxy: Provider::start().await,
+            local: MockProvider::start().await,
+            proxy: MockProvider::start().await,
             folder: tempfile::tempdir().unwrap(),
         };
-        scene.write(
-            "turnpike.yaml",
-            &World::config(&scene.local, profile, config),
-        );
+        scene.write("turnpike.yaml", &config_text(&scene.local, profile, config));
         scene
     }
 
@@ -60,7 +57,11 @@ impl Scene {
         let mut command = turnpike(self.folder.path());
         command.args(["run", "--config", "turnpike.yaml", "Hi"]);
         command.envs(variables.iter().copied());
-        let (ok, _, notes) = process::output(command).await;
+        let Output {
+            success: ok,
+            stderr: notes,
+            ..
+        } = process::output(command).await;
         (ok, notes)
     }
 
@@ -127,12 +128,12 @@ fn endpoints(root: &str) -> Value {
 #[tokio::test]
 async fn nothing_on_loopback_goes_through_the_proxy() {
     let scene = Scene::new(json!({"tools": {"allow": ["*"]}}), endpoints("URL")).await;
-    scene.local.play([call("look", "{}"), say("Done.")]);
+    scene.local.script([call("look", "{}"), say("Done.")]);
     let (ok, notes) = scene.run(&[("HTTP_PROXY", &scene.proxy.url)]).await;
 
     assert!(ok, "{notes}");
     assert_eq!(scene.proxied(), [""; 0]);
-    let reached = scene.local.tool_runs();
+    let reached = scene.local.tool_requests();
     for path in ["/tools/echo", "/tools/broken", "/tools/collector"] {
         assert!(reached.iter().any(|seen| seen.path == path), "{path}");
     }
@@ -142,7 +143,7 @@ async fn nothing_on_loopback_goes_through_the_proxy() {
 async fn tools_mcp_servers_and_collectors_elsewhere_go_through_the_proxy() {
     let config = endpoints("http://shop.invalid");
     let scene = Scene::new(json!({"tools": {"allow": ["*"]}}), config).await;
-    scene.local.play([call("look", "{}"), say("Done.")]);
+    scene.local.script([call("look", "{}"), say("Done.")]);
     let (ok, notes) = scene.run(&[("http_proxy", &scene.proxy.url)]).await;
 
     assert!(ok, "{notes}");
@@ -156,7 +157,7 @@ async fn tools_mcp_servers_and_collectors_elsewhere_go_through_the_proxy() {
 async fn a_provider_whose_name_only_looks_local_goes_through_the_proxy() {
     for root in ["http://localhost.shop.invalid", "http://127.shop.invalid"] {
         let scene = Scene::new(json!({}), json!({"providers": {"lab": {"base_url": root}}})).await;
-        scene.proxy.play([say("Hello.")]);
+        scene.proxy.script([say("Hello.")]);
         let (ok, notes) = scene.run(&[("ALL_PROXY", &scene.proxy.url)]).await;
 
         assert!(ok, "{notes}");
@@ -189,7 +190,7 @@ async fn the_proxy_gets_its_login_with_a_request_and_with_a_grpc_collectors_tunn
         "otlp": {"url": "http://collector.invalid:4317", "protocol": "grpc"},
     });
     let scene = Scene::new(json!({}), config).await;
-    scene.proxy.play([say("Hello.")]);
+    scene.proxy.script([say("Hello.")]);
     let proxy = scene.proxy.url.replace("//", "//ann:p%40ss%3A%2541@");
     let (ok, notes) = scene.run(&[("HTTP_PROXY", &proxy)]).await;
 
@@ -218,7 +219,7 @@ async fn aws_credentials_from_loopback_come_direct() {
     });
     scene
         .local
-        .play([json_reply(200, credentials), say("Hello.")]);
+        .script([json_reply(200, credentials), say("Hello.")]);
     let source = format!("{}/credentials", scene.local.url);
     let variables = [
         ("AWS_CONTAINER_CREDENTIALS_FULL_URI", source.as_str()),
@@ -253,8 +254,8 @@ async fn a_google_users_token_comes_through_the_proxy_after_a_retry_and_is_kept(
     let scene = Scene::on_vertex().await;
     scene
         .proxy
-        .play([json_reply(503, json!({})), google_token()]);
-    scene.local.play([call("look", "{}"), say("Done.")]);
+        .script([json_reply(503, json!({})), google_token()]);
+    scene.local.script([call("look", "{}"), say("Done.")]);
     let (ok, notes) = scene
         .run_as(&google_user("http://oauth.invalid/token"))
         .await;
@@ -283,8 +284,8 @@ async fn a_google_token_that_has_expired_is_replaced() {
         200,
         json!({"access_token": "the-old-token", "expires_in": 0}),
     );
-    scene.proxy.play([expired, google_token()]);
-    scene.local.play([call("look", "{}"), say("Done.")]);
+    scene.proxy.script([expired, google_token()]);
+    scene.local.script([call("look", "{}"), say("Done.")]);
     let (ok, notes) = scene
         .run_as(&google_user("http://oauth.invalid/token"))
         .await;
@@ -299,7 +300,7 @@ async fn google_credentials_that_are_refused_or_of_another_kind_are_explained() 
     let scene = Scene::on_vertex().await;
     scene
         .proxy
-        .play([json_reply(400, json!({"error": "invalid_grant"}))]);
+        .script([json_reply(400, json!({"error": "invalid_grant"}))]);
     for (credentials, said) in [
         (google_user("http://oauth.invalid/token"), "invalid_grant"),
         (
@@ -322,7 +323,11 @@ async fn a_google_service_account_sends_a_signed_assertion_through_the_proxy() {
         command
             .current_dir(&scene.folder)
             .args(arguments.split(' '));
-        let (ok, output, errors) = process::output(command).await;
+        let Output {
+            success: ok,
+            stdout: output,
+            stderr: errors,
+        } = process::output(command).await;
         assert!(ok, "{output}{errors}");
         output
     };
@@ -334,8 +339,8 @@ async fn a_google_service_account_sends_a_signed_assertion_through_the_proxy() {
         "private_key": key,
         "token_uri": "http://oauth.invalid/token",
     });
-    scene.proxy.play([google_token()]);
-    scene.local.play([say("Hello.")]);
+    scene.proxy.script([google_token()]);
+    scene.local.script([say("Hello.")]);
     let (ok, notes) = scene.run_as(&account).await;
     assert!(ok, "{notes}");
 
@@ -372,7 +377,7 @@ async fn a_download_follows_the_rule_at_each_redirect() {
     let elsewhere = &[("location", "http://files.invalid/config.json")];
     scene
         .local
-        .play([Reply::Raw(302, elsewhere, String::new())]);
+        .script([Reply::Raw(302, elsewhere, String::new())]);
     let variables = [
         ("HF_ENDPOINT", scene.local.url.as_str()),
         ("HTTP_PROXY", &scene.proxy.url),

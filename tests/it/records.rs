@@ -17,15 +17,15 @@ async fn a_record_names_its_caller_and_holds_each_call_notice_and_file() {
     let inputs = json!({"attachments": ["application/pdf"], "max_files": 1, "max_bytes": 9, "max_turn_bytes": 9});
     let config = json!({
         "profiles": [{"id": "summarize", "model": {"allow": ["lab/small"]}}],
-        "auth": {"keys": [crate::auth::key("web", json!({}))]},
+        "auth": {"keys": [api_key("web", json!({}))]},
         "traces": {"content": true},
     });
-    let world = World::configured(
+    let harness = Harness::with_config(
         json!({"model": {"config": {"lab/m": {"compaction": compaction}}}, "inputs": inputs}),
         config,
     )
     .await;
-    world.provider.play([
+    harness.provider.script([
         say("They spoke."),
         Reply::Raw(503, &[], String::new()),
         say("Paid."),
@@ -41,16 +41,16 @@ async fn a_record_names_its_caller_and_holds_each_call_notice_and_file() {
         ask(&format!("My card is {CARD}.")),
         json!({"input": {"history": history, "attachments": [attachment]}}),
     );
-    let answer = world
+    let answer = harness
         .with_key("web")
         .turn(&merged(request, names.clone()))
         .await;
 
-    let (record, started) = (world.trace(1).await, &answer.of("started")[0]);
-    let of_turn = json!({"keyName": "web", "turnId": started["turnId"], "profile": "p", "profileRevision": started["revision"], "notices": answer.of("notice")});
+    let (record, started) = (harness.last_trace(1).await, &answer.of_kind("started")[0]);
+    let of_turn = json!({"keyName": "web", "turnId": started["turnId"], "profile": "p", "profileRevision": started["revision"], "notices": answer.of_kind("notice")});
     assert_eq!(merged(record.clone(), merged(names, of_turn)), record);
     assert_eq!(
-        (answer.notices(), &started["profile"]),
+        (answer.notice_kinds(), &started["profile"]),
         (vec!["PSEUDONYMIZED".into(), "RETRY".into()], &json!("p"))
     );
     assert_eq!(
@@ -86,26 +86,32 @@ async fn a_record_names_its_caller_and_holds_each_call_notice_and_file() {
         json!([sha256, null])
     );
     assert_eq!(
-        answer.of("message")[0]["parts"][0]["media"]["id"],
+        answer.of_kind("message")[0]["parts"][0]["media"]["id"],
         "upload-7"
     );
-    assert!(world.provider.last().to_string().contains("bill.pdf"));
+    assert!(
+        harness
+            .provider
+            .last_body()
+            .to_string()
+            .contains("bill.pdf")
+    );
 }
 
 #[tokio::test]
 async fn a_record_tells_where_each_tool_comes_from_and_what_came_of_its_call() {
     let tools = json!([{"name": "echo", "http": {"url": "URL/tools/echo"}}, {"name": "broken", "http": {"url": "URL/tools/broken"}}, {"name": "clock"}]);
-    let world =
-        World::configured(json!({"tools": {"allow": ["*"]}}), json!({"tools": tools})).await;
+    let harness =
+        Harness::with_config(json!({"tools": {"allow": ["*"]}}), json!({"tools": tools})).await;
     let names = ["echo", "broken", "clock", "unknown"];
-    world.provider.play([Reply::Stream(
+    harness.provider.script([Reply::Stream(
         names
             .map(|name| Piece::Call(name.into(), "{}".into()))
             .to_vec(),
-        "stop",
+        Ending::Stop,
     )]);
-    world.turn(&ask("Go.")).await;
-    let mut runs = list(&world.trace(1).await["toolCalls"]).to_vec();
+    harness.turn(&ask("Go.")).await;
+    let mut runs = list(&harness.last_trace(1).await["toolCalls"]).to_vec();
     runs.sort_by_key(|run| run["callId"].to_string());
     let runs = json!(runs);
     assert_eq!(column(&runs, "/name"), json!(names));
@@ -127,22 +133,24 @@ async fn a_record_tells_where_each_tool_comes_from_and_what_came_of_its_call() {
 #[tokio::test]
 async fn a_record_tells_a_denial_from_a_run_and_from_its_replay() {
     let tools = json!([{"name": "echo", "permission_tier": "always_confirm", "http": {"url": "URL/tools/echo"}}]);
-    let world =
-        World::configured(json!({"tools": {"allow": ["*"]}}), json!({"tools": tools})).await;
+    let harness =
+        Harness::with_config(json!({"tools": {"allow": ["*"]}}), json!({"tools": tools})).await;
     let (mut history, mut turns) = (Vec::new(), 0);
     for decisions in [
         &[("DENY", "DENIED")][..],
         &[("APPROVE", "OK"), ("APPROVE", "REPLAYED")],
     ] {
-        world.provider.play([call("echo", "{}")]);
-        let pause = world.chat(ask("Go."), &mut history).await;
+        harness.provider.script([call("echo", "{}")]);
+        let pause = harness.chat(ask("Go."), &mut history).await;
         turns += 1;
-        world.trace(turns).await;
+        harness.last_trace(turns).await;
         for (decision, outcome) in decisions {
-            world.turn(&pause.resume(&history, decision)).await;
+            harness
+                .turn(&pause.resume_request(&history, decision))
+                .await;
             turns += 1;
             assert_eq!(
-                world.trace(turns).await["toolCalls"][0]["outcome"],
+                harness.last_trace(turns).await["toolCalls"][0]["outcome"],
                 format!("TOOL_OUTCOME_{outcome}")
             );
         }

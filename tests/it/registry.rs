@@ -2,7 +2,6 @@
 
 use tonic::Code;
 
-use crate::auth::key;
 use crate::support::*;
 
 fn profile(id: &str, more: Value) -> Value {
@@ -17,20 +16,20 @@ fn schema(id: &str, kind: &str) -> Value {
     json!({"id": id, "schema_json": json!({"type": kind}).to_string()})
 }
 
-async fn teams() -> (World, Client, Client) {
+async fn teams() -> (Harness, Client, Client) {
     let scopes = json!(["run", "admin"]);
     let keys = [
-        key("root", json!({"scopes": scopes})),
-        key("a", json!({"scopes": scopes, "profiles": ["a-*"]})),
+        api_key("root", json!({"scopes": scopes})),
+        api_key("a", json!({"scopes": scopes, "profiles": ["a-*"]})),
     ];
-    let world = World::configured(json!({}), json!({"auth": {"keys": keys}})).await;
-    let (root, limited) = (world.with_key("root"), world.with_key("a"));
-    (world, root, limited)
+    let harness = Harness::with_config(json!({}), json!({"auth": {"keys": keys}})).await;
+    let (root, limited) = (harness.with_key("root"), harness.with_key("a"));
+    (harness, root, limited)
 }
 
 #[tokio::test]
 async fn no_rpc_reaches_a_profile_that_the_key_does_not_cover() {
-    let (_world, _, a) = teams().await;
+    let (_harness, _, a) = teams().await;
     let named = json!({"profile": "p"});
     let refusals = [
         rpc!(a, Profiles.get_profile, {"id": "p"}),
@@ -42,7 +41,7 @@ async fn no_rpc_reaches_a_profile_that_the_key_does_not_cover() {
         rpc!(a, Turns.compact_history, named),
         rpc!(a, Turns.count_tokens, named),
         rpc!(a, Turns.preview_turn, {"request": ask("Hi")}),
-        a.hosted(ask("Hi"), &[], |_| Value::Null)
+        a.hosted_turn(ask("Hi"), &[], |_| Value::Null)
             .await
             .map(|_| Value::Null),
     ];
@@ -54,7 +53,7 @@ async fn no_rpc_reaches_a_profile_that_the_key_does_not_cover() {
 
 #[tokio::test]
 async fn a_key_changes_only_the_schemas_that_no_other_profile_uses() {
-    let (_world, root, a) = teams().await;
+    let (_harness, root, a) = teams().await;
     let using = |id: &str, schema: &str| {
         profile(id, json!({"outputs": {"structured": {"schema": schema}}}))
     };
@@ -79,15 +78,15 @@ async fn a_key_changes_only_the_schemas_that_no_other_profile_uses() {
 #[tokio::test]
 async fn what_is_put_is_listed_in_pages_with_its_revision() {
     let config = json!({"tools": [{"name": "t1"}, {"name": "t2"}]});
-    let world = World::configured(json!({"tools": {"allow": ["*"]}}), config).await;
+    let harness = Harness::with_config(json!({"tools": {"allow": ["*"]}}), config).await;
     let profiles = [
         profile("a", json!({"identity": {"system": "Private."}})),
         profile("b", compacted_by("a")),
     ];
-    let put = rpc!(world, Profiles.put_profiles, {"profiles": profiles, "schemas": [schema("s1", "object"), schema("s2", "array")]}).unwrap();
+    let put = rpc!(harness, Profiles.put_profiles, {"profiles": profiles, "schemas": [schema("s1", "object"), schema("s2", "array")]}).unwrap();
     for view in ["BASIC", "FULL"] {
         let page =
-            rpc!(world, Profiles.list_profiles, {"page_size": 2, "view": format!("PROFILE_VIEW_{view}")})
+            rpc!(harness, Profiles.list_profiles, {"page_size": 2, "view": format!("PROFILE_VIEW_{view}")})
                 .unwrap();
         assert_eq!(
             (&page["revisions"], page.to_string().contains("Private.")),
@@ -95,11 +94,11 @@ async fn what_is_put_is_listed_in_pages_with_its_revision() {
         );
     }
     assert_eq!(
-        rpc!(world, Profiles.get_profile, {"id": "b"}).unwrap()["revision"],
+        rpc!(harness, Profiles.get_profile, {"id": "b"}).unwrap()["revision"],
         put["revisions"]["b"]
     );
     assert_eq!(
-        rpc!(world, Profiles.delete_profile, {"id": "a"})
+        rpc!(harness, Profiles.delete_profile, {"id": "a"})
             .unwrap_err()
             .reason,
         "IN_USE"
@@ -108,10 +107,11 @@ async fn what_is_put_is_listed_in_pages_with_its_revision() {
     let mut tokens = json!(["", ""]);
     for number in 1..=2 {
         let tools =
-            rpc!(world, Profiles.list_tools, {"profile": "p", "page_size": 1, "page_token": tokens[0]})
+            rpc!(harness, Profiles.list_tools, {"profile": "p", "page_size": 1, "page_token": tokens[0]})
                 .unwrap();
         let schemas =
-            rpc!(world, Profiles.list_schemas, {"page_size": 1, "page_token": tokens[1]}).unwrap();
+            rpc!(harness, Profiles.list_schemas, {"page_size": 1, "page_token": tokens[1]})
+                .unwrap();
         assert_eq!(
             json!([
                 tools["tools"][0]["name"],
@@ -128,7 +128,7 @@ async fn what_is_put_is_listed_in_pages_with_its_revision() {
 
 #[tokio::test]
 async fn a_turn_keeps_the_revision_that_it_began_with() {
-    let world = World::configured(
+    let harness = Harness::with_config(
         json!({}),
         json!({"tools": [{"name": "slow", "http": {"url": "URL/tools/slow"}}]}),
     )
@@ -139,14 +139,17 @@ async fn a_turn_keeps_the_revision_that_it_began_with() {
             json!({"identity": {"system": system}, "model": {"max_steps": 2}, "tools": {"allow": ["*"]}}),
         )
     };
-    rpc!(world, Profiles.put_profiles, {"profiles": [saying("Be old.")]}).unwrap();
-    world.provider.play([call("slow", "{}"), say("Done.")]);
-    let stream = world
-        .open(&merged(ask("Go."), json!({"profile": "q"})))
+    rpc!(harness, Profiles.put_profiles, {"profiles": [saying("Be old.")]}).unwrap();
+    harness.provider.script([call("slow", "{}"), say("Done.")]);
+    let stream = harness
+        .start_turn(&merged(ask("Go."), json!({"profile": "q"})))
         .await
         .unwrap();
-    rpc!(world, Profiles.put_profiles, {"profiles": [saying("Be new.")]}).unwrap();
-    world.provider.gate.add_permits(1);
-    assert_eq!(Answer::default().read(stream).await.stop(), "COMPLETED");
-    assert!(world.provider.last().to_string().contains("Be old."));
+    rpc!(harness, Profiles.put_profiles, {"profiles": [saying("Be new.")]}).unwrap();
+    harness.provider.gate.add_permits(1);
+    assert_eq!(
+        TurnEvents::default().read_to_end(stream).await.stop_kind(),
+        "COMPLETED"
+    );
+    assert!(harness.provider.last_body().to_string().contains("Be old."));
 }

@@ -7,12 +7,11 @@ use futures_util::StreamExt;
 use futures_util::future::join_all;
 use futures_util::stream::FuturesUnordered;
 
-use crate::auth::key;
 use crate::support::process::{Process, free_port};
 use crate::support::*;
 
 struct Cluster {
-    provider: Provider,
+    provider: MockProvider,
     folder: tempfile::TempDir,
     ports: [u16; 4],
     valkey: Option<Process>,
@@ -25,7 +24,7 @@ struct Cluster {
 impl Cluster {
     async fn start() -> Self {
         let (provider, folder, ports) = (
-            Provider::start().await,
+            MockProvider::start().await,
             tempfile::tempdir().unwrap(),
             [(); 4].map(|()| free_port()),
         );
@@ -36,7 +35,7 @@ impl Cluster {
         let config = json!({
             "store": {"url_env": "STORE", "timeout": "2s"},
             "limits": {"lease": "3s"},
-            "auth": {"keys": [key("web", json!({"scopes": ["run", "admin"]})), key("other", json!({}))]},
+            "auth": {"keys": [api_key("web", json!({"scopes": ["run", "admin"]})), api_key("other", json!({}))]},
             "tools": [{"name": "refund", "permission_tier": "always_confirm", "http": {"url": "URL/tools/echo"}}],
             "profiles": [merged(capped("five", json!({"per_day": 5})), with_tools.clone()), capped("single", json!({"in_flight": 1})), capped("cents", json!({"usd_per_day": "0.05"})), capped("open", json!({"per_day": 9, "fail_open": true}))],
         });
@@ -53,7 +52,7 @@ impl Cluster {
         .unwrap();
         std::fs::write(
             folder.path().join("turnpike.yaml"),
-            World::config(&provider, with_tools, config),
+            config_text(&provider, with_tools, config),
         )
         .unwrap();
         let options = [
@@ -87,7 +86,7 @@ impl Cluster {
     }
 
     async fn start_valkey(&mut self) {
-        self.valkey = Some(valkey(self.folder.path(), self.ports[3]).await);
+        self.valkey = Some(Process::valkey(self.folder.path(), self.ports[3]).await);
     }
 
     async fn start_replica(&mut self, index: usize) {
@@ -95,24 +94,6 @@ impl Cluster {
         self.replicas[index] =
             Some(Process::serve(self.folder.path(), self.ports[index], &[("STORE", &store)]).await);
     }
-}
-
-pub async fn valkey(folder: &std::path::Path, port: u16) -> Process {
-    let options = [
-        "--bind",
-        "127.0.0.1",
-        "--save",
-        "",
-        "--port",
-        &port.to_string(),
-    ];
-    Process::start(
-        Command::new("valkey-server")
-            .args(options)
-            .current_dir(folder),
-        port,
-    )
-    .await
 }
 
 /// A stream that never ends fails its test, and does not hang it.
@@ -132,27 +113,30 @@ async fn replicas_share_approvals_quotas_and_profiles() {
     let cluster = Cluster::start().await;
     let (provider, [first, second, proxy], mut history) =
         (&cluster.provider, &cluster.clients, Vec::new());
-    provider.play([call("refund", "{}")]);
+    provider.script([call("refund", "{}")]);
     let resume = first
         .chat(ask("Go."), &mut history)
         .await
-        .resume(&history, "APPROVE");
-    provider.always(|_| say("Done."));
+        .resume_request(&history, "APPROVE");
+    provider.respond_with(|_| say("Done."));
     assert_eq!(
         second.with_key("other").refusal(&resume).await.reason,
         "BAD_TOKEN"
     );
     second.turn(&resume).await;
     join_all((0..10).map(|_| proxy.turn(&resume))).await;
-    assert!(provider.tool_runs().len() == 1 && provider.last().to_string().contains("signed-by"));
+    assert!(
+        provider.tool_requests().len() == 1
+            && provider.last_body().to_string().contains("signed-by")
+    );
 
     for request in [on("five"), on("cents")] {
-        let admitted = join_all((0..50).map(|_| proxy.open(&request)))
+        let admitted = join_all((0..50).map(|_| proxy.start_turn(&request)))
             .await
             .into_iter()
             .flatten();
         assert_eq!(
-            join_all(admitted.map(|stream| Answer::default().read(stream)))
+            join_all(admitted.map(|stream| TurnEvents::default().read_to_end(stream)))
                 .await
                 .len(),
             5,
@@ -160,7 +144,7 @@ async fn replicas_share_approvals_quotas_and_profiles() {
         );
     }
     rpc!(first, Profiles.put_profiles, {"profiles": [{"id": "new", "model": {"allow": ["lab/m"]}}]}).unwrap();
-    eventually(async || second.open(&on("new")).await.is_ok()).await;
+    eventually(async || second.start_turn(&on("new")).await.is_ok()).await;
 }
 
 #[tokio::test]
@@ -168,22 +152,22 @@ async fn replicas_share_approvals_quotas_and_profiles() {
 async fn a_resume_is_free_once_among_all_replicas() {
     let cluster = Cluster::start().await;
     let mut history = Vec::new();
-    cluster.provider.play([call("refund", "{}")]);
+    cluster.provider.script([call("refund", "{}")]);
     let pause = cluster.clients[0].chat(on("five"), &mut history).await;
     let resume = merged(
-        pause.resume(&history, "APPROVE"),
+        pause.resume_request(&history, "APPROVE"),
         json!({"profile": "five"}),
     );
-    cluster.provider.always(|_| say("Done."));
+    cluster.provider.respond_with(|_| say("Done."));
     let replicas = cluster.clients[..2].iter().cycle().take(20);
-    let admitted = join_all(replicas.map(|replica| replica.open(&resume)))
+    let admitted = join_all(replicas.map(|replica| replica.start_turn(&resume)))
         .await
         .into_iter()
         .flatten();
-    let answers = join_all(admitted.map(|stream| Answer::default().read(stream))).await;
+    let answers = join_all(admitted.map(|stream| TurnEvents::default().read_to_end(stream))).await;
     // One is free, and four are what the paused turn left of the day's five.
     assert_eq!(
-        (answers.len(), cluster.provider.tool_runs().len()),
+        (answers.len(), cluster.provider.tool_requests().len()),
         (1 + 4, 1)
     );
 }
@@ -195,22 +179,22 @@ async fn a_turn_can_be_attached_to_and_cancelled_from_the_other_replica_by_its_o
     let [first, second, _] = cluster.clients.clone();
     cluster
         .provider
-        .always(|_| Reply::Stream(vec![Piece::Text("Hello.".into())], "hang"));
+        .respond_with(|_| Reply::Stream(vec![Piece::Text("Hello.".into())], Ending::Hang));
     for stop in ["CANCELLED", "STREAM_INCOMPLETE"] {
         let (mut stream, mut answer) = (
-            in_time(first.open(&merged(ask("Hi"), json!({"detachable": true}))))
+            in_time(first.start_turn(&merged(ask("Hi"), json!({"detachable": true}))))
                 .await
                 .unwrap(),
-            Answer::default(),
+            TurnEvents::default(),
         );
         let turn =
-            json!({"turn_id": in_time(answer.until("started", &mut stream)).await["turnId"]});
+            json!({"turn_id": in_time(answer.read_until("started", &mut stream)).await["turnId"]});
         drop(stream);
         let mut stream = second
             .attach(&merged(turn.clone(), json!({"after_seq": 1})))
             .await
             .unwrap();
-        in_time(answer.until("text", &mut stream)).await;
+        in_time(answer.read_until("text", &mut stream)).await;
         let stranger = second.with_key("other");
         assert_eq!(
             stranger.attach(&turn).await.unwrap_err().reason,
@@ -225,7 +209,7 @@ async fn a_turn_can_be_attached_to_and_cancelled_from_the_other_replica_by_its_o
         } else {
             cluster.replicas[0] = None;
         }
-        assert_eq!(in_time(answer.read(stream)).await.stop(), stop);
+        assert_eq!(in_time(answer.read_to_end(stream)).await.stop_kind(), stop);
     }
 }
 
@@ -233,7 +217,7 @@ async fn a_turn_can_be_attached_to_and_cancelled_from_the_other_replica_by_its_o
 #[ignore = "needs valkey-server and nginx"]
 async fn a_rolling_restart_under_load_fails_no_turn() {
     let mut cluster = Cluster::start().await;
-    cluster.provider.always(|_| say("Hello."));
+    cluster.provider.respond_with(|_| say("Hello."));
     let (proxy, provider, is_over) = (
         cluster.clients[2].clone(),
         cluster.provider.clone(),
@@ -241,7 +225,7 @@ async fn a_rolling_restart_under_load_fails_no_turn() {
     );
     let load = join_all((0..4).map(async |_| {
         while !is_over.load(Relaxed) {
-            assert_eq!(proxy.turn(&ask("Hi")).await.stop(), "COMPLETED");
+            assert_eq!(proxy.turn(&ask("Hi")).await.stop_kind(), "COMPLETED");
         }
     }));
     let restarts = async {
@@ -262,18 +246,18 @@ async fn with_the_store_down_only_the_turns_that_need_it_are_refused() {
     let mut cluster = Cluster::start().await;
     let proxy = cluster.clients[2].clone();
     let mut history = Vec::new();
-    cluster.provider.always(|_| call("refund", "{}"));
+    cluster.provider.respond_with(|_| call("refund", "{}"));
     let resume = proxy
         .chat(ask("Go."), &mut history)
         .await
-        .resume(&history, "APPROVE");
+        .resume_request(&history, "APPROVE");
     cluster.valkey = None;
     let unpaused = proxy.turn(&ask("Go.")).await;
     assert_eq!(
-        (unpaused.stop(), unpaused.reason()),
+        (unpaused.stop_kind(), unpaused.error_reason()),
         ("STREAM_INCOMPLETE", "STORE_UNAVAILABLE")
     );
-    cluster.provider.always(|_| say("Hello."));
+    cluster.provider.respond_with(|_| say("Hello."));
     let detachable = merged(on("p"), json!({"detachable": true}));
     let named = merged(detachable.clone(), json!({"request_id": "r1"}));
     for request in [&resume, &on("five"), &on("cents"), &detachable, &named] {
@@ -281,21 +265,21 @@ async fn with_the_store_down_only_the_turns_that_need_it_are_refused() {
     }
     assert!(cluster.provider.requests().is_empty());
     for profile in ["p", "open"] {
-        assert_eq!(proxy.turn(&on(profile)).await.stop(), "COMPLETED");
+        assert_eq!(proxy.turn(&on(profile)).await.stop_kind(), "COMPLETED");
     }
     cluster.start_valkey().await;
     for replica in &cluster.clients[..2] {
-        eventually(async || replica.open(&on("five")).await.is_ok()).await;
+        eventually(async || replica.start_turn(&on("five")).await.is_ok()).await;
     }
     assert_eq!(
-        proxy.turn(&named).await.stop(),
+        proxy.turn(&named).await.stop_kind(),
         "COMPLETED",
         "a refused request's id is free"
     );
     assert_eq!(
         (
             proxy.refusal(&resume).await.reason.as_str(),
-            cluster.provider.tool_runs().len()
+            cluster.provider.tool_requests().len()
         ),
         ("EXPIRED_TOKEN", 0)
     );
@@ -306,11 +290,13 @@ async fn with_the_store_down_only_the_turns_that_need_it_are_refused() {
 async fn a_dead_replicas_slot_is_freed() {
     let mut cluster = Cluster::start().await;
     let [first, second, _] = cluster.clients.clone();
-    cluster.provider.always(|_| Reply::Stream(vec![], "hang"));
-    let _running = first.open(&on("single")).await.unwrap();
+    cluster
+        .provider
+        .respond_with(|_| Reply::Stream(vec![], Ending::Hang));
+    let _running = first.start_turn(&on("single")).await.unwrap();
     assert_eq!(second.refusal(&on("single")).await.reason, "QUOTA");
     cluster.replicas[0] = None;
-    eventually(async || second.open(&on("single")).await.is_ok()).await;
+    eventually(async || second.start_turn(&on("single")).await.is_ok()).await;
 }
 
 #[tokio::test]
@@ -318,9 +304,11 @@ async fn a_dead_replicas_slot_is_freed() {
 async fn one_keys_cancels_cannot_keep_out_anothers() {
     let cluster = Cluster::start().await;
     let [first, second, _] = &cluster.clients;
-    cluster.provider.always(|_| Reply::Stream(vec![], "hang"));
-    let mut stream = first.open(&ask("Hi")).await.unwrap();
-    let turn = json!({"turn_id": Answer::default().until("started", &mut stream).await["turnId"]});
+    cluster
+        .provider
+        .respond_with(|_| Reply::Stream(vec![], Ending::Hang));
+    let mut stream = first.start_turn(&ask("Hi")).await.unwrap();
+    let turn = json!({"turn_id": TurnEvents::default().read_until("started", &mut stream).await["turnId"]});
     let stranger = second.with_key("other");
     let mut flood: FuturesUnordered<_> = (0..400)
         .map(async |_| rpc!(stranger, Turns.cancel_turn, turn).unwrap_err().reason)
@@ -337,11 +325,11 @@ async fn one_keys_cancels_cannot_keep_out_anothers() {
 #[tokio::test]
 #[ignore = "needs valkey-server"]
 async fn deployments_with_their_own_prefixes_share_no_quota() {
-    let (provider, folder) = (Provider::start().await, tempfile::tempdir().unwrap());
-    let valkey = valkey(folder.path(), free_port()).await;
+    let (provider, folder) = (MockProvider::start().await, tempfile::tempdir().unwrap());
+    let valkey = Process::valkey(folder.path(), free_port()).await;
     for (prefix, is_admitted) in [("a:", true), ("b:", true), ("a:", false)] {
         let store = json!({"store": {"url_env": "STORE", "prefix": prefix, "timeout": "5s"}});
-        let config = World::config(
+        let config = config_text(
             &provider,
             json!({"guardrails": {"quota": {"per_day": 1}}}),
             store,
@@ -354,7 +342,10 @@ async fn deployments_with_their_own_prefixes_share_no_quota() {
         )
         .await;
         assert_eq!(
-            Client::new(&server.address).open(&ask("Hi")).await.is_ok(),
+            Client::new(&server.address)
+                .start_turn(&ask("Hi"))
+                .await
+                .is_ok(),
             is_admitted
         );
     }
@@ -363,8 +354,8 @@ async fn deployments_with_their_own_prefixes_share_no_quota() {
 #[tokio::test]
 #[ignore = "needs valkey-server and curl"]
 async fn an_operation_may_take_the_stores_timeout_and_one_that_takes_longer_is_counted() {
-    let (provider, folder) = (Provider::start().await, tempfile::tempdir().unwrap());
-    let valkey = valkey(folder.path(), free_port()).await;
+    let (provider, folder) = (MockProvider::start().await, tempfile::tempdir().unwrap());
+    let valkey = Process::valkey(folder.path(), free_port()).await;
     let url = format!("redis://{}", valkey.address);
     let mut control = redis::Client::open(&*url)
         .unwrap()
@@ -373,7 +364,7 @@ async fn an_operation_may_take_the_stores_timeout_and_one_that_takes_longer_is_c
     for (timeout, pause, is_admitted) in [("60s", 1_500, true), ("100ms", 60_000, false)] {
         let metrics = format!("127.0.0.1:{}", free_port());
         let config = json!({"store": {"url_env": "STORE", "timeout": timeout}, "metrics": {"listen": metrics}});
-        let config = World::config(
+        let config = config_text(
             &provider,
             json!({"guardrails": {"quota": {"per_day": 9}}}),
             config,
@@ -386,7 +377,10 @@ async fn an_operation_may_take_the_stores_timeout_and_one_that_takes_longer_is_c
             .exec(&mut control)
             .unwrap();
         assert_eq!(
-            Client::new(&server.address).open(&ask("Hi")).await.is_ok(),
+            Client::new(&server.address)
+                .start_turn(&ask("Hi"))
+                .await
+                .is_ok(),
             is_admitted
         );
         let counts = crate::programs::get(&format!("http://{metrics}/metrics")).await;
@@ -401,21 +395,17 @@ async fn an_operation_may_take_the_stores_timeout_and_one_that_takes_longer_is_c
 #[ignore = "needs valkey-server"]
 async fn the_store_can_be_reached_over_tls() {
     let (provider, folder, port) = (
-        Provider::start().await,
+        MockProvider::start().await,
         tempfile::tempdir().unwrap(),
         free_port(),
     );
-    let config = World::config(
+    let config = config_text(
         &provider,
         json!({"guardrails": {"quota": {"per_day": 1}}}),
         json!({"store": {"url_env": "STORE", "ca": "ca", "timeout": "5s"}}),
     );
-    for (name, text) in ["ca", "cert", "key", "turnpike.yaml"]
-        .into_iter()
-        .zip(crate::auth::certificates().into_iter().chain([config]))
-    {
-        std::fs::write(folder.path().join(name), text).unwrap();
-    }
+    Certificates::generate().write_to(folder.path());
+    std::fs::write(folder.path().join("turnpike.yaml"), config).unwrap();
     let options = format!(
         "--bind 127.0.0.1 --port 0 --tls-port {port} --tls-cert-file cert --tls-key-file key --tls-auth-clients no"
     );
@@ -433,7 +423,7 @@ async fn the_store_can_be_reached_over_tls() {
     )
     .await;
     let client = Client::new(&server.address);
-    provider.play([say("Hello.")]);
-    assert_eq!(client.turn(&ask("Hi")).await.stop(), "COMPLETED");
+    provider.script([say("Hello.")]);
+    assert_eq!(client.turn(&ask("Hi")).await.stop_kind(), "COMPLETED");
     assert_eq!(client.refusal(&ask("Hi")).await.reason, "QUOTA");
 }

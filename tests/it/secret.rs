@@ -45,9 +45,9 @@ fn faulty_config() -> Value {
 
 /// The stderr of a command that must fail.
 async fn refusal(command: Command) -> String {
-    let (succeeded, _, stderr) = process::output(command).await;
-    assert!(!succeeded, "{stderr}");
-    stderr
+    let output = process::output(command).await;
+    assert!(!output.success, "{}", output.stderr);
+    output.stderr
 }
 
 #[tokio::test]
@@ -98,8 +98,8 @@ async fn a_config_with_a_fault_creates_no_secret_file() {
 async fn a_valid_config_creates_the_secret_file() {
     let deployment = Deployment::new(&json!({}));
 
-    let (succeeded, _, stderr) = process::output(deployment.command("check")).await;
+    let output = process::output(deployment.command("check")).await;
 
-    assert!(succeeded, "{stderr}");
+    assert!(output.success, "{}", output.stderr);
     assert!(deployment.state_folder().join("secret").exists());
 }

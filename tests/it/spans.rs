@@ -15,22 +15,22 @@ use crate::support::*;
 #[tokio::test]
 async fn a_turns_spans_join_the_callers_trace() {
     let config = json!({"otlp": {"url": "URL/tools/collector"}, "tools": [{"name": "echo", "http": {"url": "URL/tools/echo"}}]});
-    let world = World::configured(
+    let harness = Harness::with_config(
         json!({"model": {"max_steps": 2}, "tools": {"allow": ["*"]}}),
         config,
     )
     .await;
-    world.provider.play([call("echo", "{}"), say("Done.")]);
-    let mut request = world.request(&ask("Go."));
+    harness.provider.script([call("echo", "{}"), say("Done.")]);
+    let mut request = harness.request(&ask("Go."));
     request.metadata_mut().insert(
         "traceparent",
         format!("00-{}-{}-01", "ab".repeat(16), "cd".repeat(8))
             .parse()
             .unwrap(),
     );
-    Answer::default()
-        .read(
-            TurnServiceClient::new(world.channel.clone())
+    TurnEvents::default()
+        .read_to_end(
+            TurnServiceClient::new(harness.channel.clone())
                 .run_turn(request)
                 .await
                 .unwrap()
@@ -38,9 +38,10 @@ async fn a_turns_spans_join_the_callers_trace() {
         )
         .await;
 
-    eventually(async || world.provider.tool_runs().len() == 2).await;
+    eventually(async || harness.provider.tool_requests().len() == 2).await;
     let export =
-        ExportTraceServiceRequest::decode(world.provider.tool_runs().remove(1).bytes).unwrap();
+        ExportTraceServiceRequest::decode(harness.provider.tool_requests().remove(1).bytes)
+            .unwrap();
     let spans = &export.resource_spans[0].scope_spans[0].spans;
     let mut operations: Vec<_> = spans
         .iter()
@@ -78,8 +79,8 @@ async fn a_collector_over_grpc_gets_the_headers_and_the_services_name() {
             .serve_with_incoming(TraceServiceServer::new(Collector(sender)), incoming),
     );
     let otlp = json!({"url": url, "protocol": "grpc", "headers_env": {"x-key": "SPARE_KEY"}, "service_name": "shop"});
-    let world = World::configured(json!({}), json!({"otlp": otlp})).await;
-    world.turn(&ask("Hi")).await;
+    let harness = Harness::with_config(json!({}), json!({"otlp": otlp})).await;
+    harness.turn(&ask("Hi")).await;
     eventually(async || !exports.is_empty()).await;
     let export = exports.recv().await.unwrap();
     assert_eq!(export.metadata().get("x-key").unwrap(), "the-spare-key");

@@ -2,9 +2,9 @@
 
 use crate::support::*;
 
-async fn world(tools: Value, steps: u32) -> World {
+async fn harness(tools: Value, steps: u32) -> Harness {
     let profile = json!({"model": {"max_steps": steps}, "tools": {"allow": ["*", "ask_user"]}});
-    World::configured(profile, json!({"tools": tools})).await
+    Harness::with_config(profile, json!({"tools": tools})).await
 }
 
 fn http(name: &str, more: Value) -> Value {
@@ -23,7 +23,7 @@ pub fn declared(body: &Value) -> Vec<&str> {
 
 #[tokio::test]
 async fn an_http_tool_gets_the_context_that_the_model_never_sees() {
-    let world = world(
+    let harness = harness(
         json!([http(
             "echo",
             json!({"http": {"headers_env": {"x-key": "SPARE_KEY"}}})
@@ -31,16 +31,16 @@ async fn an_http_tool_gets_the_context_that_the_model_never_sees() {
         3,
     )
     .await;
-    world
+    harness
         .provider
-        .play([call("echo", "{}"), call("echo", "{}"), say("Done.")]);
-    world
+        .script([call("echo", "{}"), call("echo", "{}"), say("Done.")]);
+    harness
         .turn(&merged(
             ask("Go."),
             json!({"subject": "user-7", "tool_context": {"tenant": "acme"}}),
         ))
         .await;
-    let runs = world.provider.tool_runs();
+    let runs = harness.provider.tool_requests();
     assert_eq!(
         ["x-key", "turnpike-subject", "turnpike-tool-context"]
             .map(|name| runs[0].headers[name].clone()),
@@ -50,13 +50,13 @@ async fn an_http_tool_gets_the_context_that_the_model_never_sees() {
         runs[0].headers["idempotency-key"],
         runs[1].headers["idempotency-key"]
     );
-    assert!(!world.provider.last().to_string().contains("acme"));
+    assert!(!harness.provider.last_body().to_string().contains("acme"));
 }
 
 #[tokio::test]
 async fn whatever_goes_wrong_with_a_call_costs_one_error_result() {
     let strict = json!({"parameters": {"type": "object", "required": ["n"]}});
-    let world = world(
+    let harness = harness(
         json!([
             http("echo", strict),
             http("slow", json!({"timeout": "50ms"})),
@@ -75,19 +75,19 @@ async fn whatever_goes_wrong_with_a_call_costs_one_error_result() {
         ("broken", "{}"),
         ("echo", r#"{"n":1}"#),
     ];
-    world.provider.play([
+    harness.provider.script([
         Reply::Stream(
             calls
                 .map(|(name, arguments)| Piece::Call(name.into(), arguments.into()))
                 .to_vec(),
-            "stop",
+            Ending::Stop,
         ),
         say("Done."),
     ]);
-    let answer = world.turn(&ask("Go.")).await;
-    assert_eq!(answer.stop(), "COMPLETED", "{}", answer.done());
+    let answer = harness.turn(&ask("Go.")).await;
+    assert_eq!(answer.stop_kind(), "COMPLETED", "{}", answer.done());
     for (index, (result, cause)) in answer
-        .results()
+        .tool_results()
         .iter()
         .zip([
             "timed out",
@@ -106,18 +106,18 @@ async fn whatever_goes_wrong_with_a_call_costs_one_error_result() {
             "{cause}"
         );
     }
-    assert_eq!(answer.results()[6]["resultJson"], r#"{"n":1}"#);
+    assert_eq!(answer.tool_results()[6]["resultJson"], r#"{"n":1}"#);
 }
 
 #[tokio::test]
 async fn the_last_steps_calls_still_run() {
-    let world = world(json!([http("echo", json!({}))]), 2).await;
-    world.provider.always(|_| call("echo", "{}"));
-    assert_eq!(world.turn(&ask("Go.")).await.stop(), "MAX_STEPS");
+    let harness = harness(json!([http("echo", json!({}))]), 2).await;
+    harness.provider.respond_with(|_| call("echo", "{}"));
+    assert_eq!(harness.turn(&ask("Go.")).await.stop_kind(), "MAX_STEPS");
     assert_eq!(
         (
-            world.provider.requests().len(),
-            world.provider.tool_runs().len()
+            harness.provider.requests().len(),
+            harness.provider.tool_requests().len()
         ),
         (2, 2)
     );
@@ -125,34 +125,37 @@ async fn the_last_steps_calls_still_run() {
 
 #[tokio::test]
 async fn a_connection_dropped_in_a_tool_neither_repeats_it_nor_spoils_history() {
-    let world = world(json!([http("slow", json!({}))]), 3).await;
-    world.provider.play([call("slow", "{}"), say("Sorry.")]);
+    let harness = harness(json!([http("slow", json!({}))]), 3).await;
+    harness.provider.script([call("slow", "{}"), say("Sorry.")]);
     let (mut stream, mut answer, mut history) = (
-        world.open(&ask("Go.")).await.unwrap(),
-        Answer::default(),
+        harness.start_turn(&ask("Go.")).await.unwrap(),
+        TurnEvents::default(),
         Vec::new(),
     );
-    answer.until("tool", &mut stream).await;
-    eventually(async || world.provider.tool_runs().len() == 1).await;
+    answer.read_until("tool", &mut stream).await;
+    eventually(async || harness.provider.tool_requests().len() == 1).await;
     drop(stream);
-    answer.apply(&mut history);
+    answer.apply_to(&mut history);
     assert_eq!(
-        world.chat(ask("Well?"), &mut history).await.notices(),
+        harness
+            .chat(ask("Well?"), &mut history)
+            .await
+            .notice_kinds(),
         ["CALL_INTERRUPTED"]
     );
     assert!(
-        world
+        harness
             .provider
-            .last()
+            .last_body()
             .to_string()
             .contains("may or may not have run")
     );
-    world.provider.gate.add_permits(1);
+    harness.provider.gate.add_permits(1);
     assert_eq!(
-        world.trace(2).await["toolCalls"][0]["outcome"],
+        harness.last_trace(2).await["toolCalls"][0]["outcome"],
         "TOOL_OUTCOME_OK"
     );
-    assert_eq!(world.provider.tool_runs().len(), 1);
+    assert_eq!(harness.provider.tool_requests().len(), 1);
 }
 
 #[tokio::test]
@@ -170,8 +173,8 @@ async fn hidden_tools_are_declared_once_loaded_and_stay_so() {
             json!({"load_tier": "t1", "description": "Lists."}),
         ),
     ];
-    let world = world(hidden.chain(others).collect(), 5).await;
-    world.provider.play([
+    let harness = harness(hidden.chain(others).collect(), 5).await;
+    harness.provider.script([
         call("hidden_7", "{}"),
         call(
             "load_tools",
@@ -182,9 +185,9 @@ async fn hidden_tools_are_declared_once_loaded_and_stay_so() {
         say("More."),
     ]);
     let mut history = Vec::new();
-    world.chat(ask("Go."), &mut history).await;
-    world.chat(ask("And?"), &mut history).await;
-    let requests = world.provider.requests();
+    harness.chat(ask("Go."), &mut history).await;
+    harness.chat(ask("And?"), &mut history).await;
+    let requests = harness.provider.requests();
     assert_eq!(
         declared(&requests[0].body),
         ["ask_user", "echo", "load_tools"]
@@ -197,12 +200,12 @@ async fn hidden_tools_are_declared_once_loaded_and_stay_so() {
         declared(&requests[4].body),
         ["ask_user", "echo", "hidden_7", "listed", "load_tools"]
     );
-    assert_eq!(world.provider.tool_runs().len(), 1);
+    assert_eq!(harness.provider.tool_requests().len(), 1);
 }
 
 #[tokio::test]
 async fn switches_and_conflicts_withdraw_tools_and_nothing_shadows_one() {
-    let world = world(
+    let harness = harness(
         json!([
             http("a", json!({"conflicts_with": ["b"]})),
             http("b", json!({}))
@@ -210,18 +213,21 @@ async fn switches_and_conflicts_withdraw_tools_and_nothing_shadows_one() {
         2,
     )
     .await;
-    world.provider.always(|_| say("Hello."));
-    assert_eq!(world.turn(&ask("Go.")).await.notices(), ["TOOL_DROPPED"]);
-    assert_eq!(declared(&world.provider.last()), ["ask_user", "b"]);
-    world
+    harness.provider.respond_with(|_| say("Hello."));
+    assert_eq!(
+        harness.turn(&ask("Go.")).await.notice_kinds(),
+        ["TOOL_DROPPED"]
+    );
+    assert_eq!(declared(&harness.provider.last_body()), ["ask_user", "b"]);
+    harness
         .turn(&merged(
             ask("Go."),
             json!({"tools": {"b": false, "ask_user": false}}),
         ))
         .await;
-    assert_eq!(declared(&world.provider.last()), ["a"]);
+    assert_eq!(declared(&harness.provider.last_body()), ["a"]);
     assert_eq!(
-        world
+        harness
             .refusal(&merged(
                 ask("Go."),
                 json!({"dynamic_tools": [{"name": "a"}]})
@@ -231,15 +237,15 @@ async fn switches_and_conflicts_withdraw_tools_and_nothing_shadows_one() {
         ["dynamic_tools[0].name"]
     );
     assert_eq!(
-        list(&rpc!(world, Profiles.list_tools, {"profile": "p"}).unwrap()["tools"]).len(),
+        list(&rpc!(harness, Profiles.list_tools, {"profile": "p"}).unwrap()["tools"]).len(),
         2
     );
 }
 
 #[tokio::test]
 async fn a_host_loads_approves_and_runs_tools_on_the_open_stream() {
-    let world = world(json!([]), 4).await;
-    world.provider.play([
+    let harness = harness(json!([]), 4).await;
+    harness.provider.script([
         call("load_tools", r#"{"query":"time"}"#),
         call("clock", "{}"),
         call("ask_user", r#"{"kind":"confirm","prompt":"OK?"}"#),
@@ -254,19 +260,22 @@ async fn a_host_loads_approves_and_runs_tools_on_the_open_stream() {
             json!({"load_tools": {"tools": [{"name": "clock", "permission_tier": "PERMISSION_TIER_SESSION_CONSENT"}]}})
         }
     };
-    let answer = world
-        .hosted(ask("Go."), &["RUN_TOOL", "APPROVE", "LOAD_TOOLS"], host)
+    let answer = harness
+        .hosted_turn(ask("Go."), &["RUN_TOOL", "APPROVE", "LOAD_TOOLS"], host)
         .await
         .unwrap();
     assert_eq!(
         (
-            &answer.results()[1]["text"],
+            &answer.tool_results()[1]["text"],
             &answer.done()["sessionPermissions"]
         ),
         (&json!("noon"), &json!(["clock"]))
     );
     assert_eq!(
-        (answer.stop(), &answer.done()["pending"][0]["call"]["name"]),
+        (
+            answer.stop_kind(),
+            &answer.done()["pending"][0]["call"]["name"]
+        ),
         ("TOOL", &json!("ask_user")),
         "a half-close is a pause"
     );
@@ -274,7 +283,7 @@ async fn a_host_loads_approves_and_runs_tools_on_the_open_stream() {
 
 #[tokio::test]
 async fn a_turn_paused_at_any_steps_sends_the_bytes_of_an_unbroken_one() {
-    let world = world(
+    let harness = harness(
         json!([http("echo", json!({"permission_tier": "always_confirm"})), {"name": "clock"}]),
         8,
     )
@@ -293,7 +302,7 @@ async fn a_turn_paused_at_any_steps_sends_the_bytes_of_an_unbroken_one() {
                     .into_iter()
                     .chain((0..random.usize(1..4)).map(|_| piece(random)))
                     .collect(),
-                "stop",
+                Ending::Stop,
             )
         };
         let script: Vec<_> = (0..random.usize(1..4))
@@ -301,7 +310,7 @@ async fn a_turn_paused_at_any_steps_sends_the_bytes_of_an_unbroken_one() {
             .chain([say("Done.")])
             .collect();
         let mut run = async |pauses: bool| {
-            world.provider.play(script.clone());
+            harness.provider.script(script.clone());
             let (mut request, mut history) = (ask("Go."), Vec::new());
             loop {
                 let host = |question: &Value| match question.get("approve") {
@@ -309,13 +318,13 @@ async fn a_turn_paused_at_any_steps_sends_the_bytes_of_an_unbroken_one() {
                     Some(_) => json!({"approve": {"decision": "DECISION_APPROVE"}}),
                     None => json!({"run_tool": {"text": "noon 078-05-1120"}}),
                 };
-                let answer = world
-                    .hosted(request, &["RUN_TOOL", "APPROVE"], host)
+                let answer = harness
+                    .hosted_turn(request, &["RUN_TOOL", "APPROVE"], host)
                     .await
                     .unwrap();
-                answer.apply(&mut history);
-                if answer.stop() != "TOOL" {
-                    break world
+                answer.apply_to(&mut history);
+                if answer.stop_kind() != "TOOL" {
+                    break harness
                         .provider
                         .requests()
                         .into_iter()
@@ -326,8 +335,9 @@ async fn a_turn_paused_at_any_steps_sends_the_bytes_of_an_unbroken_one() {
                     .iter()
                     .rev()
                     .filter(|pending| pending["needs"] == "NEED_RESULT");
-                history.extend(owed.map(|pending| result(&pending["call"], "noon 078-05-1120")));
-                request = answer.resume(&history, "APPROVE");
+                history
+                    .extend(owed.map(|pending| tool_message(&pending["call"], "noon 078-05-1120")));
+                request = answer.resume_request(&history, "APPROVE");
             }
         };
         let unbroken = run(false).await;
@@ -338,7 +348,7 @@ async fn a_turn_paused_at_any_steps_sends_the_bytes_of_an_unbroken_one() {
 #[tokio::test]
 async fn events_and_the_trace_say_what_came_of_each_call() {
     let asks = http("asks", json!({"permission_tier": "always_confirm"}));
-    let world = world(
+    let harness = harness(
         json!([http("echo", json!({})), http("broken", json!({})), asks, {"name": "clock"}]),
         2,
     )
@@ -352,17 +362,17 @@ async fn events_and_the_trace_say_what_came_of_each_call() {
         ("given", "PAUSE", "DYNAMIC PAUSED idle"),
         ("ask_user", "ERROR", "TURNPIKE REFUSED idle"),
     ];
-    world.provider.play([Reply::Stream(
+    harness.provider.script([Reply::Stream(
         cases
             .map(|(name, ..)| Piece::Call(name.into(), "{}".into()))
             .to_vec(),
-        "stop",
+        Ending::Stop,
     )]);
     let mut history = Vec::new();
     let request = merged(ask("Go."), json!({"dynamic_tools": [{"name": "given"}]}));
     let (answer, trace) = (
-        world.chat(request, &mut history).await,
-        world.trace(1).await,
+        harness.chat(request, &mut history).await,
+        harness.last_trace(1).await,
     );
     let word = |name: &Value| {
         name.as_str()
@@ -382,7 +392,7 @@ async fn events_and_the_trace_say_what_came_of_each_call() {
     };
     for (index, (name, statuses, record)) in cases.into_iter().enumerate() {
         let events: Vec<_> = answer
-            .of("tool")
+            .of_kind("tool")
             .into_iter()
             .filter(|event| event["call"]["name"] == name)
             .collect();
@@ -397,7 +407,7 @@ async fn events_and_the_trace_say_what_came_of_each_call() {
         let id = format!("call_{index}");
         assert_eq!(
             events.last().unwrap().get("result"),
-            answer.results().iter().find(|it| it["callId"] == id)
+            answer.tool_results().iter().find(|it| it["callId"] == id)
         );
         let run = list(&trace["toolCalls"])
             .iter()
@@ -408,38 +418,46 @@ async fn events_and_the_trace_say_what_came_of_each_call() {
     history.extend(
         list(&answer.done()["pending"])[1..]
             .iter()
-            .map(|pending| result(&pending["call"], "noon")),
+            .map(|pending| tool_message(&pending["call"], "noon")),
     );
     for (count, (decision, record)) in (2..).zip([
         ("DENY", "HTTP DENIED idle"),
         ("APPROVE", "HTTP OK ran"),
         ("APPROVE", "HTTP REPLAYED idle"),
     ]) {
-        world.turn(&answer.resume(&history, decision)).await;
-        assert_eq!(traced(&world.trace(count).await["toolCalls"][0]), record);
+        harness
+            .turn(&answer.resume_request(&history, decision))
+            .await;
+        assert_eq!(
+            traced(&harness.last_trace(count).await["toolCalls"][0]),
+            record
+        );
     }
 }
 
 #[tokio::test]
 async fn a_turn_that_is_cancelled_in_a_tool_leaves_nothing_to_resume() {
-    let world = world(json!([http("slow", json!({})), {"name": "clock"}]), 2).await;
-    world.provider.play([Reply::Stream(
+    let harness = harness(json!([http("slow", json!({})), {"name": "clock"}]), 2).await;
+    harness.provider.script([Reply::Stream(
         ["clock", "slow"]
             .map(|name| Piece::Call(name.into(), "{}".into()))
             .to_vec(),
-        "stop",
+        Ending::Stop,
     )]);
-    let (mut stream, mut answer) = (world.open(&ask("Go.")).await.unwrap(), Answer::default());
-    let id = answer.until("started", &mut stream).await["turnId"].clone();
-    answer.until("tool", &mut stream).await;
-    rpc!(world, Turns.cancel_turn, {"turn_id": id}).unwrap();
-    world.provider.gate.add_permits(1);
-    let answer = answer.read(stream).await;
+    let (mut stream, mut answer) = (
+        harness.start_turn(&ask("Go.")).await.unwrap(),
+        TurnEvents::default(),
+    );
+    let id = answer.read_until("started", &mut stream).await["turnId"].clone();
+    answer.read_until("tool", &mut stream).await;
+    rpc!(harness, Turns.cancel_turn, {"turn_id": id}).unwrap();
+    harness.provider.gate.add_permits(1);
+    let answer = answer.read_to_end(stream).await;
     assert_eq!(
-        (answer.stop(), answer.done().get("resumeToken")),
+        (answer.stop_kind(), answer.done().get("resumeToken")),
         ("CANCELLED", None)
     );
-    let results = answer.results();
+    let results = answer.tool_results();
     assert!(
         results[0]["text"]
             .to_string()

@@ -6,19 +6,19 @@ use crate::support::*;
 
 #[tokio::test]
 async fn a_turn_streams_its_answer_and_the_messages_to_store() {
-    let world = World::with(
+    let harness = Harness::with_profile(
         json!({"identity": {"system": "Be brief.", "system_by_role": {"admin": "Be frank."}}}),
     )
     .await;
-    world.provider.play([Reply::Stream(
+    harness.provider.script([Reply::Stream(
         vec![
             Piece::Thought,
             Piece::Text("Hel".into()),
             Piece::Text("lo.".into()),
         ],
-        "stop",
+        Ending::Stop,
     )]);
-    let answer = world
+    let answer = harness
         .turn(&merged(
             ask("Hi"),
             json!({"system": "In French.", "input": {"role": "admin"}}),
@@ -26,15 +26,15 @@ async fn a_turn_streams_its_answer_and_the_messages_to_store() {
         .await;
     assert_eq!(
         (
-            answer.stop(),
-            answer.joined("text").as_str(),
+            answer.stop_kind(),
+            answer.joined_text("text").as_str(),
             &answer.done()["text"]
         ),
         ("COMPLETED", "Hello.", &json!("Hello."))
     );
     assert_eq!(
         answer
-            .of("message")
+            .of_kind("message")
             .iter()
             .map(|it| it["role"].clone())
             .collect::<Vec<_>>(),
@@ -42,20 +42,20 @@ async fn a_turn_streams_its_answer_and_the_messages_to_store() {
     );
     assert!(!answer.mentions("signed-by"), "state is sealed");
     assert!(
-        world.provider.last()["messages"][0]["content"]
+        harness.provider.last_body()["messages"][0]["content"]
             .as_str()
             .unwrap()
             .contains("\n\nBe frank.\n\nIn French.\n\n")
     );
     assert_eq!(
-        world.provider.requests()[0].headers["authorization"],
+        harness.provider.requests()[0].headers["authorization"],
         format!("Bearer {KEY}")
     );
 }
 
 #[tokio::test]
 async fn a_label_picks_the_model_and_thinking_is_clamped_to_its_levels() {
-    let world = World::with(json!({"identity": {"system": "Think."}, "model": {
+    let harness = Harness::with_profile(json!({"identity": {"system": "Think."}, "model": {
         "allow": ["lab/m", "lab/big"],
         "select": [{"label": "fast", "model": "lab/m"}, {"label": "deep", "model": "lab/big", "thinking": "medium"}],
         "controls": ["thinking"],
@@ -64,7 +64,7 @@ async fn a_label_picks_the_model_and_thinking_is_clamped_to_its_levels() {
     .await;
     let sent = async |more: Value| {
         let preview =
-            rpc!(world, Turns.preview_turn, {"request": merged(ask("Hi"), more)}).unwrap();
+            rpc!(harness, Turns.preview_turn, {"request": merged(ask("Hi"), more)}).unwrap();
         let body: Value = serde_json::from_str(preview["bodyJson"].as_str().unwrap()).unwrap();
         assert!(body.to_string().contains("[canary]"));
         json!([
@@ -88,12 +88,12 @@ async fn a_label_picks_the_model_and_thinking_is_clamped_to_its_levels() {
         sent(json!({"thinking": false})).await,
         json!(["m", "none", null, null, 0])
     );
-    assert!(world.provider.requests().is_empty());
+    assert!(harness.provider.requests().is_empty());
 }
 
 #[tokio::test]
 async fn a_bad_request_is_refused_by_its_path_and_reaches_no_provider() {
-    let world = World::configured(
+    let harness = Harness::with_config(
         json!({"inputs": {"slots": {"tone": ["dry"]}}}),
         json!({"limits": {"messages": 2, "text_bytes": 100}}),
     )
@@ -141,7 +141,7 @@ async fn a_bad_request_is_refused_by_its_path_and_reaches_no_provider() {
             "input.slots.tone",
         ),
         (
-            history(json!([result(&json!({"id": "a"}), "42")])),
+            history(json!([tool_message(&json!({"id": "a"}), "42")])),
             "INVALID_REQUEST",
             "input.history[0].parts[0]",
         ),
@@ -181,49 +181,55 @@ async fn a_bad_request_is_refused_by_its_path_and_reaches_no_provider() {
             "metadata",
         ),
     ] {
-        let refusal = world.refusal(&merged(ask("Hi"), more)).await;
+        let refusal = harness.refusal(&merged(ask("Hi"), more)).await;
         assert_eq!(
             (refusal.reason.as_str(), refusal.paths[0].as_str()),
             (reason, path),
             "{refusal:?}"
         );
     }
-    assert!(world.provider.requests().is_empty());
+    assert!(harness.provider.requests().is_empty());
 }
 
 #[tokio::test]
 async fn a_missing_key_names_its_variable_and_a_callers_key_never_falls_back() {
     let own = json!({"id": "own", "model": {"allow": ["lab/m"], "caller_credentials": true}});
     let config = json!({"providers": {"groq": {"base_url": "URL"}}, "profiles": [own]});
-    let world = World::configured(
+    let harness = Harness::with_config(
         json!({"model": {"allow": ["groq/openai/gpt-oss-120b"]}}),
         config,
     )
     .await;
-    let refusal = world.refusal(&ask("Hi")).await;
+    let refusal = harness.refusal(&ask("Hi")).await;
     assert!(
         refusal.code == Code::FailedPrecondition && refusal.message.contains("GROQ_API_KEY"),
         "{refusal:?}"
     );
     assert_eq!(
-        world
+        harness
             .refusal(&merged(ask("Hi"), json!({"profile": "own"})))
             .await
             .reason,
         "MISSING_CREDENTIALS"
     );
-    world.provider.play([say("Hello.")]);
-    world
+    harness.provider.script([say("Hello.")]);
+    harness
         .turn(&merged(
             ask("Hi"),
             json!({"profile": "own", "credentials": {"lab": "the-callers-key"}}),
         ))
         .await;
     assert_eq!(
-        world.provider.requests()[0].headers["authorization"],
+        harness.provider.requests()[0].headers["authorization"],
         "Bearer the-callers-key"
     );
-    assert!(!world.trace(1).await.to_string().contains("callers-key"));
+    assert!(
+        !harness
+            .last_trace(1)
+            .await
+            .to_string()
+            .contains("callers-key")
+    );
 }
 
 #[tokio::test]
@@ -236,12 +242,12 @@ async fn openrouter_gets_its_names_in_five_steps_and_its_site_headers() {
         "d": spec(json!({"api_id": "bare"})),
     }, "thinking": "high"});
     let entry = json!({"base_url": "URL/v1/chat/completions/", "api_key_env": "KEY", "site_name": "Shop", "site_url": "https://shop.example", "model_map": {"a": "x/mapped"}});
-    let world = World::configured(
+    let harness = Harness::with_config(
         json!({"model": model}),
         json!({"providers": {"openrouter": entry}}),
     )
     .await;
-    world.provider.always(|_| say("Hello."));
+    harness.provider.respond_with(|_| say("Hello."));
     for (id, wire_id) in [
         ("openrouter/openai/gpt-4.1", "openai/gpt-4.1"),
         ("a", "x/mapped"),
@@ -249,10 +255,10 @@ async fn openrouter_gets_its_names_in_five_steps_and_its_site_headers() {
         ("c", "x/api"),
         ("d", "google/bare"),
     ] {
-        world.turn(&merged(ask("Hi"), json!({"model": id}))).await;
-        assert_eq!(world.provider.last()["model"], wire_id);
+        harness.turn(&merged(ask("Hi"), json!({"model": id}))).await;
+        assert_eq!(harness.provider.last_body()["model"], wire_id);
     }
-    let seen = world.provider.requests().pop().unwrap();
+    let seen = harness.provider.requests().pop().unwrap();
     assert_eq!(
         (seen.path.as_str(), &seen.body["reasoning"]),
         ("/v1/chat/completions", &json!({"effort": "high"}))
@@ -265,23 +271,28 @@ async fn openrouter_gets_its_names_in_five_steps_and_its_site_headers() {
 
 #[tokio::test]
 async fn a_silence_has_heartbeats() {
-    let world = World::configured(json!({}), json!({"heartbeat": "10ms"})).await;
-    world.provider.play([Reply::Stream(vec![], "gated")]);
-    let (mut stream, mut answer) = (world.open(&ask("Hi")).await.unwrap(), Answer::default());
-    answer.until("heartbeat", &mut stream).await;
-    world.provider.gate.add_permits(1);
-    assert_eq!(answer.read(stream).await.stop(), "COMPLETED");
+    let harness = Harness::with_config(json!({}), json!({"heartbeat": "10ms"})).await;
+    harness
+        .provider
+        .script([Reply::Stream(vec![], Ending::Gated)]);
+    let (mut stream, mut answer) = (
+        harness.start_turn(&ask("Hi")).await.unwrap(),
+        TurnEvents::default(),
+    );
+    answer.read_until("heartbeat", &mut stream).await;
+    harness.provider.gate.add_permits(1);
+    assert_eq!(answer.read_to_end(stream).await.stop_kind(), "COMPLETED");
 }
 
 #[tokio::test]
 async fn every_event_of_a_huge_message_fits_a_default_stub() {
-    let world = World::with(
+    let harness = Harness::with_profile(
         json!({"guardrails": {"canary": false, "sanitize_input": false, "redact_sensitive": false}}),
     )
     .await;
-    world.provider.play([say("Read.")]);
+    harness.provider.script([say("Read.")]);
     let text = "é".repeat(2_300_000);
-    let messages = world.turn(&ask(&text)).await.of("message");
+    let messages = harness.turn(&ask(&text)).await.of_kind("message");
     assert!(
         messages[..3]
             .iter()
@@ -293,15 +304,17 @@ async fn every_event_of_a_huge_message_fits_a_default_stub() {
 
 #[tokio::test]
 async fn a_turn_that_runs_out_of_steps_keeps_its_last_text() {
-    let world = World::with(json!({})).await;
+    let harness = Harness::with_profile(json!({})).await;
     let pieces = vec![
         Piece::Text("Refunding.".into()),
         Piece::Call("refund".into(), "{}".into()),
     ];
-    world.provider.play([Reply::Stream(pieces, "stop")]);
-    let answer = world.turn(&ask("Go.")).await;
+    harness
+        .provider
+        .script([Reply::Stream(pieces, Ending::Stop)]);
+    let answer = harness.turn(&ask("Go.")).await;
     assert_eq!(
-        (answer.stop(), &answer.done()["text"]),
+        (answer.stop_kind(), &answer.done()["text"]),
         ("MAX_STEPS", &json!("Refunding."))
     );
 }
@@ -313,22 +326,22 @@ async fn tool_events_tell_how_each_call_stands_and_a_standing_consent_needs_no_p
         {"name": "broken", "http": {"url": "URL/tools/broken"}},
         {"name": "clock"},
     ]);
-    let world = World::configured(
+    let harness = Harness::with_config(
         json!({"model": {"max_steps": 3}, "tools": {"allow": ["*"]}}),
         json!({"tools": tools}),
     )
     .await;
-    world
+    harness
         .provider
-        .play(["echo", "broken", "clock"].map(|name| call(name, "{}")));
-    let answer = world
+        .script(["echo", "broken", "clock"].map(|name| call(name, "{}")));
+    let answer = harness
         .turn(&merged(
             ask("Go."),
             json!({"session_permissions": ["echo"]}),
         ))
         .await;
     let told: Vec<_> = answer
-        .of("tool")
+        .of_kind("tool")
         .iter()
         .map(|it| json!([it["call"]["name"], it["status"], it.get("result").is_some()]))
         .collect();

@@ -25,22 +25,20 @@ async fn rows_decide_which_names_resolve() {
         "providers": [provider("closed", json!({"list_is_authoritative": true})), provider("barred", json!({"risk": "blocked"}))],
         "models": [{"key": "closed/large", "aliases": ["big"]}, {"key": "ollama-local/small"}],
     }));
-    let world = World::configured(json!({}), json!({"catalog_overlay": overlay.path()})).await;
+    let harness = Harness::with_config(json!({}), json!({"catalog_overlay": overlay.path()})).await;
     for (model, allow_unlisted, expected) in [
         ("closed/big", false, "closed/large"),
         ("closed/other", true, "UNKNOWN_MODEL"),
         ("barred/any", true, "BLOCKED"),
         ("ollama/other", false, "ollama-local/other"),
     ] {
-        let resolved =
-            rpc!(world, Catalog.resolve_model, {"model": model, "allow_unlisted": allow_unlisted});
+        let resolved = rpc!(harness, Catalog.resolve_model, {"model": model, "allow_unlisted": allow_unlisted});
         assert_eq!(
             resolved.map_or_else(|it| json!(it.reason), |it| it["key"].clone()),
             expected
         );
     }
-    let unknown =
-        rpc!(world, Catalog.list_models, {"provider": "closed", "filter": "tool_calling == null"});
+    let unknown = rpc!(harness, Catalog.list_models, {"provider": "closed", "filter": "tool_calling == null"});
     assert_eq!(unknown.unwrap()["totalSize"], 1);
 }
 
@@ -58,29 +56,35 @@ async fn rows_decide_what_a_turn_may_do() {
     let config =
         json!({"catalog_overlay": overlay.path(), "providers": {"acme": {"base_url": "URL"}}});
     let allow = ["acme/one", "acme/two", "acme/apart", "acme/painter"];
-    let world = World::configured(json!({"model": {"allow": allow}}), config).await;
+    let harness = Harness::with_config(json!({"model": {"allow": allow}}), config).await;
     let on = |model: &str| merged(ask("Hi"), json!({"model": model}));
-    world
-        .provider
-        .always(|_| Reply::Stream(vec![Piece::Thought, Piece::Text("Hello.".into())], "stop"));
+    harness.provider.respond_with(|_| {
+        Reply::Stream(
+            vec![Piece::Thought, Piece::Text("Hello.".into())],
+            Ending::Stop,
+        )
+    });
     let mut history = Vec::new();
     assert_eq!(
-        world.chat(on("acme/one"), &mut history).await.stop(),
+        harness.chat(on("acme/one"), &mut history).await.stop_kind(),
         "COMPLETED"
     );
     assert_eq!(
-        world
+        harness
             .chat(on("acme/two"), &mut history.clone())
             .await
-            .notices(),
+            .notice_kinds(),
         ["MODEL_DEPRECATED"]
     );
     assert_eq!(
-        world.chat(on("acme/apart"), &mut history).await.notices(),
+        harness
+            .chat(on("acme/apart"), &mut history)
+            .await
+            .notice_kinds(),
         ["STATE_DROPPED"]
     );
     assert_eq!(
-        world.refusal(&on("acme/painter")).await.reason,
+        harness.refusal(&on("acme/painter")).await.reason,
         "UNSUPPORTED"
     );
 
@@ -98,14 +102,14 @@ async fn cards_hold_for_their_days_and_tiers_have_cache_rates() {
     let tier = json!({"above_input_tokens": 2, "cache_read": "0.5", "cache_write": "3", "cache_write_long": "4"});
     let card = json!({"input": "1", "output": "2", "tiers": [tier], "valid_until": "2026-01-01T00:00:00Z"});
     let overlay = file(&json!({"prices": {"openai/gpt-4.1": {"cards": [card]}}}));
-    let world = World::configured(json!({}), json!({"catalog_overlay": overlay.path()})).await;
+    let harness = Harness::with_config(json!({}), json!({"catalog_overlay": overlay.path()})).await;
     let usage = json!({"input_tokens": 4, "cache_read_tokens": 1, "cache_write_tokens": 2, "cache_write_long_tokens": 1});
     assert_eq!(
-        super::rates(&world, "openai/gpt-4.1", "2025-12-31", usage.clone()).await,
+        super::rates(&harness, "openai/gpt-4.1", "2025-12-31", usage.clone()).await,
         ["1", "0.5", "3", "4"]
     );
     assert!(
-        super::rates(&world, "openai/gpt-4.1", "2026-01-01", usage)
+        super::rates(&harness, "openai/gpt-4.1", "2026-01-01", usage)
             .await
             .is_empty()
     );

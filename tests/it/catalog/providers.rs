@@ -37,14 +37,14 @@ async fn an_entry_and_a_profile_decide_a_requests_path_and_headers() {
         [{"quirks": {"api_version": "2030-01-01"}}, claude(json!({})), "/v1/messages", "anthropic-version", "2030-01-01"],
     ]);
     for row in list(&rows) {
-        let world = World::configured(
+        let harness = Harness::with_config(
             json!({"model": row[1]}),
             json!({"providers": {"lab": row[0]}}),
         )
         .await;
-        world.provider.play([say("Hello.")]);
-        world.turn(&ask("Hi")).await;
-        let seen = world.provider.requests().remove(0);
+        harness.provider.script([say("Hello.")]);
+        harness.turn(&ask("Hi")).await;
+        let seen = harness.provider.requests().remove(0);
         let header = seen.headers[row[3].as_str().unwrap()].to_str().unwrap();
         assert_eq!(json!([seen.path, header]), json!([row[2], row[4]]));
     }
@@ -60,11 +60,11 @@ async fn a_catalog_key_never_goes_to_an_endpoint_that_only_shares_the_id() {
         (json!({"base_url": "URL", "dialect": "openai-chat"}), false),
     ] {
         let config = json!({"catalog_overlay": overlay.path(), "providers": {"acme": entry}});
-        let world = World::configured(json!({"model": {"allow": ["acme/m"]}}), config).await;
-        world.provider.play([say("Hello.")]);
-        world.turn(&ask("Hi")).await;
+        let harness = Harness::with_config(json!({"model": {"allow": ["acme/m"]}}), config).await;
+        harness.provider.script([say("Hello.")]);
+        harness.turn(&ask("Hi")).await;
         assert_eq!(
-            world.provider.requests()[0]
+            harness.provider.requests()[0]
                 .headers
                 .contains_key("authorization"),
             has_key
@@ -86,10 +86,10 @@ async fn a_deployment_keeps_its_models_row() {
     let entry = |model: &str| json!({"base_url": "URL", "api_key_env": "KEY", "model_map": {model: "prod"}});
     let config = json!({"providers": {"azure": entry("gpt-5.6-terra"), "bedrock": entry("anthropic.claude-opus-5")}});
     let models = ["azure/gpt-5.6-terra", "bedrock/anthropic.claude-opus-5"];
-    let world = World::configured(json!({"model": {"allow": models}}), config).await;
+    let harness = Harness::with_config(json!({"model": {"allow": models}}), config).await;
     for model in models {
         let preview =
-            rpc!(world, Turns.preview_turn, {"request": merged(ask("Hi"), json!({"model": model}))}).unwrap();
+            rpc!(harness, Turns.preview_turn, {"request": merged(ask("Hi"), json!({"model": model}))}).unwrap();
         assert!(
             preview["wireId"] == "prod" && preview["cost"]["totalUsd"].is_string(),
             "{preview}"
@@ -100,7 +100,7 @@ async fn a_deployment_keeps_its_models_row() {
 #[tokio::test]
 async fn a_root_follows_from_a_region_or_from_the_model() {
     let config = json!({"providers": {"bedrock": {"region": "eu-west-1"}, "vertex": {"project": "shop", "region": "eu"}}});
-    let world = World::configured(json!({}), config).await;
+    let harness = Harness::with_config(json!({}), config).await;
     for (model, provider, dialect, root) in [
         (
             "bedrock/anthropic.claude-opus-5",
@@ -127,7 +127,7 @@ async fn a_root_follows_from_a_region_or_from_the_model() {
         );
         let key = format!("{provider}/{name}");
         assert_eq!(
-            rpc!(world, Catalog.resolve_model, {"model": model}).unwrap(),
+            rpc!(harness, Catalog.resolve_model, {"model": model}).unwrap(),
             json!({"provider": provider, "key": key, "wireId": name, "dialect": dialect, "baseUrl": root, "listed": true})
         );
     }
@@ -137,17 +137,20 @@ async fn a_root_follows_from_a_region_or_from_the_model() {
 async fn the_overflow_key_waits_to_be_asked_for_and_gets_no_state_of_the_first() {
     for overflows in [false, true] {
         let keys = json!({"keys": {"spare": {"api_key_env": "SPARE_KEY"}}, "overflow_key": "spare", "overflow_on_rate_limit": overflows});
-        let world = World::configured(json!({}), json!({"providers": {"lab": keys}})).await;
-        let thoughtful = Reply::Stream(vec![Piece::Thought, Piece::Text("Hello.".into())], "stop");
-        world.provider.play([
+        let harness = Harness::with_config(json!({}), json!({"providers": {"lab": keys}})).await;
+        let thoughtful = Reply::Stream(
+            vec![Piece::Thought, Piece::Text("Hello.".into())],
+            Ending::Stop,
+        );
+        harness.provider.script([
             thoughtful,
             Reply::Raw(429, &[], String::new()),
             say("More."),
         ]);
         let mut history = Vec::new();
-        world.chat(ask("Hi"), &mut history).await;
-        let notices = world.chat(ask("And?"), &mut history).await.notices();
-        let seen = world.provider.requests().remove(2);
+        harness.chat(ask("Hi"), &mut history).await;
+        let notices = harness.chat(ask("And?"), &mut history).await.notice_kinds();
+        let seen = harness.provider.requests().remove(2);
         let signs = [
             seen.headers["authorization"] == "Bearer the-spare-key",
             !seen.body.to_string().contains("signed-by"),

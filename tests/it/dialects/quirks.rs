@@ -54,10 +54,10 @@ async fn an_output_limit_of_the_whole_window_is_not_sent() {
 async fn a_cap_on_money_does_not_ask_for_the_whole_window() {
     let model = json!({"allow": ["mistral/mistral-medium-latest"], "max_budget_usd": "100"});
     let config = json!({"providers": {"mistral": {"base_url": "URL", "api_key_env": "KEY"}}});
-    let world = World::configured(json!({"model": model}), config).await;
-    world.provider.play([say("Hello.")]);
-    world.turn(&ask("Hi")).await;
-    assert_eq!(world.provider.last()["max_tokens"], 32_000);
+    let harness = Harness::with_config(json!({"model": model}), config).await;
+    harness.provider.script([say("Hello.")]);
+    harness.turn(&ask("Hi")).await;
+    assert_eq!(harness.provider.last_body()["max_tokens"], 32_000);
 }
 
 #[tokio::test]
@@ -65,19 +65,29 @@ async fn claudes_state_is_bound_to_its_prefix_at_a_gateway_too() {
     let config = json!({"providers": {"openrouter": {"base_url": "URL", "api_key_env": "KEY"}}});
     for (model, is_kept) in [("claude-sonnet-5.5", false), ("claude-sonnet-5", true)] {
         let profile = json!({"model": {"allow": [format!("openrouter/anthropic/{model}")]}});
-        let (world, mut history) = (World::configured(profile, config.clone()).await, Vec::new());
-        world
-            .provider
-            .always(|_| Reply::Stream(vec![Piece::Thought, Piece::Text("Hello.".into())], "stop"));
-        world.chat(ask("Hi"), &mut history).await;
-        world
+        let (harness, mut history) = (
+            Harness::with_config(profile, config.clone()).await,
+            Vec::new(),
+        );
+        harness.provider.respond_with(|_| {
+            Reply::Stream(
+                vec![Piece::Thought, Piece::Text("Hello.".into())],
+                Ending::Stop,
+            )
+        });
+        harness.chat(ask("Hi"), &mut history).await;
+        harness
             .chat(
                 merged(ask("And?"), json!({"system": "More."})),
                 &mut history,
             )
             .await;
         assert_eq!(
-            world.provider.last().to_string().contains("signed-by"),
+            harness
+                .provider
+                .last_body()
+                .to_string()
+                .contains("signed-by"),
             is_kept
         );
     }

@@ -1,11 +1,11 @@
 //! What each decoder makes of citations, evidence, counts and endings.
 
-use super::{on, world};
+use super::{harness, on};
 use crate::support::*;
 
 #[tokio::test]
 async fn citations_have_their_source_and_a_span_in_bytes() {
-    let world = world(json!({})).await;
+    let harness = harness(json!({})).await;
     // The cited word is characters 5 to 8, and bytes 6 to 10.
     let (text, url) = ("Café thé", "https://tea.example/");
     let by_letter = json!({"type": "url_citation", "url": url, "title": "Tea", "start_index": 5, "end_index": 8});
@@ -27,15 +27,20 @@ async fn citations_have_their_source_and_a_span_in_bytes() {
         [{"contentBlockDelta": {"delta": {"text": text, "citation": {"title": "Tea", "location": {"web": {"url": url}}}}}}],
     ]);
     for (dialect, events) in DIALECTS.into_iter().zip(list(&replies)) {
-        world.provider.play([Reply::events(events, "stop")]);
-        let answer = world.turn(&on(dialect, "Go.")).await;
+        harness
+            .provider
+            .script([Reply::events(events, Ending::Stop)]);
+        let answer = harness.turn(&on(dialect, "Go.")).await;
         let mut expected =
             json!({"sources": [{"uri": url, "title": "Tea", "kind": "SOURCE_KIND_WEB"}]});
         if dialect != "bedrock" {
             expected["spans"] = json!([{"start": 6, "end": 10, "sourceIndexes": [0]}]);
         }
         assert_eq!(
-            (answer.of("grounding"), &answer.done()["cost"]["partial"]),
+            (
+                answer.of_kind("grounding"),
+                &answer.done()["cost"]["partial"]
+            ),
             (vec![expected], &json!(true)),
             "{dialect}"
         );
@@ -44,21 +49,26 @@ async fn citations_have_their_source_and_a_span_in_bytes() {
 
 #[tokio::test]
 async fn places_and_documents_are_told_from_pages() {
-    let world = world(json!({})).await;
+    let harness = harness(json!({})).await;
     let chunks = json!([{"maps": {"title": "Inn"}}, {"retrievedContext": {"title": "Menu"}}]);
     let metadata = json!({"groundingChunks": chunks, "webSearchQueries": ["tea"]});
     let reply = json!([{"candidates": [{"content": {"parts": [{"text": "Here."}]}, "groundingMetadata": metadata}]}]);
-    world.provider.play([Reply::events(&reply, "stop")]);
+    harness
+        .provider
+        .script([Reply::events(&reply, Ending::Stop)]);
     let sources = json!([{"title": "Inn", "kind": "SOURCE_KIND_PLACE"}, {"title": "Menu", "kind": "SOURCE_KIND_DOCUMENT"}]);
     assert_eq!(
-        world.turn(&on("gemini", "Go.")).await.of("grounding"),
+        harness
+            .turn(&on("gemini", "Go."))
+            .await
+            .of_kind("grounding"),
         [json!({"sources": sources, "metadataJson": r#"{"webSearchQueries":["tea"]}"#})]
     );
 }
 
 #[tokio::test]
 async fn the_providers_own_work_is_evidence_and_is_never_run() {
-    let world = world(json!({})).await;
+    let harness = harness(json!({})).await;
     let replies = json!([
         ["executed_tool", [{"choices": [{"delta": {"executed_tools": [{"arguments": "tea"}]}}]}]],
         ["web_search_call", [{"type": "response.output_item.done", "item": {"type": "web_search_call", "query": "tea"}}]],
@@ -69,11 +79,13 @@ async fn the_providers_own_work_is_evidence_and_is_never_run() {
                              {"contentBlockDelta": {"delta": {"toolUse": {"input": "{\"q\":\"tea\"}"}}}}]],
     ]);
     for (dialect, row) in DIALECTS.into_iter().zip(list(&replies)) {
-        world.provider.play([Reply::events(&row[1], "stop")]);
-        let evidence = world
+        harness
+            .provider
+            .script([Reply::events(&row[1], Ending::Stop)]);
+        let evidence = harness
             .turn(&on(dialect, "Go."))
             .await
-            .of("evidence")
+            .of_kind("evidence")
             .remove(0);
         assert_eq!(evidence["kind"], row[0]);
         assert!(
@@ -81,14 +93,14 @@ async fn the_providers_own_work_is_evidence_and_is_never_run() {
                 .as_str()
                 .unwrap()
                 .contains(r#":"tea""#)
-                && world.provider.tool_runs().is_empty()
+                && harness.provider.tool_requests().is_empty()
         );
     }
 }
 
 #[tokio::test]
 async fn every_way_of_counting_tokens_gives_the_same_kind_of_usage() {
-    let world = world(json!({})).await;
+    let harness = harness(json!({})).await;
     let chat = |more: Value| {
         json!([merged(
             json!({"choices": [{"delta": {"content": "Hi"}, "finish_reason": "stop"}]}),
@@ -116,11 +128,13 @@ async fn every_way_of_counting_tokens_gives_the_same_kind_of_usage() {
         ["bedrock", bedrock(100), [null, 50, 20, 5]],
     ]);
     for row in list(&rows) {
-        world.provider.play([Reply::events(&row[1], "cut")]);
-        let usage = world
+        harness
+            .provider
+            .script([Reply::events(&row[1], Ending::Disconnect)]);
+        let usage = harness
             .turn(&on(row[0].as_str().unwrap(), "Go."))
             .await
-            .of("tokens")[0]["usage"]
+            .of_kind("tokens")[0]["usage"]
             .clone();
         let parts = [
             "reasoningTokens",
@@ -140,10 +154,11 @@ async fn every_way_of_counting_tokens_gives_the_same_kind_of_usage() {
     }
 
     let own_key = json!({"prompt_tokens": 1, "cost": 0.01, "is_byok": true, "cost_details": {"upstream_inference_cost": 0.2}});
-    world
-        .provider
-        .play([Reply::events(&chat(json!({"usage": own_key})), "cut")]);
-    let answer = world.turn(&on("openai-chat", "Go.")).await;
+    harness.provider.script([Reply::events(
+        &chat(json!({"usage": own_key})),
+        Ending::Disconnect,
+    )]);
+    let answer = harness.turn(&on("openai-chat", "Go.")).await;
     assert_eq!(
         answer.done()["cost"],
         json!({"totalUsd": "0.21", "basis": "PRICE_BASIS_REPORTED"})
@@ -152,7 +167,7 @@ async fn every_way_of_counting_tokens_gives_the_same_kind_of_usage() {
 
 #[tokio::test]
 async fn a_refusal_or_a_failure_inside_a_stream_never_completes() {
-    let world = world(json!({"model": {"retry": {"max_attempts": 1}}})).await;
+    let harness = harness(json!({"model": {"retry": {"max_attempts": 1}}})).await;
     let call = json!({"type": "tool_use", "id": "c1", "name": "echo", "input": {}});
     let rows = json!([
         ["openai-chat", "CONTENT_FILTER", [{"choices": [{"delta": {"refusal": "No."}, "finish_reason": "stop"}]}]],
@@ -169,10 +184,15 @@ async fn a_refusal_or_a_failure_inside_a_stream_never_completes() {
         ["bedrock", "RATE_LIMIT", [{"throttlingException": {"message": "Wait."}}]],
     ]);
     for row in list(&rows) {
-        world.provider.play([Reply::events(&row[2], "cut")]);
-        let answer = world.turn(&on(row[0].as_str().unwrap(), "Go.")).await;
+        harness
+            .provider
+            .script([Reply::events(&row[2], Ending::Disconnect)]);
+        let answer = harness.turn(&on(row[0].as_str().unwrap(), "Go.")).await;
         assert_eq!(
-            (answer.reason(), world.provider.tool_runs().len()),
+            (
+                answer.error_reason(),
+                harness.provider.tool_requests().len()
+            ),
             (row[1].as_str().unwrap(), 0),
             "{row}"
         );
@@ -183,7 +203,7 @@ async fn a_refusal_or_a_failure_inside_a_stream_never_completes() {
 async fn the_start_of_a_call_counts_as_first_output() {
     let models = DIALECTS.map(|dialect| format!("{dialect}-lab/m"));
     let limits = json!({"limits": {"idle_timeout": "50ms", "first_token_timeout": "60s"}});
-    let world = World::configured(
+    let harness = Harness::with_config(
         json!({"model": {"allow": models, "retry": {"max_attempts": 1}}}),
         limits,
     )
@@ -197,9 +217,11 @@ async fn the_start_of_a_call_counts_as_first_output() {
         [{"contentBlockDelta": {"delta": {"toolUse": {"input": "{"}}}}],
     ]);
     for (dialect, events) in DIALECTS.into_iter().zip(list(&starts)) {
-        world.provider.play([Reply::events(events, "hang")]);
+        harness
+            .provider
+            .script([Reply::events(events, Ending::Hang)]);
         assert!(
-            world
+            harness
                 .turn(&on(dialect, "Go."))
                 .await
                 .mentions("`idle_timeout`"),

@@ -1,15 +1,15 @@
 //! What one step's reply becomes in the next step's request.
 
-use super::{on, world};
+use super::{harness, on};
 use crate::support::*;
 
 /// The request that follows a reply of these events.
-async fn after(world: &World, dialect: &str, events: Value) -> Value {
-    world
+async fn after(harness: &Harness, dialect: &str, events: Value) -> Value {
+    harness
         .provider
-        .play([Reply::events(&events, "stop"), say("Done.")]);
-    world.turn(&on(dialect, "Go.")).await;
-    world.provider.requests().remove(1).body
+        .script([Reply::events(&events, Ending::Stop), say("Done.")]);
+    harness.turn(&on(dialect, "Go.")).await;
+    harness.provider.requests().remove(1).body
 }
 
 fn calling(dialect: &str, id: &str) -> Value {
@@ -26,37 +26,40 @@ fn calling(dialect: &str, id: &str) -> Value {
 
 #[tokio::test]
 async fn an_odd_call_id_goes_back_to_its_maker_and_to_nobody_else() {
-    let world = world(json!({})).await;
+    let harness = harness(json!({})).await;
     for id in ["functions.echo:0", &"x".repeat(64)] {
         for (dialect, other) in DIALECTS
             .into_iter()
             .zip(DIALECTS.into_iter().cycle().skip(1))
         {
-            world
+            harness
                 .provider
-                .play([Reply::events(&calling(dialect, id), "stop")]);
+                .script([Reply::events(&calling(dialect, id), Ending::Stop)]);
             let mut history = Vec::new();
-            world.chat(on(dialect, "Go."), &mut history).await;
-            let sent = world.provider.requests().remove(1).body.to_string();
+            harness.chat(on(dialect, "Go."), &mut history).await;
+            let sent = harness.provider.requests().remove(1).body.to_string();
             assert_eq!(
                 (sent.matches(id).count(), sent.contains("own_id")),
                 (2, false),
                 "{sent}"
             );
 
-            world.provider.play([say("More.")]);
+            harness.provider.script([say("More.")]);
             assert_eq!(
-                world.chat(on(other, "And?"), &mut history).await.stop(),
+                harness
+                    .chat(on(other, "And?"), &mut history)
+                    .await
+                    .stop_kind(),
                 "COMPLETED"
             );
-            assert!(!world.provider.last().to_string().contains(id));
+            assert!(!harness.provider.last_body().to_string().contains(id));
         }
     }
 }
 
 #[tokio::test]
 async fn fragments_of_calls_are_joined_however_they_are_numbered() {
-    let world = world(json!({})).await;
+    let harness = harness(json!({})).await;
     let start = |id: &str, index: Value| json!({"index": index, "id": id, "function": {"name": "echo", "arguments": "{\"n\":"}});
     let rest =
         |n: u8, index: Value| json!({"index": index, "function": {"arguments": format!("{n}}}")}});
@@ -82,7 +85,7 @@ async fn fragments_of_calls_are_joined_however_they_are_numbered() {
     ] {
         let chunks =
             fragments.map(|fragment| json!({"choices": [{"delta": {"tool_calls": [fragment]}}]}));
-        let sent = after(&world, "openai-chat", json!(chunks)).await;
+        let sent = after(&harness, "openai-chat", json!(chunks)).await;
         let calls = list(&sent["messages"][2]["tool_calls"]).iter();
         let calls: Value = calls
             .map(|call| json!([call["id"], call["function"]["arguments"]]))
@@ -100,7 +103,7 @@ async fn fragments_of_calls_are_joined_however_they_are_numbered() {
         json!({}),
     ]
     .map(part);
-    let sent = after(&world, "gemini", json!(parts)).await;
+    let sent = after(&harness, "gemini", json!(parts)).await;
     assert_eq!(
         sent["contents"][1]["parts"][0]["functionCall"]["args"],
         json!({"stops": [{"city": "Oslo"}]})
@@ -109,7 +112,7 @@ async fn fragments_of_calls_are_joined_however_they_are_numbered() {
 
 #[tokio::test]
 async fn reasoning_goes_back_in_the_form_in_which_it_came() {
-    let world = world(json!({})).await;
+    let harness = harness(json!({})).await;
     let detail = |it: Value| json!({"choices": [{"delta": {"reasoning_details": [it]}}]});
     let words = |text: &str| detail(json!({"type": "reasoning.text", "text": text}));
     let item = |it: Value| json!({"type": "response.output_item.done", "item": it});
@@ -142,7 +145,7 @@ async fn reasoning_goes_back_in_the_form_in_which_it_came() {
     for row in list(&rows) {
         let dialect = row[0].as_str().unwrap();
         let sent = after(
-            &world,
+            &harness,
             dialect,
             json!([list(&row[1]), list(&calling(dialect, "c1"))].concat()),
         )
@@ -161,25 +164,25 @@ async fn reasoning_goes_back_in_the_form_in_which_it_came() {
 async fn mistral_and_deepseek_get_history_by_their_own_rules() {
     let entry = json!({"base_url": "URL", "api_key_env": "KEY"});
     let models = ["mistral/mistral-medium-latest", "deepseek/deepseek-v4-pro"];
-    let world = World::configured(
+    let harness = Harness::with_config(
         json!({"model": {"allow": models}}),
         json!({"providers": {"mistral": entry, "deepseek": entry}}),
     )
     .await;
     let call = json!({"id": "call_0", "name": "echo", "arguments_json": "{}"});
-    let history = json!([{"role": "ROLE_USER", "content": "Go."}, {"role": "ROLE_ASSISTANT", "parts": [{"tool_call": call}]}, result(&call, "Yes.")]);
+    let history = json!([{"role": "ROLE_USER", "content": "Go."}, {"role": "ROLE_ASSISTANT", "parts": [{"tool_call": call}]}, tool_message(&call, "Yes.")]);
     for (model, expected) in models
         .into_iter()
         .zip([json!([9, null, "assistant"]), json!([6, "", "user"])])
     {
-        world.provider.play([say("More.")]);
-        world
+        harness.provider.script([say("More.")]);
+        harness
             .turn(&merged(
                 ask("And?"),
                 json!({"model": model, "input": {"history": history}}),
             ))
             .await;
-        let sent = &world.provider.last()["messages"];
+        let sent = &harness.provider.last_body()["messages"];
         let id_length = sent[2]["tool_call_id"].as_str().unwrap().len();
         assert_eq!(
             json!([id_length, sent[1]["reasoning_content"], sent[3]["role"]]),
@@ -190,19 +193,19 @@ async fn mistral_and_deepseek_get_history_by_their_own_rules() {
 
 #[tokio::test]
 async fn an_unfinished_interaction_goes_on_from_its_id_if_it_was_kept() {
-    let world = world(json!({})).await;
+    let harness = harness(json!({})).await;
     let interaction =
         json!({"id": "kept-1", "status": "requires_continuation", "continuation_token": "t 1"});
     let unfinished = json!([{"event_type": "interaction.completed", "interaction": interaction}]);
     for (store, previous) in [(true, "kept-1"), (false, "kept-0")] {
-        world
+        harness
             .provider
-            .play([Reply::events(&unfinished, "cut"), say("Done.")]);
+            .script([Reply::events(&unfinished, Ending::Disconnect), say("Done.")]);
         let more = json!({"store": store, "previous_interaction_id": "kept-0"});
-        world
+        harness
             .turn(&merged(on("gemini-interactions", "Go."), more))
             .await;
-        let sent = world.provider.last();
+        let sent = harness.provider.last_body();
         assert_eq!(
             json!([
                 sent["continuation_token"],

@@ -58,8 +58,8 @@ async fn preview(model: &str, settings: &Value) -> Result<Value, Refusal> {
         entry["project"] = "shop".into();
     }
     let config = json!({"providers": {provider: entry}, "tools": [{"name": "echo"}]});
-    let world = World::configured(merged(profile, more("profile")), config).await;
-    let preview = rpc!(world, Turns.preview_turn, {"request": merged(request, more("request"))})?;
+    let harness = Harness::with_config(merged(profile, more("profile")), config).await;
+    let preview = rpc!(harness, Turns.preview_turn, {"request": merged(request, more("request"))})?;
     let mut body: Value = serde_json::from_str(preview["bodyJson"].as_str().unwrap()).unwrap();
     let clamped = list(&preview["notices"])
         .iter()

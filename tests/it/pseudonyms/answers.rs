@@ -3,7 +3,7 @@
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
-use super::{assert_hidden, last_text, made_up_key, pseudonym};
+use super::{assert_hidden, last_text, made_up_key};
 use crate::guards::CARD;
 use crate::support::*;
 
@@ -13,59 +13,66 @@ fn with_schema(text: &str, schema: &Value) -> Value {
     merged(ask(text), json!({"output_schema_json": schema.to_string()}))
 }
 
-async fn structured_world() -> World {
+async fn structured_harness() -> Harness {
     let profile = json!({"outputs": {"structured": {"allow_request_schema": true}}});
-    World::configured(profile, json!({"traces": {"content": true}})).await
+    Harness::with_config(profile, json!({"traces": {"content": true}})).await
 }
 
 #[tokio::test]
 async fn the_users_value_comes_back_in_the_answer_and_not_in_its_message() {
-    let world = World::with(json!({})).await;
-    world.provider.always(|body| spell_out(last_text(body)));
+    let harness = Harness::with_profile(json!({})).await;
+    harness
+        .provider
+        .respond_with(|body| say_by_character(last_text(body)));
     let key = made_up_key(1);
     let text = format!("Set the key to {key}");
     let mut history = Vec::new();
-    let answer = world.chat(ask(&text), &mut history).await;
+    let answer = harness.chat(ask(&text), &mut history).await;
 
-    assert_eq!(answer.joined("text"), text);
+    assert_eq!(answer.joined_text("text"), text);
     assert_eq!(answer.done()["text"], text);
-    assert_hidden(&key, &world, &history);
+    assert_hidden(&key, &harness, &history);
 }
 
 #[tokio::test]
 async fn a_value_in_an_attachment_comes_back_in_a_later_turn() {
     let inputs =
         json!({"attachments": ["text/*"], "max_files": 1, "max_bytes": 99, "max_turn_bytes": 99});
-    let world = World::with(json!({"inputs": inputs})).await;
-    world.provider.always(|body| say(&pseudonym(body)));
+    let harness = Harness::with_profile(json!({"inputs": inputs})).await;
+    harness
+        .provider
+        .respond_with(|body| say(&first_pseudonym(body)));
     let key = made_up_key(1);
     let data = STANDARD.encode(format!("KEY={key}"));
     let input = json!({"attachments": [{"mime_type": "text/plain", "data": data}]});
     let mut history = Vec::new();
-    world
+    harness
         .chat(merged(ask("Read."), json!({"input": input})), &mut history)
         .await;
-    assert_hidden(&key, &world, &history);
+    assert_hidden(&key, &harness, &history);
 
     history[0]["parts"][0]["media"]["data"] = data.into();
-    let answer = world.chat(ask("Again."), &mut history).await;
+    let answer = harness.chat(ask("Again."), &mut history).await;
     assert_eq!(answer.done()["text"], key);
-    assert_hidden(&key, &world, &history);
+    assert_hidden(&key, &harness, &history);
 }
 
 #[tokio::test]
 async fn validation_sees_the_restored_answer() {
-    let world = structured_world().await;
-    world
+    let harness = structured_harness().await;
+    harness
         .provider
-        .always(|body| spell_out(&json!({"pem": last_text(body)}).to_string()));
+        .respond_with(|body| say_by_character(&json!({"pem": last_text(body)}).to_string()));
     let schema = json!({"type": "object", "properties": {"pem": {"pattern": "wggSj"}}});
-    let answer = world.turn(&with_schema(PRIVATE_KEY, &schema)).await;
+    let answer = harness.turn(&with_schema(PRIVATE_KEY, &schema)).await;
 
     let expected = json!({"pem": PRIVATE_KEY}).to_string();
-    assert_eq!(answer.of("structured").pop().unwrap()["json"], expected);
-    assert_eq!(answer.joined("text"), expected);
-    assert_hidden("MIIEvQ", &world, &answer.of("message"));
+    assert_eq!(
+        answer.of_kind("structured").pop().unwrap()["json"],
+        expected
+    );
+    assert_eq!(answer.joined_text("text"), expected);
+    assert_hidden("MIIEvQ", &harness, &answer.of_kind("message"));
 }
 
 #[tokio::test]
@@ -73,78 +80,91 @@ async fn a_rule_that_would_shut_a_pseudonym_out_is_checked_here_and_not_by_the_p
     let schema = json!({"type": "object", "properties": {"card": {"pattern": "^[0-9 ]{19}$"}}});
     let tools = json!([{"name": "charge", "parameters": schema}]);
     let profile = json!({"tools": {"allow": ["*"]}, "outputs": {"structured": {"allow_request_schema": true}}});
-    let world = World::configured(profile, json!({"tools": tools})).await;
-    world.provider.always(|_| say(r#"{"card": "none"}"#));
+    let harness = Harness::with_config(profile, json!({"tools": tools})).await;
+    harness
+        .provider
+        .respond_with(|_| say(r#"{"card": "none"}"#));
 
     for (text, copies) in [("I have no card.", 2), (&*format!("My card is {CARD}."), 0)] {
-        let answer = world.turn(&with_schema(text, &schema)).await;
-        let sent = world.provider.last();
+        let answer = harness.turn(&with_schema(text, &schema)).await;
+        let sent = harness.provider.last_body();
         let schemas = json!([sent["tools"], sent["response_format"]]).to_string();
         assert_eq!(schemas.matches("[0-9 ]{19}").count(), copies);
-        assert_eq!(answer.stop(), "INVALID_OUTPUT");
+        assert_eq!(answer.stop_kind(), "INVALID_OUTPUT");
     }
 }
 
 #[tokio::test]
 async fn a_repair_does_not_quote_a_value_that_was_used_as_a_key() {
-    let world = structured_world().await;
-    world
+    let harness = structured_harness().await;
+    harness
         .provider
-        .always(|body| say(&json!({pseudonym(body): 1}).to_string()));
+        .respond_with(|body| say(&json!({first_pseudonym(body): 1}).to_string()));
     let schema = json!({"type": "object", "additionalProperties": {"type": "string"}});
-    let answer = world.turn(&with_schema(PRIVATE_KEY, &schema)).await;
+    let answer = harness.turn(&with_schema(PRIVATE_KEY, &schema)).await;
 
-    assert_eq!(answer.stop(), "INVALID_OUTPUT");
-    assert_hidden("MIIEvQ", &world, &answer.of("message"));
-    assert!(!world.trace(1).await.to_string().contains("MIIEvQ"));
+    assert_eq!(answer.stop_kind(), "INVALID_OUTPUT");
+    assert_hidden("MIIEvQ", &harness, &answer.of_kind("message"));
+    assert!(!harness.last_trace(1).await.to_string().contains("MIIEvQ"));
 }
 
 #[tokio::test]
 async fn egress_rules_see_the_restored_answer() {
-    let world = World::with(json!({"guardrails": {"egress": {"mask_kinds": ["card"]}}})).await;
-    world.provider.always(|body| spell_out(last_text(body)));
-    let answer = world.turn(&ask(&format!("My card is {CARD}."))).await;
+    let harness =
+        Harness::with_profile(json!({"guardrails": {"egress": {"mask_kinds": ["card"]}}})).await;
+    harness
+        .provider
+        .respond_with(|body| say_by_character(last_text(body)));
+    let answer = harness.turn(&ask(&format!("My card is {CARD}."))).await;
 
-    assert_eq!(answer.joined("text"), "My card is [masked].");
+    assert_eq!(answer.joined_text("text"), "My card is [masked].");
 }
 
 #[tokio::test]
 async fn an_answer_that_is_cut_inside_a_pseudonym_is_continued_whole() {
-    let world =
-        World::with(json!({"outputs": {"continuation": {"allow_continue": ["length"]}}})).await;
+    let harness =
+        Harness::with_profile(json!({"outputs": {"continuation": {"allow_continue": ["length"]}}}))
+            .await;
     let key = made_up_key(1);
-    world.provider.always(|body| {
-        let name = pseudonym(body);
+    harness.provider.respond_with(|body| {
+        let name = first_pseudonym(body);
         let text = format!("First {name}, then {}", &name[..12]);
-        Reply::Stream(vec![Piece::Text(text)], "length")
+        Reply::Stream(vec![Piece::Text(text)], Ending::Length)
     });
     let mut history = Vec::new();
-    let cut = world.chat(ask(&key), &mut history).await;
+    let cut = harness.chat(ask(&key), &mut history).await;
     assert_eq!(cut.done()["text"], format!("First {key}, then "));
 
-    world.provider.always(|body| say(&pseudonym(body)));
+    harness
+        .provider
+        .respond_with(|body| say(&first_pseudonym(body)));
     let from = json!({"stop": cut.done()["stop"], "partial_text": cut.done()["text"]});
-    let rest = world
+    let rest = harness
         .chat(json!({"profile": "p", "continue_from": from}), &mut history)
         .await;
-    assert_eq!(rest.joined("text"), key);
+    assert_eq!(rest.joined_text("text"), key);
     assert_eq!(history.len(), 4, "the cut answer is in history once");
-    assert_hidden(&key, &world, &history);
+    assert_hidden(&key, &harness, &history);
 }
 
 #[tokio::test]
 async fn an_answer_that_the_host_gives_back_for_repair_is_hidden_again() {
-    let world = World::with(json!({})).await;
-    world.provider.always(|body| say(&pseudonym(body)));
+    let harness = Harness::with_profile(json!({})).await;
+    harness
+        .provider
+        .respond_with(|body| say(&first_pseudonym(body)));
     let key = made_up_key(1);
     let repair = json!({"previous_output": format!("Use {key}"), "errors": ["Too curt."]});
     let mut history = vec![json!({"role": "ROLE_USER", "content": "Which key?"})];
     let request = json!({"profile": "p", "input": {"repair": repair}});
-    assert_eq!(world.chat(request, &mut history).await.done()["text"], key);
-
     assert_eq!(
-        world.chat(ask("Again."), &mut history).await.done()["text"],
+        harness.chat(request, &mut history).await.done()["text"],
         key
     );
-    assert_hidden(&key, &world, &history);
+
+    assert_eq!(
+        harness.chat(ask("Again."), &mut history).await.done()["text"],
+        key
+    );
+    assert_hidden(&key, &harness, &history);
 }

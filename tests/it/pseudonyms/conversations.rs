@@ -20,8 +20,8 @@ struct Memory {
 
 struct Conversation<'a> {
     client: Client,
-    provider: &'a Provider,
-    files: &'a Provider,
+    provider: &'a MockProvider,
+    files: &'a MockProvider,
     random: fastrand::Rng,
     history: Vec<Value>,
     memories: Vec<Memory>,
@@ -59,11 +59,14 @@ impl Conversation<'_> {
     }
 
     /// Runs a turn, and checks that no secret went to the provider or into history.
-    async fn turn(&mut self, request: Value, replies: Vec<Reply>) -> Answer {
-        self.provider.play(replies);
+    async fn turn(&mut self, request: Value, replies: Vec<Reply>) -> TurnEvents {
+        self.provider.script(replies);
         let answer = self.client.chat(request, &mut self.history).await;
         let requests = self.provider.requests();
-        let mut public = vec![json!(answer.of("message")), json!(answer.of("compacted"))];
+        let mut public = vec![
+            json!(answer.of_kind("message")),
+            json!(answer.of_kind("compacted")),
+        ];
         public.extend(requests.into_iter().map(|request| request.body));
         let public = json!(public).to_string();
         for secret in &self.secrets {
@@ -75,7 +78,7 @@ impl Conversation<'_> {
     fn remember(&mut self, given: String, is_users: bool) {
         self.memories.push(Memory {
             given,
-            seen: last_text(&self.provider.last()).to_owned(),
+            seen: last_text(&self.provider.last_body()).to_owned(),
             is_users,
         });
     }
@@ -89,7 +92,7 @@ impl Conversation<'_> {
     async fn model_reads(&mut self) {
         let text = self.awkward_text();
         self.files
-            .play([Reply::Bytes("text/plain", text.clone().into())]);
+            .script([Reply::Bytes("text/plain", text.clone().into())]);
         self.turn(ask("Read."), vec![call("read", "{}"), say("OK.")])
             .await;
         self.remember(text, false);
@@ -103,14 +106,14 @@ impl Conversation<'_> {
             pieces.push(Piece::Text(signs.by_ref().take(length).collect()));
         }
         let answer = self
-            .turn(ask("Say it."), vec![Reply::Stream(pieces, "stop")])
+            .turn(ask("Say it."), vec![Reply::Stream(pieces, Ending::Stop)])
             .await;
         let expected = if memory.is_users {
             &memory.given
         } else {
             &memory.seen
         };
-        assert_eq!(answer.joined("text"), *expected);
+        assert_eq!(answer.joined_text("text"), *expected);
     }
 
     /// The call pauses for approval, and history may be compacted while it waits.
@@ -122,10 +125,10 @@ impl Conversation<'_> {
         if self.random.bool() {
             self.compact().await;
         }
-        self.files.play([]);
-        let resume = pause.resume(&self.history, "APPROVE");
+        self.files.script([]);
+        let resume = pause.resume_request(&self.history, "APPROVE");
         self.turn(resume, vec![say("OK.")]).await;
-        assert_eq!(self.files.tool_runs()[0].body["text"], memory.given);
+        assert_eq!(self.files.tool_requests()[0].body["text"], memory.given);
     }
 
     /// The host runs the call, and adds its result to history in the clear.
@@ -137,7 +140,7 @@ impl Conversation<'_> {
         if pause.done()["pending"][0]["needs"] == "NEED_APPROVAL" {
             assert!(!memory.is_users);
             pause = self
-                .turn(pause.resume(&self.history, "APPROVE"), vec![])
+                .turn(pause.resume_request(&self.history, "APPROVE"), vec![])
                 .await;
         }
         let pending = &pause.done()["pending"][0]["call"];
@@ -145,10 +148,10 @@ impl Conversation<'_> {
             pending["argumentsJson"],
             json!({"text": memory.given}).to_string()
         );
-        self.history.push(result(pending, &memory.given));
-        let resume = pause.resume(&self.history, "APPROVE");
+        self.history.push(tool_message(pending, &memory.given));
+        let resume = pause.resume_request(&self.history, "APPROVE");
         assert_eq!(
-            self.turn(resume, vec![say("OK.")]).await.stop(),
+            self.turn(resume, vec![say("OK.")]).await.stop_kind(),
             "COMPLETED"
         );
     }
@@ -158,14 +161,14 @@ impl Conversation<'_> {
         let answer = self
             .turn(ask("Fail."), vec![Reply::Raw(400, &[], complaint)])
             .await;
-        assert_eq!(answer.reason(), "REJECTED_REQUEST");
+        assert_eq!(answer.error_reason(), "REJECTED_REQUEST");
     }
 
     async fn compact(&mut self) {
-        self.provider.play([say("They spoke.")]);
+        self.provider.script([say("They spoke.")]);
         let request = json!({"profile": "p", "history": self.history});
         let response = rpc!(self.client, Turns.compact_history, request).unwrap();
-        let to_compactor = self.provider.last().to_string();
+        let to_compactor = self.provider.last_body().to_string();
         assert!(
             !self
                 .secrets
@@ -173,7 +176,7 @@ impl Conversation<'_> {
                 .any(|secret| to_compactor.contains(secret))
         );
         let events = vec![json!({"compacted": response["compacted"]})];
-        Answer { events }.apply(&mut self.history);
+        TurnEvents { events }.apply_to(&mut self.history);
     }
 
     async fn step(&mut self) {
@@ -192,7 +195,7 @@ impl Conversation<'_> {
     }
 }
 
-async fn serve(provider: &Provider, files: &Provider, folder: &Path) -> Process {
+async fn serve(provider: &MockProvider, files: &MockProvider, folder: &Path) -> Process {
     let compaction =
         json!({"max_tokens": 1_000_000, "previous_exchanges": 0, "profile": "summarize"});
     let profile = json!({"model": {"config": {"lab/m": {"compaction": compaction}}}, "tools": {"allow": ["*"]}});
@@ -208,7 +211,7 @@ async fn serve(provider: &Provider, files: &Provider, folder: &Path) -> Process 
     });
     fs::write(
         folder.join("turnpike.yaml"),
-        World::config(provider, profile, config),
+        config_text(provider, profile, config),
     )
     .unwrap();
 
@@ -223,8 +226,8 @@ async fn serve(provider: &Provider, files: &Provider, folder: &Path) -> Process 
 
 #[tokio::test]
 async fn values_come_back_across_turns_pauses_and_compaction_and_no_record_holds_one() {
-    let provider = Provider::start().await;
-    let files = Provider::start().await;
+    let provider = MockProvider::start().await;
+    let files = MockProvider::start().await;
     let folder = tempfile::tempdir().unwrap();
     let mut server = serve(&provider, &files, folder.path()).await;
 

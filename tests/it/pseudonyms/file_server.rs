@@ -67,14 +67,14 @@ async fn every_file_is_written_back_byte_for_byte_and_the_provider_sees_no_secre
     }
     let servers = json!({"files": {"command": ["mcp-server-filesystem", root]}});
     let profile = json!({"tools": {"allow": ["files_*"]}});
-    let world = World::configured(profile, json!({"mcp_servers": servers})).await;
+    let harness = Harness::with_config(profile, json!({"mcp_servers": servers})).await;
 
     let mut history = Vec::new();
     for (name, content) in &files {
         let path = root.join(name);
         let file = path.clone();
         let mut step = 0;
-        world.provider.always(move |body| {
+        harness.provider.respond_with(move |body| {
             step += 1;
             match step {
                 1 => call("files_read_text_file", &json!({"path": file}).to_string()),
@@ -87,14 +87,14 @@ async fn every_file_is_written_back_byte_for_byte_and_the_provider_sees_no_secre
                 _ => say("Rewritten."),
             }
         });
-        let answer = world
+        let answer = harness
             .chat(ask(&format!("Rewrite {name}.")), &mut history)
             .await;
 
-        assert_eq!(answer.stop(), "COMPLETED", "{name}");
+        assert_eq!(answer.stop_kind(), "COMPLETED", "{name}");
         assert_eq!(fs::read_to_string(&path).unwrap(), *content, "{name}");
         for secret in [key.as_str(), PEM_LINE, CARD, JWT] {
-            super::assert_hidden(secret, &world, &history);
+            super::assert_hidden(secret, &harness, &history);
         }
     }
 }

@@ -23,16 +23,8 @@ pub fn last_text(body: &Value) -> &str {
         .unwrap()
 }
 
-/// The first pseudonym in a request or a message.
-pub fn pseudonym(json: &Value) -> String {
-    let text = json.to_string();
-    let start = text.find("tpk_").unwrap();
-    let is_in_name = |sign: &char| sign.is_ascii_alphanumeric() || *sign == '_';
-    text[start..].chars().take_while(is_in_name).collect()
-}
-
-fn assert_hidden(secret: &str, world: &World, history: &[Value]) {
-    for request in world.provider.requests() {
+fn assert_hidden(secret: &str, harness: &Harness, history: &[Value]) {
+    for request in harness.provider.requests() {
         assert!(
             !request.body.to_string().contains(secret),
             "{}",
@@ -44,8 +36,8 @@ fn assert_hidden(secret: &str, world: &World, history: &[Value]) {
 
 #[tokio::test]
 async fn ordinary_data_reaches_the_model_and_history_as_written() {
-    let world = World::with(json!({})).await;
-    world.provider.always(|_| say("OK."));
+    let harness = Harness::with_profile(json!({})).await;
+    harness.provider.respond_with(|_| say("OK."));
     for text in [
         "Pay to DE89370400440532013000.",
         "Part 412-55-1234 is out of stock.",
@@ -53,10 +45,13 @@ async fn ordinary_data_reaches_the_model_and_history_as_written() {
         "Write to ann@example.com.",
         "EOS = \"<|endoftext|>\"\r\n",
     ] {
-        let answer = world.turn(&ask(text)).await;
-        assert_eq!(answer.of("message")[0]["parts"], json!([{"text": text}]));
+        let answer = harness.turn(&ask(text)).await;
         assert_eq!(
-            world.provider.last()["messages"],
+            answer.of_kind("message")[0]["parts"],
+            json!([{"text": text}])
+        );
+        assert_eq!(
+            harness.provider.last_body()["messages"],
             json!([{"role": "user", "content": text}])
         );
     }
@@ -64,18 +59,18 @@ async fn ordinary_data_reaches_the_model_and_history_as_written() {
 
 #[tokio::test]
 async fn a_pseudonym_is_the_same_through_a_conversation_and_differs_between_two() {
-    let world = World::with(json!({})).await;
-    world.provider.always(|_| say("OK."));
+    let harness = Harness::with_profile(json!({})).await;
+    harness.provider.respond_with(|_| say("OK."));
     let text = format!("Use {}.", made_up_key(1));
     let mut names = Vec::new();
     for (conversation, subject) in [("a", "ann"), ("a", "ann"), ("b", "ann"), ("a", "bob")] {
         let scope = json!({"conversation_id": conversation, "subject": subject});
-        let answer = world.turn(&merged(ask(&text), scope)).await;
+        let answer = harness.turn(&merged(ask(&text), scope)).await;
         assert_eq!(
-            answer.of("notice"),
+            answer.of_kind("notice"),
             [json!({"kind": "NOTICE_KIND_PSEUDONYMIZED", "count": 1, "detail": "api_key"})]
         );
-        names.push(pseudonym(&world.provider.last()));
+        names.push(first_pseudonym(&harness.provider.last_body()));
     }
     assert_eq!(names[0], names[1]);
     assert_ne!(names[0], names[2]);
@@ -84,36 +79,41 @@ async fn a_pseudonym_is_the_same_through_a_conversation_and_differs_between_two(
 
 #[tokio::test]
 async fn history_that_a_host_wrote_in_the_clear_is_hidden_too() {
-    let world = World::with(json!({})).await;
-    world.provider.always(|body| say(&pseudonym(body)));
+    let harness = Harness::with_profile(json!({})).await;
+    harness
+        .provider
+        .respond_with(|body| say(&first_pseudonym(body)));
     let history = json!([
         {"role": "ROLE_USER", "content": format!("Use {CARD}.")},
         {"role": "ROLE_ASSISTANT", "content": format!("Is {CARD} your card?")},
     ]);
     let request = merged(ask("Yes."), json!({"input": {"history": history}}));
-    let answer = world.turn(&request).await;
+    let answer = harness.turn(&request).await;
 
     assert_eq!(answer.done()["text"], CARD);
-    assert_hidden(CARD, &world, &answer.of("message"));
+    assert_hidden(CARD, &harness, &answer.of_kind("message"));
 }
 
 #[tokio::test]
 async fn a_sample_key_that_the_model_wrote_stays_in_its_history() {
-    let world = World::with(json!({})).await;
+    let harness = Harness::with_profile(json!({})).await;
     let sample = format!("Such as {}.", made_up_key(1));
-    world.provider.play([say(&sample), say("Bye.")]);
+    harness.provider.script([say(&sample), say("Bye.")]);
     let mut history = Vec::new();
-    world.chat(ask("Show me a key."), &mut history).await;
-    world.chat(ask("Thanks."), &mut history).await;
+    harness.chat(ask("Show me a key."), &mut history).await;
+    harness.chat(ask("Thanks."), &mut history).await;
 
-    assert_eq!(world.provider.last()["messages"][1]["content"], sample);
+    assert_eq!(
+        harness.provider.last_body()["messages"][1]["content"],
+        sample
+    );
 }
 
 #[tokio::test]
 async fn more_secrets_than_a_conversation_can_hide_are_refused() {
-    let world = World::with(json!({})).await;
+    let harness = Harness::with_profile(json!({})).await;
     let keys: Vec<String> = (0..12_000).map(made_up_key).collect();
-    let refusal = world.refusal(&ask(&keys.join("\n"))).await;
+    let refusal = harness.refusal(&ask(&keys.join("\n"))).await;
 
     assert_eq!(refusal.reason, "LIMIT_EXCEEDED");
     assert!(refusal.message.contains("more secrets than"));

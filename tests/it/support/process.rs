@@ -1,28 +1,44 @@
-//! Real programs, on loopback ports that were free. Each ends with its handle.
+//! Runs real programs, the built binary among them, on free loopback ports.
 
+use std::net::TcpListener;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 
-use super::{KEY, SECRET, eventually};
+use tokio::net::TcpStream;
 
+use super::credentials::{KEY, SECRET};
+use super::eventually;
+
+/// A program that listens on a loopback port. Dropping it kills the program.
 pub struct Process {
     child: Child,
+    /// Where it listens, as `host:port`.
     pub address: String,
 }
 
-pub fn free_port() -> u16 {
-    std::net::TcpListener::bind("127.0.0.1:0")
-        .unwrap()
-        .local_addr()
-        .unwrap()
-        .port()
+/// What a program that has ended left behind.
+#[derive(Debug)]
+pub struct Output {
+    /// Whether its exit status was zero.
+    pub success: bool,
+    pub stdout: String,
+    pub stderr: String,
 }
 
-/// The built binary, with none of this process's keys.
+/// Returns a loopback port that was free a moment ago.
+pub fn free_port() -> u16 {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    listener.local_addr().unwrap().port()
+}
+
+/// Builds a command that runs the built binary in `folder`. It inherits no variables, so it never
+/// sees a real key.
 pub fn turnpike(folder: &Path) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_turnpike"));
-    command.env_clear().current_dir(folder).stdin(Stdio::null());
     command
+        .current_dir(folder)
+        .stdin(Stdio::null())
+        .env_clear()
         .env("HOME", folder)
         .env("KEY", KEY)
         .env("TURNPIKE_SECRET", SECRET)
@@ -30,26 +46,38 @@ pub fn turnpike(folder: &Path) -> Command {
     command
 }
 
-/// Whether it succeeded, its stdout and its stderr.
-pub async fn output(command: Command) -> (bool, String, String) {
-    let output = tokio::process::Command::from(command)
-        .output()
-        .await
-        .unwrap();
-    (
-        output.status.success(),
-        String::from_utf8(output.stdout).unwrap(),
-        String::from_utf8(output.stderr).unwrap(),
-    )
+/// Runs `command` to its end.
+pub async fn output(command: Command) -> Output {
+    let mut command = tokio::process::Command::from(command);
+    let output = command.output().await.unwrap();
+    Output {
+        success: output.status.success(),
+        stdout: String::from_utf8(output.stdout).unwrap(),
+        stderr: String::from_utf8(output.stderr).unwrap(),
+    }
+}
+
+impl Output {
+    /// Asserts that the program succeeded, and shows its output when it did not.
+    #[track_caller]
+    pub fn assert_success(&self) {
+        assert!(self.success, "it failed:\n{}{}", self.stdout, self.stderr);
+    }
+
+    /// Asserts that the program failed, and shows its output when it did not.
+    #[track_caller]
+    pub fn assert_failure(&self) {
+        assert!(!self.success, "it passed:\n{}{}", self.stdout, self.stderr);
+    }
 }
 
 impl Process {
-    /// Waits until it listens on `port`.
+    /// Starts `command`, and waits until it listens on `port`.
     pub async fn start(command: &mut Command, port: u16) -> Self {
         Self::start_logging(command, port, Stdio::null()).await
     }
 
-    /// As [`Self::start`], with its stderr sent to `log`.
+    /// Does as [`Self::start`], and sends the program's stderr to `log`.
     pub async fn start_logging(command: &mut Command, port: u16, log: impl Into<Stdio>) -> Self {
         let child = command.stdout(Stdio::null()).stderr(log).spawn().unwrap();
         let mut process = Self {
@@ -58,41 +86,39 @@ impl Process {
         };
         eventually(async || {
             assert_eq!(process.child.try_wait().unwrap(), None, "{command:?}");
-            tokio::net::TcpStream::connect(&process.address)
-                .await
-                .is_ok()
+            TcpStream::connect(&process.address).await.is_ok()
         })
         .await;
         process
     }
 
-    /// `turnpike serve` on the folder's `turnpike.yaml`.
+    /// Starts `turnpike serve` on the `turnpike.yaml` in `folder`.
     pub async fn serve(folder: &Path, port: u16, variables: &[(&str, &str)]) -> Self {
-        let arguments = [
-            "serve",
-            "--config",
-            "turnpike.yaml",
-            "--listen",
-            &format!("127.0.0.1:{port}"),
-        ];
-        Self::start(
-            turnpike(folder)
-                .args(arguments)
-                .envs(variables.iter().copied()),
-            port,
-        )
-        .await
+        let mut command = turnpike(folder);
+        command
+            .args(["serve", "--config", "turnpike.yaml"])
+            .args(["--listen", &format!("127.0.0.1:{port}")])
+            .envs(variables.iter().copied());
+        Self::start(&mut command, port).await
     }
 
-    /// Sends SIGTERM, and says whether it then ended well.
+    /// Starts a Valkey server that saves nothing to disk.
+    pub async fn valkey(folder: &Path, port: u16) -> Self {
+        let mut command = Command::new("valkey-server");
+        command
+            .args(["--bind", "127.0.0.1"])
+            .args(["--save", ""])
+            .args(["--port", &port.to_string()])
+            .current_dir(folder);
+        Self::start(&mut command, port).await
+    }
+
+    /// Sends SIGTERM, waits for the program to end, and says whether its exit status was zero.
     pub async fn terminate(&mut self) -> bool {
-        assert!(
-            Command::new("kill")
-                .arg(self.child.id().to_string())
-                .status()
-                .unwrap()
-                .success()
-        );
+        let pid = self.child.id().to_string();
+        let kill = Command::new("kill").arg(pid).status().unwrap();
+        assert!(kill.success());
+
         eventually(async || self.child.try_wait().unwrap().is_some()).await;
         self.child.wait().unwrap().success()
     }

@@ -1,117 +1,160 @@
 //! The rules on order, names and signatures for which real providers answer 400.
 
-use std::collections::HashSet;
+use std::collections::{HashSet, VecDeque};
 
 use serde_json::Value;
 
-use super::{DIALECTS, list};
+use super::json::{conversation, list};
+use super::wire::{DIALECTS, signature};
 
-/// A request's messages, items or steps.
-pub fn conversation(body: &Value) -> &[Value] {
-    list(
-        ["messages", "contents", "input"]
-            .iter()
-            .find_map(|name| body.get(name))
-            .unwrap_or(&Value::Null),
-    )
+/// Checks the body of a request. The error names the first rule that it breaks.
+pub fn check(dialect: &str, body: &Value) -> Result<(), String> {
+    let mut checker = Checker {
+        dialect,
+        body,
+        last_role: "",
+        unanswered_calls: VecDeque::new(),
+        used_call_ids: HashSet::new(),
+        is_partly_answered: false,
+    };
+    checker.check_signatures()?;
+    for entry in conversation(body) {
+        checker.check_entry(entry)?;
+    }
+    checker.check_end()
 }
 
-pub fn check(dialect: &str, body: &Value) -> Result<(), String> {
-    let require = |holds: bool, rule: &str| {
-        if holds {
-            Ok(())
-        } else {
-            Err(format!("{dialect}: {rule}: {body}"))
-        }
-    };
-    let is_foreign = |other: &&str| {
-        *other != dialect && body.to_string().contains(&format!("signed-by-{other}."))
-    };
-    require(
-        !DIALECTS.iter().any(is_foreign),
-        "a signature is another provider's",
-    )?;
+/// Walks one request's conversation from its first entry to its last.
+struct Checker<'a> {
+    dialect: &'a str,
+    body: &'a Value,
+    /// It is empty before the first entry.
+    last_role: &'a str,
+    unanswered_calls: VecDeque<&'a str>,
+    used_call_ids: HashSet<&'a str>,
+    /// Whether some of the last step's calls have results and others do not.
+    is_partly_answered: bool,
+}
 
-    let (mut open, mut used, mut last_role, mut is_answering) =
-        (Vec::new(), HashSet::new(), "", false);
-    for entry in conversation(body) {
+impl<'a> Checker<'a> {
+    fn check_signatures(&self) -> Result<(), String> {
+        let text = self.body.to_string();
+        let has_foreign_signature = DIALECTS
+            .iter()
+            .any(|other| *other != self.dialect && text.contains(&signature(other)));
+        self.require(!has_foreign_signature, "a signature is another provider's")
+    }
+
+    fn check_entry(&mut self, entry: &'a Value) -> Result<(), String> {
         let role = entry["role"]
             .as_str()
             .or(entry["type"].as_str())
             .unwrap_or_default();
-        if matches!(dialect, "anthropic" | "bedrock") {
-            require(
-                role != last_role && (!last_role.is_empty() || role == "user"),
-                "roles alternate, from the user",
-            )?;
+        if matches!(self.dialect, "anthropic" | "bedrock") {
+            let alternates = match self.last_role {
+                "" => role == "user",
+                last_role => role != last_role,
+            };
+            self.require(alternates, "roles alternate, from the user")?;
         }
-        last_role = role;
-        let blocks = ["content", "parts", "tool_calls"]
-            .iter()
-            .flat_map(|name| list(&entry[name]));
-        for block in [entry].into_iter().chain(blocks) {
-            require(
-                dialect == "gemini" || block["text"] != "",
-                "no text is empty",
-            )?;
-            if let Some(id) = call_id(block) {
-                let is_portable = id.len() <= 40
-                    && id
-                        .bytes()
-                        .all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte));
-                require(
-                    dialect == "gemini" || (is_portable && used.insert(id)),
-                    "call ids are plain and unique",
-                )?;
-                require(
-                    dialect != "gemini"
-                        || !open.is_empty()
-                        || block["thoughtSignature"].is_string(),
-                    "a step's first call is signed",
-                )?;
-                require(
-                    dialect != "bedrock" || body["toolConfig"].is_object(),
-                    "calls need a toolConfig",
-                )?;
-                require(!is_answering, "every call is answered before the next step")?;
-                open.push(id);
-            } else if let Some(id) = result_id(block) {
-                require(
-                    open.first() == Some(&id),
-                    "results follow their calls, in order",
-                )?;
-                open.remove(0);
-                is_answering = !open.is_empty();
-            } else if matches!(role, "user" | "user_input")
-                && (block["text"].is_string() || block["content"].is_string())
-            {
-                require(open.is_empty(), "results come before the user's text")?;
+        self.last_role = role;
+
+        // In some dialects the entry is itself a call or a result.
+        self.check_block(role, entry)?;
+        for name in ["content", "parts", "tool_calls"] {
+            for block in list(&entry[name]) {
+                self.check_block(role, block)?;
             }
         }
+        Ok(())
     }
-    require(open.is_empty(), "every call is answered")?;
-    require(
-        !matches!(
-            last_role,
+
+    fn check_block(&mut self, role: &str, block: &'a Value) -> Result<(), String> {
+        if self.dialect != "gemini" {
+            self.require(block["text"] != "", "no text is empty")?;
+        }
+        if let Some(id) = call_id(block) {
+            return self.check_call(id, block);
+        }
+        if let Some(id) = result_id(block) {
+            return self.check_result(id);
+        }
+
+        let is_text = block["text"].is_string() || block["content"].is_string();
+        if is_text && matches!(role, "user" | "user_input") {
+            let is_answered = self.unanswered_calls.is_empty();
+            self.require(is_answered, "results come before the user's text")?;
+        }
+        Ok(())
+    }
+
+    fn check_call(&mut self, id: &'a str, block: &Value) -> Result<(), String> {
+        if self.dialect != "gemini" {
+            let is_new = self.used_call_ids.insert(id);
+            self.require(is_portable(id) && is_new, "call ids are plain and unique")?;
+        }
+        if self.dialect == "gemini" && self.unanswered_calls.is_empty() {
+            let is_signed = block["thoughtSignature"].is_string();
+            self.require(is_signed, "a step's first call is signed")?;
+        }
+        if self.dialect == "bedrock" {
+            let has_tools = self.body["toolConfig"].is_object();
+            self.require(has_tools, "calls need a toolConfig")?;
+        }
+        self.require(
+            !self.is_partly_answered,
+            "every call is answered before the next step",
+        )?;
+        self.unanswered_calls.push_back(id);
+        Ok(())
+    }
+
+    fn check_result(&mut self, id: &str) -> Result<(), String> {
+        let next_call = self.unanswered_calls.pop_front();
+        self.is_partly_answered = !self.unanswered_calls.is_empty();
+        self.require(
+            next_call == Some(id),
+            "results follow their calls, in order",
+        )
+    }
+
+    fn check_end(&self) -> Result<(), String> {
+        self.require(self.unanswered_calls.is_empty(), "every call is answered")?;
+        let is_prefill = matches!(
+            self.last_role,
             "assistant" | "model" | "model_output" | "reasoning" | ""
-        ),
-        "there is no prefill",
-    )
+        );
+        self.require(!is_prefill, "there is no prefill")
+    }
+
+    fn require(&self, holds: bool, rule: &str) -> Result<(), String> {
+        if holds {
+            Ok(())
+        } else {
+            Err(format!("{}: {rule}: {}", self.dialect, self.body))
+        }
+    }
 }
 
+/// Says whether every provider accepts `id` as the id of a call.
+fn is_portable(id: &str) -> bool {
+    let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"_-".contains(&byte);
+    id.len() <= 40 && id.bytes().all(is_allowed)
+}
+
+/// Returns the id of `block` if it is a call. Gemini pairs calls and results by the tool's name.
 fn call_id(block: &Value) -> Option<&str> {
-    let is_call = matches!(
-        block["type"].as_str(),
-        Some("function" | "function_call" | "tool_use")
-    );
-    let id = block["call_id"]
-        .as_str()
-        .or(block["id"].as_str())
-        .filter(|_| is_call);
-    id.or(block["toolUse"]["toolUseId"].as_str())
-        .or(block["functionCall"]["name"].as_str())
+    match block["type"].as_str() {
+        Some("function" | "function_call" | "tool_use") => {
+            block["call_id"].as_str().or(block["id"].as_str())
+        }
+        _ => block["toolUse"]["toolUseId"]
+            .as_str()
+            .or(block["functionCall"]["name"].as_str()),
+    }
 }
 
+/// Returns the id of the call that `block` answers, if it is a result.
 fn result_id(block: &Value) -> Option<&str> {
     let ids = [
         &block["tool_call_id"],
