@@ -109,8 +109,13 @@ pub fn config_text(provider: &MockProvider, profile: Value, config: Value) -> St
     config.to_string().replace("URL", &provider.url)
 }
 
+/// Builds an entry of `providers` that points one of the catalog's providers at the mock.
+pub fn mock_entry() -> Value {
+    json!({"base_url": "URL", "api_key_env": "KEY"})
+}
+
 fn provider_entry(dialect: &str) -> Value {
-    json!({"dialect": dialect, "base_url": "URL", "api_key_env": "KEY"})
+    merged(json!({"dialect": dialect}), mock_entry())
 }
 
 /// Starts a mock provider, and writes [`config_text`] to `turnpike.yaml` in a temporary folder.

@@ -18,6 +18,14 @@ pub fn list(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
 }
 
+/// Returns what each item has at the JSON pointer `pointer`, or null where it has nothing.
+pub fn field_of_each(items: &[Value], pointer: &str) -> Vec<Value> {
+    items
+        .iter()
+        .map(|item| item.pointer(pointer).cloned().unwrap_or_default())
+        .collect()
+}
+
 /// Merges objects member by member, at any depth. Any other value in `overrides` replaces the one
 /// in `base`.
 pub fn merged(mut base: Value, overrides: Value) -> Value {

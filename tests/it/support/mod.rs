@@ -21,11 +21,13 @@ pub(crate) use client::rpc;
 pub use client::{Client, Refusal};
 pub use credentials::{Certificates, KEY, SECRET, api_key};
 pub use events::TurnEvents;
-pub use harness::{Harness, config_folder, config_text};
-pub use json::{conversation, first_pseudonym, list, merged, to_json};
+pub use harness::{Harness, config_folder, config_text, mock_entry};
+pub use json::{conversation, field_of_each, first_pseudonym, list, merged, to_json};
 pub use process::Output;
 pub use provider::MockProvider;
-pub use reply::{Ending, Piece, Reply, call, say, say_by_character, say_truncated};
+pub use reply::{
+    Ending, Piece, Reply, call, say, say_after_thinking, say_by_character, say_truncated,
+};
 pub use requests::{ask, continue_from, tool_message};
 pub use serde_json::{Value, json};
 pub use wire::DIALECTS;

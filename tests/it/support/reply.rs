@@ -59,6 +59,12 @@ impl Reply {
         Self::Stream(vec![Piece::Text(text.into())], ending)
     }
 
+    /// Builds a body of just these server-sent events. The mock does not check the request.
+    pub fn sse(events: &[Value]) -> Self {
+        let frames = events.iter().map(|event| format!("data: {event}\n\n"));
+        Self::Raw(200, &[], frames.collect())
+    }
+
     /// Builds a response with no headers.
     pub fn status(status: u16, body: impl ToString) -> Self {
         Self::Raw(status, &[], body.to_string())
@@ -68,6 +74,11 @@ impl Reply {
 /// Builds a reply that says `text` and finishes.
 pub fn say(text: &str) -> Reply {
     Reply::text(text, Ending::Stop)
+}
+
+/// Builds a reply that has a signed thought, says `text` and finishes.
+pub fn say_after_thinking(text: &str) -> Reply {
+    Reply::Stream(vec![Piece::Thought, Piece::Text(text.into())], Ending::Stop)
 }
 
 /// Builds a reply that says `text` and then reaches the output limit.
