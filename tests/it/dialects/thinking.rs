@@ -1,105 +1,241 @@
 //! How thinking is asked for, on the catalog's own rows and on the operator's endpoints.
 
-use super::table::check;
+use super::preview::{Case, check, model};
 use crate::support::*;
 
+const BEDROCK_THINKING: &str = "/additionalModelRequestFields/thinking";
+const GEMINI_THINKING: &str = "/generationConfig/thinkingConfig";
+const INTERACTIONS_LEVEL: &str = "/generation_config/thinking_level";
+
 #[tokio::test]
-async fn each_claude_thinks_in_its_own_way_and_can_be_told_not_to() {
-    let (off, bedrock) = (
-        json!({"thinking": "none"}),
-        "/additionalModelRequestFields/thinking",
-    );
-    let disabled = json!({"/thinking": {"type": "disabled"}});
-    check(json!([
-        ["anthropic/claude-haiku-4-5", {}, {"/thinking": null, "/max_tokens": 64000}],
-        ["anthropic/claude-haiku-4-5", off, disabled],
-        ["anthropic/claude-opus-4-8", off, disabled],
-        ["anthropic/claude-opus-5", off, disabled],
-        ["vertex/claude-opus-5@default", off, {"/thinking/type": "disabled", "/model": null, "/anthropic_version": "2026-10-21"}],
-        ["anthropic/claude-sonnet-5-5", off, {"/thinking": {"type": "between_tools"}}],
-        ["bedrock/anthropic.claude-sonnet-5-5", off, {bedrock: {"type": "between_tools"}}],
-        ["anthropic/claude-opus-5-5", off, {"/thinking/type": "adaptive", "/output_config/effort": "low", "notice": "none to low"}],
-        ["anthropic/claude-opus-5-5", {"thinking": "max"}, {"/output_config/effort": "max"}],
-        ["bedrock/anthropic.claude-opus-5", {"thinking": "xhigh"}, {bedrock: {"type": "adaptive"}, "/outputConfig/effort": "xhigh"}],
-        ["anthropic/claude-haiku-4-5", {"thinking": "minimal"}, {"/thinking": {"type": "enabled", "budget_tokens": 1024}}],
-        ["anthropic/claude-haiku-4-5", {"thinking": "xhigh"}, {"/thinking/budget_tokens": 24576}],
-        ["opencode/claude-opus-4-5", {"thinking": "medium"}, {"/thinking/budget_tokens": 8192}],
-        ["anthropic/claude-haiku-4-5", {"thinking": "high", "spec": {"max_output_tokens": 4000}}, {"/thinking/budget_tokens": 3000}],
-        ["anthropic/claude-haiku-4-5", {"thinking": "low", "spec": {"max_output_tokens": 1024}}, "thinking within 1024"],
-    ]))
+async fn claude_is_sent_no_thinking_setting_by_default() {
+    check([model("anthropic/claude-haiku-4-5")
+        .omits("/thinking")
+        .sends("/max_tokens", 64000)])
+    .await;
+}
+
+#[tokio::test]
+async fn each_claude_is_told_not_to_think_in_its_own_way() {
+    let disabled = json!({"type": "disabled"});
+    let between_tools = json!({"type": "between_tools"});
+    let cases = [
+        model("anthropic/claude-haiku-4-5").sends("/thinking", &disabled),
+        model("anthropic/claude-opus-4-8").sends("/thinking", &disabled),
+        model("anthropic/claude-opus-5").sends("/thinking", &disabled),
+        model("vertex/claude-opus-5@default")
+            .sends("/thinking/type", "disabled")
+            .omits("/model")
+            .sends("/anthropic_version", "2026-10-21"),
+        model("anthropic/claude-sonnet-5-5").sends("/thinking", &between_tools),
+        model("bedrock/anthropic.claude-sonnet-5-5").sends(BEDROCK_THINKING, &between_tools),
+        model("anthropic/claude-opus-5-5")
+            .sends("/thinking/type", "adaptive")
+            .sends("/output_config/effort", "low")
+            .clamps("none to low"),
+    ];
+    check(cases.map(|case| case.thinking("none"))).await;
+}
+
+#[tokio::test]
+async fn each_claude_takes_a_level_as_an_effort_or_as_a_budget() {
+    check([
+        model("anthropic/claude-opus-5-5")
+            .thinking("max")
+            .sends("/output_config/effort", "max"),
+        model("bedrock/anthropic.claude-opus-5")
+            .thinking("xhigh")
+            .sends(BEDROCK_THINKING, json!({"type": "adaptive"}))
+            .sends("/outputConfig/effort", "xhigh"),
+        model("anthropic/claude-haiku-4-5")
+            .thinking("minimal")
+            .sends(
+                "/thinking",
+                json!({"type": "enabled", "budget_tokens": 1024}),
+            ),
+        model("anthropic/claude-haiku-4-5")
+            .thinking("xhigh")
+            .sends("/thinking/budget_tokens", 24576),
+        model("opencode/claude-opus-4-5")
+            .thinking("medium")
+            .sends("/thinking/budget_tokens", 8192),
+    ])
+    .await;
+}
+
+#[tokio::test]
+async fn a_thinking_budget_must_fit_within_the_output_limit() {
+    check([
+        model("anthropic/claude-haiku-4-5")
+            .thinking("high")
+            .spec(&json!({"max_output_tokens": 4000}))
+            .sends("/thinking/budget_tokens", 3000),
+        model("anthropic/claude-haiku-4-5")
+            .thinking("low")
+            .spec(&json!({"max_output_tokens": 1024}))
+            .refuses("thinking within 1024"),
+    ])
     .await;
 }
 
 #[tokio::test]
 async fn other_models_take_a_level_a_budget_or_a_switch() {
-    let gemini = "/generationConfig/thinkingConfig";
-    check(json!([
-        ["google/gemini-2.5-flash", {"thinking": "low"}, {gemini: {"thinkingBudget": 2048}}],
-        ["google/gemini-2.5-flash", {"thinking": "none"}, {gemini: {"thinkingBudget": 0}}],
-        ["google/gemini-3.8-flash", {"thinking": "high"}, {gemini: {"thinkingLevel": "HIGH"}}],
-        ["deepseek/deepseek-v4-pro", {"thinking": "none"}, {"/thinking/type": "disabled", "/reasoning_effort": null}],
-        ["deepseek/deepseek-v4-pro", {"thinking": "max"}, {"/thinking/type": "enabled", "/reasoning_effort": "max"}],
-        ["openrouter/google/gemini-2.5-pro", {"thinking": "high"}, {"/reasoning": {"max_tokens": 16384}}],
-        ["openrouter/anthropic/claude-opus-5", {"thinking": "high"}, {"/reasoning": {"effort": "high"}}],
-        ["openai/gpt-5.6-terra", {"thinking": "xhigh"}, {"/reasoning": {"effort": "xhigh"}}],
-        ["lab/m", {"thinking": "minimal"}, {"/reasoning_effort": "minimal"}],
-    ]))
+    check([
+        model("google/gemini-2.5-flash")
+            .thinking("low")
+            .sends(GEMINI_THINKING, json!({"thinkingBudget": 2048})),
+        model("google/gemini-2.5-flash")
+            .thinking("none")
+            .sends(GEMINI_THINKING, json!({"thinkingBudget": 0})),
+        model("google/gemini-3.8-flash")
+            .thinking("high")
+            .sends(GEMINI_THINKING, json!({"thinkingLevel": "HIGH"})),
+        model("deepseek/deepseek-v4-pro")
+            .thinking("none")
+            .sends("/thinking/type", "disabled")
+            .omits("/reasoning_effort"),
+        model("deepseek/deepseek-v4-pro")
+            .thinking("max")
+            .sends("/thinking/type", "enabled")
+            .sends("/reasoning_effort", "max"),
+        model("openrouter/google/gemini-2.5-pro")
+            .thinking("high")
+            .sends("/reasoning", json!({"max_tokens": 16384})),
+        model("openrouter/anthropic/claude-opus-5")
+            .thinking("high")
+            .sends("/reasoning", json!({"effort": "high"})),
+        model("openai/gpt-5.6-terra")
+            .thinking("xhigh")
+            .sends("/reasoning", json!({"effort": "xhigh"})),
+        model("lab/m")
+            .thinking("minimal")
+            .sends("/reasoning_effort", "minimal"),
+    ])
     .await;
 }
 
 #[tokio::test]
 async fn a_level_that_changes_gives_a_notice_and_never_becomes_off() {
-    let interactions = "/generation_config/thinking_level";
-    check(json!([
-        ["zai/glm-5", {"thinking": "low"}, {"/thinking/type": "enabled", "notice": "low to high"}],
-        ["groq/qwen/qwen3.6-27b", {"thinking": "high"}, {"/reasoning_effort": null, "notice": "high to unspecified"}],
-        ["openai/gpt-4.1", {"thinking": "low"}, {"/reasoning": null, "notice": "low to unspecified"}],
-        ["anthropic-lab/m", {"thinking": "minimal"}, {"/output_config/effort": "low", "notice": "minimal to low"}],
-        ["gemini-lab/m", {"thinking": "max"}, {"/generationConfig/thinkingConfig/thinkingLevel": "XHIGH", "notice": "max to xhigh"}],
-        ["gemini-interactions-lab/m", {"thinking": "none"}, {interactions: "minimal", "notice": "none to minimal"}],
-        ["gemini-interactions-lab/m", {"thinking": "max"}, {interactions: "xhigh", "notice": "max to xhigh"}],
-        ["bedrock-lab/m", {"thinking": "minimal"}, {"/outputConfig/effort": "low", "notice": "minimal to low"}],
-        ["bedrock/us.openai.gpt-5.6-sol", {"thinking": "none"}, {"/outputConfig": null, "notice": "none to unspecified"}],
-    ]))
+    check([
+        model("zai/glm-5")
+            .thinking("low")
+            .sends("/thinking/type", "enabled")
+            .clamps("low to high"),
+        model("groq/qwen/qwen3.6-27b")
+            .thinking("high")
+            .omits("/reasoning_effort")
+            .clamps("high to unspecified"),
+        model("openai/gpt-4.1")
+            .thinking("low")
+            .omits("/reasoning")
+            .clamps("low to unspecified"),
+        model("anthropic-lab/m")
+            .thinking("minimal")
+            .sends("/output_config/effort", "low")
+            .clamps("minimal to low"),
+        model("gemini-lab/m")
+            .thinking("max")
+            .sends("/generationConfig/thinkingConfig/thinkingLevel", "XHIGH")
+            .clamps("max to xhigh"),
+        model("gemini-interactions-lab/m")
+            .thinking("none")
+            .sends(INTERACTIONS_LEVEL, "minimal")
+            .clamps("none to minimal"),
+        model("gemini-interactions-lab/m")
+            .thinking("max")
+            .sends(INTERACTIONS_LEVEL, "xhigh")
+            .clamps("max to xhigh"),
+        model("bedrock-lab/m")
+            .thinking("minimal")
+            .sends("/outputConfig/effort", "low")
+            .clamps("minimal to low"),
+        model("bedrock/us.openai.gpt-5.6-sol")
+            .thinking("none")
+            .omits("/outputConfig")
+            .clamps("none to unspecified"),
+    ])
     .await;
+}
+
+/// Starts a case whose requests may switch between high thinking with summaries and low without.
+fn model_with_toggle(id: &'static str) -> Case {
+    let spec = json!({
+        "thinking": {"on": "high", "off": "low"},
+        "summaries": {"on": true, "off": false},
+    });
+    model(id)
+        .spec(&spec)
+        .profile(&json!({"model": {"controls": ["thinking"]}}))
 }
 
 #[tokio::test]
 async fn the_toggle_picks_the_level_and_the_summaries() {
-    let toggled = |on: bool| {
-        let spec = json!({"thinking": {"on": "high", "off": "low"}, "summaries": {"on": true, "off": false}});
-        json!({"spec": spec, "profile": {"model": {"controls": ["thinking"]}}, "request": {"thinking": on}})
-    };
-    let gemini = "/generationConfig/thinkingConfig";
-    check(json!([
-        ["gemini-lab/m", toggled(true), {gemini: {"includeThoughts": true, "thinkingLevel": "HIGH"}}],
-        ["gemini-lab/m", toggled(false), {gemini: {"includeThoughts": false, "thinkingLevel": "LOW"}}],
-        ["gemini-interactions-lab/m", toggled(false), {"/generation_config/thinking_summaries": "none"}],
-        ["anthropic-lab/m", toggled(true), {"/thinking/display": "summarized"}],
-        ["anthropic-lab/m", toggled(false), {"/thinking/display": "omitted"}],
-        ["openai-responses-lab/m", toggled(true), {"/reasoning": {"effort": "high", "summary": "auto"}}],
-        ["openai-responses-lab/m", toggled(false), {"/reasoning": {"effort": "low"}}],
-        ["openrouter/anthropic/claude-opus-5", toggled(true), {"/reasoning/summary": "auto"}],
-    ]))
+    let on = json!({"thinking": true});
+    let off = json!({"thinking": false});
+    check([
+        model_with_toggle("gemini-lab/m").request(&on).sends(
+            GEMINI_THINKING,
+            json!({"includeThoughts": true, "thinkingLevel": "HIGH"}),
+        ),
+        model_with_toggle("gemini-lab/m").request(&off).sends(
+            GEMINI_THINKING,
+            json!({"includeThoughts": false, "thinkingLevel": "LOW"}),
+        ),
+        model_with_toggle("gemini-interactions-lab/m")
+            .request(&off)
+            .sends("/generation_config/thinking_summaries", "none"),
+        model_with_toggle("anthropic-lab/m")
+            .request(&on)
+            .sends("/thinking/display", "summarized"),
+        model_with_toggle("anthropic-lab/m")
+            .request(&off)
+            .sends("/thinking/display", "omitted"),
+        model_with_toggle("openai-responses-lab/m")
+            .request(&on)
+            .sends("/reasoning", json!({"effort": "high", "summary": "auto"})),
+        model_with_toggle("openai-responses-lab/m")
+            .request(&off)
+            .sends("/reasoning", json!({"effort": "low"})),
+        model_with_toggle("openrouter/anthropic/claude-opus-5")
+            .request(&on)
+            .sends("/reasoning/summary", "auto"),
+    ])
     .await;
 }
 
 #[tokio::test]
-async fn what_cannot_go_beside_thinking_is_refused() {
-    let (warm, chat) = (
-        json!({"temperature": 0.5}),
-        json!({"protocol": "openai-chat"}),
-    );
-    check(json!([
-        ["anthropic/claude-haiku-4-5", {"spec": warm}, {"/temperature": 0.5}],
-        ["anthropic/claude-haiku-4-5", {"spec": warm, "thinking": "none"}, {"/temperature": 0.5}],
-        ["anthropic/claude-sonnet-4-6", {"spec": warm, "thinking": "low"}, "`temperature` unless"],
-        ["vertex/claude-haiku-4-5@20251001", {"spec": warm}, {"/anthropic_version": "vertex-2023-10-16"}],
-        ["openai/gpt-5.6-terra", {"spec": warm}, "`temperature` unless"],
-        ["openai/gpt-5.6-terra", {"spec": warm, "thinking": "none"}, {"/temperature": 0.5}],
-        ["openai/gpt-5.6-terra", {"tools": true, "thinking": "low"}, {"/tools/0/name": "echo"}],
-        ["openai/gpt-5.6-terra", {"spec": chat, "tools": true}, "tools in `openai-chat` unless"],
-        ["openai/gpt-5.6-terra", {"spec": chat, "tools": true, "thinking": "none"}, {"/tools/0/function/name": "echo"}],
-    ]))
-    .await;
+async fn a_temperature_is_refused_where_it_cannot_go_beside_thinking() {
+    let cases = [
+        model("anthropic/claude-haiku-4-5").sends("/temperature", 0.5),
+        model("anthropic/claude-haiku-4-5")
+            .thinking("none")
+            .sends("/temperature", 0.5),
+        model("anthropic/claude-sonnet-4-6")
+            .thinking("low")
+            .refuses("`temperature` unless"),
+        model("vertex/claude-haiku-4-5@20251001").sends("/anthropic_version", "vertex-2023-10-16"),
+        model("openai/gpt-5.6-terra").refuses("`temperature` unless"),
+        model("openai/gpt-5.6-terra")
+            .thinking("none")
+            .sends("/temperature", 0.5),
+    ];
+    check(cases.map(|case| case.spec(&json!({"temperature": 0.5})))).await;
+}
+
+#[tokio::test]
+async fn tools_are_refused_where_they_cannot_go_beside_thinking() {
+    let chat = json!({"protocol": "openai-chat"});
+    let cases = [
+        model("openai/gpt-5.6-terra")
+            .thinking("low")
+            .sends("/tools/0/name", "echo"),
+        model("openai/gpt-5.6-terra")
+            .spec(&chat)
+            .refuses("tools in `openai-chat` unless"),
+        model("openai/gpt-5.6-terra")
+            .spec(&chat)
+            .thinking("none")
+            .sends("/tools/0/function/name", "echo"),
+    ];
+    check(cases.map(Case::with_tools)).await;
 }

@@ -1,0 +1,56 @@
+//! The same scenarios in every dialect, against a mock that enforces each provider's rules.
+
+mod citations;
+mod clouds;
+mod conversations;
+mod endings;
+mod kept_state;
+mod outputs;
+mod preview;
+mod quirks;
+mod round_trips;
+mod sdk_types;
+mod thinking;
+mod usage;
+
+use crate::support::*;
+
+/// Events that a provider sends in one dialect.
+struct DialectEvents {
+    dialect: &'static str,
+    events: Value,
+}
+
+/// Starts a server whose profile has the tool `echo` and one priced model in each dialect.
+async fn harness(overrides: Value) -> Harness {
+    let models = DIALECTS.map(model_in);
+    let spec = json!({"price": {"input": "1", "cache_read": "0.10", "output": "2"}});
+    let specs: Value = models.iter().map(|id| (id.clone(), spec.clone())).collect();
+    let profile = json!({
+        "identity": {"system": "Help."},
+        "model": {"allow": models, "config": specs, "max_steps": 3},
+        "tools": {"allow": ["*"]},
+    });
+    let echo = json!({"name": "echo", "description": "Echoes.", "http": {"url": "URL/tools/echo"}});
+    Harness::with_config(merged(profile, overrides), json!({"tools": [echo]})).await
+}
+
+fn model_in(dialect: &str) -> String {
+    format!("{dialect}-lab/m")
+}
+
+/// Builds a request that sends `text` to the model of `dialect`.
+fn ask_in(dialect: &str, text: &str) -> Value {
+    merged(ask(text), json!({"model": model_in(dialect)}))
+}
+
+/// Runs a turn in which the provider sends `events` and then `ending`.
+async fn turn_with_events(
+    harness: &Harness,
+    dialect: &str,
+    events: &Value,
+    ending: Ending,
+) -> TurnEvents {
+    harness.provider.script([Reply::events(events, ending)]);
+    harness.turn(&ask_in(dialect, "Go.")).await
+}
