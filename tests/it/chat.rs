@@ -13,7 +13,7 @@ use crate::support::*;
 
 const CTRL_D: &str = "\u{4}";
 
-/// Gives the command a terminal for its stdin, and returns the keyboard.
+/// Gives the command a terminal for its stdin, and returns the side on which a test types.
 fn attach_terminal(command: &mut Command) -> File {
     let flags = OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC;
     let keyboard = openpt(flags).unwrap();
@@ -37,20 +37,17 @@ fn config() -> Value {
 async fn chat(keys: &str, replies: Vec<Reply>) -> MockProvider {
     let (provider, folder) = config_folder(profile(), config()).await;
     provider.script(replies);
+
     let mut command = turnpike(folder.path());
     command.args(["run", "--config", "turnpike.yaml"]);
     let mut keyboard = attach_terminal(&mut command);
     write!(keyboard, "{keys}{CTRL_D}").unwrap();
-    let Output {
-        success: ok,
-        stderr: notes,
-        ..
-    } = process::output(command).await;
-    assert!(ok, "{notes}");
+
+    process::output(command).await.assert_success();
     provider
 }
 
-/// The text of each message that the model was last sent.
+/// Returns the text of each message that the model was last sent.
 fn transcript(provider: &MockProvider) -> Vec<String> {
     let text = |message: &Value| message["content"].as_str().unwrap_or_default().to_owned();
     list(&provider.last_body()["messages"])
@@ -65,7 +62,7 @@ async fn a_message_after_an_unanswered_call_closes_it_as_not_run_and_the_chat_go
     let provider = chat(&keys, vec![call("clock", "{}"), say("None."), say("Bye.")]).await;
 
     let transcript = transcript(&provider);
-    assert!(transcript[2].contains("was not run"), "{transcript:?}");
+    assert_contains(&transcript[2], "was not run");
     assert_eq!(transcript[3..], ["Any news?", "None.", "Thanks."]);
 }
 
@@ -75,19 +72,26 @@ async fn a_message_in_place_of_consent_reaches_the_model_and_the_call_is_not_run
     let provider = chat(keys, vec![call("refund", "{}"), say("Fine.")]).await;
 
     let transcript = transcript(&provider);
-    assert!(transcript[2].contains("was not run"), "{transcript:?}");
+    assert_contains(&transcript[2], "was not run");
     assert_eq!(transcript[3..], ["Yes, but only half."]);
     assert!(provider.tool_requests().is_empty());
 }
 
 #[tokio::test]
-async fn a_yes_runs_the_call_a_no_does_not_and_neither_is_a_message() {
-    for (answer, runs) in [("Y", 1), ("no", 0), ("", 0)] {
-        let keys = format!("Go.\n{answer}\n");
-        let provider = chat(&keys, vec![call("refund", "{}"), say("Fine.")]).await;
+async fn a_yes_runs_the_call_and_is_not_a_message() {
+    let provider = chat("Go.\nY\n", vec![call("refund", "{}"), say("Fine.")]).await;
 
-        assert_eq!(provider.tool_requests().len(), runs, "{answer}");
-        assert_eq!(transcript(&provider).len(), 3, "{answer}");
+    assert_eq!(provider.tool_requests().len(), 1);
+    assert_eq!(transcript(&provider).len(), 3);
+}
+
+#[tokio::test]
+async fn a_no_or_an_empty_line_denies_the_call_and_is_not_a_message() {
+    for keys in ["Go.\nno\n", "Go.\n\n"] {
+        let provider = chat(keys, vec![call("refund", "{}"), say("Fine.")]).await;
+
+        assert!(provider.tool_requests().is_empty(), "{keys:?}");
+        assert_eq!(transcript(&provider).len(), 3, "{keys:?}");
     }
 }
 
@@ -97,6 +101,7 @@ async fn a_token_that_the_server_can_no_longer_open_does_not_block_the_chat() {
     provider.script([call("clock", "{}"), say("None.")]);
     let variables = [("NEXT_SECRET", "another secret of over thirty-two bytes")];
     let server = Process::serve(folder.path(), free_port(), &variables).await;
+
     let mut command = turnpike(folder.path());
     command.args(["run", "--server", &server.address]);
     let mut keyboard = attach_terminal(&mut command);
@@ -106,6 +111,8 @@ async fn a_token_that_the_server_can_no_longer_open_does_not_block_the_chat() {
         .kill_on_drop(true)
         .spawn()
         .unwrap();
+
+    // The call is left unanswered, so the chat holds its resume token.
     write!(keyboard, "Go.\n{CTRL_D}").unwrap();
     let mut notes = BufReader::new(child.stderr.take().unwrap()).lines();
     while let Some(note) = notes.next_line().await.unwrap() {
@@ -114,6 +121,7 @@ async fn a_token_that_the_server_can_no_longer_open_does_not_block_the_chat() {
         }
     }
 
+    // The server changes its secret. The new profile shows when it has done so.
     let new_profile = json!({"id": "new", "model": {"allow": ["lab/m"]}});
     let changes = json!({"secret_env": "NEXT_SECRET", "profiles": [new_profile]});
     let changed = config_text(&provider, profile(), merged(config(), changes));
@@ -125,5 +133,5 @@ async fn a_token_that_the_server_can_no_longer_open_does_not_block_the_chat() {
     assert!(child.wait().await.unwrap().success());
     let transcript = transcript(&provider);
     assert_eq!(transcript.last().unwrap(), "Any news?");
-    assert!(transcript[2].contains("may or may not"), "{transcript:?}");
+    assert_contains(&transcript[2], "may or may not");
 }
