@@ -1,55 +1,68 @@
 //! What a release stored must keep opening. The samples in `tests/formats/` are never rewritten.
 
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::fs;
 
-use crate::support::process::{self, Process, free_port};
+use jiff::Timestamp;
+use tempfile::TempDir;
+
+use crate::support::process::{Process, free_port};
 use crate::support::*;
 
 const SAMPLES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/formats");
 
 fn sample(name: &str) -> String {
-    std::fs::read_to_string(format!("{SAMPLES}/{name}")).unwrap()
+    fs::read_to_string(format!("{SAMPLES}/{name}")).unwrap()
 }
 
-async fn serve(
-    config: &str,
-    provider: &MockProvider,
-    folder: &Path,
-    variables: &[(&str, &str)],
-) -> Process {
-    std::fs::write(
-        folder.join("turnpike.yaml"),
-        sample(config).replace("http://provider.invalid", &provider.url),
-    )
-    .unwrap();
-    std::fs::write(folder.join("overlay.yaml"), sample("overlay.yaml")).unwrap();
-    Process::serve(folder, free_port(), variables).await
+/// The binary, serving a stored config and the stored overlay against a mock provider.
+struct SampleServer {
+    provider: MockProvider,
+    client: Client,
+    _process: Process,
+    _folder: TempDir,
+}
+
+impl SampleServer {
+    async fn start(config_name: &str, variables: &[(&str, &str)]) -> Self {
+        let provider = MockProvider::start().await;
+        let folder = tempfile::tempdir().unwrap();
+        let config = sample(config_name).replace("http://provider.invalid", &provider.url);
+        fs::write(folder.path().join("turnpike.yaml"), config).unwrap();
+        fs::write(folder.path().join("overlay.yaml"), sample("overlay.yaml")).unwrap();
+
+        let process = Process::serve(folder.path(), free_port(), variables).await;
+        Self {
+            provider,
+            client: Client::new(&process.address),
+            _process: process,
+            _folder: folder,
+        }
+    }
 }
 
 #[tokio::test]
 async fn a_stored_config_history_and_resume_token_still_work() {
-    let (provider, folder) = (MockProvider::start().await, tempfile::tempdir().unwrap());
-    let server = serve("config.yaml", &provider, folder.path(), &[]).await;
-    let client = Client::new(&server.address);
+    let server = SampleServer::start("config.yaml", &[]).await;
     let resumes = sample("resumes.jsonl");
     assert_eq!(resumes.lines().count(), DIALECTS.len());
+
     for resume in resumes.lines() {
-        provider.script([say("Done.")]);
-        let answer = client.turn(&serde_json::from_str(resume).unwrap()).await;
+        server.provider.script([say("Done.")]);
+        let request = serde_json::from_str(resume).unwrap();
+        let answer = server.client.turn(&request).await;
         assert_eq!(answer.stop_kind(), "COMPLETED", "{resume}");
-        // This model's state is bound to the exact prompt, which had a canary and a fence when it was stored.
-        let is_bound_to_prompt = answer.done()["model"] == "anthropic-lab/m";
-        let notices: &[&str] = if is_bound_to_prompt {
-            &["STATE_DROPPED"]
+
+        let sent = server.provider.last_body().to_string();
+        if answer.done()["model"] == "anthropic-lab/m" {
+            // This model's state is bound to the exact prompt, which had a canary and a fence when
+            // it was stored.
+            assert_eq!(answer.notice_kinds(), ["STATE_DROPPED"], "{resume}");
+            assert_lacks(sent, "signed-by");
         } else {
-            &[]
-        };
-        assert_eq!(answer.notice_kinds(), notices, "{resume}");
-        assert_eq!(
-            provider.last_body().to_string().contains("signed-by"),
-            !is_bound_to_prompt
-        );
+            assert!(answer.notice_kinds().is_empty(), "{resume}");
+            assert_contains(sent, "signed-by");
+        }
     }
 }
 
@@ -57,29 +70,31 @@ async fn a_stored_config_history_and_resume_token_still_work() {
 async fn stored_traces_still_open() {
     let mut command = process::turnpike(SAMPLES.as_ref());
     command.args(["traces", "--dir", ".", "sum"]);
-    let Output {
-        success: ok,
-        stdout: table,
-        stderr: errors,
-    } = process::output(command).await;
-    assert!(
-        ok && errors.is_empty() && table.contains("6000"),
-        "{table}{errors}"
-    );
+
+    let output = process::output(command).await;
+    output.assert_success();
+    assert_eq!(output.stderr, "");
+    assert_contains(output.stdout, "6000");
 }
 
-/// `store.jsonl` has a command for each key that Valkey held, with its values in hex and `DAY` for the UTC day.
 #[tokio::test]
-#[ignore = "needs valkey-server"]
-async fn a_stored_profile_claim_log_and_ledger_still_hold() {
-    let (provider, folder) = (MockProvider::start().await, tempfile::tempdir().unwrap());
-    let valkey = Process::valkey(folder.path(), free_port()).await;
-    let url = format!("redis://{}", valkey.address);
-    let mut store = redis::Client::open(&*url)
-        .unwrap()
-        .get_connection()
-        .unwrap();
-    let today = jiff::Timestamp::now().as_second() / 86_400;
+async fn stored_hidden_values_still_open() {
+    let server = SampleServer::start("config.yaml", &[]).await;
+    server
+        .provider
+        .respond_with(|body| say(&first_pseudonym(body)));
+    let mut history: Vec<Value> = serde_json::from_str(&sample("hidden-values.json")).unwrap();
+
+    let request = merged(ask("Which card?"), json!({"subject": "ann"}));
+    let answer = server.client.chat(request, &mut history).await;
+    assert_eq!(answer.done()["text"], "4111 1111 1111 1111");
+}
+
+/// Loads `store.jsonl` into Valkey. It has one command for each key that Valkey held, with the
+/// values in hex and `DAY` for the UTC day.
+fn load_stored_keys(url: &str) {
+    let mut store = redis::Client::open(url).unwrap().get_connection().unwrap();
+    let today = Timestamp::now().as_second() / 86_400;
     for line in sample("store.jsonl").lines() {
         let (command, key, values): (String, String, Vec<String>) =
             serde_json::from_str(line).unwrap();
@@ -87,10 +102,10 @@ async fn a_stored_profile_claim_log_and_ledger_still_hold() {
             .iter()
             .map(|value| hex::decode(value).unwrap())
             .collect();
-        // Tomorrow too, as midnight may pass.
-        for key in
-            BTreeSet::from([today, today + 1].map(|day| key.replace("DAY", &day.to_string())))
-        {
+
+        // Midnight may pass during a test, so a daily key is also written for tomorrow.
+        let keys = [today, today + 1].map(|day| key.replace("DAY", &day.to_string()));
+        for key in BTreeSet::from(keys) {
             redis::cmd(&command)
                 .arg(key)
                 .arg(&values)
@@ -98,54 +113,89 @@ async fn a_stored_profile_claim_log_and_ledger_still_hold() {
                 .unwrap();
         }
     }
-    let server = serve("replica.yaml", &provider, folder.path(), &[("STORE", &url)]).await;
-    let client = Client::new(&server.address).with_key("web");
-    let requests: Value = serde_json::from_str(&sample("store-requests.json")).unwrap();
+}
 
-    assert_eq!(
-        client.turn(&requests["detachable"]).await.done()["text"],
-        "Stored."
-    );
-    assert_eq!(
-        client
-            .refusal(&merged(ask("Hi"), json!({"profile": "once"})))
-            .await
-            .reason,
-        "QUOTA"
-    );
-    assert_eq!(
-        rpc!(client, Turns.invoke_tool, (requests["claimed"])).unwrap()["result"]["resultJson"],
-        r#"{"amount":1}"#
-    );
-    assert!(provider.requests().is_empty() && provider.tool_requests().is_empty());
-    assert_eq!(
-        rpc!(client, Turns.invoke_tool, (requests["unclaimed"])).unwrap()["result"]["resultJson"],
-        r#"{"amount":2}"#
-    );
-    provider.script([say("[]")]);
-    assert_eq!(
-        client
-            .turn(&merged(ask("Hi"), json!({"profile": "registered"})))
-            .await
-            .of_kind("structured")
-            .pop()
-            .unwrap()["json"],
-        "[]"
-    );
-    assert!(provider.last_body().to_string().contains("Be stored."));
+/// A replica whose Valkey holds the stored keys.
+struct SampleReplica {
+    server: SampleServer,
+    /// It sends the key that made the stored requests.
+    client: Client,
+    _valkey: Process,
+    _valkey_folder: TempDir,
+}
+
+impl SampleReplica {
+    async fn start() -> Self {
+        let valkey_folder = tempfile::tempdir().unwrap();
+        let valkey = Process::valkey(valkey_folder.path(), free_port()).await;
+        let url = format!("redis://{}", valkey.address);
+        load_stored_keys(&url);
+
+        let server = SampleServer::start("replica.yaml", &[("STORE", &url)]).await;
+        Self {
+            client: server.client.with_key("web"),
+            server,
+            _valkey: valkey,
+            _valkey_folder: valkey_folder,
+        }
+    }
+
+    #[track_caller]
+    fn assert_nothing_was_called(&self) {
+        assert!(self.server.provider.requests().is_empty());
+        assert!(self.server.provider.tool_requests().is_empty());
+    }
+}
+
+fn stored_request(name: &str) -> Value {
+    let requests: Value = serde_json::from_str(&sample("store-requests.json")).unwrap();
+    requests[name].clone()
 }
 
 #[tokio::test]
-async fn stored_hidden_values_still_open() {
-    let provider = MockProvider::start().await;
-    let folder = tempfile::tempdir().unwrap();
-    let server = serve("config.yaml", &provider, folder.path(), &[]).await;
-    let mut history: Vec<Value> = serde_json::from_str(&sample("hidden-values.json")).unwrap();
-    provider.respond_with(|body| say(&first_pseudonym(body)));
+#[ignore = "needs valkey-server"]
+async fn a_stored_turn_log_is_still_replayed() {
+    let replica = SampleReplica::start().await;
 
-    let request = merged(ask("Which card?"), json!({"subject": "ann"}));
-    let answer = Client::new(&server.address)
-        .chat(request, &mut history)
-        .await;
-    assert_eq!(answer.done()["text"], "4111 1111 1111 1111");
+    let answer = replica.client.turn(&stored_request("detachable")).await;
+    assert_eq!(answer.done()["text"], "Stored.");
+    replica.assert_nothing_was_called();
+}
+
+#[tokio::test]
+#[ignore = "needs valkey-server"]
+async fn a_stored_quota_count_still_holds() {
+    let replica = SampleReplica::start().await;
+
+    let request = merged(ask("Hi"), json!({"profile": "once"}));
+    assert_eq!(replica.client.refusal(&request).await.reason, "QUOTA");
+    replica.assert_nothing_was_called();
+}
+
+#[tokio::test]
+#[ignore = "needs valkey-server"]
+async fn a_stored_claim_still_holds_and_an_unclaimed_approval_still_runs() {
+    let replica = SampleReplica::start().await;
+
+    let request = stored_request("claimed");
+    let claimed = rpc!(replica.client, Turns.invoke_tool, request).unwrap();
+    assert_eq!(claimed["result"]["resultJson"], r#"{"amount":1}"#);
+    replica.assert_nothing_was_called();
+
+    let request = stored_request("unclaimed");
+    let unclaimed = rpc!(replica.client, Turns.invoke_tool, request).unwrap();
+    assert_eq!(unclaimed["result"]["resultJson"], r#"{"amount":2}"#);
+}
+
+#[tokio::test]
+#[ignore = "needs valkey-server"]
+async fn a_stored_profile_and_its_schema_still_run() {
+    let replica = SampleReplica::start().await;
+    let provider = &replica.server.provider;
+    provider.script([say("[]")]);
+
+    let request = merged(ask("Hi"), json!({"profile": "registered"}));
+    let answer = replica.client.turn(&request).await;
+    assert_eq!(answer.of_kind("structured").pop().unwrap()["json"], "[]");
+    assert_contains(provider.last_body().to_string(), "Be stored.");
 }
