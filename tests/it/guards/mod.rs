@@ -1,0 +1,20 @@
+//! The guards, as a host and a provider see them.
+
+mod canary;
+mod input;
+mod output;
+
+use crate::support::*;
+
+/// A test card number, which passes the Luhn check.
+pub const CARD: &str = "4111 1111 1111 1111";
+
+/// Returns the canary in a request to the provider. It is the last word of the system message.
+pub fn canary_in(body: &Value) -> String {
+    let last_word = system_text(body).rsplit(' ').next().unwrap();
+    last_word.to_owned()
+}
+
+fn system_text(body: &Value) -> &str {
+    body["messages"][0]["content"].as_str().unwrap()
+}
