@@ -2,7 +2,8 @@
 
 use crate::support::*;
 
-async fn harness(limits: Value) -> Harness {
+/// Starts a server on which `refund` needs approval, and `clock` is the host's tool.
+async fn with_limits(limits: Value) -> Harness {
     let tools = json!([
         {"name": "refund", "permission_tier": "always_confirm", "http": {"url": "URL/tools/echo"}},
         {"name": "clock"},
@@ -11,149 +12,164 @@ async fn harness(limits: Value) -> Harness {
     Harness::with_config(profile, json!({"tools": tools, "limits": limits})).await
 }
 
-/// Pauses on a call to `tool`. The model then answers whatever it is asked.
-async fn paused_on(harness: &Harness, tool: &str, request: Value) -> (TurnEvents, Vec<Value>) {
-    harness.provider.script([call(tool, "{}")]);
-    let mut history = Vec::new();
-    let pause = harness.chat(request, &mut history).await;
-    assert_eq!(pause.stop_kind(), "TOOL");
-    harness.provider.respond_with(|_| say("Nothing yet."));
-    (pause, history)
+/// A turn that waits on one call.
+struct Pause {
+    events: TurnEvents,
+    history: Vec<Value>,
 }
 
-fn any_news(pause: &TurnEvents, history: &[Value]) -> Value {
-    let resume = json!({"token": pause.done()["resumeToken"]});
-    merged(
-        ask("Any news?"),
-        json!({"input": {"history": history}, "resume": resume}),
-    )
+impl Pause {
+    /// Pauses on a call to `tool`. The model then answers whatever it is asked.
+    async fn on(harness: &Harness, tool: &str, request: Value) -> Self {
+        harness.provider.script([call(tool, "{}")]);
+        let mut history = Vec::new();
+        let events = harness.chat(request, &mut history).await;
+        assert_eq!(events.stop_kind(), "TOOL");
+
+        harness.provider.respond_with(|_| say("Nothing yet."));
+        Self { events, history }
+    }
+
+    fn approval(&self) -> Value {
+        self.events.resume_request(&self.history, "APPROVE")
+    }
+
+    /// Builds a request that brings the token and new text, but no decision and no result.
+    fn new_input(&self) -> Value {
+        json!({
+            "profile": "p",
+            "input": {"text": "Any news?", "history": self.history},
+            "resume": {"token": self.events.done()["resumeToken"]},
+        })
+    }
 }
 
-/// What the model was last told of the paused call.
-fn told(harness: &Harness) -> String {
-    harness.provider.last_body()["messages"][2]["content"]
-        .as_str()
-        .unwrap()
-        .to_owned()
+/// Returns what the model was last told of the paused call.
+fn sent_result(harness: &Harness) -> String {
+    let sent = harness.provider.last_body();
+    sent["messages"][2]["content"].as_str().unwrap().to_owned()
 }
 
 #[tokio::test]
 async fn new_input_closes_the_waiting_calls_as_not_run_and_follows_their_results() {
-    let harness = harness(json!({})).await;
+    let harness = with_limits(json!({})).await;
     for tool in ["refund", "clock"] {
-        let (pause, history) = paused_on(&harness, tool, ask("Go.")).await;
-        let answer = harness.turn(&any_news(&pause, &history)).await;
+        let pause = Pause::on(&harness, tool, ask("Go.")).await;
 
-        assert_eq!(answer.stop_kind(), "COMPLETED");
-        assert_eq!(answer.notice_kinds(), ["CALL_CLOSED"]);
-        let roles: Vec<_> = answer
-            .of_kind("message")
-            .iter()
-            .map(|message| message["role"].clone())
-            .collect();
+        let events = harness.turn(&pause.new_input()).await;
+
+        assert_eq!(events.stop_kind(), "COMPLETED");
+        assert_eq!(events.notice_kinds(), ["CALL_CLOSED"]);
+        let roles = field_of_each(&events.of_kind("message"), "/role");
         assert_eq!(roles, ["ROLE_TOOL", "ROLE_USER", "ROLE_ASSISTANT"]);
-        assert!(told(&harness).contains("was not run"), "{}", told(&harness));
-        assert_eq!(
-            harness.provider.last_body()["messages"][3]["content"],
-            "Any news?"
-        );
+        assert_contains(sent_result(&harness), "was not run");
+        let sent = harness.provider.last_body();
+        assert_eq!(sent["messages"][3]["content"], "Any news?");
     }
 }
 
 #[tokio::test]
 async fn new_input_spends_the_token() {
-    let harness = harness(json!({})).await;
-    let (pause, history) = paused_on(&harness, "refund", ask("Go.")).await;
-    harness.turn(&any_news(&pause, &history)).await;
+    let harness = with_limits(json!({})).await;
+    let pause = Pause::on(&harness, "refund", ask("Go.")).await;
+    harness.turn(&pause.new_input()).await;
 
-    let approval = pause.resume_request(&history, "APPROVE");
-    assert_eq!(harness.refusal(&approval).await.reason, "EXPIRED_TOKEN");
-    harness
-        .turn(&merged(approval, ask("Do it after all.")))
-        .await;
+    let refusal = harness.refusal(&pause.approval()).await;
+    assert_eq!(refusal.reason, "EXPIRED_TOKEN");
+
+    let with_more_input = merged(pause.approval(), ask("Do it after all."));
+    harness.turn(&with_more_input).await;
     assert!(harness.provider.tool_requests().is_empty());
 }
 
 #[tokio::test]
 async fn new_input_never_says_that_a_call_which_ran_did_not() {
-    let harness = harness(json!({})).await;
-    let (pause, history) = paused_on(&harness, "refund", ask("Go.")).await;
-    harness
-        .turn(&pause.resume_request(&history, "APPROVE"))
-        .await;
+    let harness = with_limits(json!({})).await;
+    let pause = Pause::on(&harness, "refund", ask("Go.")).await;
+    harness.turn(&pause.approval()).await;
 
-    harness.turn(&any_news(&pause, &history)).await;
-    assert_eq!(told(&harness), "{}");
+    harness.turn(&pause.new_input()).await;
+
+    assert_eq!(sent_result(&harness), "{}");
     assert_eq!(harness.provider.tool_requests().len(), 1);
 }
 
 #[tokio::test]
 async fn an_approval_beside_new_input_runs_its_call() {
-    let harness = harness(json!({})).await;
-    let (pause, history) = paused_on(&harness, "refund", ask("Go.")).await;
+    let harness = with_limits(json!({})).await;
+    let pause = Pause::on(&harness, "refund", ask("Go.")).await;
 
-    let answer = harness
-        .turn(&merged(
-            pause.resume_request(&history, "APPROVE"),
-            ask("Yes, and thanks."),
-        ))
-        .await;
-    assert_eq!(answer.stop_kind(), "COMPLETED");
+    let request = merged(pause.approval(), ask("Yes, and thanks."));
+    let events = harness.turn(&request).await;
+
+    assert_eq!(events.stop_kind(), "COMPLETED");
     assert_eq!(harness.provider.tool_requests().len(), 1);
-    assert_eq!(
-        harness.provider.last_body()["messages"][3]["content"],
-        "Yes, and thanks."
-    );
+    let sent = harness.provider.last_body();
+    assert_eq!(sent["messages"][3]["content"], "Yes, and thanks.");
 }
 
 #[tokio::test]
 async fn new_input_is_taken_after_the_token_has_expired() {
-    let harness = harness(json!({"resume_token_life": "1ns"})).await;
-    let (pause, history) = paused_on(&harness, "refund", ask("Go.")).await;
+    let harness = with_limits(json!({"resume_token_life": "1ns"})).await;
+    let pause = Pause::on(&harness, "refund", ask("Go.")).await;
 
-    assert_eq!(
-        harness.turn(&any_news(&pause, &history)).await.stop_kind(),
-        "COMPLETED"
-    );
-    assert!(told(&harness).contains("may or may not have run"));
+    let events = harness.turn(&pause.new_input()).await;
+
+    assert_eq!(events.stop_kind(), "COMPLETED");
+    assert_contains(sent_result(&harness), "may or may not have run");
 }
 
 #[tokio::test]
 async fn new_input_is_a_new_turn_with_its_own_steps_and_its_own_place_in_the_quota() {
-    let profile = json!({"model": {"max_steps": 1}, "tools": {"allow": ["*"]}, "guardrails": {"quota": {"per_day": 2}}});
+    let profile = json!({
+        "model": {"max_steps": 1},
+        "tools": {"allow": ["*"]},
+        "guardrails": {"quota": {"per_day": 2}},
+    });
     let harness = Harness::with_config(profile, json!({"tools": [{"name": "clock"}]})).await;
-    let (pause, history) = paused_on(&harness, "clock", ask("Go.")).await;
+    let pause = Pause::on(&harness, "clock", ask("Go.")).await;
 
-    assert_eq!(
-        harness.turn(&any_news(&pause, &history)).await.stop_kind(),
-        "COMPLETED"
-    );
+    let events = harness.turn(&pause.new_input()).await;
+
+    assert_eq!(events.stop_kind(), "COMPLETED");
     assert_eq!(harness.refusal(&ask("A third.")).await.reason, "QUOTA");
 }
 
 #[tokio::test]
 async fn an_approval_that_cannot_be_carried_out_is_refused_and_the_token_stays_good() {
-    let harness = harness(json!({})).await;
-    let declared = json!({"dynamic_tools": [{"name": "pay", "permission_tier": "PERMISSION_TIER_ALWAYS_CONFIRM"}]});
-    let (pause, history) = paused_on(&harness, "pay", merged(ask("Go."), declared.clone())).await;
-    let approval = pause.resume_request(&history, "APPROVE");
-
-    let stricter =
-        json!({"dynamic_tools": [{"name": "pay", "parameters_json": r#"{"required": ["sum"]}"#}]});
+    struct Case {
+        settings: Value,
+        message: &'static str,
+    }
+    let declaration = json!({
+        "dynamic_tools": [{"name": "pay", "permission_tier": "PERMISSION_TIER_ALWAYS_CONFIRM"}],
+    });
     let cases = [
-        (json!({}), "repeat the `dynamic_tools`"),
-        (stricter, "do not fit the tool's schema"),
-        (
-            merged(declared.clone(), ask("And more.")),
-            "needs a result from the host",
-        ),
+        Case {
+            settings: json!({}),
+            message: "repeat the `dynamic_tools`",
+        },
+        Case {
+            settings: json!({
+                "dynamic_tools": [{"name": "pay", "parameters_json": r#"{"required": ["sum"]}"#}],
+            }),
+            message: "do not fit the tool's schema",
+        },
+        Case {
+            settings: merged(declaration.clone(), ask("And more.")),
+            message: "needs a result from the host",
+        },
     ];
-    for (settings, cause) in cases {
-        let refusal = harness.refusal(&merged(approval.clone(), settings)).await;
+    let harness = with_limits(json!({})).await;
+    let pause = Pause::on(&harness, "pay", merged(ask("Go."), declaration.clone())).await;
+
+    for case in cases {
+        let request = merged(pause.approval(), case.settings);
+        let refusal = harness.refusal(&request).await;
         assert_eq!(refusal.paths, ["resume.decisions"]);
-        assert!(refusal.message.contains(cause), "{}", refusal.message);
+        assert_contains(refusal.message, case.message);
     }
 
-    let answer = harness.turn(&merged(approval, declared)).await;
-    assert_eq!(answer.done()["pending"][0]["needs"], "NEED_RESULT");
+    let events = harness.turn(&merged(pause.approval(), declaration)).await;
+    assert_eq!(events.done()["pending"][0]["needs"], "NEED_RESULT");
 }

@@ -10,25 +10,34 @@ use crate::support::*;
 const CONVERSATIONS: u64 = 6;
 const STEPS: usize = 25;
 
-/// A text as it was given, and as the model saw it.
-#[derive(Clone)]
-struct Memory {
-    given: String,
-    seen: String,
-    is_users: bool,
+/// Who brought a text into the conversation.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Source {
+    User,
+    Tool,
 }
 
+/// A text as it was given, and as the model saw it.
+#[derive(Clone)]
+struct SharedText {
+    given: String,
+    seen: String,
+    source: Source,
+}
+
+/// A seeded conversation. Each of its steps checks that the secrets go only where they may.
 struct Conversation<'a> {
     client: Client,
     provider: &'a MockProvider,
     files: &'a MockProvider,
     random: fastrand::Rng,
     history: Vec<Value>,
-    memories: Vec<Memory>,
+    shared_texts: Vec<SharedText>,
     secrets: Vec<String>,
 }
 
 impl Conversation<'_> {
+    /// Builds a text of new secrets among characters that need escaping.
     fn awkward_text(&mut self) -> String {
         let fillers = [
             "\r\n",
@@ -45,7 +54,8 @@ impl Conversation<'_> {
         for _ in 0..self.random.usize(1..8) {
             let piece = match self.random.usize(..6) {
                 0 => made_up_key(self.random.u64(..)),
-                // No pattern knows this one without its name, so a trace's own redaction would let it through.
+                // No pattern knows this one without its name, so a trace's own redaction would let
+                // it through.
                 1 => made_up_key(self.random.u64(..)).replace("sk-", ""),
                 _ => {
                     text += fillers[self.random.usize(..fillers.len())];
@@ -61,135 +71,129 @@ impl Conversation<'_> {
     /// Runs a turn, and checks that no secret went to the provider or into history.
     async fn turn(&mut self, request: Value, replies: Vec<Reply>) -> TurnEvents {
         self.provider.script(replies);
-        let answer = self.client.chat(request, &mut self.history).await;
-        let requests = self.provider.requests();
-        let mut public = vec![
-            json!(answer.of_kind("message")),
-            json!(answer.of_kind("compacted")),
-        ];
-        public.extend(requests.into_iter().map(|request| request.body));
-        let public = json!(public).to_string();
-        for secret in &self.secrets {
-            assert!(!public.contains(secret), "{secret} is in {public}");
+        let events = self.client.chat(request, &mut self.history).await;
+
+        self.assert_no_secret_in(&json!(events.of_kind("message")));
+        self.assert_no_secret_in(&json!(events.of_kind("compacted")));
+        for request in self.provider.requests() {
+            self.assert_no_secret_in(&request.body);
         }
-        answer
+        events
     }
 
-    fn remember(&mut self, given: String, is_users: bool) {
-        self.memories.push(Memory {
+    #[track_caller]
+    fn assert_no_secret_in(&self, json: &Value) {
+        let text = json.to_string();
+        for secret in &self.secrets {
+            assert_lacks(&text, secret);
+        }
+    }
+
+    fn remember(&mut self, given: String, source: Source) {
+        self.shared_texts.push(SharedText {
             given,
             seen: last_text(&self.provider.last_body()).to_owned(),
-            is_users,
+            source,
         });
     }
 
     async fn user_says(&mut self) {
         let text = self.awkward_text();
         self.turn(ask(&text), vec![say("OK.")]).await;
-        self.remember(text, true);
+        self.remember(text, Source::User);
     }
 
     async fn model_reads(&mut self) {
         let text = self.awkward_text();
-        self.files
-            .script([Reply::Bytes("text/plain", text.clone().into())]);
-        self.turn(ask("Read."), vec![call("read", "{}"), say("OK.")])
-            .await;
-        self.remember(text, false);
+        let file = Reply::Bytes("text/plain", text.clone().into());
+        self.files.script([file]);
+        let replies = vec![call("read", "{}"), say("OK.")];
+        self.turn(ask("Read."), replies).await;
+        self.remember(text, Source::Tool);
     }
 
-    async fn model_repeats(&mut self, memory: &Memory) {
+    async fn model_repeats(&mut self, shared: &SharedText) {
         let mut pieces = Vec::new();
-        let mut signs = memory.seen.chars().peekable();
-        while signs.peek().is_some() {
+        let mut characters = shared.seen.chars().peekable();
+        while characters.peek().is_some() {
             let length = self.random.usize(1..12);
-            pieces.push(Piece::Text(signs.by_ref().take(length).collect()));
+            pieces.push(Piece::Text(characters.by_ref().take(length).collect()));
         }
-        let answer = self
-            .turn(ask("Say it."), vec![Reply::Stream(pieces, Ending::Stop)])
-            .await;
-        let expected = if memory.is_users {
-            &memory.given
-        } else {
-            &memory.seen
+        let reply = Reply::Stream(pieces, Ending::Stop);
+        let events = self.turn(ask("Say it."), vec![reply]).await;
+
+        let expected = match shared.source {
+            Source::User => &shared.given,
+            Source::Tool => &shared.seen,
         };
-        assert_eq!(answer.joined_text("text"), *expected);
+        assert_eq!(events.joined_text("text"), *expected);
     }
 
     /// The call pauses for approval, and history may be compacted while it waits.
-    async fn model_writes(&mut self, memory: &Memory) {
-        let arguments = json!({"text": memory.seen}).to_string();
-        let pause = self
-            .turn(ask("Write."), vec![call("write", &arguments)])
-            .await;
+    async fn model_writes(&mut self, shared: &SharedText) {
+        let arguments = json!({"text": shared.seen}).to_string();
+        let reply = call("write", &arguments);
+        let pause = self.turn(ask("Write."), vec![reply]).await;
         if self.random.bool() {
             self.compact().await;
         }
+
         self.files.script([]);
         let resume = pause.resume_request(&self.history, "APPROVE");
         self.turn(resume, vec![say("OK.")]).await;
-        assert_eq!(self.files.tool_requests()[0].body["text"], memory.given);
+        assert_eq!(self.files.tool_requests()[0].body["text"], shared.given);
     }
 
     /// The host runs the call, and adds its result to history in the clear.
-    async fn host_notes(&mut self, memory: &Memory) {
-        let arguments = json!({"text": memory.seen}).to_string();
-        let mut pause = self
-            .turn(ask("Note."), vec![call("note", &arguments)])
-            .await;
+    async fn host_notes(&mut self, shared: &SharedText) {
+        let arguments = json!({"text": shared.seen}).to_string();
+        let reply = call("note", &arguments);
+        let mut pause = self.turn(ask("Note."), vec![reply]).await;
         if pause.done()["pending"][0]["needs"] == "NEED_APPROVAL" {
-            assert!(!memory.is_users);
-            pause = self
-                .turn(pause.resume_request(&self.history, "APPROVE"), vec![])
-                .await;
+            assert_eq!(shared.source, Source::Tool);
+            let approval = pause.resume_request(&self.history, "APPROVE");
+            pause = self.turn(approval, vec![]).await;
         }
+
         let pending = &pause.done()["pending"][0]["call"];
         assert_eq!(
             pending["argumentsJson"],
-            json!({"text": memory.given}).to_string()
+            json!({"text": shared.given}).to_string()
         );
-        self.history.push(tool_message(pending, &memory.given));
+        self.history.push(tool_message(pending, &shared.given));
         let resume = pause.resume_request(&self.history, "APPROVE");
-        assert_eq!(
-            self.turn(resume, vec![say("OK.")]).await.stop_kind(),
-            "COMPLETED"
-        );
+        let events = self.turn(resume, vec![say("OK.")]).await;
+        assert_eq!(events.stop_kind(), "COMPLETED");
     }
 
     async fn provider_complains(&mut self) {
         let complaint = format!("cannot read {}", self.secrets.join(" and "));
-        let answer = self
-            .turn(ask("Fail."), vec![Reply::Raw(400, &[], complaint)])
-            .await;
-        assert_eq!(answer.error_reason(), "REJECTED_REQUEST");
+        let reply = Reply::status(400, complaint);
+        let events = self.turn(ask("Fail."), vec![reply]).await;
+        assert_eq!(events.error_reason(), "REJECTED_REQUEST");
     }
 
     async fn compact(&mut self) {
         self.provider.script([say("They spoke.")]);
         let request = json!({"profile": "p", "history": self.history});
         let response = rpc!(self.client, Turns.compact_history, request).unwrap();
-        let to_compactor = self.provider.last_body().to_string();
-        assert!(
-            !self
-                .secrets
-                .iter()
-                .any(|secret| to_compactor.contains(secret))
-        );
+        self.assert_no_secret_in(&self.provider.last_body());
+
         let events = vec![json!({"compacted": response["compacted"]})];
         TurnEvents { events }.apply_to(&mut self.history);
     }
 
     async fn step(&mut self) {
-        let memory = self.random.choice(&self.memories).unwrap().clone();
+        let shared = self.random.choice(&self.shared_texts).unwrap().clone();
         match self.random.usize(..6) {
             0 => self.user_says().await,
             1 => self.model_reads().await,
-            2 => self.model_repeats(&memory).await,
-            3 => self.model_writes(&memory).await,
-            4 => self.host_notes(&memory).await,
+            2 => self.model_repeats(&shared).await,
+            3 => self.model_writes(&shared).await,
+            4 => self.host_notes(&shared).await,
             _ => {
                 self.compact().await;
-                self.model_repeats(&memory).await;
+                self.model_repeats(&shared).await;
             }
         }
     }
@@ -198,7 +202,10 @@ impl Conversation<'_> {
 async fn serve(provider: &MockProvider, files: &MockProvider, folder: &Path) -> Process {
     let compaction =
         json!({"max_tokens": 1_000_000, "previous_exchanges": 0, "profile": "summarize"});
-    let profile = json!({"model": {"config": {"lab/m": {"compaction": compaction}}}, "tools": {"allow": ["*"]}});
+    let profile = json!({
+        "model": {"config": {"lab/m": {"compaction": compaction}}},
+        "tools": {"allow": ["*"]},
+    });
     let write_url = format!("{}/tools/write", files.url);
     let config = json!({
         "traces": {"dir": "traces", "content": true},
@@ -209,11 +216,8 @@ async fn serve(provider: &MockProvider, files: &MockProvider, folder: &Path) -> 
             {"name": "note"},
         ],
     });
-    fs::write(
-        folder.join("turnpike.yaml"),
-        config_text(provider, profile, config),
-    )
-    .unwrap();
+    let config = config_text(provider, profile, config);
+    fs::write(folder.join("turnpike.yaml"), config).unwrap();
 
     let port = free_port();
     let mut command = process::turnpike(folder);
@@ -239,7 +243,7 @@ async fn values_come_back_across_turns_pauses_and_compaction_and_no_record_holds
             files: &files,
             random: fastrand::Rng::with_seed(seed),
             history: Vec::new(),
-            memories: Vec::new(),
+            shared_texts: Vec::new(),
             secrets: Vec::new(),
         };
         conversation.user_says().await;
@@ -262,9 +266,7 @@ async fn values_come_back_across_turns_pauses_and_compaction_and_no_record_holds
     );
     assert!(traces.contains("api_key=tpk_key_"), "content is traced");
     for secret in &secrets {
-        assert!(
-            !log.contains(secret) && !traces.contains(secret),
-            "{secret}"
-        );
+        assert!(!log.contains(secret), "{secret} is in the log");
+        assert!(!traces.contains(secret), "{secret} is in a trace");
     }
 }

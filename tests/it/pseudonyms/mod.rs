@@ -9,29 +9,31 @@ mod file_server;
 use crate::guards::CARD;
 use crate::support::*;
 
-/// Has the form of an API key, and is none.
-pub fn made_up_key(seed: u64) -> String {
+/// Returns text that has the form of an API key, and is none.
+fn made_up_key(seed: u64) -> String {
     let mut random = fastrand::Rng::with_seed(seed);
     let letters: String = (0..32).map(|_| random.alphanumeric()).collect();
     format!("sk-a1B2c3D4{letters}")
 }
 
-/// The text of the last message in a request to the provider.
-pub fn last_text(body: &Value) -> &str {
-    conversation(body).last().unwrap()["content"]
-        .as_str()
-        .unwrap()
+/// Returns the text of the last message in a request to the provider.
+fn last_text(body: &Value) -> &str {
+    let message = conversation(body).last().unwrap();
+    message["content"].as_str().unwrap()
 }
 
-fn assert_hidden(secret: &str, harness: &Harness, history: &[Value]) {
+/// Answers with the first pseudonym that the model was shown.
+fn say_pseudonym(body: &Value) -> Reply {
+    say(&first_pseudonym(body))
+}
+
+/// Asserts that `secret` is in no request to the provider, and in none of `outputs`.
+#[track_caller]
+fn assert_hidden(secret: &str, harness: &Harness, outputs: &[Value]) {
     for request in harness.provider.requests() {
-        assert!(
-            !request.body.to_string().contains(secret),
-            "{}",
-            request.body
-        );
+        assert_lacks(request.body.to_string(), secret);
     }
-    assert!(!json!(history).to_string().contains(secret));
+    assert_lacks(json!(outputs).to_string(), secret);
 }
 
 #[tokio::test]
@@ -45,9 +47,9 @@ async fn ordinary_data_reaches_the_model_and_history_as_written() {
         "Write to ann@example.com.",
         "EOS = \"<|endoftext|>\"\r\n",
     ] {
-        let answer = harness.turn(&ask(text)).await;
+        let events = harness.turn(&ask(text)).await;
         assert_eq!(
-            answer.of_kind("message")[0]["parts"],
+            events.of_kind("message")[0]["parts"],
             json!([{"text": text}])
         );
         assert_eq!(
@@ -62,36 +64,36 @@ async fn a_pseudonym_is_the_same_through_a_conversation_and_differs_between_two(
     let harness = Harness::with_profile(json!({})).await;
     harness.provider.respond_with(|_| say("OK."));
     let text = format!("Use {}.", made_up_key(1));
-    let mut names = Vec::new();
-    for (conversation, subject) in [("a", "ann"), ("a", "ann"), ("b", "ann"), ("a", "bob")] {
-        let scope = json!({"conversation_id": conversation, "subject": subject});
-        let answer = harness.turn(&merged(ask(&text), scope)).await;
+    let pseudonym_in = async |conversation_id: &str, subject: &str| {
+        let scope = json!({"conversation_id": conversation_id, "subject": subject});
+        let events = harness.turn(&merged(ask(&text), scope)).await;
         assert_eq!(
-            answer.of_kind("notice"),
+            events.of_kind("notice"),
             [json!({"kind": "NOTICE_KIND_PSEUDONYMIZED", "count": 1, "detail": "api_key"})]
         );
-        names.push(first_pseudonym(&harness.provider.last_body()));
-    }
-    assert_eq!(names[0], names[1]);
-    assert_ne!(names[0], names[2]);
-    assert_ne!(names[0], names[3]);
+        first_pseudonym(&harness.provider.last_body())
+    };
+
+    let pseudonym = pseudonym_in("a", "ann").await;
+
+    assert_eq!(pseudonym_in("a", "ann").await, pseudonym);
+    assert_ne!(pseudonym_in("b", "ann").await, pseudonym);
+    assert_ne!(pseudonym_in("a", "bob").await, pseudonym);
 }
 
 #[tokio::test]
 async fn history_that_a_host_wrote_in_the_clear_is_hidden_too() {
     let harness = Harness::with_profile(json!({})).await;
-    harness
-        .provider
-        .respond_with(|body| say(&first_pseudonym(body)));
+    harness.provider.respond_with(say_pseudonym);
     let history = json!([
         {"role": "ROLE_USER", "content": format!("Use {CARD}.")},
         {"role": "ROLE_ASSISTANT", "content": format!("Is {CARD} your card?")},
     ]);
     let request = merged(ask("Yes."), json!({"input": {"history": history}}));
-    let answer = harness.turn(&request).await;
+    let events = harness.turn(&request).await;
 
-    assert_eq!(answer.done()["text"], CARD);
-    assert_hidden(CARD, &harness, &answer.of_kind("message"));
+    assert_eq!(events.done()["text"], CARD);
+    assert_hidden(CARD, &harness, &events.of_kind("message"));
 }
 
 #[tokio::test]
@@ -103,10 +105,8 @@ async fn a_sample_key_that_the_model_wrote_stays_in_its_history() {
     harness.chat(ask("Show me a key."), &mut history).await;
     harness.chat(ask("Thanks."), &mut history).await;
 
-    assert_eq!(
-        harness.provider.last_body()["messages"][1]["content"],
-        sample
-    );
+    let sent = harness.provider.last_body();
+    assert_eq!(sent["messages"][1]["content"], sample);
 }
 
 #[tokio::test]
@@ -116,5 +116,5 @@ async fn more_secrets_than_a_conversation_can_hide_are_refused() {
     let refusal = harness.refusal(&ask(&keys.join("\n"))).await;
 
     assert_eq!(refusal.reason, "LIMIT_EXCEEDED");
-    assert!(refusal.message.contains("more secrets than"));
+    assert_contains(refusal.message, "more secrets than");
 }
