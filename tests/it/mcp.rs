@@ -1,116 +1,148 @@
-//! MCP servers under the operator's rules. `programs.rs` has a real one.
+//! MCP servers under the operator's rules. The server here is a script, and `programs` has a real
+//! one.
 #![cfg(unix)]
 
 use crate::support::*;
 
-async fn harness(more: Value) -> Harness {
+/// Starts a server that runs `mcp_server.sh` as the MCP server `sh`.
+async fn with_mcp_server(settings: Value) -> Harness {
     let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/it/mcp_server.sh");
-    let servers = json!({"sh": merged(json!({"command": ["sh", script]}), more)});
-    Harness::with_config(
-        json!({"tools": {"allow": ["*"]}, "guardrails": {"redact_sensitive": true}}),
-        json!({"mcp_servers": servers}),
-    )
-    .await
+    let server = merged(json!({"command": ["sh", script]}), settings);
+    let profile = json!({"tools": {"allow": ["*"]}, "guardrails": {"redact_sensitive": true}});
+    Harness::with_config(profile, json!({"mcp_servers": {"sh": server}})).await
 }
 
-async fn invoke(harness: &Harness, name: &str, arguments: Value) -> Value {
-    let request = json!({"profile": "p", "name": format!("sh_{name}"), "arguments_json": arguments.to_string(), "subject": "ann", "tool_context": {"tenant": "acme"}});
+/// The tool `get-two` matches both of the first two rules.
+async fn with_overlapping_rules() -> Harness {
+    let rules = json!([
+        {"match": "sh_get-two", "load_tier": "t1", "conflicts_with": ["web_search"]},
+        {"match": "get-*", "permission_tier": "always_confirm", "confirm_when": "args.n > 1"},
+        {"match": "trusted", "trusted_result": true},
+    ]);
+    with_mcp_server(json!({"tools": rules})).await
+}
+
+async fn invoke(harness: &Harness, tool: &str, arguments: Value) -> Value {
+    let request = json!({
+        "profile": "p",
+        "name": format!("sh_{tool}"),
+        "arguments_json": arguments.to_string(),
+        "subject": "ann",
+        "tool_context": {"tenant": "acme"},
+    });
     rpc!(harness, Turns.invoke_tool, request).unwrap()
 }
 
 #[tokio::test]
-async fn the_first_rule_that_matches_a_tool_sets_its_consent_its_tier_and_its_trust() {
-    let harness = harness(json!({"tools": [
-        {"match": "sh_get-two", "load_tier": "t1", "conflicts_with": ["web_search"]},
-        {"match": "get-*", "permission_tier": "always_confirm", "confirm_when": "args.n > 1"},
-        {"match": "trusted", "trusted_result": true},
-    ]}))
-    .await;
-    for (name, n, pauses) in [
-        ("get-one", 2, true),
-        ("get-one", 1, false),
-        ("get-two", 2, false),
-        ("echo", 2, false),
-    ] {
-        let response = invoke(&harness, name, json!({"n": n})).await;
-        assert_eq!(
-            (
-                response.get("pending").is_some(),
-                response.get("result").is_none()
-            ),
-            (pauses, pauses),
-            "{name} {n}"
-        );
+async fn the_first_rule_that_matches_a_tool_sets_its_consent() {
+    #[derive(Debug)]
+    struct Case {
+        tool: &'static str,
+        n: u32,
+        pauses: bool,
     }
-    for name in ["echo", "trusted"] {
-        let response = invoke(&harness, name, json!({"card": "4111 1111 1111 1111"})).await;
-        assert_eq!(
-            response.to_string().contains("4111 1111"),
-            name == "trusted",
-            "{response}"
-        );
+    let cases = [
+        Case {
+            tool: "get-one",
+            n: 2,
+            pauses: true,
+        },
+        Case {
+            tool: "get-one",
+            n: 1,
+            pauses: false,
+        },
+        Case {
+            tool: "get-two",
+            n: 2,
+            pauses: false,
+        },
+        Case {
+            tool: "echo",
+            n: 2,
+            pauses: false,
+        },
+    ];
+    let harness = with_overlapping_rules().await;
+    for case in cases {
+        let response = invoke(&harness, case.tool, json!({"n": case.n})).await;
+
+        assert_eq!(response.get("pending").is_some(), case.pauses, "{case:?}");
+        assert_eq!(response.get("result").is_none(), case.pauses, "{case:?}");
     }
-    let listed = rpc!(harness, Profiles.list_tools, {"profile": "p"}).unwrap();
-    let second = list(&listed["tools"])
+}
+
+#[tokio::test]
+async fn a_result_is_redacted_unless_a_rule_trusts_its_tool() {
+    let harness = with_overlapping_rules().await;
+    let arguments = json!({"card": "4111 1111 1111 1111"});
+
+    let untrusted = invoke(&harness, "echo", arguments.clone()).await;
+    let trusted = invoke(&harness, "trusted", arguments).await;
+
+    assert_lacks(untrusted.to_string(), "4111 1111");
+    assert_contains(trusted.to_string(), "4111 1111");
+}
+
+#[tokio::test]
+async fn a_rule_sets_a_tools_load_tier_and_conflicts() {
+    let harness = with_overlapping_rules().await;
+
+    let page = rpc!(harness, Profiles.list_tools, {"profile": "p"}).unwrap();
+
+    let tool = list(&page["tools"])
         .iter()
         .find(|tool| tool["name"] == "sh_get-two")
         .unwrap();
-    assert_eq!(
-        json!([second["loadTier"], second["conflictsWith"]]),
-        json!(["LOAD_TIER_T1", ["web_search"]])
-    );
+    assert_eq!(tool["loadTier"], "LOAD_TIER_T1");
+    assert_eq!(tool["conflictsWith"], json!(["web_search"]));
 }
 
 #[tokio::test]
 async fn a_rules_timeout_comes_before_its_servers() {
-    let harness =
-        harness(json!({"timeout": "30ms", "tools": [{"match": "slower", "timeout": "40ms"}]}))
-            .await;
-    for (name, said) in [("slow", "after 30ms"), ("slower", "after 40ms")] {
-        assert!(
-            invoke(&harness, name, json!({}))
-                .await
-                .to_string()
-                .contains(said),
-            "{name}"
-        );
-    }
+    let settings = json!({"timeout": "30ms", "tools": [{"match": "slower", "timeout": "40ms"}]});
+    let harness = with_mcp_server(settings).await;
+
+    let without_rule = invoke(&harness, "slow", json!({})).await;
+    let with_rule = invoke(&harness, "slower", json!({})).await;
+
+    assert_contains(without_rule.to_string(), "after 30ms");
+    assert_contains(with_rule.to_string(), "after 40ms");
 }
 
 #[tokio::test]
-async fn a_program_gets_its_context_cannot_quote_its_secret_and_is_restarted() {
-    let harness = harness(json!({"pass_env": ["SPARE_KEY"]})).await;
-    assert_eq!(
-        invoke(&harness, "fail", json!({})).await["result"]["text"],
-        "bad token [secret]"
-    );
-    assert!(
-        invoke(&harness, "die", json!({}))
-            .await
-            .to_string()
-            .contains("may or may not have run")
-    );
+async fn a_program_cannot_quote_a_secret_that_it_was_given() {
+    let harness = with_mcp_server(json!({"pass_env": ["SPARE_KEY"]})).await;
+
+    let response = invoke(&harness, "fail", json!({})).await;
+
+    assert_eq!(response["result"]["text"], "bad token [secret]");
+}
+
+#[tokio::test]
+async fn a_program_that_dies_is_restarted_and_gets_the_next_call_with_its_context() {
+    let harness = with_mcp_server(json!({"pass_env": ["SPARE_KEY"]})).await;
+
+    let interrupted = invoke(&harness, "die", json!({})).await;
+    assert_contains(interrupted.to_string(), "may or may not have run");
+
     let echoed = invoke(&harness, "echo", json!({})).await;
-    let request: Value =
-        serde_json::from_str(echoed["result"]["resultJson"].as_str().unwrap()).unwrap();
+    let request = echoed["result"]["resultJson"].as_str().unwrap();
+    let request: Value = serde_json::from_str(request).unwrap();
     let meta = &request["params"]["_meta"];
-    assert_eq!(
-        json!([meta["turnpike/subject"], meta["turnpike/tool_context"]]),
-        json!(["ann", {"tenant": "acme"}])
-    );
-    assert_eq!(
-        harness.last_trace(3).await["toolCalls"][0]["source"],
-        "TOOL_SOURCE_MCP"
-    );
+    assert_eq!(meta["turnpike/subject"], "ann");
+    assert_eq!(meta["turnpike/tool_context"], json!({"tenant": "acme"}));
+
+    let trace = harness.last_trace(2).await;
+    assert_eq!(trace["toolCalls"][0]["source"], "TOOL_SOURCE_MCP");
 }
 
 #[tokio::test]
 async fn a_server_over_http_is_sent_its_headers() {
-    let servers =
-        json!({"web": {"url": "URL/tools/broken", "headers_env": {"x-key": "SPARE_KEY"}}});
-    let harness = Harness::with_config(json!({}), json!({"mcp_servers": servers})).await;
-    assert_eq!(
-        harness.provider.tool_requests()[0].headers["x-key"],
-        "the-spare-key"
-    );
+    let server = json!({"url": "URL/tools/broken", "headers_env": {"x-key": "SPARE_KEY"}});
+
+    let harness = Harness::with_config(json!({}), json!({"mcp_servers": {"web": server}})).await;
+
+    let request = &harness.provider.tool_requests()[0];
+    assert_eq!(request.headers["x-key"], "the-spare-key");
 }
