@@ -23,12 +23,6 @@ struct FromVariables<'a> {
 
 /// Adds a fault for each secret that is missing, short or damaged. It writes nothing.
 pub(super) fn check(config: &Config, environment: &Environment, faults: &mut Faults) {
-    // A store with no secret at all is refused by `load`.
-    let has_none = config.secret_env.is_empty() && environment.var(DEFAULT_VARIABLE).is_none();
-    if has_none && config.store.is_some() {
-        return;
-    }
-
     if current_variable(config, environment).is_none() {
         secret_file::check(environment, faults);
     }

@@ -24,7 +24,7 @@ async fn a_setting_that_could_not_be_honoured_is_refused() {
             path: "secret_env",
         },
         Case {
-            config: json!({"store": {"url_env": "STORE", "timeout": "0"}}),
+            config: json!({"store": {"url_env": "STORE", "timeout": "0"}, "secret_env": "SECRET"}),
             path: "store.timeout",
         },
         Case {
@@ -39,7 +39,8 @@ async fn a_setting_that_could_not_be_honoured_is_refused() {
     let store_url = format!("redis://127.0.0.1:{}", free_port());
 
     for case in cases {
-        let environment = [("STORE", &store_url)].into_iter().collect();
+        let variables = [("STORE", store_url.as_str()), ("SECRET", SECRET)];
+        let environment = variables.into_iter().collect();
         let settings = Settings::from_yaml(&case.config.to_string(), environment).unwrap();
         let failure = Server::new(settings).await.unwrap_err();
 

@@ -73,6 +73,18 @@ async fn check_and_serve_report_bad_variables_with_the_other_faults() {
 }
 
 #[tokio::test]
+async fn a_store_with_no_secret_is_reported_with_the_other_faults() {
+    let mut config = faulty_config();
+    config["store"] = json!({"url_env": "UNSET_STORE_URL"});
+    let deployment = Deployment::new(&config);
+
+    let stderr = refusal(deployment.command("check")).await;
+
+    assert!(stderr.contains(OTHER_FAULT), "{stderr}");
+    assert!(stderr.contains("set TURNPIKE_SECRET to"), "{stderr}");
+}
+
+#[tokio::test]
 async fn a_damaged_secret_file_is_reported_with_the_other_faults() {
     let deployment = Deployment::new(&faulty_config());
     fs::create_dir(deployment.state_folder()).unwrap();
