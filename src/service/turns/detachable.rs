@@ -57,7 +57,7 @@ pub async fn attach(
         return Ok(TurnEvents::new(tokio_stream::empty(), context.permit()));
     }
 
-    let reader = Reader::after(log, seen);
+    let reader = Reader::after(log, context.caller(), seen);
     Ok(TurnEvents::new(reader.into_stream(), context.permit()))
 }
 
@@ -104,7 +104,7 @@ async fn start_turn(
 
     let log = EventLog::new(kernel, owner(context, &subject), turn.id());
     let writer = Writer::open(kernel, log.clone(), request_id, turn).await?;
-    let reader = Reader::beside_writer(log, writer.watch_length());
+    let reader = Reader::beside_writer(log, context.caller(), writer.watch_length());
 
     let permit = context.permit();
     context.log_writers().spawn(async move {

@@ -9,6 +9,7 @@ use tokio_stream::Stream;
 
 use super::log::{EventLog, is_done};
 use crate::failure::Failure;
+use crate::kernel::Caller;
 use crate::proto::turn_event::Event;
 use crate::proto::{self as pb, ErrorReason, StopKind, TurnEvent};
 use crate::store::Party;
@@ -23,6 +24,7 @@ const BATCH_SIZE: usize = 16;
 /// that says so.
 pub struct Reader {
     log: EventLog,
+    caller: Caller,
     /// The index of the next event to read.
     position: usize,
     /// The log's length, while the writer is on this replica. It spares the reader from polling.
@@ -33,9 +35,10 @@ pub struct Reader {
 
 impl Reader {
     /// Reads what follows the first `seen` events.
-    pub fn after(log: EventLog, seen: usize) -> Self {
+    pub fn after(log: EventLog, caller: Caller, seen: usize) -> Self {
         Self {
             log,
+            caller,
             position: seen,
             local_length: None,
             store_answered_at: Instant::now(),
@@ -44,10 +47,10 @@ impl Reader {
     }
 
     /// Reads the whole log of a writer on this replica.
-    pub fn beside_writer(log: EventLog, length: watch::Receiver<usize>) -> Self {
+    pub fn beside_writer(log: EventLog, caller: Caller, length: watch::Receiver<usize>) -> Self {
         Self {
             local_length: Some(length),
-            ..Self::after(log, 0)
+            ..Self::after(log, caller, 0)
         }
     }
 
@@ -137,7 +140,7 @@ impl Reader {
         }
     }
 
-    /// Makes the `done` of a turn whose own cannot be read. It gives no caller the store's detail.
+    /// Makes the `done` of a turn whose own cannot be read.
     fn incomplete_done(&self, failure: Failure) -> TurnEvent {
         let stop = pb::Stop {
             kind: StopKind::StreamIncomplete.into(),
@@ -146,7 +149,7 @@ impl Reader {
         let done = pb::Done {
             stop: Some(stop),
             turn_id: self.log.turn_id().to_owned(),
-            error: Some(failure.with_detail("").into()),
+            error: Some(self.caller.visible_failure(failure).into()),
             ..Default::default()
         };
         TurnEvent {
