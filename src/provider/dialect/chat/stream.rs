@@ -254,6 +254,12 @@ mod tests {
     }
 
     #[test]
+    fn a_null_usage_does_not_replace_earlier_counts() {
+        let chunk = json!({"usage": null, "x_groq": {"usage": null}, "choices": []});
+        assert_eq!(decode::<ChatDecoder>("", &chunk), Ok(Vec::new()));
+    }
+
+    #[test]
     fn a_null_error_is_no_error() {
         let chunk = json!({"error": null, "x_groq": {"error": null}, "choices": [{"error": null}]});
         assert_eq!(decode::<ChatDecoder>("", &chunk), Ok(Vec::new()));

@@ -39,7 +39,7 @@ pub struct Chunk {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Groq {
-    #[serde(deserialize_with = "lenient::present")]
+    #[serde(deserialize_with = "lenient::unless_null")]
     pub usage: Option<Box<Usage>>,
     pub error: Option<Value>,
 }
