@@ -6,6 +6,7 @@
     reason = "a test's helpers fail as the test does"
 )]
 
+mod architecture;
 mod auth;
 mod catalog;
 mod chat;

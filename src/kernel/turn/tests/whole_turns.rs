@@ -130,6 +130,8 @@ async fn a_turn_runs_a_tool_and_then_answers() {
     message Assistant "Found it."
     done Completed "Found it."
     "#);
+    let architecture_page = include_str!("../../../../docs/architecture.md");
+    assert!(architecture_page.contains(&lines(&events)));
 }
 
 #[tokio::test(start_paused = true)]
