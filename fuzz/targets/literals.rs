@@ -1,4 +1,5 @@
-//! The catalog builder's literal extractors. The builder is a program, so its modules are taken by path.
+//! The catalog builder's literal extractors. The builder is a program, so its modules are taken by
+//! path.
 #![no_main]
 
 #[allow(dead_code, reason = "the extractors make only one kind of fact")]

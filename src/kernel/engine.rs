@@ -70,7 +70,8 @@ impl Engine {
         let limits = Limits::new(config, &mut faults);
         let providers = ProviderRegistry::new(config, environment, &limits, &mut faults);
         let providers = Arc::new(providers);
-        // This only checks the tools. They are connected below, once the config is known to be good.
+        // This only checks the tools. They are connected below, once the config is known to be
+        // good.
         Toolbox::unconnected(config, environment, &limits, &mut faults);
         let store = process.store.clone();
         let profiles = ProfileRegistry::new(config, Arc::clone(&providers), store, &mut faults);

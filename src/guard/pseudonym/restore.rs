@@ -82,8 +82,8 @@ impl Vault {
     /// Restores the values that `reader` may have. Nothing else in the text changes, and it need
     /// not be whole.
     ///
-    /// With [`TextFormat::Json`] the values are escaped, since the pseudonyms are taken to stand inside
-    /// strings.
+    /// With [`TextFormat::Json`] the values are escaped, since the pseudonyms are taken to stand
+    /// inside strings.
     pub fn restore(
         &self,
         text: &str,

@@ -32,8 +32,8 @@ pub struct CompactionPlan {
 }
 
 impl CompactionPlan {
-    /// Plans by the first of the `keep_options` that leaves anything to summarize. Returns `None` if
-    /// none does.
+    /// Plans by the first of the `keep_options` that leaves anything to summarize. Returns `None`
+    /// if none does.
     pub async fn new(
         context: &TurnContext,
         messages: &[pb::Message],

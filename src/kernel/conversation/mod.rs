@@ -124,8 +124,8 @@ impl Conversation {
         Ok(secrets.restore_answer(self.transcript.last_answer(), form))
     }
 
-    /// An answer has no place for a seal. So when Turnpike asks the model to continue or repair one,
-    /// that request carries the answer's values too.
+    /// An answer has no place for a seal. So when Turnpike asks the model to continue or repair
+    /// one, that request carries the answer's values too.
     fn seal(&self, context: &TurnContext, message: &mut pb::Message) {
         let is_turnpikes = message.origin() != Origin::Unspecified;
         let answer = match self.transcript.messages().last() {

@@ -129,9 +129,9 @@ pub(super) fn authored_texts<'a>(
                 let name = tool_names_by_call.get(&result.call_id);
                 author = Author::tool(name.map_or("", String::as_str), configured_tools);
             }
-            // Most of history was hidden when it came in, so its pseudonyms are real. The host keeps
-            // two things as it had them: the results that it brings after a pause, and the bytes of
-            // attachments. What looks like a pseudonym in those is not one.
+            // Most of history was hidden when it came in, so its pseudonyms are real. The host
+            // keeps two things as it had them: the results that it brings after a pause, and the
+            // bytes of attachments. What looks like a pseudonym in those is not one.
             let is_hosts_result = is_written_by_host && author.is_host_tool();
             for text in texts::in_part(kind) {
                 let is_attachment = role == Role::User && matches!(text, Text::File(_));

@@ -86,8 +86,8 @@ impl Sealer {
         }
     }
 
-    /// Returns `None` if the seal was changed, is another owner's, or was made with a service secret
-    /// that is gone.
+    /// Returns `None` if the seal was changed, is another owner's, or was made with a service
+    /// secret that is gone.
     pub fn open(&self, sealed: &[u8]) -> Option<Vec<Secret>> {
         let plain = self
             .keyring

@@ -31,7 +31,8 @@ impl HostDeclarations {
         }))
     }
 
-    /// Takes the ProtoJSON of a `ToolDeclaration`. Returns `None` if it is invalid or past the limit.
+    /// Takes the ProtoJSON of a `ToolDeclaration`. Returns `None` if it is invalid or past the
+    /// limit.
     pub fn compile(&self, declaration: &Value) -> Option<Arc<Tool>> {
         let json = declaration.to_string();
         let mut compiled = self.0.lock();

@@ -219,8 +219,8 @@ impl ToolDispatcher<'_> {
         Ok((tool, arguments))
     }
 
-    /// Takes the claim of a call that is not to run, with `text` as its result. That keeps any other
-    /// resume from running the call, and shows whether one already has.
+    /// Takes the claim of a call that is not to run, with `text` as its result. That keeps any
+    /// other resume from running the call, and shows whether one already has.
     async fn close(&self, claim: Option<&Claim>, text: &str) -> Result<(), NotExecuted> {
         let Some(claim) = claim else {
             return Ok(());

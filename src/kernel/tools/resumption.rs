@@ -20,7 +20,8 @@ use crate::proto::{self as pb, Decision, ErrorReason};
 pub struct Resumption {
     /// The paused calls that have no result yet.
     pub calls: Vec<QueuedCall>,
-    /// Where the turn goes on from. New input starts a new turn, with steps and a budget of its own.
+    /// Where the turn goes on from. New input starts a new turn, with steps and a budget of its
+    /// own.
     pub progress: SavedProgress,
     has_new_input: bool,
     token_id: String,

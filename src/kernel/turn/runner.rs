@@ -43,7 +43,8 @@ const CONTINUE_DELAY: Duration = Duration::from_millis(1500);
 /// Whether the turn goes on to another provider call, or ends for this reason.
 type Flow = ControlFlow<Conclusion>;
 
-/// A turn that has been admitted. It joins the parts, and holds no rule that belongs to one of them.
+/// A turn that has been admitted. It joins the parts, and holds no rule that belongs to one of
+/// them.
 ///
 /// However the turn ends, it settles its quotas, sends `done` exactly once, and returns its trace.
 pub struct TurnRunner {
@@ -62,7 +63,8 @@ pub struct TurnRunner {
     progress: Progress,
     /// The pause that this turn resumes, until its calls have been dispatched.
     resumed_pause: Option<ResumedPause>,
-    /// The request that was encoded to admit the turn. It is good until history or the model changes.
+    /// The request that was encoded to admit the turn. It is good until history or the model
+    /// changes.
     first_call: Option<PreparedCall>,
     /// The pause that this turn ends with, if it does.
     pause: Option<Pause>,
@@ -370,7 +372,8 @@ impl TurnRunner {
         state
     }
 
-    /// Only text can be taken up where it stopped. With none, the same request would end the same way.
+    /// Only text can be taken up where it stopped. With none, the same request would end the same
+    /// way.
     fn continuable_stops(&self) -> Vec<StopKind> {
         let spec = &self.context.spec;
         let stopped_in_text = self.answer.reply_has_text() && !self.answer.reply_has_calls();
