@@ -150,6 +150,8 @@ async fn a_keys_quota_counts_the_turns_that_start_whatever_their_subject() {
 
     let denied = merged(ask("Hi"), json!({"profile": "staff"}));
     web.refusal(&denied).await;
+    rpc!(web, Profiles.list_profiles, {}).unwrap();
+    rpc!(web, Profiles.get_profile, {"id": "p", "view": "PROFILE_VIEW_FULL"}).unwrap_err();
     web.turn(&ask("Hi")).await;
 
     let request = merged(ask("Hi"), json!({"subject": "other"}));

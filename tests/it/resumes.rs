@@ -43,10 +43,14 @@ async fn a_resume_token_is_good_only_for_its_own_profile() {
     let harness = with_a_refund_tool(json!({})).await;
     let approval = approval_of_a_refund(&harness).await;
 
-    let refusal = harness.refusal(&on_profile("p", approval)).await;
+    let refusal = harness.refusal(&on_profile("p", approval.clone())).await;
 
     assert_eq!(refusal.reason, "BAD_TOKEN");
     assert!(harness.provider.tool_requests().is_empty());
+
+    // The refusal has not spent the token.
+    harness.turn(&approval).await;
+    assert_eq!(harness.provider.tool_requests().len(), 1);
 }
 
 #[tokio::test]

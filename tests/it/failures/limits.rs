@@ -89,10 +89,13 @@ async fn harness_with_small_requests() -> Harness {
 }
 
 #[tokio::test]
-async fn a_request_past_its_size_limit_is_refused() {
+async fn a_request_past_its_size_limit_is_refused_and_holds_no_room() {
     let harness = harness_with_small_requests().await;
     let refusal = harness.refusal(&ask(&"x".repeat(50_000))).await;
     assert_eq!(refusal.reason, "LIMIT_EXCEEDED");
+
+    let large = ask(&"x ".repeat(20_000));
+    assert!(harness.start_turn(&large).await.is_ok());
 }
 
 #[tokio::test]
