@@ -3,8 +3,8 @@
 //! Each use of the store has a module that owns its keys and the format of its values. Replicas
 //! of two releases share one Valkey during a rollout, so neither may change; `tests.rs` pins them.
 //!
-//! The store reads no time of day, makes no ids and holds no secret. Its callers pass in the time
-//! and new ids, and seal what needs sealing.
+//! The store makes no ids and holds no secret, and it measures only how long things last. Its
+//! callers pass in the time of day and new ids, and seal what needs sealing.
 
 mod backend;
 mod cancellations;

@@ -85,7 +85,7 @@ impl Writer {
         }
     }
 
-    /// What fails here is tried again at the next renewal, before any lease has expired.
+    /// What fails here is tried again at the next renewal.
     async fn renew_and_check_readers(&self) {
         let (_, _, has_reader) = tokio::join!(
             self.log.announce(Party::Writer),
