@@ -1,8 +1,4 @@
 //! Media types, as people and providers spell them.
-//!
-//! The `mime` crate does the parsing, but it refuses a whole type for one flaw: a space before a
-//! `;`, a tab after one, or a parameter with no value. Such labels are common, so a type is divided
-//! at its semicolons, and a flaw costs only the part that has it.
 
 use mime::Mime;
 
@@ -10,7 +6,8 @@ use crate::proto::Modality;
 
 /// The type in lower case, without its parameters and under its usual name.
 ///
-/// It takes any text, so that a malformed label can be matched and quoted like any other.
+/// It takes any text, which `mime` does not, so that a malformed label can be matched and quoted
+/// like any other.
 pub fn mime_essence(mime_type: &str) -> String {
     let essence = mime_type.split(';').next().unwrap_or_default();
     let essence = essence.trim().to_ascii_lowercase();
@@ -22,24 +19,12 @@ pub fn mime_essence(mime_type: &str) -> String {
     }
 }
 
-/// The value of the first parameter with this name, in any case, without its quotes.
+/// The value of the first parameter with this name, in any case, without its quotes. A malformed
+/// type has no parameters.
 pub fn mime_parameter(mime_type: &str, name: &str) -> Option<String> {
-    let (_, parameters) = mime_type.split_once(';')?;
-    let value_in = |parsed: Mime| Some(parsed.get_param(name)?.as_str().to_owned());
-
-    // The whole list is tried first, because a quoted value may hold a semicolon.
-    match parse_parameters(parameters) {
-        Some(parsed) => value_in(parsed),
-        None => parameters
-            .split(';')
-            .filter_map(parse_parameters)
-            .find_map(value_in),
-    }
-}
-
-/// `mime` reads parameters only as a part of a type, so they are given one.
-fn parse_parameters(parameters: &str) -> Option<Mime> {
-    format!("*/*;{}", parameters.trim()).parse().ok()
+    let parsed: Mime = mime_type.trim().parse().ok()?;
+    let value = parsed.get_param(name)?;
+    Some(value.as_str().to_owned())
 }
 
 /// Whether a file may be labelled with this type. Its parameters are not checked.
@@ -83,8 +68,9 @@ pub fn is_media(essence: &str) -> bool {
 mod tests {
     use super::*;
 
-    /// Ways to write `audio/l16` with a rate of 8000 that `mime` takes whole.
-    const WELL_FORMED: [&str; 7] = [
+    /// Ways to write `audio/l16` with a rate of 8000.
+    const WELL_FORMED: [&str; 8] = [
+        " audio/l16;rate=8000 ",
         "audio/l16;rate=8000",
         "audio/l16; rate=8000",
         "AUDIO/L16;RATE=8000",
@@ -95,8 +81,7 @@ mod tests {
     ];
 
     /// Ways to write the same that `mime` refuses.
-    const FLAWED: [&str; 7] = [
-        " audio/l16;rate=8000 ",
+    const FLAWED: [&str; 6] = [
         "audio/l16 ; rate=8000",
         "audio/l16;\trate=8000",
         "audio/l16;rate=8000 ;codec=pcm",
@@ -110,14 +95,6 @@ mod tests {
     }
 
     #[test]
-    fn the_mime_crate_alone_takes_only_the_well_formed_spellings() {
-        for label in spellings() {
-            let is_taken = label.parse::<Mime>().is_ok();
-            assert_eq!(is_taken, WELL_FORMED.contains(&label), "{label}");
-        }
-    }
-
-    #[test]
     fn every_spelling_has_the_same_essence() {
         for label in spellings() {
             assert_eq!(mime_essence(label), "audio/l16", "{label}");
@@ -125,8 +102,8 @@ mod tests {
     }
 
     #[test]
-    fn every_spelling_has_the_same_parameter() {
-        for label in spellings() {
+    fn every_well_formed_spelling_has_the_same_parameter() {
+        for label in WELL_FORMED {
             let rate = mime_parameter(label, "rate");
             assert_eq!(rate.as_deref(), Some("8000"), "{label}");
         }

@@ -180,7 +180,7 @@ fn text_is_decoded_by_its_mark_then_its_charset_then_as_utf_8() {
             bytes: b"K\xf6ln",
         },
         Case {
-            label: "text/plain ; charset=latin1; flowed",
+            label: "text/plain; charset=latin1; format=flowed",
             bytes: b"K\xf6ln",
         },
         Case {
