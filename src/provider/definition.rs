@@ -83,7 +83,7 @@ impl Provider {
         &self.row.id
     }
 
-    /// Whether the config has a key of this name.
+    /// Whether a profile may name this key. The empty name is the default key, and always may.
     pub fn has_key(&self, name: &str) -> bool {
         self.keys.contains_key(name)
     }

@@ -1,4 +1,4 @@
-//! Checks a tool's declaration. Every field is checked, so that all faults are reported at once.
+//! Checks a tool's declaration, and reports the faults of its fields together.
 
 use std::sync::Arc;
 use std::time::Duration;

@@ -1,7 +1,8 @@
 //! The boundary between a call to a tool and the endpoint or server that runs it.
 //!
-//! A transport only carries a request and its raw reply. The timeout, the reading of the reply,
-//! the masking of secrets in it and the limits on its size all apply above the transport.
+//! A transport carries a request and its raw reply. The timeout, the reading of the reply, and the
+//! masking and truncating of its result apply above it. A transport bounds what it reads, and its
+//! own errors go to the model as they are, so they must hold no secret.
 
 use std::collections::BTreeMap;
 
@@ -17,8 +18,8 @@ use crate::proto as pb;
 /// Carries a call to an HTTP or MCP tool, and its raw reply back.
 #[async_trait]
 pub trait ToolTransport: Send + Sync {
-    /// Sends the request at most once. An error means that there is no reply, and is a message for
-    /// the model.
+    /// Sends the request, and never repeats one that the tool may have run. An error means that
+    /// there is no reply, and is a message for the model.
     ///
     /// `tool_name` is the name by which the model knows the tool. A transport that wraps another
     /// passes `executor` on, and one that runs no real tool ignores it.

@@ -1,4 +1,4 @@
-//! Divides a reply's body into frames, none larger than the limit.
+//! Divides a reply's body into frames, and bounds how much of an unfinished one is buffered.
 
 use aws_smithy_eventstream::frame::read_message_from;
 use bytes::{Buf, BytesMut};
@@ -8,7 +8,7 @@ use crate::failure::Failure;
 use crate::proto::ErrorReason;
 use crate::provider::dialect::{Frame, Framing};
 
-/// Finds the frames in a body. They are the same however the body is cut into chunks.
+/// Finds the frames in a body. Those within the limit are the same however it is cut into chunks.
 ///
 /// Frames go to a callback, so that they can borrow from the framer's buffer.
 pub struct Framer {

@@ -21,7 +21,7 @@ use crate::provider::{Credential, Ending, ModelEvent};
 const END_MARKER: &[u8] = b"[DONE]";
 
 /// A whole reply may be this many times the size of the largest frame.
-const MAX_FRAMES_PER_REPLY: usize = 4;
+const REPLY_SIZE_FACTOR: usize = 4;
 
 /// Chunks that come this close together are gathered, so that their events reach the host in one
 /// write.
@@ -65,7 +65,7 @@ impl HttpReply {
             credential,
             timer,
             events: VecDeque::new(),
-            bytes_left: max_frame_bytes.saturating_mul(MAX_FRAMES_PER_REPLY),
+            bytes_left: max_frame_bytes.saturating_mul(REPLY_SIZE_FACTOR),
         }
     }
 
@@ -157,7 +157,7 @@ impl HttpReply {
         events: &mut Vec<ModelEvent>,
     ) -> Result<Option<Ending>, Failure> {
         if chunk.len() > self.bytes_left {
-            let detail = format!("the reply is over {MAX_FRAMES_PER_REPLY} times `frame_bytes`");
+            let detail = format!("the reply is over {REPLY_SIZE_FACTOR} times `frame_bytes`");
             return Err(Failure::provider(ErrorReason::LimitExceeded, detail));
         }
         self.bytes_left -= chunk.len();

@@ -26,7 +26,7 @@ pub struct McpExecutor {
 }
 
 impl McpExecutor {
-    /// Sends the call once. An error is a message for the model.
+    /// Sends the call to the server. An error is a message for the model.
     pub(super) async fn call(&self, request: ToolRequest<'_>) -> Result<CallToolResult, String> {
         let arguments =
             serde_json::from_str(request.arguments).map_err(|error| error.to_string())?;

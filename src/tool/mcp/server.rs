@@ -129,8 +129,9 @@ impl McpServer {
         }
     }
 
-    /// Sends the call once, because after a lost connection nobody knows whether it ran. An error
-    /// is a message for the model.
+    /// Does not send the call again after a lost connection, as nobody knows whether it ran. `rmcp`
+    /// repeats it only where MCP says that it did not: in an expired session, or when the server
+    /// asks for more input. An error is a message for the model.
     pub async fn call(
         self: &Arc<Self>,
         tool: &str,
