@@ -14,7 +14,7 @@ mod target;
 mod tests;
 mod usage;
 
-pub use call::ModelCall;
+pub use call::{CallReport, ModelCall};
 pub use health::ProviderHealth;
 pub use prompt::{PausedReply, PreparedCall, PromptSource};
 pub use router::Router;

@@ -1,9 +1,11 @@
 //! Joins the parts of the kernel into a turn. This is the only module that knows them all.
 //!
 //! A turn is opened by `parts`, given its new input by `input`, admitted by `start`, and run to its
-//! end by `runner`, which asks `decide` what follows each provider call. `preview`,
-//! `history_compaction` and `invocation` join fewer of the same parts for the other RPCs.
+//! end by `runner`. That makes each provider call through `attempt`, and asks `decide` what follows
+//! it. `preview`, `history_compaction` and `invocation` join fewer parts for the other RPCs.
 
+mod attempt;
+mod auto_compaction;
 mod child;
 mod decide;
 mod done;
@@ -12,6 +14,7 @@ mod input;
 mod invocation;
 mod parts;
 mod preview;
+mod progress;
 mod runner;
 mod start;
 #[cfg(test)]

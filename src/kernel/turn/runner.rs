@@ -5,40 +5,33 @@
 
 use std::ops::ControlFlow::{self, Break, Continue};
 use std::sync::Arc;
-use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 
-use super::child::Children;
-use super::decide::{Next, Recovery, Rephrasing, StepState, decide};
+use super::attempt::Attempt;
+use super::auto_compaction::AutoCompaction;
+use super::decide::{Next, Recovery, StepState, decide};
 use super::done::done_event;
 use super::input::{ResumedPause, StartingPoint};
 use super::parts::TurnParts;
+use super::progress::{CONTINUE_DELAY, Progress};
 use crate::failure::Failure;
-use crate::kernel::budget::{Meter, Permit, TurnQuota};
-use crate::kernel::compaction::{CompactionPlan, CompactionTrigger, LastExchange};
+use crate::kernel::budget::{Meter, TurnQuota};
+use crate::kernel::compaction::CompactionTrigger;
 use crate::kernel::context::TurnContext;
 use crate::kernel::conversation::Conversation;
 use crate::kernel::engine::Engine;
 use crate::kernel::history::{new_message, part};
-use crate::kernel::model::{
-    ModelCall, ModelTarget, PausedReply, PreparedCall, PromptSource, Router,
-};
+use crate::kernel::model::{ModelTarget, PreparedCall, PromptSource, Router};
 use crate::kernel::outcome::{Conclusion, Outcome};
 use crate::kernel::output::{Answer, Disposition};
 use crate::kernel::prompts;
 use crate::kernel::tools::{
     Pause, QueuedCall, ResultReader, SavedProgress, SessionPermissions, ToolDispatcher, ToolSet,
 };
-use crate::profile::{Compaction, KeepRecent};
 use crate::proto::part::Kind;
 use crate::proto::trace::TraceRecord;
-use crate::proto::{
-    self as pb, ErrorReason, NoticeKind, Origin, Purpose, ResetReason, Role, StopKind,
-};
-
-/// The wait before continuing an answer whose stream broke, so that the provider can recover.
-const CONTINUE_DELAY: Duration = Duration::from_millis(1500);
+use crate::proto::{self as pb, NoticeKind, Origin, Purpose, ResetReason, Role, StopKind};
 
 /// Whether the turn goes on to another provider call, or ends for this reason.
 type Flow = ControlFlow<Conclusion>;
@@ -69,17 +62,6 @@ pub struct TurnRunner {
     /// The pause that this turn ends with, if it does.
     pause: Option<Pause>,
     interaction_id: String,
-}
-
-/// How much of its profile's limits the turn has used.
-#[derive(Default)]
-struct Progress {
-    /// This includes the steps before a pause.
-    steps: u32,
-    repairs: u32,
-    rephrasings: u32,
-    /// An answer is continued without the host's say only once.
-    has_continued: bool,
 }
 
 impl TurnRunner {
@@ -219,7 +201,8 @@ impl TurnRunner {
         if let Some(last) = conclusion.failure.take() {
             conclusion.failure = Some(self.router.failure_to_report(last, conclusion.kind));
         }
-        let continuation = self.continuation_advice(&conclusion);
+        let profile = &self.context.spec.profile;
+        let continuation = self.progress.continuation_advice(profile, &conclusion);
         let compaction = self.compaction_advice().await;
         let pause = self.pause.unwrap_or_default();
         let done = pb::Done {
@@ -242,92 +225,23 @@ impl TurnRunner {
     // Calling the model.
 
     async fn call_model(&mut self) -> Outcome {
-        self.skip_failing_model().await;
-        let prepared = match self.prepare_call().await {
-            Ok(prepared) => prepared,
-            Err(outcome) => return outcome,
+        let mut attempt = Attempt {
+            context: &self.context,
+            source: PromptSource::new(&self.context, self.conversation.messages(), &self.tools),
+            router: &mut self.router,
+            meter: &mut self.meter,
+            answer: &mut self.answer,
+            first_call: &mut self.first_call,
         };
-
-        let context = &self.context;
-        let events = &context.events;
-        events.notice(NoticeKind::StateDropped, prepared.dropped_states, "");
-        self.answer.begin_call(context, prepared.binding);
-        self.meter.count_call();
-
-        let source = PromptSource::new(context, self.conversation.messages(), &self.tools);
-        let target = self.router.current();
-        let mut call = ModelCall::new(&source, target, prepared.permit, self.answer.purpose());
-        let on_content = |event| self.answer.push(context, event);
-        let report = call.run(prepared.call, on_content).await;
+        let report = attempt.run().await;
 
         if let Some(charge) = &report.charge {
-            self.meter.charge(&charge.usage, &charge.cost);
             self.compaction.record_usage(&charge.usage);
         }
-        self.meter.settle().await;
-        self.router.record_call(context, &report.outcome);
         if let Some(id) = report.interaction_id {
             self.interaction_id = id;
         }
         report.outcome
-    }
-
-    async fn skip_failing_model(&mut self) {
-        // A reply that the provider has paused must go on with the same model.
-        if self.answer.reply_has_output() {
-            return;
-        }
-        let context = &self.context;
-        let can_take = |target: &ModelTarget| {
-            let source = PromptSource::new(context, self.conversation.messages(), &self.tools);
-            source.can_be_sent_to(target, &self.meter)
-        };
-        if self.router.skip_failing_model(can_take, &context.events) {
-            // The request and the reservation were for the model that was left.
-            self.first_call = None;
-            self.meter.settle().await;
-        }
-    }
-
-    /// Reserves the call's cost, and encodes it. An error is the outcome of a call never made.
-    async fn prepare_call(&mut self) -> Result<PreparedCall, Outcome> {
-        let context = &self.context;
-        let estimate = || {
-            PromptSource::new(context, self.conversation.messages(), &self.tools).estimate_tokens()
-        };
-        let choice = &self.router.current().choice;
-        let permit = match self.meter.reserve(context, choice, estimate).await {
-            Ok(permit) => permit,
-            Err(failure) => return Err(Outcome::Stopped(Conclusion::permit_refused(failure))),
-        };
-        if let Some(first_call) = self.first_call.take()
-            && first_call.permit == permit
-        {
-            return Ok(first_call);
-        }
-
-        let failure = match self.encode_call(permit) {
-            Ok(prepared) => return Ok(prepared),
-            Err(failure) => failure,
-        };
-        self.meter.settle().await;
-        if failure.reason() == ErrorReason::Budget {
-            return Err(Outcome::Stopped(Conclusion::permit_refused(failure)));
-        }
-        Err(Outcome::failed(failure))
-    }
-
-    fn encode_call(&self, permit: Permit) -> Result<PreparedCall, Failure> {
-        let unfinished_reply;
-        let paused = match self.answer.continuation_token() {
-            Some(token) => Some(PausedReply::Token(token)),
-            None => {
-                unfinished_reply = self.answer.unfinished_reply();
-                unfinished_reply.as_ref().map(PausedReply::Message)
-            }
-        };
-        let source = PromptSource::new(&self.context, self.conversation.messages(), &self.tools);
-        source.prepare(self.router.current(), permit, paused)
     }
 
     async fn review(&mut self, outcome: Outcome) -> Outcome {
@@ -345,17 +259,12 @@ impl TurnRunner {
 
     fn step_state(&mut self, outcome: &Outcome) -> StepState {
         let profile = &self.context.spec.profile;
-        let rephrasing = match profile.guards.max_rejections {
-            None => Rephrasing::Never,
-            Some(max) if self.progress.rephrasings < max => Rephrasing::Allowed,
-            Some(_) => Rephrasing::UsedUp,
-        };
         let mut state = StepState {
             has_output: self.answer.reply_has_output(),
             has_calls: self.answer.reply_has_calls(),
             may_call: self.may_call(),
-            may_repair: self.progress.repairs < profile.outputs.max_repairs,
-            rephrasing,
+            may_repair: self.progress.may_repair(profile),
+            rephrasing: self.progress.rephrasing(profile),
             continuable_stops: self.continuable_stops(),
             ..StepState::default()
         };
@@ -452,8 +361,12 @@ impl TurnRunner {
     /// Compacts history, or else falls back to a model that may have a larger window.
     async fn recover_from_overflow(&mut self, failure: Failure) -> Flow {
         self.answer.discard_reply(&self.context, ResetReason::Retry);
-        if Box::pin(self.compact_for_overflow()).await {
-            return Continue(());
+        if let Some(compaction) = self.auto_compaction() {
+            let is_shorter = Box::pin(compaction.compact_for_overflow()).await;
+            if is_shorter {
+                self.first_call = None;
+                return Continue(());
+            }
         }
         if !self.find_fallback() {
             return Break(Conclusion::provider_failed(failure, false));
@@ -514,74 +427,30 @@ impl TurnRunner {
     // Compaction.
 
     async fn compact_if_due(&mut self) {
-        let choice = Arc::clone(&self.router.current().choice);
-        let Some(policy) = &choice.compaction else {
-            return;
-        };
         // A reply that the provider has paused must go on from the same history.
-        if policy.after_turn || !self.may_compact() || self.answer.reply_has_output() {
+        if !self.may_compact() || self.answer.reply_has_output() {
             return;
         }
-        if let Err(failure) = Box::pin(self.try_compact_if_due(policy)).await {
-            self.compaction.record_failure(&self.context, &failure);
-        }
-    }
-
-    async fn try_compact_if_due(&mut self, policy: &Compaction) -> Result<(), Failure> {
-        let messages = self.conversation.messages();
-        let is_first_step = self.meter.provider_calls() == 0;
-        let is_due = self
-            .compaction
-            .is_due(&self.context, policy, messages, is_first_step)
-            .await?;
-        if is_due {
-            self.compact(policy, &[policy.keep]).await?;
-        }
-        Ok(())
-    }
-
-    /// Says whether history is now shorter. If keeping the policy's recent exchanges would leave
-    /// nothing to summarize, those are summarized too.
-    async fn compact_for_overflow(&mut self) -> bool {
-        self.compaction.record_overflow();
-        let choice = Arc::clone(&self.router.current().choice);
-        let Some(policy) = &choice.compaction else {
-            return false;
+        let Some(compaction) = self.auto_compaction() else {
+            return;
         };
-        let keep_options = [policy.keep, KeepRecent::Exchanges(0)];
-        match self.compact(policy, &keep_options).await {
-            Ok(is_shorter) => is_shorter,
-            Err(failure) => {
-                self.compaction.record_failure(&self.context, &failure);
-                false
-            }
+        let is_shorter = Box::pin(compaction.compact_if_due()).await;
+        if is_shorter {
+            self.first_call = None;
         }
     }
 
-    /// Says whether there was anything to compact.
-    async fn compact(
-        &mut self,
-        policy: &Compaction,
-        keep_options: &[KeepRecent],
-    ) -> Result<bool, Failure> {
-        let context = &self.context;
-        let messages = self.conversation.messages();
-        let plan = CompactionPlan::new(context, messages, keep_options, LastExchange::InProgress);
-        let Some(plan) = plan.await? else {
-            return Ok(false);
-        };
-
-        // The compactor may need the money that is reserved for the first call.
-        self.meter.settle().await;
-        let children = Children::new(&self.engine, context, &self.meter);
-        plan.run(context, &mut self.conversation, &children, &policy.profile)
-            .await?;
-
-        self.first_call = None;
-        self.compaction.record_compaction();
-        let messages = self.conversation.messages();
-        self.tools.load_from_history(context, messages);
-        Ok(true)
+    /// Returns `None` if the current model has no policy for compaction.
+    fn auto_compaction(&mut self) -> Option<AutoCompaction<'_>> {
+        Some(AutoCompaction {
+            engine: &self.engine,
+            context: &self.context,
+            policy: self.router.current().choice.compaction.as_ref()?,
+            trigger: &mut self.compaction,
+            conversation: &mut self.conversation,
+            tools: &mut self.tools,
+            meter: &mut self.meter,
+        })
     }
 
     /// A summary needs a provider call, and one must be left for the step itself.
@@ -597,8 +466,7 @@ impl TurnRunner {
         has_policy && self.may_compact() && !self.compaction.has_met_overflow()
     }
 
-    // What `done` advises the host to do next.
-
+    /// What `done` tells a host that compacts between turns.
     async fn compaction_advice(&self) -> Option<pb::CompactionSignal> {
         let policy = self.router.current().choice.compaction.as_ref()?;
         let messages = self.conversation.messages();
@@ -606,23 +474,6 @@ impl TurnRunner {
             .compaction
             .signal_after_turn(&self.context, policy, messages);
         Box::pin(signal).await
-    }
-
-    fn continuation_advice(&self, conclusion: &Conclusion) -> pb::Continuation {
-        let outputs = &self.context.spec.profile.outputs;
-        let automatic = outputs.auto_continue.contains(&conclusion.kind)
-            && !self.progress.has_continued
-            && !conclusion.is_out_of_budget();
-        let delay = if automatic {
-            CONTINUE_DELAY.try_into().ok()
-        } else {
-            None
-        };
-        pb::Continuation {
-            allowed: outputs.allow_continue.contains(&conclusion.kind),
-            automatic,
-            delay,
-        }
     }
 
     // History and limits.
@@ -646,7 +497,7 @@ impl TurnRunner {
     }
 
     fn has_steps_left(&self) -> bool {
-        self.progress.steps < self.context.spec.profile.models.max_steps
+        self.progress.has_steps_left(&self.context.spec.profile)
     }
 
     fn may_call(&self) -> bool {

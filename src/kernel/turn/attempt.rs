@@ -1,0 +1,108 @@
+//! One attempt at a reply: choosing the model, paying for the call, and reading it into the answer.
+
+use crate::failure::Failure;
+use crate::kernel::budget::{Meter, Permit};
+use crate::kernel::context::TurnContext;
+use crate::kernel::model::{
+    CallReport, ModelCall, ModelTarget, PausedReply, PreparedCall, PromptSource, Router,
+};
+use crate::kernel::outcome::{Conclusion, Outcome};
+use crate::kernel::output::Answer;
+use crate::proto::{ErrorReason, NoticeKind};
+
+/// Borrows the parts that one provider call needs. No call is made without a permit, and one that
+/// is made is charged and settled before [`Self::run`] returns.
+pub(super) struct Attempt<'a> {
+    pub context: &'a TurnContext,
+    pub source: PromptSource<'a>,
+    pub router: &'a mut Router,
+    pub meter: &'a mut Meter,
+    pub answer: &'a mut Answer,
+    /// The request that was encoded to admit the turn, if it is still good.
+    pub first_call: &'a mut Option<PreparedCall>,
+}
+
+impl Attempt<'_> {
+    pub async fn run(&mut self) -> CallReport {
+        self.skip_failing_model().await;
+        let prepared = match self.prepare_call().await {
+            Ok(prepared) => prepared,
+            Err(outcome) => {
+                return CallReport {
+                    outcome,
+                    charge: None,
+                    interaction_id: None,
+                };
+            }
+        };
+
+        let context = self.context;
+        let events = &context.events;
+        events.notice(NoticeKind::StateDropped, prepared.dropped_states, "");
+        self.answer.begin_call(context, prepared.binding);
+        self.meter.count_call();
+
+        let target = self.router.current();
+        let purpose = self.answer.purpose();
+        let mut call = ModelCall::new(&self.source, target, prepared.permit, purpose);
+        let on_content = |event| self.answer.push(context, event);
+        let report = call.run(prepared.call, on_content).await;
+
+        if let Some(charge) = &report.charge {
+            self.meter.charge(&charge.usage, &charge.cost);
+        }
+        self.meter.settle().await;
+        self.router.record_call(context, &report.outcome);
+        report
+    }
+
+    async fn skip_failing_model(&mut self) {
+        // A reply that the provider has paused must go on with the same model.
+        if self.answer.reply_has_output() {
+            return;
+        }
+        let can_take = |target: &ModelTarget| self.source.can_be_sent_to(target, self.meter);
+        let events = &self.context.events;
+        if self.router.skip_failing_model(can_take, events) {
+            // The request and the reservation were for the model that was left.
+            *self.first_call = None;
+            self.meter.settle().await;
+        }
+    }
+
+    /// Reserves the call's cost, and encodes it. An error is the outcome of a call never made.
+    async fn prepare_call(&mut self) -> Result<PreparedCall, Outcome> {
+        let estimate = || self.source.estimate_tokens();
+        let choice = &self.router.current().choice;
+        let permit = match self.meter.reserve(self.context, choice, estimate).await {
+            Ok(permit) => permit,
+            Err(failure) => return Err(Outcome::Stopped(Conclusion::permit_refused(failure))),
+        };
+        if let Some(first_call) = self.first_call.take()
+            && first_call.permit == permit
+        {
+            return Ok(first_call);
+        }
+
+        let failure = match self.encode_call(permit) {
+            Ok(prepared) => return Ok(prepared),
+            Err(failure) => failure,
+        };
+        self.meter.settle().await;
+        if failure.reason() == ErrorReason::Budget {
+            return Err(Outcome::Stopped(Conclusion::permit_refused(failure)));
+        }
+        Err(Outcome::failed(failure))
+    }
+
+    fn encode_call(&self, permit: Permit) -> Result<PreparedCall, Failure> {
+        let target = self.router.current();
+        if let Some(token) = self.answer.continuation_token() {
+            let paused = Some(PausedReply::Token(token));
+            return self.source.prepare(target, permit, paused);
+        }
+        let unfinished_reply = self.answer.unfinished_reply();
+        let paused = unfinished_reply.as_ref().map(PausedReply::Message);
+        self.source.prepare(target, permit, paused)
+    }
+}
