@@ -100,9 +100,9 @@ fn compile_schema<'a>(
     let schema = Schema::compile(&source.schema_json);
     let schema = faults.check(format_args!("{path}.schema_json"), schema);
 
-    let (Some(()), Some(schema)) = (id, schema) else {
-        return None;
-    };
+    // Both checks have run by now, so that both faults are reported.
+    id?;
+    let schema = schema?;
     Some(NamedSchema {
         source: pb::Schema::clone(source),
         schema: Arc::new(schema),

@@ -22,10 +22,7 @@ pub(super) fn check_turn_size(
     input: &pb::TurnInput,
     limits: &Limits,
 ) -> Result<(), Failure> {
-    let mut check = SizeCheck::default();
-    check.id("profile", &request.profile);
-    check.id("conversation_id", &request.conversation_id);
-    check.id("subject", &request.subject);
+    let mut check = SizeCheck::new(&request.profile, &request.conversation_id, &request.subject);
     check.id("request_id", &request.request_id);
     check.map("metadata", &request.metadata);
     check.map("tool_context", &request.tool_context);
@@ -53,20 +50,14 @@ pub(super) fn check_compaction_size(
     request: &pb::CompactHistoryRequest,
     limits: &Limits,
 ) -> Result<(), Failure> {
-    let mut check = SizeCheck::default();
-    check.id("profile", &request.profile);
-    check.id("conversation_id", &request.conversation_id);
-    check.id("subject", &request.subject);
+    let mut check = SizeCheck::new(&request.profile, &request.conversation_id, &request.subject);
     check.map("credentials", &request.credentials);
     check.text(history_text_bytes(&request.history), limits);
     check.finish()
 }
 
 pub(super) fn check_invocation_size(request: &pb::InvokeToolRequest) -> Result<(), Failure> {
-    let mut check = SizeCheck::default();
-    check.id("profile", &request.profile);
-    check.id("conversation_id", &request.conversation_id);
-    check.id("subject", &request.subject);
+    let mut check = SizeCheck::new(&request.profile, &request.conversation_id, &request.subject);
     check.map("tool_context", &request.tool_context);
     check.session_permissions(&request.session_permissions);
     check.finish()
@@ -92,12 +83,22 @@ pub fn check_token_count_size(
 }
 
 /// Collects every field that is over its limit.
-#[derive(Default)]
 struct SizeCheck {
     faults: Faults,
 }
 
 impl SizeCheck {
+    /// Starts with the fields that every request about a conversation has.
+    fn new(profile: &str, conversation_id: &str, subject: &str) -> Self {
+        let mut check = Self {
+            faults: Faults::default(),
+        };
+        check.id("profile", profile);
+        check.id("conversation_id", conversation_id);
+        check.id("subject", subject);
+        check
+    }
+
     fn id(&mut self, field: &str, id: &str) {
         self.size(field, id.len(), MAX_ID_BYTES, "bytes");
     }

@@ -29,7 +29,10 @@ pub fn field_of_each(items: &[Value], pointer: &str) -> Vec<Value> {
 /// Merges objects member by member, at any depth. Any other value in `overrides` replaces the one
 /// in `base`.
 pub fn merged(mut base: Value, overrides: Value) -> Value {
-    let (Value::Object(members), Value::Object(new_members)) = (&mut base, &overrides) else {
+    let Value::Object(members) = &mut base else {
+        return overrides;
+    };
+    let Value::Object(new_members) = &overrides else {
         return overrides;
     };
     for (name, new_member) in new_members {

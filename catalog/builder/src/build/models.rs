@@ -69,11 +69,15 @@ fn admit(
     inputs: &Inputs,
     source: &str,
 ) -> Result<pb::CatalogModel, Exclusion> {
-    let admission = inputs.allowlist.admission(source, &fact.provider);
-    let provider = draft.providers.get(&fact.provider);
-    let (Some(admission), Some(provider)) = (admission, provider) else {
+    let provider_left_out = || {
         let reason = "this source's row for its provider does not ship";
-        return Err(Exclusion::new("provider-left-out", reason));
+        Exclusion::new("provider-left-out", reason)
+    };
+    let Some(admission) = inputs.allowlist.admission(source, &fact.provider) else {
+        return Err(provider_left_out());
+    };
+    let Some(provider) = draft.providers.get(&fact.provider) else {
+        return Err(provider_left_out());
     };
     if fact.id.is_empty() || draft.models.contains_key(&fact.key()) {
         return Err(Exclusion::listed_twice());
