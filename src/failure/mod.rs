@@ -204,6 +204,7 @@ fn is_retryable(reason: ErrorReason) -> bool {
             | ErrorReason::BadResponse
             | ErrorReason::Overloaded
             | ErrorReason::StoreUnavailable
+            | ErrorReason::ToolUnavailable
             | ErrorReason::Shutdown
     )
 }

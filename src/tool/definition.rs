@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use super::declaration::{self, ARGUMENTS_VARIABLE};
 use super::executor::Executor;
-use super::request::ToolRequest;
+use super::request::{NoListener, ToolRequest};
 use super::result::{error_result, timeout_message, truncate_result};
 use super::transport::CallContext;
 use super::{arguments, name};
@@ -114,6 +114,14 @@ impl Tool {
         self.executor.origin()
     }
 
+    /// The entry of a request's `tool_credentials` that its calls need, if they need one.
+    pub fn token_name(&self) -> Option<&str> {
+        match &self.executor {
+            Executor::Http(http) if http.endpoint.takes_caller_token() => Some(self.name()),
+            _ => None,
+        }
+    }
+
     /// An error is a message from which the model can correct the arguments. This spends steps.
     pub fn check_arguments(&self, json: &str) -> Result<(), String> {
         arguments::check(json, &self.parameters)
@@ -139,18 +147,24 @@ impl Tool {
         };
         let limits = executor.limits();
         let timeout = self.timeout.unwrap_or(limits.tool_timeout);
+        let token_name = self.token_name();
+        let caller_token = token_name.and_then(|name| context.credentials.get(name));
         let request = ToolRequest {
             arguments: arguments::or_empty_object(&call.arguments_json),
             subject: context.subject,
             tool_context: context.tool_context,
             idempotency_key: context.idempotency_key,
             hidden_values: context.hidden_values,
+            caller_token,
+            trace_context: &[],
+            continuation: None,
+            listener: &NoListener,
         };
 
         // The transport's future is boxed, so a turn's future needs no room for either client.
         let sending = context.transport.send(self.name(), request, executor);
         let outcome = match tokio::time::timeout(timeout, sending).await {
-            Ok(Ok(reply)) => reply.into_result(executor),
+            Ok(Ok(reply)) => reply.into_result(executor, caller_token),
             Ok(Err(message)) => Err(message),
             Err(_) => Err(timeout_message(timeout)),
         };

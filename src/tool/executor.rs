@@ -1,5 +1,6 @@
 //! What runs a tool.
 
+use super::credentials::CallerToken;
 use super::http::HttpExecutor;
 use super::mcp::McpExecutor;
 use crate::limits::Limits;
@@ -39,7 +40,7 @@ impl Executor {
 
     pub(super) fn origin(&self) -> String {
         match self {
-            Self::Http(http) => http.endpoint.url.origin().ascii_serialization(),
+            Self::Http(http) => http.endpoint.url().origin().ascii_serialization(),
             Self::Mcp(mcp) => format!("mcp:{}", mcp.server.name()),
             Self::Host | Self::AskUser | Self::Loader => HOST_ORIGIN.to_owned(),
         }
@@ -55,9 +56,9 @@ impl<'a> RemoteExecutor<'a> {
     }
 
     /// Takes the secrets that the executor was given out of an error that it reported.
-    pub(super) fn mask(self, error: String) -> String {
+    pub(super) fn mask(self, error: String, caller_token: Option<&CallerToken>) -> String {
         match self {
-            Self::Http(http) => http.endpoint.mask(error),
+            Self::Http(http) => http.endpoint.mask(error, caller_token),
             Self::Mcp(mcp) => mcp.server.mask(error),
         }
     }

@@ -1,19 +1,18 @@
 //! Runs a tool by posting its arguments to the operator's endpoint.
 
 use std::collections::BTreeMap;
-use std::error::Error;
 use std::fmt::Write;
 
-use http::StatusCode;
 use http::header::CONTENT_TYPE;
+use http::{HeaderMap, HeaderValue, Method, StatusCode};
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use reqwest::Response;
 
+use super::endpoint::{EndpointRequest, SendError, ToolEndpoint};
 use super::request::ToolRequest;
 use super::result::{Content, MAX_MEDIA_BYTES};
 use crate::file::{Undecodable, mime_essence};
 use crate::limits::Limits;
-use crate::outbound::endpoint::Endpoint;
 use crate::proto::{self as pb, tool_result::Value};
 use crate::schema;
 
@@ -29,7 +28,7 @@ const MAX_CHARACTER_BYTES: usize = 4;
 
 /// The endpoint that runs an HTTP tool, and the limits on its calls.
 pub struct HttpExecutor {
-    pub(super) endpoint: Endpoint,
+    pub(super) endpoint: ToolEndpoint,
     pub(super) limits: Limits,
 }
 
@@ -45,34 +44,32 @@ pub struct HttpReply {
 impl HttpExecutor {
     /// Posts the call once. An error is a message for the model.
     pub(super) async fn post(&self, request: ToolRequest<'_>) -> Result<HttpReply, String> {
-        let Endpoint {
-            client,
-            url,
-            headers,
-        } = &self.endpoint;
-        let headers = headers
-            .clone()
-            .map_err(|unset| format!("The tool was not run: {unset}."))?;
-
-        let mut post = client
-            .post(url.clone())
-            .header(CONTENT_TYPE, "application/json")
-            .headers(headers)
-            .header("idempotency-key", request.idempotency_key)
-            .body(request.arguments.to_owned());
-        if !request.subject.is_empty() {
-            let subject = utf8_percent_encode(request.subject, ESCAPED_IN_SUBJECT);
-            post = post.header("turnpike-subject", subject.to_string());
-        }
-        if !request.tool_context.is_empty() {
-            post = post.header("turnpike-tool-context", ascii_json(request.tool_context));
-        }
-
-        let reply = match post.send().await {
-            Ok(response) => HttpReply::read(response).await,
+        let sending = self.endpoint.send(EndpointRequest {
+            method: Method::POST,
+            url: self.endpoint.url(),
+            headers: headers(request),
+            body: request.arguments.to_owned().into(),
+            caller_token: request.caller_token,
+        });
+        let reply = match sending.await {
+            Ok(response) => HttpReply::read(response).await.map_err(SendError::from),
             Err(error) => Err(error),
         };
-        reply.map_err(report_failure)
+        reply.map_err(|error| self.report_failure(error))
+    }
+
+    /// Logs the cause, and returns a message for the model, which must not learn any address.
+    fn report_failure(&self, error: SendError) -> String {
+        let message = match &error {
+            SendError::NoCredentials(cause) => format!("The tool was not run: {cause}."),
+            SendError::Unreachable(_) => "The tool could not be reached, and was not run.".into(),
+            SendError::Broken(_) => {
+                "The connection to the tool broke; it may or may not have run.".into()
+            }
+        };
+        let host = self.endpoint.url().host_str();
+        tracing::warn!(host, error = error.into_cause(), "an HTTP tool failed");
+        message
     }
 }
 
@@ -151,19 +148,27 @@ impl HttpReply {
     }
 }
 
-/// Logs the cause, and returns a message for the model, which must not learn any address.
-fn report_failure(error: reqwest::Error) -> String {
-    let was_never_sent = error.is_connect() || error.is_builder();
-    let host = error.url().and_then(|url| url.host_str());
-    let host = host.map(str::to_owned);
-    let error = error.without_url();
-    tracing::warn!(host, error = &error as &dyn Error, "an HTTP tool failed");
+fn headers(request: ToolRequest<'_>) -> HeaderMap {
+    let mut headers = HeaderMap::new();
+    let mut add = |name: &'static str, value: &str| {
+        if !value.is_empty()
+            && let Ok(value) = HeaderValue::try_from(value)
+        {
+            headers.insert(name, value);
+        }
+    };
 
-    if was_never_sent {
-        "The tool could not be reached, and was not run.".into()
-    } else {
-        "The connection to the tool broke; it may or may not have run.".into()
+    add("content-type", "application/json");
+    add("idempotency-key", request.idempotency_key);
+    let subject = utf8_percent_encode(request.subject, ESCAPED_IN_SUBJECT);
+    add("turnpike-subject", &subject.to_string());
+    if !request.tool_context.is_empty() {
+        add("turnpike-tool-context", &ascii_json(request.tool_context));
     }
+    for (name, value) in request.trace_context {
+        add(name, value);
+    }
+    headers
 }
 
 /// Writes JSON that is also a valid header value, by escaping all but printable ASCII.

@@ -4,8 +4,10 @@
 //! tools. Calls to HTTP and MCP tools leave the process through a [`ToolTransport`].
 
 mod arguments;
+mod credentials;
 mod declaration;
 mod definition;
+mod endpoint;
 mod executor;
 mod http;
 mod mcp;
@@ -18,6 +20,7 @@ mod tests;
 mod toolbox;
 pub mod transport;
 
+pub use credentials::ToolCredentials;
 pub use declaration::is_compiled;
 pub use definition::{Tool, Tools};
 pub use executor::{Executor, HOST_ORIGIN};

@@ -11,6 +11,7 @@ use tokio::task::JoinSet;
 
 use super::declaration::check_timeout;
 use super::definition::{Tool, Tools};
+use super::endpoint::ToolEndpoint;
 use super::executor::Executor;
 use super::http::HttpExecutor;
 use super::mcp::{self, McpServer};
@@ -114,9 +115,9 @@ impl Toolbox {
         let mut warnings = Vec::new();
         for tool in self.registry.configured.values() {
             if let Executor::Http(http) = tool.executor()
-                && let Err(unset) = &http.endpoint.headers
+                && let Some(warning) = http.endpoint.warning()
             {
-                warnings.push(format!("tool `{}`: {unset}", tool.name()));
+                warnings.push(format!("tool `{}`: {warning}", tool.name()));
             }
         }
         warnings.extend(self.servers().filter_map(McpServer::warning));
@@ -230,7 +231,7 @@ fn configured_tool(
         Some(http) => {
             let path = format!("{path}.http");
             Executor::Http(HttpExecutor {
-                endpoint: endpoints.endpoint(&http.url, &http.headers_env, &path, faults)?,
+                endpoint: ToolEndpoint::of_http_tool(http, endpoints, &path, faults)?,
                 limits: endpoints.limits.clone(),
             })
         }

@@ -7,8 +7,9 @@
 use std::collections::BTreeMap;
 
 use async_trait::async_trait;
-use rmcp::model::CallToolResult;
+use serde_json::value::RawValue;
 
+use super::credentials::{CallerToken, ToolCredentials};
 pub use super::executor::RemoteExecutor;
 pub use super::http::HttpReply;
 use super::mcp;
@@ -35,7 +36,8 @@ pub trait ToolTransport: Send + Sync {
 #[derive(Clone, Debug)]
 pub enum ToolReply {
     Http(HttpReply),
-    Mcp(CallToolResult),
+    /// The `result` of a `tools/call`. It has at most the values that a message may have.
+    Mcp(Box<RawValue>),
 }
 
 /// What a call needs that does not come from the model.
@@ -50,6 +52,7 @@ pub struct CallContext<'a> {
     /// The values that were restored in the arguments. The tool is not told which they are, but no
     /// log may show them.
     pub hidden_values: &'a [String],
+    pub credentials: &'a ToolCredentials,
     pub transport: &'a dyn ToolTransport,
 }
 
@@ -77,11 +80,15 @@ impl ToolReply {
     pub(super) fn into_result(
         self,
         executor: RemoteExecutor<'_>,
+        caller_token: Option<&CallerToken>,
     ) -> Result<pb::ToolResult, String> {
-        let mask = |error| executor.mask(error);
+        let mask = |error| executor.mask(error, caller_token);
         match self {
             Self::Http(reply) => reply.into_result(executor.limits(), mask),
-            Self::Mcp(reply) => Ok(mcp::into_result(reply, mask)),
+            Self::Mcp(reply) => {
+                let reply = serde_json::from_str(reply.get()).map_err(|error| error.to_string())?;
+                Ok(mcp::into_result(reply, mask))
+            }
         }
     }
 }

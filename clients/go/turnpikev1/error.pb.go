@@ -44,9 +44,9 @@ const (
 	ErrorReason_ERROR_REASON_UNAUTHENTICATED ErrorReason = 7
 	// The caller's API key does not cover this RPC or profile.
 	ErrorReason_ERROR_REASON_PERMISSION_DENIED ErrorReason = 8
-	// There is no key for the provider.
+	// There is no key for the provider, or no token for a tool that the request needs.
 	ErrorReason_ERROR_REASON_MISSING_CREDENTIALS ErrorReason = 9
-	// The provider refused the key.
+	// The provider refused the key, or an MCP server that the request needs refused the token.
 	ErrorReason_ERROR_REASON_BAD_CREDENTIALS ErrorReason = 10
 	// The provider is limiting requests.
 	ErrorReason_ERROR_REASON_RATE_LIMIT ErrorReason = 11
@@ -98,6 +98,8 @@ const (
 	ErrorReason_ERROR_REASON_BLOCKED ErrorReason = 34
 	// The provider has an endpoint per tenant, and the config names none.
 	ErrorReason_ERROR_REASON_ENDPOINT_REQUIRED ErrorReason = 35
+	// An MCP server that the request needs is down.
+	ErrorReason_ERROR_REASON_TOOL_UNAVAILABLE ErrorReason = 36
 )
 
 // Enum value maps for ErrorReason.
@@ -139,6 +141,7 @@ var (
 		33: "ERROR_REASON_PROVIDER_MISMATCH",
 		34: "ERROR_REASON_BLOCKED",
 		35: "ERROR_REASON_ENDPOINT_REQUIRED",
+		36: "ERROR_REASON_TOOL_UNAVAILABLE",
 	}
 	ErrorReason_value = map[string]int32{
 		"ERROR_REASON_UNSPECIFIED":         0,
@@ -177,6 +180,7 @@ var (
 		"ERROR_REASON_PROVIDER_MISMATCH":   33,
 		"ERROR_REASON_BLOCKED":             34,
 		"ERROR_REASON_ENDPOINT_REQUIRED":   35,
+		"ERROR_REASON_TOOL_UNAVAILABLE":    36,
 	}
 )
 
@@ -321,7 +325,7 @@ const file_turnpike_v1_error_proto_rawDesc = "" +
 	"retryAfter\x12'\n" +
 	"\x0fprovider_status\x18\x05 \x01(\x05R\x0eproviderStatus\x12#\n" +
 	"\rprovider_code\x18\x06 \x01(\tR\fproviderCode\x12\x16\n" +
-	"\x06detail\x18\a \x01(\tR\x06detail*\xe2\b\n" +
+	"\x06detail\x18\a \x01(\tR\x06detail*\x85\t\n" +
 	"\vErrorReason\x12\x1c\n" +
 	"\x18ERROR_REASON_UNSPECIFIED\x10\x00\x12 \n" +
 	"\x1cERROR_REASON_INVALID_REQUEST\x10\x01\x12\x1a\n" +
@@ -359,7 +363,8 @@ const file_turnpike_v1_error_proto_rawDesc = "" +
 	"\x17ERROR_REASON_BARE_MODEL\x10 \x12\"\n" +
 	"\x1eERROR_REASON_PROVIDER_MISMATCH\x10!\x12\x18\n" +
 	"\x14ERROR_REASON_BLOCKED\x10\"\x12\"\n" +
-	"\x1eERROR_REASON_ENDPOINT_REQUIRED\x10#B{\n" +
+	"\x1eERROR_REASON_ENDPOINT_REQUIRED\x10#\x12!\n" +
+	"\x1dERROR_REASON_TOOL_UNAVAILABLE\x10$B{\n" +
 	"\vturnpike.v1B\n" +
 	"ErrorProtoP\x01Z\x13turnpike/turnpikev1\xa2\x02\x03TXX\xaa\x02\vTurnpike.V1\xca\x02\vTurnpike\\V1\xe2\x02\x17Turnpike\\V1\\GPBMetadata\xea\x02\fTurnpike::V1b\x06proto3"
 

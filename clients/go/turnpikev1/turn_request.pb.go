@@ -135,9 +135,12 @@ type RunTurnRequest struct {
 	Sampling *Sampling `protobuf:"bytes,25,opt,name=sampling,proto3" json:"sampling,omitempty"`
 	// Whether this request's first step may or must call a tool. Beside `resume`, that is the step after the paused
 	// calls. Unset leaves it to the model.
-	ToolChoice    *ToolChoice `protobuf:"bytes,26,opt,name=tool_choice,json=toolChoice,proto3" json:"tool_choice,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	ToolChoice *ToolChoice `protobuf:"bytes,26,opt,name=tool_choice,json=toolChoice,proto3" json:"tool_choice,omitempty"`
+	// The user's own bearer tokens, by the name of an MCP server or an HTTP tool that has `caller_credentials`. Never
+	// stored or logged, so a resume must bring them again.
+	ToolCredentials map[string]string `protobuf:"bytes,27,rep,name=tool_credentials,json=toolCredentials,proto3" json:"tool_credentials,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *RunTurnRequest) Reset() {
@@ -348,6 +351,13 @@ func (x *RunTurnRequest) GetSampling() *Sampling {
 func (x *RunTurnRequest) GetToolChoice() *ToolChoice {
 	if x != nil {
 		return x.ToolChoice
+	}
+	return nil
+}
+
+func (x *RunTurnRequest) GetToolCredentials() map[string]string {
+	if x != nil {
+		return x.ToolCredentials
 	}
 	return nil
 }
@@ -823,7 +833,7 @@ var File_turnpike_v1_turn_request_proto protoreflect.FileDescriptor
 
 const file_turnpike_v1_turn_request_proto_rawDesc = "" +
 	"\n" +
-	"\x1eturnpike/v1/turn_request.proto\x12\vturnpike.v1\x1a\x16turnpike/v1/host.proto\x1a\x19turnpike/v1/message.proto\x1a\x16turnpike/v1/stop.proto\x1a\x16turnpike/v1/tool.proto\x1a\x16turnpike/v1/wire.proto\"\xc3\v\n" +
+	"\x1eturnpike/v1/turn_request.proto\x12\vturnpike.v1\x1a\x16turnpike/v1/host.proto\x1a\x19turnpike/v1/message.proto\x1a\x16turnpike/v1/stop.proto\x1a\x16turnpike/v1/tool.proto\x1a\x16turnpike/v1/wire.proto\"\xe4\f\n" +
 	"\x0eRunTurnRequest\x12\x18\n" +
 	"\aprofile\x18\x01 \x01(\tR\aprofile\x12,\n" +
 	"\x05input\x18\x02 \x01(\v2\x16.turnpike.v1.TurnInputR\x05input\x12\x14\n" +
@@ -855,7 +865,8 @@ const file_turnpike_v1_turn_request_proto_rawDesc = "" +
 	"\x17previous_interaction_id\x18\x18 \x01(\tR\x15previousInteractionId\x121\n" +
 	"\bsampling\x18\x19 \x01(\v2\x15.turnpike.v1.SamplingR\bsampling\x128\n" +
 	"\vtool_choice\x18\x1a \x01(\v2\x17.turnpike.v1.ToolChoiceR\n" +
-	"toolChoice\x1a8\n" +
+	"toolChoice\x12[\n" +
+	"\x10tool_credentials\x18\x1b \x03(\v20.turnpike.v1.RunTurnRequest.ToolCredentialsEntryR\x0ftoolCredentials\x1a8\n" +
 	"\n" +
 	"ToolsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
@@ -867,6 +878,9 @@ const file_turnpike_v1_turn_request_proto_rawDesc = "" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a;\n" +
 	"\rMetadataEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1aB\n" +
+	"\x14ToolCredentialsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\v\n" +
 	"\t_thinking\"\x93\x03\n" +
@@ -937,7 +951,7 @@ func file_turnpike_v1_turn_request_proto_rawDescGZIP() []byte {
 }
 
 var file_turnpike_v1_turn_request_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_turnpike_v1_turn_request_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
+var file_turnpike_v1_turn_request_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
 var file_turnpike_v1_turn_request_proto_goTypes = []any{
 	(ToolChoiceMode)(0),     // 0: turnpike.v1.ToolChoiceMode
 	(*RunTurnRequest)(nil),  // 1: turnpike.v1.RunTurnRequest
@@ -951,19 +965,20 @@ var file_turnpike_v1_turn_request_proto_goTypes = []any{
 	nil,                     // 9: turnpike.v1.RunTurnRequest.ToolContextEntry
 	nil,                     // 10: turnpike.v1.RunTurnRequest.CredentialsEntry
 	nil,                     // 11: turnpike.v1.RunTurnRequest.MetadataEntry
-	nil,                     // 12: turnpike.v1.TurnInput.SlotsEntry
-	(ThinkingLevel)(0),      // 13: turnpike.v1.ThinkingLevel
-	(*ToolDeclaration)(nil), // 14: turnpike.v1.ToolDeclaration
-	(*Media)(nil),           // 15: turnpike.v1.Media
-	(*Message)(nil),         // 16: turnpike.v1.Message
-	(*CallDecision)(nil),    // 17: turnpike.v1.CallDecision
-	(*Stop)(nil),            // 18: turnpike.v1.Stop
+	nil,                     // 12: turnpike.v1.RunTurnRequest.ToolCredentialsEntry
+	nil,                     // 13: turnpike.v1.TurnInput.SlotsEntry
+	(ThinkingLevel)(0),      // 14: turnpike.v1.ThinkingLevel
+	(*ToolDeclaration)(nil), // 15: turnpike.v1.ToolDeclaration
+	(*Media)(nil),           // 16: turnpike.v1.Media
+	(*Message)(nil),         // 17: turnpike.v1.Message
+	(*CallDecision)(nil),    // 18: turnpike.v1.CallDecision
+	(*Stop)(nil),            // 19: turnpike.v1.Stop
 }
 var file_turnpike_v1_turn_request_proto_depIdxs = []int32{
 	4,  // 0: turnpike.v1.RunTurnRequest.input:type_name -> turnpike.v1.TurnInput
-	13, // 1: turnpike.v1.RunTurnRequest.thinking_level:type_name -> turnpike.v1.ThinkingLevel
+	14, // 1: turnpike.v1.RunTurnRequest.thinking_level:type_name -> turnpike.v1.ThinkingLevel
 	8,  // 2: turnpike.v1.RunTurnRequest.tools:type_name -> turnpike.v1.RunTurnRequest.ToolsEntry
-	14, // 3: turnpike.v1.RunTurnRequest.dynamic_tools:type_name -> turnpike.v1.ToolDeclaration
+	15, // 3: turnpike.v1.RunTurnRequest.dynamic_tools:type_name -> turnpike.v1.ToolDeclaration
 	9,  // 4: turnpike.v1.RunTurnRequest.tool_context:type_name -> turnpike.v1.RunTurnRequest.ToolContextEntry
 	7,  // 5: turnpike.v1.RunTurnRequest.continue_from:type_name -> turnpike.v1.ContinueFrom
 	6,  // 6: turnpike.v1.RunTurnRequest.resume:type_name -> turnpike.v1.Resume
@@ -971,19 +986,20 @@ var file_turnpike_v1_turn_request_proto_depIdxs = []int32{
 	11, // 8: turnpike.v1.RunTurnRequest.metadata:type_name -> turnpike.v1.RunTurnRequest.MetadataEntry
 	2,  // 9: turnpike.v1.RunTurnRequest.sampling:type_name -> turnpike.v1.Sampling
 	3,  // 10: turnpike.v1.RunTurnRequest.tool_choice:type_name -> turnpike.v1.ToolChoice
-	0,  // 11: turnpike.v1.ToolChoice.mode:type_name -> turnpike.v1.ToolChoiceMode
-	15, // 12: turnpike.v1.TurnInput.attachments:type_name -> turnpike.v1.Media
-	15, // 13: turnpike.v1.TurnInput.voice:type_name -> turnpike.v1.Media
-	16, // 14: turnpike.v1.TurnInput.history:type_name -> turnpike.v1.Message
-	12, // 15: turnpike.v1.TurnInput.slots:type_name -> turnpike.v1.TurnInput.SlotsEntry
-	5,  // 16: turnpike.v1.TurnInput.repair:type_name -> turnpike.v1.Repair
-	17, // 17: turnpike.v1.Resume.decisions:type_name -> turnpike.v1.CallDecision
-	18, // 18: turnpike.v1.ContinueFrom.stop:type_name -> turnpike.v1.Stop
-	19, // [19:19] is the sub-list for method output_type
-	19, // [19:19] is the sub-list for method input_type
-	19, // [19:19] is the sub-list for extension type_name
-	19, // [19:19] is the sub-list for extension extendee
-	0,  // [0:19] is the sub-list for field type_name
+	12, // 11: turnpike.v1.RunTurnRequest.tool_credentials:type_name -> turnpike.v1.RunTurnRequest.ToolCredentialsEntry
+	0,  // 12: turnpike.v1.ToolChoice.mode:type_name -> turnpike.v1.ToolChoiceMode
+	16, // 13: turnpike.v1.TurnInput.attachments:type_name -> turnpike.v1.Media
+	16, // 14: turnpike.v1.TurnInput.voice:type_name -> turnpike.v1.Media
+	17, // 15: turnpike.v1.TurnInput.history:type_name -> turnpike.v1.Message
+	13, // 16: turnpike.v1.TurnInput.slots:type_name -> turnpike.v1.TurnInput.SlotsEntry
+	5,  // 17: turnpike.v1.TurnInput.repair:type_name -> turnpike.v1.Repair
+	18, // 18: turnpike.v1.Resume.decisions:type_name -> turnpike.v1.CallDecision
+	19, // 19: turnpike.v1.ContinueFrom.stop:type_name -> turnpike.v1.Stop
+	20, // [20:20] is the sub-list for method output_type
+	20, // [20:20] is the sub-list for method input_type
+	20, // [20:20] is the sub-list for extension type_name
+	20, // [20:20] is the sub-list for extension extendee
+	0,  // [0:20] is the sub-list for field type_name
 }
 
 func init() { file_turnpike_v1_turn_request_proto_init() }
@@ -1005,7 +1021,7 @@ func file_turnpike_v1_turn_request_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_turnpike_v1_turn_request_proto_rawDesc), len(file_turnpike_v1_turn_request_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   12,
+			NumMessages:   13,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -392,9 +392,11 @@ type InvokeToolRequest struct {
 	// As in `RunTurnRequest`.
 	ConversationId string `protobuf:"bytes,7,opt,name=conversation_id,json=conversationId,proto3" json:"conversation_id,omitempty"`
 	// As in `RunTurnRequest`.
-	Subject       string `protobuf:"bytes,8,opt,name=subject,proto3" json:"subject,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Subject string `protobuf:"bytes,8,opt,name=subject,proto3" json:"subject,omitempty"`
+	// As in `RunTurnRequest`.
+	ToolCredentials map[string]string `protobuf:"bytes,9,rep,name=tool_credentials,json=toolCredentials,proto3" json:"tool_credentials,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *InvokeToolRequest) Reset() {
@@ -481,6 +483,13 @@ func (x *InvokeToolRequest) GetSubject() string {
 		return x.Subject
 	}
 	return ""
+}
+
+func (x *InvokeToolRequest) GetToolCredentials() map[string]string {
+	if x != nil {
+		return x.ToolCredentials
+	}
+	return nil
 }
 
 // The tool's result, or a pause for consent.
@@ -1098,7 +1107,7 @@ const file_turnpike_v1_turn_service_proto_rawDesc = "" +
 	"\x11CancelTurnRequest\x12\x17\n" +
 	"\aturn_id\x18\x01 \x01(\tR\x06turnId\x12\x18\n" +
 	"\asubject\x18\x02 \x01(\tR\asubject\"\x14\n" +
-	"\x12CancelTurnResponse\"\x9d\x03\n" +
+	"\x12CancelTurnResponse\"\xc1\x04\n" +
 	"\x11InvokeToolRequest\x12\x18\n" +
 	"\aprofile\x18\x01 \x01(\tR\aprofile\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12%\n" +
@@ -1107,8 +1116,12 @@ const file_turnpike_v1_turn_service_proto_rawDesc = "" +
 	"\ftool_context\x18\x05 \x03(\v2/.turnpike.v1.InvokeToolRequest.ToolContextEntryR\vtoolContext\x12+\n" +
 	"\x06resume\x18\x06 \x01(\v2\x13.turnpike.v1.ResumeR\x06resume\x12'\n" +
 	"\x0fconversation_id\x18\a \x01(\tR\x0econversationId\x12\x18\n" +
-	"\asubject\x18\b \x01(\tR\asubject\x1a>\n" +
+	"\asubject\x18\b \x01(\tR\asubject\x12^\n" +
+	"\x10tool_credentials\x18\t \x03(\v23.turnpike.v1.InvokeToolRequest.ToolCredentialsEntryR\x0ftoolCredentials\x1a>\n" +
 	"\x10ToolContextEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1aB\n" +
+	"\x14ToolCredentialsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x95\x02\n" +
 	"\x12InvokeToolResponse\x12/\n" +
@@ -1190,7 +1203,7 @@ func file_turnpike_v1_turn_service_proto_rawDescGZIP() []byte {
 	return file_turnpike_v1_turn_service_proto_rawDescData
 }
 
-var file_turnpike_v1_turn_service_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
+var file_turnpike_v1_turn_service_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
 var file_turnpike_v1_turn_service_proto_goTypes = []any{
 	(*HostMessage)(nil),            // 0: turnpike.v1.HostMessage
 	(*Start)(nil),                  // 1: turnpike.v1.Start
@@ -1207,72 +1220,74 @@ var file_turnpike_v1_turn_service_proto_goTypes = []any{
 	(*PreviewTurnRequest)(nil),     // 12: turnpike.v1.PreviewTurnRequest
 	(*PreviewTurnResponse)(nil),    // 13: turnpike.v1.PreviewTurnResponse
 	nil,                            // 14: turnpike.v1.InvokeToolRequest.ToolContextEntry
-	nil,                            // 15: turnpike.v1.CompactHistoryRequest.CredentialsEntry
-	nil,                            // 16: turnpike.v1.CountTokensRequest.MetadataEntry
-	(*HostReply)(nil),              // 17: turnpike.v1.HostReply
-	(*RunTurnRequest)(nil),         // 18: turnpike.v1.RunTurnRequest
-	(Hook)(0),                      // 19: turnpike.v1.Hook
-	(*Resume)(nil),                 // 20: turnpike.v1.Resume
-	(*ToolResult)(nil),             // 21: turnpike.v1.ToolResult
-	(*PendingCall)(nil),            // 22: turnpike.v1.PendingCall
-	(*timestamppb.Timestamp)(nil),  // 23: google.protobuf.Timestamp
-	(*Message)(nil),                // 24: turnpike.v1.Message
-	(*Compacted)(nil),              // 25: turnpike.v1.Compacted
-	(*Usage)(nil),                  // 26: turnpike.v1.Usage
-	(*Cost)(nil),                   // 27: turnpike.v1.Cost
-	(*Notice)(nil),                 // 28: turnpike.v1.Notice
-	(*CompactionSignal)(nil),       // 29: turnpike.v1.CompactionSignal
-	(Dialect)(0),                   // 30: turnpike.v1.Dialect
-	(ThinkingLevel)(0),             // 31: turnpike.v1.ThinkingLevel
-	(*TurnEvent)(nil),              // 32: turnpike.v1.TurnEvent
+	nil,                            // 15: turnpike.v1.InvokeToolRequest.ToolCredentialsEntry
+	nil,                            // 16: turnpike.v1.CompactHistoryRequest.CredentialsEntry
+	nil,                            // 17: turnpike.v1.CountTokensRequest.MetadataEntry
+	(*HostReply)(nil),              // 18: turnpike.v1.HostReply
+	(*RunTurnRequest)(nil),         // 19: turnpike.v1.RunTurnRequest
+	(Hook)(0),                      // 20: turnpike.v1.Hook
+	(*Resume)(nil),                 // 21: turnpike.v1.Resume
+	(*ToolResult)(nil),             // 22: turnpike.v1.ToolResult
+	(*PendingCall)(nil),            // 23: turnpike.v1.PendingCall
+	(*timestamppb.Timestamp)(nil),  // 24: google.protobuf.Timestamp
+	(*Message)(nil),                // 25: turnpike.v1.Message
+	(*Compacted)(nil),              // 26: turnpike.v1.Compacted
+	(*Usage)(nil),                  // 27: turnpike.v1.Usage
+	(*Cost)(nil),                   // 28: turnpike.v1.Cost
+	(*Notice)(nil),                 // 29: turnpike.v1.Notice
+	(*CompactionSignal)(nil),       // 30: turnpike.v1.CompactionSignal
+	(Dialect)(0),                   // 31: turnpike.v1.Dialect
+	(ThinkingLevel)(0),             // 32: turnpike.v1.ThinkingLevel
+	(*TurnEvent)(nil),              // 33: turnpike.v1.TurnEvent
 }
 var file_turnpike_v1_turn_service_proto_depIdxs = []int32{
 	1,  // 0: turnpike.v1.HostMessage.start:type_name -> turnpike.v1.Start
-	17, // 1: turnpike.v1.HostMessage.reply:type_name -> turnpike.v1.HostReply
+	18, // 1: turnpike.v1.HostMessage.reply:type_name -> turnpike.v1.HostReply
 	2,  // 2: turnpike.v1.HostMessage.cancel:type_name -> turnpike.v1.Cancel
-	18, // 3: turnpike.v1.Start.request:type_name -> turnpike.v1.RunTurnRequest
-	19, // 4: turnpike.v1.Start.hooks:type_name -> turnpike.v1.Hook
+	19, // 3: turnpike.v1.Start.request:type_name -> turnpike.v1.RunTurnRequest
+	20, // 4: turnpike.v1.Start.hooks:type_name -> turnpike.v1.Hook
 	14, // 5: turnpike.v1.InvokeToolRequest.tool_context:type_name -> turnpike.v1.InvokeToolRequest.ToolContextEntry
-	20, // 6: turnpike.v1.InvokeToolRequest.resume:type_name -> turnpike.v1.Resume
-	21, // 7: turnpike.v1.InvokeToolResponse.result:type_name -> turnpike.v1.ToolResult
-	22, // 8: turnpike.v1.InvokeToolResponse.pending:type_name -> turnpike.v1.PendingCall
-	23, // 9: turnpike.v1.InvokeToolResponse.resume_expires_at:type_name -> google.protobuf.Timestamp
-	24, // 10: turnpike.v1.CompactHistoryRequest.history:type_name -> turnpike.v1.Message
-	15, // 11: turnpike.v1.CompactHistoryRequest.credentials:type_name -> turnpike.v1.CompactHistoryRequest.CredentialsEntry
-	25, // 12: turnpike.v1.CompactHistoryResponse.compacted:type_name -> turnpike.v1.Compacted
-	26, // 13: turnpike.v1.CompactHistoryResponse.usage:type_name -> turnpike.v1.Usage
-	27, // 14: turnpike.v1.CompactHistoryResponse.cost:type_name -> turnpike.v1.Cost
-	28, // 15: turnpike.v1.CompactHistoryResponse.notices:type_name -> turnpike.v1.Notice
-	24, // 16: turnpike.v1.CountTokensRequest.history:type_name -> turnpike.v1.Message
-	16, // 17: turnpike.v1.CountTokensRequest.metadata:type_name -> turnpike.v1.CountTokensRequest.MetadataEntry
-	29, // 18: turnpike.v1.CountTokensResponse.compaction:type_name -> turnpike.v1.CompactionSignal
-	18, // 19: turnpike.v1.PreviewTurnRequest.request:type_name -> turnpike.v1.RunTurnRequest
-	30, // 20: turnpike.v1.PreviewTurnResponse.dialect:type_name -> turnpike.v1.Dialect
-	31, // 21: turnpike.v1.PreviewTurnResponse.thinking_level:type_name -> turnpike.v1.ThinkingLevel
-	26, // 22: turnpike.v1.PreviewTurnResponse.usage:type_name -> turnpike.v1.Usage
-	27, // 23: turnpike.v1.PreviewTurnResponse.cost:type_name -> turnpike.v1.Cost
-	28, // 24: turnpike.v1.PreviewTurnResponse.notices:type_name -> turnpike.v1.Notice
-	18, // 25: turnpike.v1.TurnService.RunTurn:input_type -> turnpike.v1.RunTurnRequest
-	0,  // 26: turnpike.v1.TurnService.RunHostedTurn:input_type -> turnpike.v1.HostMessage
-	3,  // 27: turnpike.v1.TurnService.AttachTurn:input_type -> turnpike.v1.AttachTurnRequest
-	4,  // 28: turnpike.v1.TurnService.CancelTurn:input_type -> turnpike.v1.CancelTurnRequest
-	6,  // 29: turnpike.v1.TurnService.InvokeTool:input_type -> turnpike.v1.InvokeToolRequest
-	8,  // 30: turnpike.v1.TurnService.CompactHistory:input_type -> turnpike.v1.CompactHistoryRequest
-	10, // 31: turnpike.v1.TurnService.CountTokens:input_type -> turnpike.v1.CountTokensRequest
-	12, // 32: turnpike.v1.TurnService.PreviewTurn:input_type -> turnpike.v1.PreviewTurnRequest
-	32, // 33: turnpike.v1.TurnService.RunTurn:output_type -> turnpike.v1.TurnEvent
-	32, // 34: turnpike.v1.TurnService.RunHostedTurn:output_type -> turnpike.v1.TurnEvent
-	32, // 35: turnpike.v1.TurnService.AttachTurn:output_type -> turnpike.v1.TurnEvent
-	5,  // 36: turnpike.v1.TurnService.CancelTurn:output_type -> turnpike.v1.CancelTurnResponse
-	7,  // 37: turnpike.v1.TurnService.InvokeTool:output_type -> turnpike.v1.InvokeToolResponse
-	9,  // 38: turnpike.v1.TurnService.CompactHistory:output_type -> turnpike.v1.CompactHistoryResponse
-	11, // 39: turnpike.v1.TurnService.CountTokens:output_type -> turnpike.v1.CountTokensResponse
-	13, // 40: turnpike.v1.TurnService.PreviewTurn:output_type -> turnpike.v1.PreviewTurnResponse
-	33, // [33:41] is the sub-list for method output_type
-	25, // [25:33] is the sub-list for method input_type
-	25, // [25:25] is the sub-list for extension type_name
-	25, // [25:25] is the sub-list for extension extendee
-	0,  // [0:25] is the sub-list for field type_name
+	21, // 6: turnpike.v1.InvokeToolRequest.resume:type_name -> turnpike.v1.Resume
+	15, // 7: turnpike.v1.InvokeToolRequest.tool_credentials:type_name -> turnpike.v1.InvokeToolRequest.ToolCredentialsEntry
+	22, // 8: turnpike.v1.InvokeToolResponse.result:type_name -> turnpike.v1.ToolResult
+	23, // 9: turnpike.v1.InvokeToolResponse.pending:type_name -> turnpike.v1.PendingCall
+	24, // 10: turnpike.v1.InvokeToolResponse.resume_expires_at:type_name -> google.protobuf.Timestamp
+	25, // 11: turnpike.v1.CompactHistoryRequest.history:type_name -> turnpike.v1.Message
+	16, // 12: turnpike.v1.CompactHistoryRequest.credentials:type_name -> turnpike.v1.CompactHistoryRequest.CredentialsEntry
+	26, // 13: turnpike.v1.CompactHistoryResponse.compacted:type_name -> turnpike.v1.Compacted
+	27, // 14: turnpike.v1.CompactHistoryResponse.usage:type_name -> turnpike.v1.Usage
+	28, // 15: turnpike.v1.CompactHistoryResponse.cost:type_name -> turnpike.v1.Cost
+	29, // 16: turnpike.v1.CompactHistoryResponse.notices:type_name -> turnpike.v1.Notice
+	25, // 17: turnpike.v1.CountTokensRequest.history:type_name -> turnpike.v1.Message
+	17, // 18: turnpike.v1.CountTokensRequest.metadata:type_name -> turnpike.v1.CountTokensRequest.MetadataEntry
+	30, // 19: turnpike.v1.CountTokensResponse.compaction:type_name -> turnpike.v1.CompactionSignal
+	19, // 20: turnpike.v1.PreviewTurnRequest.request:type_name -> turnpike.v1.RunTurnRequest
+	31, // 21: turnpike.v1.PreviewTurnResponse.dialect:type_name -> turnpike.v1.Dialect
+	32, // 22: turnpike.v1.PreviewTurnResponse.thinking_level:type_name -> turnpike.v1.ThinkingLevel
+	27, // 23: turnpike.v1.PreviewTurnResponse.usage:type_name -> turnpike.v1.Usage
+	28, // 24: turnpike.v1.PreviewTurnResponse.cost:type_name -> turnpike.v1.Cost
+	29, // 25: turnpike.v1.PreviewTurnResponse.notices:type_name -> turnpike.v1.Notice
+	19, // 26: turnpike.v1.TurnService.RunTurn:input_type -> turnpike.v1.RunTurnRequest
+	0,  // 27: turnpike.v1.TurnService.RunHostedTurn:input_type -> turnpike.v1.HostMessage
+	3,  // 28: turnpike.v1.TurnService.AttachTurn:input_type -> turnpike.v1.AttachTurnRequest
+	4,  // 29: turnpike.v1.TurnService.CancelTurn:input_type -> turnpike.v1.CancelTurnRequest
+	6,  // 30: turnpike.v1.TurnService.InvokeTool:input_type -> turnpike.v1.InvokeToolRequest
+	8,  // 31: turnpike.v1.TurnService.CompactHistory:input_type -> turnpike.v1.CompactHistoryRequest
+	10, // 32: turnpike.v1.TurnService.CountTokens:input_type -> turnpike.v1.CountTokensRequest
+	12, // 33: turnpike.v1.TurnService.PreviewTurn:input_type -> turnpike.v1.PreviewTurnRequest
+	33, // 34: turnpike.v1.TurnService.RunTurn:output_type -> turnpike.v1.TurnEvent
+	33, // 35: turnpike.v1.TurnService.RunHostedTurn:output_type -> turnpike.v1.TurnEvent
+	33, // 36: turnpike.v1.TurnService.AttachTurn:output_type -> turnpike.v1.TurnEvent
+	5,  // 37: turnpike.v1.TurnService.CancelTurn:output_type -> turnpike.v1.CancelTurnResponse
+	7,  // 38: turnpike.v1.TurnService.InvokeTool:output_type -> turnpike.v1.InvokeToolResponse
+	9,  // 39: turnpike.v1.TurnService.CompactHistory:output_type -> turnpike.v1.CompactHistoryResponse
+	11, // 40: turnpike.v1.TurnService.CountTokens:output_type -> turnpike.v1.CountTokensResponse
+	13, // 41: turnpike.v1.TurnService.PreviewTurn:output_type -> turnpike.v1.PreviewTurnResponse
+	34, // [34:42] is the sub-list for method output_type
+	26, // [26:34] is the sub-list for method input_type
+	26, // [26:26] is the sub-list for extension type_name
+	26, // [26:26] is the sub-list for extension extendee
+	0,  // [0:26] is the sub-list for field type_name
 }
 
 func init() { file_turnpike_v1_turn_service_proto_init() }
@@ -1300,7 +1315,7 @@ func file_turnpike_v1_turn_service_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_turnpike_v1_turn_service_proto_rawDesc), len(file_turnpike_v1_turn_service_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   17,
+			NumMessages:   18,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

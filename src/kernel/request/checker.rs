@@ -15,6 +15,7 @@ use crate::kernel::history::Transcript;
 use crate::profile::{Profile, ProfileSet, parse_budget};
 use crate::proto as pb;
 use crate::provider::ToolChoice;
+use crate::tool::ToolCredentials;
 
 /// Checks requests against the limits and the profiles as they now stand.
 pub struct RequestChecker<'a> {
@@ -92,6 +93,7 @@ impl RequestChecker<'_> {
         spec.request_id = request.request_id;
         spec.metadata = request.metadata;
         spec.tool_context = request.tool_context;
+        spec.tool_credentials = read_tool_credentials(request.tool_credentials)?;
         spec.credentials = request.credentials;
 
         let history = RequestHistory {
@@ -192,6 +194,7 @@ impl RequestChecker<'_> {
         )?;
         spec.kind = TurnKind::ToolInvocation;
         spec.tool_context = request.tool_context;
+        spec.tool_credentials = read_tool_credentials(request.tool_credentials)?;
 
         Ok(CheckedInvocation {
             spec,
@@ -230,6 +233,10 @@ impl RequestChecker<'_> {
             input_tokens: None,
         })
     }
+}
+
+fn read_tool_credentials(tokens: BTreeMap<String, String>) -> Result<ToolCredentials, Failure> {
+    ToolCredentials::new(tokens).map_err(|fault| invalid("tool_credentials", fault))
 }
 
 fn check_credentials(

@@ -26,6 +26,7 @@ pub(super) fn check_turn_size(
     check.id("request_id", &request.request_id);
     check.map("metadata", &request.metadata);
     check.map("tool_context", &request.tool_context);
+    check.map("tool_credentials", &request.tool_credentials);
     check.map("credentials", &request.credentials);
     check.map("input.slots", &input.slots);
     check.restated_answer("input.repair", input.repair.as_ref());
@@ -59,6 +60,7 @@ pub(super) fn check_compaction_size(
 pub(super) fn check_invocation_size(request: &pb::InvokeToolRequest) -> Result<(), Failure> {
     let mut check = SizeCheck::new(&request.profile, &request.conversation_id, &request.subject);
     check.map("tool_context", &request.tool_context);
+    check.map("tool_credentials", &request.tool_credentials);
     check.session_permissions(&request.session_permissions);
     check.finish()
 }

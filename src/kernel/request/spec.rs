@@ -8,6 +8,7 @@ use rust_decimal::Decimal;
 use super::AnswerSpec;
 use crate::kernel::caller::{Caller, Owner};
 use crate::profile::Profile;
+use crate::tool::ToolCredentials;
 
 /// The facts of one turn. They passed the request's checks, and never change while it runs.
 pub struct TurnSpec {
@@ -22,6 +23,7 @@ pub struct TurnSpec {
     pub metadata: BTreeMap<String, String>,
     /// Values that tools are given and the model is not.
     pub tool_context: BTreeMap<String, String>,
+    pub tool_credentials: ToolCredentials,
     /// The caller's own provider keys. It is empty unless the profile takes them.
     pub credentials: BTreeMap<String, String>,
     /// The lower of the request's and the profile's limits on spending, in USD.
@@ -58,6 +60,7 @@ impl TurnSpec {
             request_id: String::new(),
             metadata: BTreeMap::new(),
             tool_context: BTreeMap::new(),
+            tool_credentials: ToolCredentials::default(),
             credentials: BTreeMap::new(),
             max_budget: profile.models.budget,
             answer: AnswerSpec::default(),

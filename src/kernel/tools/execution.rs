@@ -86,6 +86,7 @@ async fn run_remote(context: &TurnContext, call: &RunnableCall<'_>) -> pb::ToolR
         tool_context: &spec.tool_context,
         idempotency_key: call.idempotency_key,
         hidden_values: &call.arguments.hidden_values,
+        credentials: &spec.tool_credentials,
         transport: context.tool_transport(),
     };
     let mut result = call.tool.run(&call.arguments.call, call_context).await;

@@ -46,7 +46,9 @@ fn code(reason: ErrorReason) -> Code {
         PermissionDenied => Code::PermissionDenied,
         Quota | RateLimit | Overloaded => Code::ResourceExhausted,
         Timeout => Code::DeadlineExceeded,
-        Unavailable | BadResponse | StoreUnavailable | Shutdown => Code::Unavailable,
+        Unavailable | BadResponse | StoreUnavailable | ToolUnavailable | Shutdown => {
+            Code::Unavailable
+        }
         Internal | Unspecified => Code::Internal,
     }
 }

@@ -12,8 +12,9 @@ mod server;
 
 use std::sync::Arc;
 
-use rmcp::model::{CallToolRequestParams, CallToolResult, JsonObject};
+use rmcp::model::{CallToolRequestParams, JsonObject};
 use serde_json::json;
+use serde_json::value::{RawValue, to_raw_value};
 
 pub(super) use content::into_result;
 pub(super) use server::{McpServer, check_server_name};
@@ -32,7 +33,7 @@ pub struct McpExecutor {
 
 impl McpExecutor {
     /// Sends the call to the server. An error is a message for the model.
-    pub(super) async fn call(&self, request: ToolRequest<'_>) -> Result<CallToolResult, String> {
+    pub(super) async fn call(&self, request: ToolRequest<'_>) -> Result<Box<RawValue>, String> {
         let arguments =
             serde_json::from_str(request.arguments).map_err(|error| error.to_string())?;
         let mut params = CallToolRequestParams::new(self.remote_name.clone());
@@ -41,7 +42,8 @@ impl McpExecutor {
 
         self.server.keep_out_of_log(request.hidden_values);
         self.server.keep_out_of_log(&context_secrets(request));
-        self.server.call(&self.remote_name, params).await
+        let result = self.server.call(&self.remote_name, params).await?;
+        to_raw_value(&result).map_err(|error| error.to_string())
     }
 }
 

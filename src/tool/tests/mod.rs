@@ -252,6 +252,7 @@ async fn every_fault_of_the_config_is_reported() {
         http: Some(HttpEndpoint {
             url: "ftp://files".into(),
             headers_env: [("a b".into(), "KEY".into())].into(),
+            ..Default::default()
         }),
         ..tool.clone()
     };

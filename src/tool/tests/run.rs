@@ -14,6 +14,7 @@ use crate::limits::Limits;
 use crate::outbound::endpoint::EndpointFactory;
 use crate::proto::tool_result::Value::{ResultJson, Text};
 use crate::proto::{self as pb, config};
+use crate::tool::ToolCredentials;
 use crate::tool::mcp::McpServer;
 use crate::tool::mcp_policy::McpPolicy;
 use crate::tool::transport::{HttpReply, RemoteExecutor, ToolReply, ToolRequest, ToolTransport};
@@ -45,7 +46,9 @@ impl FixedTransport {
     }
 
     fn mcp(reply: Value) -> Self {
-        Self::new(Ok(ToolReply::Mcp(serde_json::from_value(reply).unwrap())))
+        Self::new(Ok(ToolReply::Mcp(
+            serde_json::value::to_raw_value(&reply).unwrap(),
+        )))
     }
 }
 
@@ -80,6 +83,7 @@ fn http_tool() -> Arc<Tool> {
         http: Some(config::HttpEndpoint {
             url: "http://tools.invalid/refund".into(),
             headers_env: [("authorization".into(), "SECRET".into())].into(),
+            ..Default::default()
         }),
         ..Default::default()
     };
@@ -120,6 +124,7 @@ async fn run(tool: &Tool, transport: &dyn ToolTransport) -> pb::ToolResult {
         tool_context: &BTreeMap::new(),
         idempotency_key: "key-1",
         hidden_values: &[],
+        credentials: &ToolCredentials::default(),
         transport,
     };
     tool.run(&call, context).await

@@ -43,9 +43,9 @@ class _ErrorReasonEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_ErrorReas
     ERROR_REASON_PERMISSION_DENIED: _ErrorReason.ValueType  # 8
     """The caller's API key does not cover this RPC or profile."""
     ERROR_REASON_MISSING_CREDENTIALS: _ErrorReason.ValueType  # 9
-    """There is no key for the provider."""
+    """There is no key for the provider, or no token for a tool that the request needs."""
     ERROR_REASON_BAD_CREDENTIALS: _ErrorReason.ValueType  # 10
-    """The provider refused the key."""
+    """The provider refused the key, or an MCP server that the request needs refused the token."""
     ERROR_REASON_RATE_LIMIT: _ErrorReason.ValueType  # 11
     """The provider is limiting requests."""
     ERROR_REASON_BILLING: _ErrorReason.ValueType  # 12
@@ -96,6 +96,8 @@ class _ErrorReasonEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_ErrorReas
     """The catalog blocks the provider or the model."""
     ERROR_REASON_ENDPOINT_REQUIRED: _ErrorReason.ValueType  # 35
     """The provider has an endpoint per tenant, and the config names none."""
+    ERROR_REASON_TOOL_UNAVAILABLE: _ErrorReason.ValueType  # 36
+    """An MCP server that the request needs is down."""
 
 class ErrorReason(_ErrorReason, metaclass=_ErrorReasonEnumTypeWrapper):
     """The kinds of failure. A gRPC status carries one in `google.rpc.ErrorInfo.reason`, without the prefix."""
@@ -119,9 +121,9 @@ ERROR_REASON_UNAUTHENTICATED: ErrorReason.ValueType  # 7
 ERROR_REASON_PERMISSION_DENIED: ErrorReason.ValueType  # 8
 """The caller's API key does not cover this RPC or profile."""
 ERROR_REASON_MISSING_CREDENTIALS: ErrorReason.ValueType  # 9
-"""There is no key for the provider."""
+"""There is no key for the provider, or no token for a tool that the request needs."""
 ERROR_REASON_BAD_CREDENTIALS: ErrorReason.ValueType  # 10
-"""The provider refused the key."""
+"""The provider refused the key, or an MCP server that the request needs refused the token."""
 ERROR_REASON_RATE_LIMIT: ErrorReason.ValueType  # 11
 """The provider is limiting requests."""
 ERROR_REASON_BILLING: ErrorReason.ValueType  # 12
@@ -172,6 +174,8 @@ ERROR_REASON_BLOCKED: ErrorReason.ValueType  # 34
 """The catalog blocks the provider or the model."""
 ERROR_REASON_ENDPOINT_REQUIRED: ErrorReason.ValueType  # 35
 """The provider has an endpoint per tenant, and the config names none."""
+ERROR_REASON_TOOL_UNAVAILABLE: ErrorReason.ValueType  # 36
+"""An MCP server that the request needs is down."""
 Global___ErrorReason: _TypeAlias = ErrorReason  # noqa: Y015
 
 @_typing.final

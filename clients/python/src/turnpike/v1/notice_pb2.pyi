@@ -69,6 +69,10 @@ class _NoticeKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_NoticeKind
     """A model got a note in place of a file that it cannot take. History keeps the file, unless a tool gave one that
     is empty or malformed.
     """
+    NOTICE_KIND_TOOL_UNAVAILABLE: _NoticeKind.ValueType  # 22
+    """The profile allows tools that this turn cannot use: their MCP server is down or lists them wrongly, or the request
+    has no token for them.
+    """
 
 class NoticeKind(_NoticeKind, metaclass=_NoticeKindEnumTypeWrapper):
     """The kinds of notice."""
@@ -118,6 +122,10 @@ NOTICE_KIND_PACED: NoticeKind.ValueType  # 20
 NOTICE_KIND_FILE_LEFT_OUT: NoticeKind.ValueType  # 21
 """A model got a note in place of a file that it cannot take. History keeps the file, unless a tool gave one that
 is empty or malformed.
+"""
+NOTICE_KIND_TOOL_UNAVAILABLE: NoticeKind.ValueType  # 22
+"""The profile allows tools that this turn cannot use: their MCP server is down or lists them wrongly, or the request
+has no token for them.
 """
 Global___NoticeKind: _TypeAlias = NoticeKind  # noqa: Y015
 

@@ -29,7 +29,7 @@ from turnpike.v1 import tool_pb2 as turnpike_dot_v1_dot_tool__pb2
 from turnpike.v1 import wire_pb2 as turnpike_dot_v1_dot_wire__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1eturnpike/v1/turn_request.proto\x12\x0bturnpike.v1\x1a\x16turnpike/v1/host.proto\x1a\x19turnpike/v1/message.proto\x1a\x16turnpike/v1/stop.proto\x1a\x16turnpike/v1/tool.proto\x1a\x16turnpike/v1/wire.proto\"\xde\x08\n\x0eRunTurnRequest\x12\x0f\n\x07profile\x18\x01 \x01(\t\x12%\n\x05input\x18\x02 \x01(\x0b\x32\x16.turnpike.v1.TurnInput\x12\r\n\x05model\x18\x03 \x01(\t\x12\x0e\n\x06select\x18\x04 \x01(\t\x12\x15\n\x08thinking\x18\x05 \x01(\x08H\x00\x88\x01\x01\x12\x32\n\x0ethinking_level\x18\x06 \x01(\x0e\x32\x1a.turnpike.v1.ThinkingLevel\x12\x0e\n\x06system\x18\x07 \x01(\t\x12\x1a\n\x12output_schema_json\x18\x08 \x01(\t\x12\x35\n\x05tools\x18\t \x03(\x0b\x32&.turnpike.v1.RunTurnRequest.ToolsEntry\x12\x33\n\rdynamic_tools\x18\n \x03(\x0b\x32\x1c.turnpike.v1.ToolDeclaration\x12\x1b\n\x13session_permissions\x18\x0b \x03(\t\x12\x42\n\x0ctool_context\x18\x0c \x03(\x0b\x32,.turnpike.v1.RunTurnRequest.ToolContextEntry\x12\x30\n\rcontinue_from\x18\r \x01(\x0b\x32\x19.turnpike.v1.ContinueFrom\x12\x15\n\rauto_continue\x18\x0e \x01(\x08\x12#\n\x06resume\x18\x0f \x01(\x0b\x32\x13.turnpike.v1.Resume\x12\x17\n\x0f\x63onversation_id\x18\x10 \x01(\t\x12\x0f\n\x07subject\x18\x11 \x01(\t\x12\x41\n\x0b\x63redentials\x18\x12 \x03(\x0b\x32,.turnpike.v1.RunTurnRequest.CredentialsEntry\x12\x16\n\x0emax_budget_usd\x18\x13 \x01(\t\x12\x12\n\ndetachable\x18\x14 \x01(\x08\x12\x12\n\nrequest_id\x18\x15 \x01(\t\x12;\n\x08metadata\x18\x16 \x03(\x0b\x32).turnpike.v1.RunTurnRequest.MetadataEntry\x12\r\n\x05store\x18\x17 \x01(\x08\x12\x1f\n\x17previous_interaction_id\x18\x18 \x01(\t\x12\'\n\x08sampling\x18\x19 \x01(\x0b\x32\x15.turnpike.v1.Sampling\x12,\n\x0btool_choice\x18\x1a \x01(\x0b\x32\x17.turnpike.v1.ToolChoice\x1a,\n\nToolsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x08:\x02\x38\x01\x1a\x32\n\x10ToolContextEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x1a\x32\n\x10\x43redentialsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x1a/\n\rMetadataEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\x0b\n\t_thinking\"\xba\x02\n\x08Sampling\x12\x18\n\x0btemperature\x18\x01 \x01(\x01H\x00\x88\x01\x01\x12\x1e\n\x11max_output_tokens\x18\x02 \x01(\x05H\x01\x88\x01\x01\x12\x12\n\x05top_p\x18\x03 \x01(\x01H\x02\x88\x01\x01\x12\x12\n\x05top_k\x18\x04 \x01(\x05H\x03\x88\x01\x01\x12\x11\n\x04seed\x18\x05 \x01(\x03H\x04\x88\x01\x01\x12\x0c\n\x04stop\x18\x06 \x03(\t\x12\x1e\n\x11\x66requency_penalty\x18\x07 \x01(\x01H\x05\x88\x01\x01\x12\x1d\n\x10presence_penalty\x18\x08 \x01(\x01H\x06\x88\x01\x01\x42\x0e\n\x0c_temperatureB\x14\n\x12_max_output_tokensB\x08\n\x06_top_pB\x08\n\x06_top_kB\x07\n\x05_seedB\x14\n\x12_frequency_penaltyB\x13\n\x11_presence_penalty\"E\n\nToolChoice\x12)\n\x04mode\x18\x01 \x01(\x0e\x32\x1b.turnpike.v1.ToolChoiceMode\x12\x0c\n\x04name\x18\x02 \x01(\t\"\xfb\x02\n\tTurnInput\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\'\n\x0b\x61ttachments\x18\x02 \x03(\x0b\x32\x12.turnpike.v1.Media\x12!\n\x05voice\x18\x03 \x03(\x0b\x32\x12.turnpike.v1.Media\x12%\n\x07history\x18\x04 \x03(\x0b\x32\x14.turnpike.v1.Message\x12\x0c\n\x04role\x18\x05 \x01(\t\x12\x30\n\x05slots\x18\x06 \x03(\x0b\x32!.turnpike.v1.TurnInput.SlotsEntry\x12#\n\x06repair\x18\x07 \x01(\x0b\x32\x13.turnpike.v1.Repair\x12\x1b\n\x0ehistory_tokens\x18\x08 \x01(\x05H\x00\x88\x01\x01\x12\x19\n\x0cinput_tokens\x18\t \x01(\x05H\x01\x88\x01\x01\x1a,\n\nSlotsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\x11\n\x0f_history_tokensB\x0f\n\r_input_tokens\"C\n\x06Repair\x12\x17\n\x0fprevious_output\x18\x01 \x01(\t\x12\x0e\n\x06\x65rrors\x18\x02 \x03(\t\x12\x10\n\x08guidance\x18\x03 \x01(\t\"E\n\x06Resume\x12\r\n\x05token\x18\x01 \x01(\t\x12,\n\tdecisions\x18\x02 \x03(\x0b\x32\x19.turnpike.v1.CallDecision\"_\n\x0c\x43ontinueFrom\x12\x1f\n\x04stop\x18\x01 \x01(\x0b\x32\x11.turnpike.v1.Stop\x12\x14\n\x0cpartial_text\x18\x02 \x01(\t\x12\x18\n\x10partial_artifact\x18\x03 \x01(\t*\x87\x01\n\x0eToolChoiceMode\x12 \n\x1cTOOL_CHOICE_MODE_UNSPECIFIED\x10\x00\x12\x19\n\x15TOOL_CHOICE_MODE_AUTO\x10\x01\x12\x19\n\x15TOOL_CHOICE_MODE_NONE\x10\x02\x12\x1d\n\x19TOOL_CHOICE_MODE_REQUIRED\x10\x03\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1eturnpike/v1/turn_request.proto\x12\x0bturnpike.v1\x1a\x16turnpike/v1/host.proto\x1a\x19turnpike/v1/message.proto\x1a\x16turnpike/v1/stop.proto\x1a\x16turnpike/v1/tool.proto\x1a\x16turnpike/v1/wire.proto\"\xe2\t\n\x0eRunTurnRequest\x12\x0f\n\x07profile\x18\x01 \x01(\t\x12%\n\x05input\x18\x02 \x01(\x0b\x32\x16.turnpike.v1.TurnInput\x12\r\n\x05model\x18\x03 \x01(\t\x12\x0e\n\x06select\x18\x04 \x01(\t\x12\x15\n\x08thinking\x18\x05 \x01(\x08H\x00\x88\x01\x01\x12\x32\n\x0ethinking_level\x18\x06 \x01(\x0e\x32\x1a.turnpike.v1.ThinkingLevel\x12\x0e\n\x06system\x18\x07 \x01(\t\x12\x1a\n\x12output_schema_json\x18\x08 \x01(\t\x12\x35\n\x05tools\x18\t \x03(\x0b\x32&.turnpike.v1.RunTurnRequest.ToolsEntry\x12\x33\n\rdynamic_tools\x18\n \x03(\x0b\x32\x1c.turnpike.v1.ToolDeclaration\x12\x1b\n\x13session_permissions\x18\x0b \x03(\t\x12\x42\n\x0ctool_context\x18\x0c \x03(\x0b\x32,.turnpike.v1.RunTurnRequest.ToolContextEntry\x12\x30\n\rcontinue_from\x18\r \x01(\x0b\x32\x19.turnpike.v1.ContinueFrom\x12\x15\n\rauto_continue\x18\x0e \x01(\x08\x12#\n\x06resume\x18\x0f \x01(\x0b\x32\x13.turnpike.v1.Resume\x12\x17\n\x0f\x63onversation_id\x18\x10 \x01(\t\x12\x0f\n\x07subject\x18\x11 \x01(\t\x12\x41\n\x0b\x63redentials\x18\x12 \x03(\x0b\x32,.turnpike.v1.RunTurnRequest.CredentialsEntry\x12\x16\n\x0emax_budget_usd\x18\x13 \x01(\t\x12\x12\n\ndetachable\x18\x14 \x01(\x08\x12\x12\n\nrequest_id\x18\x15 \x01(\t\x12;\n\x08metadata\x18\x16 \x03(\x0b\x32).turnpike.v1.RunTurnRequest.MetadataEntry\x12\r\n\x05store\x18\x17 \x01(\x08\x12\x1f\n\x17previous_interaction_id\x18\x18 \x01(\t\x12\'\n\x08sampling\x18\x19 \x01(\x0b\x32\x15.turnpike.v1.Sampling\x12,\n\x0btool_choice\x18\x1a \x01(\x0b\x32\x17.turnpike.v1.ToolChoice\x12J\n\x10tool_credentials\x18\x1b \x03(\x0b\x32\x30.turnpike.v1.RunTurnRequest.ToolCredentialsEntry\x1a,\n\nToolsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x08:\x02\x38\x01\x1a\x32\n\x10ToolContextEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x1a\x32\n\x10\x43redentialsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x1a/\n\rMetadataEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x1a\x36\n\x14ToolCredentialsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\x0b\n\t_thinking\"\xba\x02\n\x08Sampling\x12\x18\n\x0btemperature\x18\x01 \x01(\x01H\x00\x88\x01\x01\x12\x1e\n\x11max_output_tokens\x18\x02 \x01(\x05H\x01\x88\x01\x01\x12\x12\n\x05top_p\x18\x03 \x01(\x01H\x02\x88\x01\x01\x12\x12\n\x05top_k\x18\x04 \x01(\x05H\x03\x88\x01\x01\x12\x11\n\x04seed\x18\x05 \x01(\x03H\x04\x88\x01\x01\x12\x0c\n\x04stop\x18\x06 \x03(\t\x12\x1e\n\x11\x66requency_penalty\x18\x07 \x01(\x01H\x05\x88\x01\x01\x12\x1d\n\x10presence_penalty\x18\x08 \x01(\x01H\x06\x88\x01\x01\x42\x0e\n\x0c_temperatureB\x14\n\x12_max_output_tokensB\x08\n\x06_top_pB\x08\n\x06_top_kB\x07\n\x05_seedB\x14\n\x12_frequency_penaltyB\x13\n\x11_presence_penalty\"E\n\nToolChoice\x12)\n\x04mode\x18\x01 \x01(\x0e\x32\x1b.turnpike.v1.ToolChoiceMode\x12\x0c\n\x04name\x18\x02 \x01(\t\"\xfb\x02\n\tTurnInput\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\'\n\x0b\x61ttachments\x18\x02 \x03(\x0b\x32\x12.turnpike.v1.Media\x12!\n\x05voice\x18\x03 \x03(\x0b\x32\x12.turnpike.v1.Media\x12%\n\x07history\x18\x04 \x03(\x0b\x32\x14.turnpike.v1.Message\x12\x0c\n\x04role\x18\x05 \x01(\t\x12\x30\n\x05slots\x18\x06 \x03(\x0b\x32!.turnpike.v1.TurnInput.SlotsEntry\x12#\n\x06repair\x18\x07 \x01(\x0b\x32\x13.turnpike.v1.Repair\x12\x1b\n\x0ehistory_tokens\x18\x08 \x01(\x05H\x00\x88\x01\x01\x12\x19\n\x0cinput_tokens\x18\t \x01(\x05H\x01\x88\x01\x01\x1a,\n\nSlotsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\x11\n\x0f_history_tokensB\x0f\n\r_input_tokens\"C\n\x06Repair\x12\x17\n\x0fprevious_output\x18\x01 \x01(\t\x12\x0e\n\x06\x65rrors\x18\x02 \x03(\t\x12\x10\n\x08guidance\x18\x03 \x01(\t\"E\n\x06Resume\x12\r\n\x05token\x18\x01 \x01(\t\x12,\n\tdecisions\x18\x02 \x03(\x0b\x32\x19.turnpike.v1.CallDecision\"_\n\x0c\x43ontinueFrom\x12\x1f\n\x04stop\x18\x01 \x01(\x0b\x32\x11.turnpike.v1.Stop\x12\x14\n\x0cpartial_text\x18\x02 \x01(\t\x12\x18\n\x10partial_artifact\x18\x03 \x01(\t*\x87\x01\n\x0eToolChoiceMode\x12 \n\x1cTOOL_CHOICE_MODE_UNSPECIFIED\x10\x00\x12\x19\n\x15TOOL_CHOICE_MODE_AUTO\x10\x01\x12\x19\n\x15TOOL_CHOICE_MODE_NONE\x10\x02\x12\x1d\n\x19TOOL_CHOICE_MODE_REQUIRED\x10\x03\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -44,32 +44,36 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_RUNTURNREQUEST_CREDENTIALSENTRY']._serialized_options = b'8\001'
   _globals['_RUNTURNREQUEST_METADATAENTRY']._loaded_options = None
   _globals['_RUNTURNREQUEST_METADATAENTRY']._serialized_options = b'8\001'
+  _globals['_RUNTURNREQUEST_TOOLCREDENTIALSENTRY']._loaded_options = None
+  _globals['_RUNTURNREQUEST_TOOLCREDENTIALSENTRY']._serialized_options = b'8\001'
   _globals['_TURNINPUT_SLOTSENTRY']._loaded_options = None
   _globals['_TURNINPUT_SLOTSENTRY']._serialized_options = b'8\001'
-  _globals['_TOOLCHOICEMODE']._serialized_start=2299
-  _globals['_TOOLCHOICEMODE']._serialized_end=2434
+  _globals['_TOOLCHOICEMODE']._serialized_start=2431
+  _globals['_TOOLCHOICEMODE']._serialized_end=2566
   _globals['_RUNTURNREQUEST']._serialized_start=171
-  _globals['_RUNTURNREQUEST']._serialized_end=1289
-  _globals['_RUNTURNREQUEST_TOOLSENTRY']._serialized_start=1079
-  _globals['_RUNTURNREQUEST_TOOLSENTRY']._serialized_end=1123
-  _globals['_RUNTURNREQUEST_TOOLCONTEXTENTRY']._serialized_start=1125
-  _globals['_RUNTURNREQUEST_TOOLCONTEXTENTRY']._serialized_end=1175
-  _globals['_RUNTURNREQUEST_CREDENTIALSENTRY']._serialized_start=1177
-  _globals['_RUNTURNREQUEST_CREDENTIALSENTRY']._serialized_end=1227
-  _globals['_RUNTURNREQUEST_METADATAENTRY']._serialized_start=1229
-  _globals['_RUNTURNREQUEST_METADATAENTRY']._serialized_end=1276
-  _globals['_SAMPLING']._serialized_start=1292
-  _globals['_SAMPLING']._serialized_end=1606
-  _globals['_TOOLCHOICE']._serialized_start=1608
-  _globals['_TOOLCHOICE']._serialized_end=1677
-  _globals['_TURNINPUT']._serialized_start=1680
-  _globals['_TURNINPUT']._serialized_end=2059
-  _globals['_TURNINPUT_SLOTSENTRY']._serialized_start=1979
-  _globals['_TURNINPUT_SLOTSENTRY']._serialized_end=2023
-  _globals['_REPAIR']._serialized_start=2061
-  _globals['_REPAIR']._serialized_end=2128
-  _globals['_RESUME']._serialized_start=2130
-  _globals['_RESUME']._serialized_end=2199
-  _globals['_CONTINUEFROM']._serialized_start=2201
-  _globals['_CONTINUEFROM']._serialized_end=2296
+  _globals['_RUNTURNREQUEST']._serialized_end=1421
+  _globals['_RUNTURNREQUEST_TOOLSENTRY']._serialized_start=1155
+  _globals['_RUNTURNREQUEST_TOOLSENTRY']._serialized_end=1199
+  _globals['_RUNTURNREQUEST_TOOLCONTEXTENTRY']._serialized_start=1201
+  _globals['_RUNTURNREQUEST_TOOLCONTEXTENTRY']._serialized_end=1251
+  _globals['_RUNTURNREQUEST_CREDENTIALSENTRY']._serialized_start=1253
+  _globals['_RUNTURNREQUEST_CREDENTIALSENTRY']._serialized_end=1303
+  _globals['_RUNTURNREQUEST_METADATAENTRY']._serialized_start=1305
+  _globals['_RUNTURNREQUEST_METADATAENTRY']._serialized_end=1352
+  _globals['_RUNTURNREQUEST_TOOLCREDENTIALSENTRY']._serialized_start=1354
+  _globals['_RUNTURNREQUEST_TOOLCREDENTIALSENTRY']._serialized_end=1408
+  _globals['_SAMPLING']._serialized_start=1424
+  _globals['_SAMPLING']._serialized_end=1738
+  _globals['_TOOLCHOICE']._serialized_start=1740
+  _globals['_TOOLCHOICE']._serialized_end=1809
+  _globals['_TURNINPUT']._serialized_start=1812
+  _globals['_TURNINPUT']._serialized_end=2191
+  _globals['_TURNINPUT_SLOTSENTRY']._serialized_start=2111
+  _globals['_TURNINPUT_SLOTSENTRY']._serialized_end=2155
+  _globals['_REPAIR']._serialized_start=2193
+  _globals['_REPAIR']._serialized_end=2260
+  _globals['_RESUME']._serialized_start=2262
+  _globals['_RESUME']._serialized_end=2331
+  _globals['_CONTINUEFROM']._serialized_start=2333
+  _globals['_CONTINUEFROM']._serialized_end=2428
 # @@protoc_insertion_point(module_scope)

@@ -138,6 +138,26 @@ class RunTurnRequest(_message.Message):
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
+    @_typing.final
+    class ToolCredentialsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     PROFILE_FIELD_NUMBER: _builtins.int
     INPUT_FIELD_NUMBER: _builtins.int
     MODEL_FIELD_NUMBER: _builtins.int
@@ -164,6 +184,7 @@ class RunTurnRequest(_message.Message):
     PREVIOUS_INTERACTION_ID_FIELD_NUMBER: _builtins.int
     SAMPLING_FIELD_NUMBER: _builtins.int
     TOOL_CHOICE_FIELD_NUMBER: _builtins.int
+    TOOL_CREDENTIALS_FIELD_NUMBER: _builtins.int
     profile: _builtins.str
     """The profile's id. Required."""
     model: _builtins.str
@@ -244,6 +265,12 @@ class RunTurnRequest(_message.Message):
         calls. Unset leaves it to the model.
         """
 
+    @_builtins.property
+    def tool_credentials(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """The user's own bearer tokens, by the name of an MCP server or an HTTP tool that has `caller_credentials`. Never
+        stored or logged, so a resume must bring them again.
+        """
+
     def __init__(
         self,
         *,
@@ -273,10 +300,11 @@ class RunTurnRequest(_message.Message):
         previous_interaction_id: _builtins.str = ...,
         sampling: Global___Sampling | None = ...,
         tool_choice: Global___ToolChoice | None = ...,
+        tool_credentials: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_thinking", b"_thinking", "continue_from", b"continue_from", "input", b"input", "resume", b"resume", "sampling", b"sampling", "thinking", b"thinking", "tool_choice", b"tool_choice"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_thinking", b"_thinking", "auto_continue", b"auto_continue", "continue_from", b"continue_from", "conversation_id", b"conversation_id", "credentials", b"credentials", "detachable", b"detachable", "dynamic_tools", b"dynamic_tools", "input", b"input", "max_budget_usd", b"max_budget_usd", "metadata", b"metadata", "model", b"model", "output_schema_json", b"output_schema_json", "previous_interaction_id", b"previous_interaction_id", "profile", b"profile", "request_id", b"request_id", "resume", b"resume", "sampling", b"sampling", "select", b"select", "session_permissions", b"session_permissions", "store", b"store", "subject", b"subject", "system", b"system", "thinking", b"thinking", "thinking_level", b"thinking_level", "tool_choice", b"tool_choice", "tool_context", b"tool_context", "tools", b"tools"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_thinking", b"_thinking", "auto_continue", b"auto_continue", "continue_from", b"continue_from", "conversation_id", b"conversation_id", "credentials", b"credentials", "detachable", b"detachable", "dynamic_tools", b"dynamic_tools", "input", b"input", "max_budget_usd", b"max_budget_usd", "metadata", b"metadata", "model", b"model", "output_schema_json", b"output_schema_json", "previous_interaction_id", b"previous_interaction_id", "profile", b"profile", "request_id", b"request_id", "resume", b"resume", "sampling", b"sampling", "select", b"select", "session_permissions", b"session_permissions", "store", b"store", "subject", b"subject", "system", b"system", "thinking", b"thinking", "thinking_level", b"thinking_level", "tool_choice", b"tool_choice", "tool_context", b"tool_context", "tool_credentials", b"tool_credentials", "tools", b"tools"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__thinking: _TypeAlias = _typing.Literal["thinking"]  # noqa: Y015
     _WhichOneofArgType__thinking: _TypeAlias = _typing.Literal["_thinking", b"_thinking"]  # noqa: Y015

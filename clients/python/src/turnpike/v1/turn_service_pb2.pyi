@@ -212,6 +212,26 @@ class InvokeToolRequest(_message.Message):
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
+    @_typing.final
+    class ToolCredentialsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     PROFILE_FIELD_NUMBER: _builtins.int
     NAME_FIELD_NUMBER: _builtins.int
     ARGUMENTS_JSON_FIELD_NUMBER: _builtins.int
@@ -220,6 +240,7 @@ class InvokeToolRequest(_message.Message):
     RESUME_FIELD_NUMBER: _builtins.int
     CONVERSATION_ID_FIELD_NUMBER: _builtins.int
     SUBJECT_FIELD_NUMBER: _builtins.int
+    TOOL_CREDENTIALS_FIELD_NUMBER: _builtins.int
     profile: _builtins.str
     """The profile whose `allow` and guards apply. Required."""
     name: _builtins.str
@@ -242,6 +263,10 @@ class InvokeToolRequest(_message.Message):
     def resume(self) -> _turn_request_pb2.Resume:
         """The decision on a call that paused. The rest of the request is repeated unchanged."""
 
+    @_builtins.property
+    def tool_credentials(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """As in `RunTurnRequest`."""
+
     def __init__(
         self,
         *,
@@ -253,10 +278,11 @@ class InvokeToolRequest(_message.Message):
         resume: _turn_request_pb2.Resume | None = ...,
         conversation_id: _builtins.str = ...,
         subject: _builtins.str = ...,
+        tool_credentials: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["resume", b"resume"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["arguments_json", b"arguments_json", "conversation_id", b"conversation_id", "name", b"name", "profile", b"profile", "resume", b"resume", "session_permissions", b"session_permissions", "subject", b"subject", "tool_context", b"tool_context"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["arguments_json", b"arguments_json", "conversation_id", b"conversation_id", "name", b"name", "profile", b"profile", "resume", b"resume", "session_permissions", b"session_permissions", "subject", b"subject", "tool_context", b"tool_context", "tool_credentials", b"tool_credentials"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -48,7 +48,7 @@ public final class ErrorProto extends com.google.protobuf.GeneratedFile {
       "r\030\004 \001(\0132\031.google.protobuf.DurationR\nretr" +
       "yAfter\022\'\n\017provider_status\030\005 \001(\005R\016provide" +
       "rStatus\022#\n\rprovider_code\030\006 \001(\tR\014provider" +
-      "Code\022\026\n\006detail\030\007 \001(\tR\006detail*\342\010\n\013ErrorRe" +
+      "Code\022\026\n\006detail\030\007 \001(\tR\006detail*\205\t\n\013ErrorRe" +
       "ason\022\034\n\030ERROR_REASON_UNSPECIFIED\020\000\022 \n\034ER" +
       "ROR_REASON_INVALID_REQUEST\020\001\022\032\n\026ERROR_RE" +
       "ASON_NOT_FOUND\020\002\022\037\n\033ERROR_REASON_INVALID" +
@@ -76,11 +76,12 @@ public final class ErrorProto extends com.google.protobuf.GeneratedFile {
       "_REASON_UNKNOWN_PROVIDER\020\037\022\033\n\027ERROR_REAS" +
       "ON_BARE_MODEL\020 \022\"\n\036ERROR_REASON_PROVIDER" +
       "_MISMATCH\020!\022\030\n\024ERROR_REASON_BLOCKED\020\"\022\"\n" +
-      "\036ERROR_REASON_ENDPOINT_REQUIRED\020#B{\n\013tur" +
-      "npike.v1B\nErrorProtoP\001Z\023turnpike/turnpik" +
-      "ev1\242\002\003TXX\252\002\013Turnpike.V1\312\002\013Turnpike\\V1\342\002\027" +
-      "Turnpike\\V1\\GPBMetadata\352\002\014Turnpike::V1b\006" +
-      "proto3"
+      "\036ERROR_REASON_ENDPOINT_REQUIRED\020#\022!\n\035ERR" +
+      "OR_REASON_TOOL_UNAVAILABLE\020$B{\n\013turnpike" +
+      ".v1B\nErrorProtoP\001Z\023turnpike/turnpikev1\242\002" +
+      "\003TXX\252\002\013Turnpike.V1\312\002\013Turnpike\\V1\342\002\027Turnp" +
+      "ike\\V1\\GPBMetadata\352\002\014Turnpike::V1b\006proto" +
+      "3"
     };
     descriptor = com.google.protobuf.Descriptors.FileDescriptor
       .internalBuildGeneratedFileFrom(descriptorData,

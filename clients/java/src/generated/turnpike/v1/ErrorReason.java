@@ -89,7 +89,7 @@ public enum ErrorReason
   ERROR_REASON_PERMISSION_DENIED(8),
   /**
    * <pre>
-   * There is no key for the provider.
+   * There is no key for the provider, or no token for a tool that the request needs.
    * </pre>
    *
    * <code>ERROR_REASON_MISSING_CREDENTIALS = 9;</code>
@@ -97,7 +97,7 @@ public enum ErrorReason
   ERROR_REASON_MISSING_CREDENTIALS(9),
   /**
    * <pre>
-   * The provider refused the key.
+   * The provider refused the key, or an MCP server that the request needs refused the token.
    * </pre>
    *
    * <code>ERROR_REASON_BAD_CREDENTIALS = 10;</code>
@@ -303,6 +303,14 @@ public enum ErrorReason
    * <code>ERROR_REASON_ENDPOINT_REQUIRED = 35;</code>
    */
   ERROR_REASON_ENDPOINT_REQUIRED(35),
+  /**
+   * <pre>
+   * An MCP server that the request needs is down.
+   * </pre>
+   *
+   * <code>ERROR_REASON_TOOL_UNAVAILABLE = 36;</code>
+   */
+  ERROR_REASON_TOOL_UNAVAILABLE(36),
   UNRECOGNIZED(-1),
   ;
 
@@ -389,7 +397,7 @@ public enum ErrorReason
   public static final int ERROR_REASON_PERMISSION_DENIED_VALUE = 8;
   /**
    * <pre>
-   * There is no key for the provider.
+   * There is no key for the provider, or no token for a tool that the request needs.
    * </pre>
    *
    * <code>ERROR_REASON_MISSING_CREDENTIALS = 9;</code>
@@ -397,7 +405,7 @@ public enum ErrorReason
   public static final int ERROR_REASON_MISSING_CREDENTIALS_VALUE = 9;
   /**
    * <pre>
-   * The provider refused the key.
+   * The provider refused the key, or an MCP server that the request needs refused the token.
    * </pre>
    *
    * <code>ERROR_REASON_BAD_CREDENTIALS = 10;</code>
@@ -603,6 +611,14 @@ public enum ErrorReason
    * <code>ERROR_REASON_ENDPOINT_REQUIRED = 35;</code>
    */
   public static final int ERROR_REASON_ENDPOINT_REQUIRED_VALUE = 35;
+  /**
+   * <pre>
+   * An MCP server that the request needs is down.
+   * </pre>
+   *
+   * <code>ERROR_REASON_TOOL_UNAVAILABLE = 36;</code>
+   */
+  public static final int ERROR_REASON_TOOL_UNAVAILABLE_VALUE = 36;
 
 
   public final int getNumber() {
@@ -665,6 +681,7 @@ public enum ErrorReason
       case 33: return ERROR_REASON_PROVIDER_MISMATCH;
       case 34: return ERROR_REASON_BLOCKED;
       case 35: return ERROR_REASON_ENDPOINT_REQUIRED;
+      case 36: return ERROR_REASON_TOOL_UNAVAILABLE;
       default: return null;
     }
   }

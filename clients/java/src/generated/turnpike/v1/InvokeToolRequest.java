@@ -58,6 +58,8 @@ private static final long serialVersionUID = 0L;
     switch (number) {
       case 5:
         return internalGetToolContext();
+      case 9:
+        return internalGetToolCredentials();
       default:
         throw new RuntimeException(
             "Invalid map field number: " + number);
@@ -493,6 +495,101 @@ java.lang.String defaultValue) {
     }
   }
 
+  public static final int TOOL_CREDENTIALS_FIELD_NUMBER = 9;
+  private static final class ToolCredentialsDefaultEntryHolder {
+    static final com.google.protobuf.MapEntry<
+        java.lang.String, java.lang.String> defaultEntry =
+            com.google.protobuf.MapEntry
+            .<java.lang.String, java.lang.String>newDefaultInstance(
+                turnpike.v1.TurnServiceProto.internal_static_turnpike_v1_InvokeToolRequest_ToolCredentialsEntry_descriptor, 
+                com.google.protobuf.WireFormat.FieldType.STRING,
+                "",
+                com.google.protobuf.WireFormat.FieldType.STRING,
+                "");
+  }
+  @SuppressWarnings("serial")
+  private com.google.protobuf.MapField<
+      java.lang.String, java.lang.String> toolCredentials_;
+  private com.google.protobuf.MapField<java.lang.String, java.lang.String>
+  internalGetToolCredentials() {
+    if (toolCredentials_ == null) {
+      return com.google.protobuf.MapField.emptyMapField(
+          ToolCredentialsDefaultEntryHolder.defaultEntry);
+    }
+    return toolCredentials_;
+  }
+  public int getToolCredentialsCount() {
+    return internalGetToolCredentials().getMap().size();
+  }
+  /**
+   * <pre>
+   * As in `RunTurnRequest`.
+   * </pre>
+   *
+   * <code>map&lt;string, string&gt; tool_credentials = 9 [json_name = "toolCredentials"];</code>
+   */
+  @java.lang.Override
+  public boolean containsToolCredentials(
+      java.lang.String key) {
+    java.util.Objects.requireNonNull(key, "map key");
+    return internalGetToolCredentials().getMap().containsKey(key);
+  }
+  /**
+   * Use {@link #getToolCredentialsMap()} instead.
+   */
+  @java.lang.Override
+  @java.lang.Deprecated
+  public java.util.Map<java.lang.String, java.lang.String> getToolCredentials() {
+    return getToolCredentialsMap();
+  }
+  /**
+   * <pre>
+   * As in `RunTurnRequest`.
+   * </pre>
+   *
+   * <code>map&lt;string, string&gt; tool_credentials = 9 [json_name = "toolCredentials"];</code>
+   */
+  @java.lang.Override
+  public java.util.Map<java.lang.String, java.lang.String> getToolCredentialsMap() {
+    return internalGetToolCredentials().getMap();
+  }
+  /**
+   * <pre>
+   * As in `RunTurnRequest`.
+   * </pre>
+   *
+   * <code>map&lt;string, string&gt; tool_credentials = 9 [json_name = "toolCredentials"];</code>
+   */
+  @java.lang.Override
+  public /* nullable */
+java.lang.String getToolCredentialsOrDefault(
+      java.lang.String key,
+      /* nullable */
+java.lang.String defaultValue) {
+    java.util.Objects.requireNonNull(key, "map key");
+    java.util.Map<java.lang.String, java.lang.String> map =
+        internalGetToolCredentials().getMap();
+    return map.containsKey(key) ? map.get(key) : defaultValue;
+  }
+  /**
+   * <pre>
+   * As in `RunTurnRequest`.
+   * </pre>
+   *
+   * <code>map&lt;string, string&gt; tool_credentials = 9 [json_name = "toolCredentials"];</code>
+   */
+  @java.lang.Override
+  public java.lang.String getToolCredentialsOrThrow(
+      java.lang.String key) {
+    java.util.Objects.requireNonNull(key, "map key");
+    java.util.Map<java.lang.String, java.lang.String> map =
+        internalGetToolCredentials().getMap();
+    if (!map.containsKey(key)) {
+      throw new java.lang.IllegalArgumentException();
+    }
+    return map.get(key);
+  }
+
   private byte memoizedIsInitialized = -1;
   @java.lang.Override
   public final boolean isInitialized() {
@@ -534,6 +631,12 @@ java.lang.String defaultValue) {
     if (!com.google.protobuf.GeneratedMessage.isStringEmpty(subject_)) {
       com.google.protobuf.GeneratedMessage.writeString(output, 8, subject_);
     }
+    com.google.protobuf.GeneratedMessage
+      .serializeStringMapTo(
+        output,
+        internalGetToolCredentials(),
+        ToolCredentialsDefaultEntryHolder.defaultEntry,
+        9);
     getUnknownFields().writeTo(output);
   }
   private int computeSerializedSize_0() {
@@ -574,6 +677,16 @@ java.lang.String defaultValue) {
     }
     if (!com.google.protobuf.GeneratedMessage.isStringEmpty(subject_)) {
       size += com.google.protobuf.GeneratedMessage.computeStringSize(8, subject_);
+    }
+    for (java.util.Map.Entry<java.lang.String, java.lang.String> entry
+         : internalGetToolCredentials().getMap().entrySet()) {
+      com.google.protobuf.MapEntry<java.lang.String, java.lang.String>
+      toolCredentials__ = ToolCredentialsDefaultEntryHolder.defaultEntry.newBuilderForType()
+          .setKey(entry.getKey())
+          .setValue(entry.getValue())
+          .buildPartial();
+      size += com.google.protobuf.CodedOutputStream
+          .computeMessageSize(9, toolCredentials__);
     }
     return size;
   }
@@ -618,6 +731,8 @@ java.lang.String defaultValue) {
         .equals(other.getConversationId())) return false;
     if (!getSubject()
         .equals(other.getSubject())) return false;
+    if (!internalGetToolCredentials().equals(
+        other.internalGetToolCredentials())) return false;
     if (!getUnknownFields().equals(other.getUnknownFields())) return false;
     return true;
   }
@@ -651,6 +766,10 @@ java.lang.String defaultValue) {
     hash = (53 * hash) + getConversationId().hashCode();
     hash = (37 * hash) + SUBJECT_FIELD_NUMBER;
     hash = (53 * hash) + getSubject().hashCode();
+    if (!internalGetToolCredentials().getMap().isEmpty()) {
+      hash = (37 * hash) + TOOL_CREDENTIALS_FIELD_NUMBER;
+      hash = (53 * hash) + internalGetToolCredentials().hashCode();
+    }
     hash = (29 * hash) + getUnknownFields().hashCode();
     memoizedHashCode = hash;
     return hash;
@@ -770,6 +889,8 @@ java.lang.String defaultValue) {
       switch (number) {
         case 5:
           return internalGetToolContext();
+        case 9:
+          return internalGetToolCredentials();
         default:
           throw new RuntimeException(
               "Invalid map field number: " + number);
@@ -781,6 +902,8 @@ java.lang.String defaultValue) {
       switch (number) {
         case 5:
           return internalGetMutableToolContext();
+        case 9:
+          return internalGetMutableToolCredentials();
         default:
           throw new RuntimeException(
               "Invalid map field number: " + number);
@@ -827,6 +950,7 @@ java.lang.String defaultValue) {
       }
       conversationId_ = "";
       subject_ = "";
+      internalGetMutableToolCredentials().clear();
       return this;
     }
 
@@ -890,6 +1014,10 @@ java.lang.String defaultValue) {
       if (((from_bitField0_ & 0x00000080) != 0)) {
         result.subject_ = subject_;
       }
+      if (((from_bitField0_ & 0x00000100) != 0)) {
+        result.toolCredentials_ = internalGetToolCredentials();
+        result.toolCredentials_.makeImmutable();
+      }
       result.bitField0_ |= to_bitField0_;
     }
 
@@ -946,6 +1074,9 @@ java.lang.String defaultValue) {
         bitField0_ |= 0x00000080;
         onChanged();
       }
+      internalGetMutableToolCredentials().mergeFrom(
+          other.internalGetToolCredentials());
+      bitField0_ |= 0x00000100;
       this.mergeUnknownFields(other.getUnknownFields());
       onChanged();
       return this;
@@ -1016,6 +1147,15 @@ java.lang.String defaultValue) {
               bitField0_ |= 0x00000080;
               break;
             } // case 66
+            case 74: {
+              com.google.protobuf.MapEntry<java.lang.String, java.lang.String>
+              toolCredentials__ = input.readMessage(
+                  ToolCredentialsDefaultEntryHolder.defaultEntry.getParserForType(), extensionRegistry);
+              internalGetMutableToolCredentials().getMutableMap().put(
+                  toolCredentials__.getKey(), toolCredentials__.getValue());
+              bitField0_ |= 0x00000100;
+              break;
+            } // case 74
             default: {
               if (!super.parseUnknownField(input, extensionRegistry, tag)) {
                 done = true; // was an endgroup tag
@@ -1947,6 +2087,161 @@ java.lang.String defaultValue) {
       subject_ = value;
       bitField0_ |= 0x00000080;
       onChanged();
+      return this;
+    }
+
+    private com.google.protobuf.MapField<
+        java.lang.String, java.lang.String> toolCredentials_;
+    private com.google.protobuf.MapField<java.lang.String, java.lang.String>
+        internalGetToolCredentials() {
+      if (toolCredentials_ == null) {
+        return com.google.protobuf.MapField.emptyMapField(
+            ToolCredentialsDefaultEntryHolder.defaultEntry);
+      }
+      return toolCredentials_;
+    }
+    private com.google.protobuf.MapField<java.lang.String, java.lang.String>
+        internalGetMutableToolCredentials() {
+      if (toolCredentials_ == null) {
+        toolCredentials_ = com.google.protobuf.MapField.newMapField(
+            ToolCredentialsDefaultEntryHolder.defaultEntry);
+      }
+      if (!toolCredentials_.isMutable()) {
+        toolCredentials_ = toolCredentials_.copy();
+      }
+      bitField0_ |= 0x00000100;
+      onChanged();
+      return toolCredentials_;
+    }
+    public int getToolCredentialsCount() {
+      return internalGetToolCredentials().getMap().size();
+    }
+    /**
+     * <pre>
+     * As in `RunTurnRequest`.
+     * </pre>
+     *
+     * <code>map&lt;string, string&gt; tool_credentials = 9 [json_name = "toolCredentials"];</code>
+     */
+    @java.lang.Override
+    public boolean containsToolCredentials(
+        java.lang.String key) {
+      java.util.Objects.requireNonNull(key, "map key");
+      return internalGetToolCredentials().getMap().containsKey(key);
+    }
+    /**
+     * Use {@link #getToolCredentialsMap()} instead.
+     */
+    @java.lang.Override
+    @java.lang.Deprecated
+    public java.util.Map<java.lang.String, java.lang.String> getToolCredentials() {
+      return getToolCredentialsMap();
+    }
+    /**
+     * <pre>
+     * As in `RunTurnRequest`.
+     * </pre>
+     *
+     * <code>map&lt;string, string&gt; tool_credentials = 9 [json_name = "toolCredentials"];</code>
+     */
+    @java.lang.Override
+    public java.util.Map<java.lang.String, java.lang.String> getToolCredentialsMap() {
+      return internalGetToolCredentials().getMap();
+    }
+    /**
+     * <pre>
+     * As in `RunTurnRequest`.
+     * </pre>
+     *
+     * <code>map&lt;string, string&gt; tool_credentials = 9 [json_name = "toolCredentials"];</code>
+     */
+    @java.lang.Override
+    public /* nullable */
+java.lang.String getToolCredentialsOrDefault(
+        java.lang.String key,
+        /* nullable */
+java.lang.String defaultValue) {
+      java.util.Objects.requireNonNull(key, "map key");
+      java.util.Map<java.lang.String, java.lang.String> map =
+          internalGetToolCredentials().getMap();
+      return map.containsKey(key) ? map.get(key) : defaultValue;
+    }
+    /**
+     * <pre>
+     * As in `RunTurnRequest`.
+     * </pre>
+     *
+     * <code>map&lt;string, string&gt; tool_credentials = 9 [json_name = "toolCredentials"];</code>
+     */
+    @java.lang.Override
+    public java.lang.String getToolCredentialsOrThrow(
+        java.lang.String key) {
+      java.util.Objects.requireNonNull(key, "map key");
+      java.util.Map<java.lang.String, java.lang.String> map =
+          internalGetToolCredentials().getMap();
+      if (!map.containsKey(key)) {
+        throw new java.lang.IllegalArgumentException();
+      }
+      return map.get(key);
+    }
+    public Builder clearToolCredentials() {
+      bitField0_ = (bitField0_ & ~0x00000100);
+      internalGetMutableToolCredentials().getMutableMap()
+          .clear();
+      return this;
+    }
+    /**
+     * <pre>
+     * As in `RunTurnRequest`.
+     * </pre>
+     *
+     * <code>map&lt;string, string&gt; tool_credentials = 9 [json_name = "toolCredentials"];</code>
+     */
+    public Builder removeToolCredentials(
+        java.lang.String key) {
+      java.util.Objects.requireNonNull(key, "map key");
+      internalGetMutableToolCredentials().getMutableMap()
+          .remove(key);
+      return this;
+    }
+    /**
+     * Use alternate mutation accessors instead.
+     */
+    @java.lang.Deprecated
+    public java.util.Map<java.lang.String, java.lang.String>
+        getMutableToolCredentials() {
+      bitField0_ |= 0x00000100;
+      return internalGetMutableToolCredentials().getMutableMap();
+    }
+    /**
+     * <pre>
+     * As in `RunTurnRequest`.
+     * </pre>
+     *
+     * <code>map&lt;string, string&gt; tool_credentials = 9 [json_name = "toolCredentials"];</code>
+     */
+    public Builder putToolCredentials(
+        java.lang.String key,
+        java.lang.String value) {
+      java.util.Objects.requireNonNull(key, "map key");
+      java.util.Objects.requireNonNull(value, "map value");
+      internalGetMutableToolCredentials().getMutableMap()
+          .put(key, value);
+      bitField0_ |= 0x00000100;
+      return this;
+    }
+    /**
+     * <pre>
+     * As in `RunTurnRequest`.
+     * </pre>
+     *
+     * <code>map&lt;string, string&gt; tool_credentials = 9 [json_name = "toolCredentials"];</code>
+     */
+    public Builder putAllToolCredentials(
+        java.util.Map<java.lang.String, java.lang.String> values) {
+      internalGetMutableToolCredentials().getMutableMap()
+          .putAll(values);
+      bitField0_ |= 0x00000100;
       return this;
     }
 

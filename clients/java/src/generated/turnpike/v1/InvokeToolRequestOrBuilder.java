@@ -231,4 +231,58 @@ java.lang.String defaultValue);
    */
   com.google.protobuf.ByteString
       getSubjectBytes();
+
+  /**
+   * <pre>
+   * As in `RunTurnRequest`.
+   * </pre>
+   *
+   * <code>map&lt;string, string&gt; tool_credentials = 9 [json_name = "toolCredentials"];</code>
+   */
+  int getToolCredentialsCount();
+  /**
+   * <pre>
+   * As in `RunTurnRequest`.
+   * </pre>
+   *
+   * <code>map&lt;string, string&gt; tool_credentials = 9 [json_name = "toolCredentials"];</code>
+   */
+  boolean containsToolCredentials(
+      java.lang.String key);
+  /**
+   * Use {@link #getToolCredentialsMap()} instead.
+   */
+  @java.lang.Deprecated
+  java.util.Map<java.lang.String, java.lang.String>
+  getToolCredentials();
+  /**
+   * <pre>
+   * As in `RunTurnRequest`.
+   * </pre>
+   *
+   * <code>map&lt;string, string&gt; tool_credentials = 9 [json_name = "toolCredentials"];</code>
+   */
+  java.util.Map<java.lang.String, java.lang.String>
+  getToolCredentialsMap();
+  /**
+   * <pre>
+   * As in `RunTurnRequest`.
+   * </pre>
+   *
+   * <code>map&lt;string, string&gt; tool_credentials = 9 [json_name = "toolCredentials"];</code>
+   */
+  /* nullable */
+java.lang.String getToolCredentialsOrDefault(
+      java.lang.String key,
+      /* nullable */
+java.lang.String defaultValue);
+  /**
+   * <pre>
+   * As in `RunTurnRequest`.
+   * </pre>
+   *
+   * <code>map&lt;string, string&gt; tool_credentials = 9 [json_name = "toolCredentials"];</code>
+   */
+  java.lang.String getToolCredentialsOrThrow(
+      java.lang.String key);
 }

@@ -192,6 +192,15 @@ public enum NoticeKind
    * <code>NOTICE_KIND_FILE_LEFT_OUT = 21;</code>
    */
   NOTICE_KIND_FILE_LEFT_OUT(21),
+  /**
+   * <pre>
+   * The profile allows tools that this turn cannot use: their MCP server is down or lists them wrongly, or the request
+   * has no token for them.
+   * </pre>
+   *
+   * <code>NOTICE_KIND_TOOL_UNAVAILABLE = 22;</code>
+   */
+  NOTICE_KIND_TOOL_UNAVAILABLE(22),
   UNRECOGNIZED(-1),
   ;
 
@@ -381,6 +390,15 @@ public enum NoticeKind
    * <code>NOTICE_KIND_FILE_LEFT_OUT = 21;</code>
    */
   public static final int NOTICE_KIND_FILE_LEFT_OUT_VALUE = 21;
+  /**
+   * <pre>
+   * The profile allows tools that this turn cannot use: their MCP server is down or lists them wrongly, or the request
+   * has no token for them.
+   * </pre>
+   *
+   * <code>NOTICE_KIND_TOOL_UNAVAILABLE = 22;</code>
+   */
+  public static final int NOTICE_KIND_TOOL_UNAVAILABLE_VALUE = 22;
 
 
   public final int getNumber() {
@@ -429,6 +447,7 @@ public enum NoticeKind
       case 19: return NOTICE_KIND_CALL_CLOSED;
       case 20: return NOTICE_KIND_PACED;
       case 21: return NOTICE_KIND_FILE_LEFT_OUT;
+      case 22: return NOTICE_KIND_TOOL_UNAVAILABLE;
       default: return null;
     }
   }

@@ -71,6 +71,8 @@ private static final long serialVersionUID = 0L;
         return internalGetCredentials();
       case 22:
         return internalGetMetadata();
+      case 27:
+        return internalGetToolCredentials();
       default:
         throw new RuntimeException(
             "Invalid map field number: " + number);
@@ -1342,6 +1344,105 @@ java.lang.String defaultValue) {
     return toolChoice_ == null ? turnpike.v1.ToolChoice.getDefaultInstance() : toolChoice_;
   }
 
+  public static final int TOOL_CREDENTIALS_FIELD_NUMBER = 27;
+  private static final class ToolCredentialsDefaultEntryHolder {
+    static final com.google.protobuf.MapEntry<
+        java.lang.String, java.lang.String> defaultEntry =
+            com.google.protobuf.MapEntry
+            .<java.lang.String, java.lang.String>newDefaultInstance(
+                turnpike.v1.TurnRequestProto.internal_static_turnpike_v1_RunTurnRequest_ToolCredentialsEntry_descriptor, 
+                com.google.protobuf.WireFormat.FieldType.STRING,
+                "",
+                com.google.protobuf.WireFormat.FieldType.STRING,
+                "");
+  }
+  @SuppressWarnings("serial")
+  private com.google.protobuf.MapField<
+      java.lang.String, java.lang.String> toolCredentials_;
+  private com.google.protobuf.MapField<java.lang.String, java.lang.String>
+  internalGetToolCredentials() {
+    if (toolCredentials_ == null) {
+      return com.google.protobuf.MapField.emptyMapField(
+          ToolCredentialsDefaultEntryHolder.defaultEntry);
+    }
+    return toolCredentials_;
+  }
+  public int getToolCredentialsCount() {
+    return internalGetToolCredentials().getMap().size();
+  }
+  /**
+   * <pre>
+   * The user's own bearer tokens, by the name of an MCP server or an HTTP tool that has `caller_credentials`. Never
+   * stored or logged, so a resume must bring them again.
+   * </pre>
+   *
+   * <code>map&lt;string, string&gt; tool_credentials = 27 [json_name = "toolCredentials"];</code>
+   */
+  @java.lang.Override
+  public boolean containsToolCredentials(
+      java.lang.String key) {
+    java.util.Objects.requireNonNull(key, "map key");
+    return internalGetToolCredentials().getMap().containsKey(key);
+  }
+  /**
+   * Use {@link #getToolCredentialsMap()} instead.
+   */
+  @java.lang.Override
+  @java.lang.Deprecated
+  public java.util.Map<java.lang.String, java.lang.String> getToolCredentials() {
+    return getToolCredentialsMap();
+  }
+  /**
+   * <pre>
+   * The user's own bearer tokens, by the name of an MCP server or an HTTP tool that has `caller_credentials`. Never
+   * stored or logged, so a resume must bring them again.
+   * </pre>
+   *
+   * <code>map&lt;string, string&gt; tool_credentials = 27 [json_name = "toolCredentials"];</code>
+   */
+  @java.lang.Override
+  public java.util.Map<java.lang.String, java.lang.String> getToolCredentialsMap() {
+    return internalGetToolCredentials().getMap();
+  }
+  /**
+   * <pre>
+   * The user's own bearer tokens, by the name of an MCP server or an HTTP tool that has `caller_credentials`. Never
+   * stored or logged, so a resume must bring them again.
+   * </pre>
+   *
+   * <code>map&lt;string, string&gt; tool_credentials = 27 [json_name = "toolCredentials"];</code>
+   */
+  @java.lang.Override
+  public /* nullable */
+java.lang.String getToolCredentialsOrDefault(
+      java.lang.String key,
+      /* nullable */
+java.lang.String defaultValue) {
+    java.util.Objects.requireNonNull(key, "map key");
+    java.util.Map<java.lang.String, java.lang.String> map =
+        internalGetToolCredentials().getMap();
+    return map.containsKey(key) ? map.get(key) : defaultValue;
+  }
+  /**
+   * <pre>
+   * The user's own bearer tokens, by the name of an MCP server or an HTTP tool that has `caller_credentials`. Never
+   * stored or logged, so a resume must bring them again.
+   * </pre>
+   *
+   * <code>map&lt;string, string&gt; tool_credentials = 27 [json_name = "toolCredentials"];</code>
+   */
+  @java.lang.Override
+  public java.lang.String getToolCredentialsOrThrow(
+      java.lang.String key) {
+    java.util.Objects.requireNonNull(key, "map key");
+    java.util.Map<java.lang.String, java.lang.String> map =
+        internalGetToolCredentials().getMap();
+    if (!map.containsKey(key)) {
+      throw new java.lang.IllegalArgumentException();
+    }
+    return map.get(key);
+  }
+
   private byte memoizedIsInitialized = -1;
   @java.lang.Override
   public final boolean isInitialized() {
@@ -1446,6 +1547,12 @@ java.lang.String defaultValue) {
     if (((bitField0_ & 0x00000020) != 0)) {
       output.writeMessage(26, getToolChoice());
     }
+    com.google.protobuf.GeneratedMessage
+      .serializeStringMapTo(
+        output,
+        internalGetToolCredentials(),
+        ToolCredentialsDefaultEntryHolder.defaultEntry,
+        27);
     getUnknownFields().writeTo(output);
   }
   private int computeSerializedSize_0() {
@@ -1577,6 +1684,16 @@ java.lang.String defaultValue) {
       size += com.google.protobuf.CodedOutputStream
         .computeMessageSize(26, getToolChoice());
     }
+    for (java.util.Map.Entry<java.lang.String, java.lang.String> entry
+         : internalGetToolCredentials().getMap().entrySet()) {
+      com.google.protobuf.MapEntry<java.lang.String, java.lang.String>
+      toolCredentials__ = ToolCredentialsDefaultEntryHolder.defaultEntry.newBuilderForType()
+          .setKey(entry.getKey())
+          .setValue(entry.getValue())
+          .buildPartial();
+      size += com.google.protobuf.CodedOutputStream
+          .computeMessageSize(27, toolCredentials__);
+    }
     return size;
   }
   @java.lang.Override
@@ -1670,6 +1787,8 @@ java.lang.String defaultValue) {
       if (!getToolChoice()
           .equals(other.getToolChoice())) return false;
     }
+    if (!internalGetToolCredentials().equals(
+        other.internalGetToolCredentials())) return false;
     if (!getUnknownFields().equals(other.getUnknownFields())) return false;
     return true;
   }
@@ -1760,6 +1879,10 @@ java.lang.String defaultValue) {
     if (hasToolChoice()) {
       hash = (37 * hash) + TOOL_CHOICE_FIELD_NUMBER;
       hash = (53 * hash) + getToolChoice().hashCode();
+    }
+    if (!internalGetToolCredentials().getMap().isEmpty()) {
+      hash = (37 * hash) + TOOL_CREDENTIALS_FIELD_NUMBER;
+      hash = (53 * hash) + internalGetToolCredentials().hashCode();
     }
     hash = (29 * hash) + getUnknownFields().hashCode();
     memoizedHashCode = hash;
@@ -1886,6 +2009,8 @@ java.lang.String defaultValue) {
           return internalGetCredentials();
         case 22:
           return internalGetMetadata();
+        case 27:
+          return internalGetToolCredentials();
         default:
           throw new RuntimeException(
               "Invalid map field number: " + number);
@@ -1903,6 +2028,8 @@ java.lang.String defaultValue) {
           return internalGetMutableCredentials();
         case 22:
           return internalGetMutableMetadata();
+        case 27:
+          return internalGetMutableToolCredentials();
         default:
           throw new RuntimeException(
               "Invalid map field number: " + number);
@@ -1994,6 +2121,7 @@ java.lang.String defaultValue) {
         toolChoiceBuilder_.dispose();
         toolChoiceBuilder_ = null;
       }
+      internalGetMutableToolCredentials().clear();
       return this;
     }
 
@@ -2136,6 +2264,10 @@ java.lang.String defaultValue) {
             ? toolChoice_
             : toolChoiceBuilder_.build();
         to_bitField0_ |= 0x00000020;
+      }
+      if (((from_bitField0_ & 0x04000000) != 0)) {
+        result.toolCredentials_ = internalGetToolCredentials();
+        result.toolCredentials_.makeImmutable();
       }
       result.bitField0_ |= to_bitField0_;
     }
@@ -2280,6 +2412,9 @@ java.lang.String defaultValue) {
       if (other.hasToolChoice()) {
         mergeToolChoice(other.getToolChoice());
       }
+      internalGetMutableToolCredentials().mergeFrom(
+          other.internalGetToolCredentials());
+      bitField0_ |= 0x04000000;
       this.mergeUnknownFields(other.getUnknownFields());
       onChanged();
       return this;
@@ -2468,6 +2603,15 @@ java.lang.String defaultValue) {
               bitField0_ |= 0x02000000;
               break;
             } // case 210
+            case 218: {
+              com.google.protobuf.MapEntry<java.lang.String, java.lang.String>
+              toolCredentials__ = input.readMessage(
+                  ToolCredentialsDefaultEntryHolder.defaultEntry.getParserForType(), extensionRegistry);
+              internalGetMutableToolCredentials().getMutableMap().put(
+                  toolCredentials__.getKey(), toolCredentials__.getValue());
+              bitField0_ |= 0x04000000;
+              break;
+            } // case 218
             default: {
               if (!super.parseUnknownField(input, extensionRegistry, tag)) {
                 done = true; // was an endgroup tag
@@ -5528,6 +5672,168 @@ java.lang.String defaultValue) {
         toolChoice_ = null;
       }
       return toolChoiceBuilder_;
+    }
+
+    private com.google.protobuf.MapField<
+        java.lang.String, java.lang.String> toolCredentials_;
+    private com.google.protobuf.MapField<java.lang.String, java.lang.String>
+        internalGetToolCredentials() {
+      if (toolCredentials_ == null) {
+        return com.google.protobuf.MapField.emptyMapField(
+            ToolCredentialsDefaultEntryHolder.defaultEntry);
+      }
+      return toolCredentials_;
+    }
+    private com.google.protobuf.MapField<java.lang.String, java.lang.String>
+        internalGetMutableToolCredentials() {
+      if (toolCredentials_ == null) {
+        toolCredentials_ = com.google.protobuf.MapField.newMapField(
+            ToolCredentialsDefaultEntryHolder.defaultEntry);
+      }
+      if (!toolCredentials_.isMutable()) {
+        toolCredentials_ = toolCredentials_.copy();
+      }
+      bitField0_ |= 0x04000000;
+      onChanged();
+      return toolCredentials_;
+    }
+    public int getToolCredentialsCount() {
+      return internalGetToolCredentials().getMap().size();
+    }
+    /**
+     * <pre>
+     * The user's own bearer tokens, by the name of an MCP server or an HTTP tool that has `caller_credentials`. Never
+     * stored or logged, so a resume must bring them again.
+     * </pre>
+     *
+     * <code>map&lt;string, string&gt; tool_credentials = 27 [json_name = "toolCredentials"];</code>
+     */
+    @java.lang.Override
+    public boolean containsToolCredentials(
+        java.lang.String key) {
+      java.util.Objects.requireNonNull(key, "map key");
+      return internalGetToolCredentials().getMap().containsKey(key);
+    }
+    /**
+     * Use {@link #getToolCredentialsMap()} instead.
+     */
+    @java.lang.Override
+    @java.lang.Deprecated
+    public java.util.Map<java.lang.String, java.lang.String> getToolCredentials() {
+      return getToolCredentialsMap();
+    }
+    /**
+     * <pre>
+     * The user's own bearer tokens, by the name of an MCP server or an HTTP tool that has `caller_credentials`. Never
+     * stored or logged, so a resume must bring them again.
+     * </pre>
+     *
+     * <code>map&lt;string, string&gt; tool_credentials = 27 [json_name = "toolCredentials"];</code>
+     */
+    @java.lang.Override
+    public java.util.Map<java.lang.String, java.lang.String> getToolCredentialsMap() {
+      return internalGetToolCredentials().getMap();
+    }
+    /**
+     * <pre>
+     * The user's own bearer tokens, by the name of an MCP server or an HTTP tool that has `caller_credentials`. Never
+     * stored or logged, so a resume must bring them again.
+     * </pre>
+     *
+     * <code>map&lt;string, string&gt; tool_credentials = 27 [json_name = "toolCredentials"];</code>
+     */
+    @java.lang.Override
+    public /* nullable */
+java.lang.String getToolCredentialsOrDefault(
+        java.lang.String key,
+        /* nullable */
+java.lang.String defaultValue) {
+      java.util.Objects.requireNonNull(key, "map key");
+      java.util.Map<java.lang.String, java.lang.String> map =
+          internalGetToolCredentials().getMap();
+      return map.containsKey(key) ? map.get(key) : defaultValue;
+    }
+    /**
+     * <pre>
+     * The user's own bearer tokens, by the name of an MCP server or an HTTP tool that has `caller_credentials`. Never
+     * stored or logged, so a resume must bring them again.
+     * </pre>
+     *
+     * <code>map&lt;string, string&gt; tool_credentials = 27 [json_name = "toolCredentials"];</code>
+     */
+    @java.lang.Override
+    public java.lang.String getToolCredentialsOrThrow(
+        java.lang.String key) {
+      java.util.Objects.requireNonNull(key, "map key");
+      java.util.Map<java.lang.String, java.lang.String> map =
+          internalGetToolCredentials().getMap();
+      if (!map.containsKey(key)) {
+        throw new java.lang.IllegalArgumentException();
+      }
+      return map.get(key);
+    }
+    public Builder clearToolCredentials() {
+      bitField0_ = (bitField0_ & ~0x04000000);
+      internalGetMutableToolCredentials().getMutableMap()
+          .clear();
+      return this;
+    }
+    /**
+     * <pre>
+     * The user's own bearer tokens, by the name of an MCP server or an HTTP tool that has `caller_credentials`. Never
+     * stored or logged, so a resume must bring them again.
+     * </pre>
+     *
+     * <code>map&lt;string, string&gt; tool_credentials = 27 [json_name = "toolCredentials"];</code>
+     */
+    public Builder removeToolCredentials(
+        java.lang.String key) {
+      java.util.Objects.requireNonNull(key, "map key");
+      internalGetMutableToolCredentials().getMutableMap()
+          .remove(key);
+      return this;
+    }
+    /**
+     * Use alternate mutation accessors instead.
+     */
+    @java.lang.Deprecated
+    public java.util.Map<java.lang.String, java.lang.String>
+        getMutableToolCredentials() {
+      bitField0_ |= 0x04000000;
+      return internalGetMutableToolCredentials().getMutableMap();
+    }
+    /**
+     * <pre>
+     * The user's own bearer tokens, by the name of an MCP server or an HTTP tool that has `caller_credentials`. Never
+     * stored or logged, so a resume must bring them again.
+     * </pre>
+     *
+     * <code>map&lt;string, string&gt; tool_credentials = 27 [json_name = "toolCredentials"];</code>
+     */
+    public Builder putToolCredentials(
+        java.lang.String key,
+        java.lang.String value) {
+      java.util.Objects.requireNonNull(key, "map key");
+      java.util.Objects.requireNonNull(value, "map value");
+      internalGetMutableToolCredentials().getMutableMap()
+          .put(key, value);
+      bitField0_ |= 0x04000000;
+      return this;
+    }
+    /**
+     * <pre>
+     * The user's own bearer tokens, by the name of an MCP server or an HTTP tool that has `caller_credentials`. Never
+     * stored or logged, so a resume must bring them again.
+     * </pre>
+     *
+     * <code>map&lt;string, string&gt; tool_credentials = 27 [json_name = "toolCredentials"];</code>
+     */
+    public Builder putAllToolCredentials(
+        java.util.Map<java.lang.String, java.lang.String> values) {
+      internalGetMutableToolCredentials().getMutableMap()
+          .putAll(values);
+      bitField0_ |= 0x04000000;
+      return this;
     }
 
     // @@protoc_insertion_point(builder_scope:turnpike.v1.RunTurnRequest)

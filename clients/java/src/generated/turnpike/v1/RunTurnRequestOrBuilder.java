@@ -718,4 +718,63 @@ java.lang.String defaultValue);
    * <code>.turnpike.v1.ToolChoice tool_choice = 26 [json_name = "toolChoice"];</code>
    */
   turnpike.v1.ToolChoiceOrBuilder getToolChoiceOrBuilder();
+
+  /**
+   * <pre>
+   * The user's own bearer tokens, by the name of an MCP server or an HTTP tool that has `caller_credentials`. Never
+   * stored or logged, so a resume must bring them again.
+   * </pre>
+   *
+   * <code>map&lt;string, string&gt; tool_credentials = 27 [json_name = "toolCredentials"];</code>
+   */
+  int getToolCredentialsCount();
+  /**
+   * <pre>
+   * The user's own bearer tokens, by the name of an MCP server or an HTTP tool that has `caller_credentials`. Never
+   * stored or logged, so a resume must bring them again.
+   * </pre>
+   *
+   * <code>map&lt;string, string&gt; tool_credentials = 27 [json_name = "toolCredentials"];</code>
+   */
+  boolean containsToolCredentials(
+      java.lang.String key);
+  /**
+   * Use {@link #getToolCredentialsMap()} instead.
+   */
+  @java.lang.Deprecated
+  java.util.Map<java.lang.String, java.lang.String>
+  getToolCredentials();
+  /**
+   * <pre>
+   * The user's own bearer tokens, by the name of an MCP server or an HTTP tool that has `caller_credentials`. Never
+   * stored or logged, so a resume must bring them again.
+   * </pre>
+   *
+   * <code>map&lt;string, string&gt; tool_credentials = 27 [json_name = "toolCredentials"];</code>
+   */
+  java.util.Map<java.lang.String, java.lang.String>
+  getToolCredentialsMap();
+  /**
+   * <pre>
+   * The user's own bearer tokens, by the name of an MCP server or an HTTP tool that has `caller_credentials`. Never
+   * stored or logged, so a resume must bring them again.
+   * </pre>
+   *
+   * <code>map&lt;string, string&gt; tool_credentials = 27 [json_name = "toolCredentials"];</code>
+   */
+  /* nullable */
+java.lang.String getToolCredentialsOrDefault(
+      java.lang.String key,
+      /* nullable */
+java.lang.String defaultValue);
+  /**
+   * <pre>
+   * The user's own bearer tokens, by the name of an MCP server or an HTTP tool that has `caller_credentials`. Never
+   * stored or logged, so a resume must bring them again.
+   * </pre>
+   *
+   * <code>map&lt;string, string&gt; tool_credentials = 27 [json_name = "toolCredentials"];</code>
+   */
+  java.lang.String getToolCredentialsOrThrow(
+      java.lang.String key);
 }

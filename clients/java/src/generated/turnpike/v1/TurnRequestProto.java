@@ -52,6 +52,11 @@ public final class TurnRequestProto extends com.google.protobuf.GeneratedFile {
     com.google.protobuf.GeneratedMessage.FieldAccessorTable
       internal_static_turnpike_v1_RunTurnRequest_MetadataEntry_fieldAccessorTable;
   static final com.google.protobuf.Descriptors.Descriptor
+    internal_static_turnpike_v1_RunTurnRequest_ToolCredentialsEntry_descriptor;
+  static final 
+    com.google.protobuf.GeneratedMessage.FieldAccessorTable
+      internal_static_turnpike_v1_RunTurnRequest_ToolCredentialsEntry_fieldAccessorTable;
+  static final com.google.protobuf.Descriptors.Descriptor
     internal_static_turnpike_v1_Sampling_descriptor;
   static final 
     com.google.protobuf.GeneratedMessage.FieldAccessorTable
@@ -99,7 +104,7 @@ public final class TurnRequestProto extends com.google.protobuf.GeneratedFile {
       "ke.v1\032\026turnpike/v1/host.proto\032\031turnpike/" +
       "v1/message.proto\032\026turnpike/v1/stop.proto" +
       "\032\026turnpike/v1/tool.proto\032\026turnpike/v1/wi" +
-      "re.proto\"\303\013\n\016RunTurnRequest\022\030\n\007profile\030\001" +
+      "re.proto\"\344\014\n\016RunTurnRequest\022\030\n\007profile\030\001" +
       " \001(\tR\007profile\022,\n\005input\030\002 \001(\0132\026.turnpike." +
       "v1.TurnInputR\005input\022\024\n\005model\030\003 \001(\tR\005mode" +
       "l\022\026\n\006select\030\004 \001(\tR\006select\022\037\n\010thinking\030\005 " +
@@ -129,53 +134,57 @@ public final class TurnRequestProto extends com.google.protobuf.GeneratedFile {
       "ction_id\030\030 \001(\tR\025previousInteractionId\0221\n" +
       "\010sampling\030\031 \001(\0132\025.turnpike.v1.SamplingR\010" +
       "sampling\0228\n\013tool_choice\030\032 \001(\0132\027.turnpike" +
-      ".v1.ToolChoiceR\ntoolChoice\0328\n\nToolsEntry" +
-      "\022\020\n\003key\030\001 \001(\tR\003key\022\024\n\005value\030\002 \001(\010R\005value" +
-      ":\0028\001\032>\n\020ToolContextEntry\022\020\n\003key\030\001 \001(\tR\003k" +
-      "ey\022\024\n\005value\030\002 \001(\tR\005value:\0028\001\032>\n\020Credenti" +
-      "alsEntry\022\020\n\003key\030\001 \001(\tR\003key\022\024\n\005value\030\002 \001(" +
-      "\tR\005value:\0028\001\032;\n\rMetadataEntry\022\020\n\003key\030\001 \001" +
-      "(\tR\003key\022\024\n\005value\030\002 \001(\tR\005value:\0028\001B\013\n\t_th" +
-      "inking\"\223\003\n\010Sampling\022%\n\013temperature\030\001 \001(\001" +
-      "H\000R\013temperature\210\001\001\022/\n\021max_output_tokens\030" +
-      "\002 \001(\005H\001R\017maxOutputTokens\210\001\001\022\030\n\005top_p\030\003 \001" +
-      "(\001H\002R\004topP\210\001\001\022\030\n\005top_k\030\004 \001(\005H\003R\004topK\210\001\001\022" +
-      "\027\n\004seed\030\005 \001(\003H\004R\004seed\210\001\001\022\022\n\004stop\030\006 \003(\tR\004" +
-      "stop\0220\n\021frequency_penalty\030\007 \001(\001H\005R\020frequ" +
-      "encyPenalty\210\001\001\022.\n\020presence_penalty\030\010 \001(\001" +
-      "H\006R\017presencePenalty\210\001\001B\016\n\014_temperatureB\024" +
-      "\n\022_max_output_tokensB\010\n\006_top_pB\010\n\006_top_k" +
-      "B\007\n\005_seedB\024\n\022_frequency_penaltyB\023\n\021_pres" +
-      "ence_penalty\"Q\n\nToolChoice\022/\n\004mode\030\001 \001(\016" +
-      "2\033.turnpike.v1.ToolChoiceModeR\004mode\022\022\n\004n" +
-      "ame\030\002 \001(\tR\004name\"\333\003\n\tTurnInput\022\022\n\004text\030\001 " +
-      "\001(\tR\004text\0224\n\013attachments\030\002 \003(\0132\022.turnpik" +
-      "e.v1.MediaR\013attachments\022(\n\005voice\030\003 \003(\0132\022" +
-      ".turnpike.v1.MediaR\005voice\022.\n\007history\030\004 \003" +
-      "(\0132\024.turnpike.v1.MessageR\007history\022\022\n\004rol" +
-      "e\030\005 \001(\tR\004role\0227\n\005slots\030\006 \003(\0132!.turnpike." +
-      "v1.TurnInput.SlotsEntryR\005slots\022+\n\006repair" +
-      "\030\007 \001(\0132\023.turnpike.v1.RepairR\006repair\022*\n\016h" +
-      "istory_tokens\030\010 \001(\005H\000R\rhistoryTokens\210\001\001\022" +
-      "&\n\014input_tokens\030\t \001(\005H\001R\013inputTokens\210\001\001\032" +
-      "8\n\nSlotsEntry\022\020\n\003key\030\001 \001(\tR\003key\022\024\n\005value" +
-      "\030\002 \001(\tR\005value:\0028\001B\021\n\017_history_tokensB\017\n\r" +
-      "_input_tokens\"e\n\006Repair\022\'\n\017previous_outp" +
-      "ut\030\001 \001(\tR\016previousOutput\022\026\n\006errors\030\002 \003(\t" +
-      "R\006errors\022\032\n\010guidance\030\003 \001(\tR\010guidance\"W\n\006" +
-      "Resume\022\024\n\005token\030\001 \001(\tR\005token\0227\n\tdecision" +
-      "s\030\002 \003(\0132\031.turnpike.v1.CallDecisionR\tdeci" +
-      "sions\"\203\001\n\014ContinueFrom\022%\n\004stop\030\001 \001(\0132\021.t" +
-      "urnpike.v1.StopR\004stop\022!\n\014partial_text\030\002 " +
-      "\001(\tR\013partialText\022)\n\020partial_artifact\030\003 \001" +
-      "(\tR\017partialArtifact*\207\001\n\016ToolChoiceMode\022 " +
-      "\n\034TOOL_CHOICE_MODE_UNSPECIFIED\020\000\022\031\n\025TOOL" +
-      "_CHOICE_MODE_AUTO\020\001\022\031\n\025TOOL_CHOICE_MODE_" +
-      "NONE\020\002\022\035\n\031TOOL_CHOICE_MODE_REQUIRED\020\003B\201\001" +
-      "\n\013turnpike.v1B\020TurnRequestProtoP\001Z\023turnp" +
-      "ike/turnpikev1\242\002\003TXX\252\002\013Turnpike.V1\312\002\013Tur" +
-      "npike\\V1\342\002\027Turnpike\\V1\\GPBMetadata\352\002\014Tur" +
-      "npike::V1b\006proto3"
+      ".v1.ToolChoiceR\ntoolChoice\022[\n\020tool_crede" +
+      "ntials\030\033 \003(\01320.turnpike.v1.RunTurnReques" +
+      "t.ToolCredentialsEntryR\017toolCredentials\032" +
+      "8\n\nToolsEntry\022\020\n\003key\030\001 \001(\tR\003key\022\024\n\005value" +
+      "\030\002 \001(\010R\005value:\0028\001\032>\n\020ToolContextEntry\022\020\n" +
+      "\003key\030\001 \001(\tR\003key\022\024\n\005value\030\002 \001(\tR\005value:\0028" +
+      "\001\032>\n\020CredentialsEntry\022\020\n\003key\030\001 \001(\tR\003key\022" +
+      "\024\n\005value\030\002 \001(\tR\005value:\0028\001\032;\n\rMetadataEnt" +
+      "ry\022\020\n\003key\030\001 \001(\tR\003key\022\024\n\005value\030\002 \001(\tR\005val" +
+      "ue:\0028\001\032B\n\024ToolCredentialsEntry\022\020\n\003key\030\001 " +
+      "\001(\tR\003key\022\024\n\005value\030\002 \001(\tR\005value:\0028\001B\013\n\t_t" +
+      "hinking\"\223\003\n\010Sampling\022%\n\013temperature\030\001 \001(" +
+      "\001H\000R\013temperature\210\001\001\022/\n\021max_output_tokens" +
+      "\030\002 \001(\005H\001R\017maxOutputTokens\210\001\001\022\030\n\005top_p\030\003 " +
+      "\001(\001H\002R\004topP\210\001\001\022\030\n\005top_k\030\004 \001(\005H\003R\004topK\210\001\001" +
+      "\022\027\n\004seed\030\005 \001(\003H\004R\004seed\210\001\001\022\022\n\004stop\030\006 \003(\tR" +
+      "\004stop\0220\n\021frequency_penalty\030\007 \001(\001H\005R\020freq" +
+      "uencyPenalty\210\001\001\022.\n\020presence_penalty\030\010 \001(" +
+      "\001H\006R\017presencePenalty\210\001\001B\016\n\014_temperatureB" +
+      "\024\n\022_max_output_tokensB\010\n\006_top_pB\010\n\006_top_" +
+      "kB\007\n\005_seedB\024\n\022_frequency_penaltyB\023\n\021_pre" +
+      "sence_penalty\"Q\n\nToolChoice\022/\n\004mode\030\001 \001(" +
+      "\0162\033.turnpike.v1.ToolChoiceModeR\004mode\022\022\n\004" +
+      "name\030\002 \001(\tR\004name\"\333\003\n\tTurnInput\022\022\n\004text\030\001" +
+      " \001(\tR\004text\0224\n\013attachments\030\002 \003(\0132\022.turnpi" +
+      "ke.v1.MediaR\013attachments\022(\n\005voice\030\003 \003(\0132" +
+      "\022.turnpike.v1.MediaR\005voice\022.\n\007history\030\004 " +
+      "\003(\0132\024.turnpike.v1.MessageR\007history\022\022\n\004ro" +
+      "le\030\005 \001(\tR\004role\0227\n\005slots\030\006 \003(\0132!.turnpike" +
+      ".v1.TurnInput.SlotsEntryR\005slots\022+\n\006repai" +
+      "r\030\007 \001(\0132\023.turnpike.v1.RepairR\006repair\022*\n\016" +
+      "history_tokens\030\010 \001(\005H\000R\rhistoryTokens\210\001\001" +
+      "\022&\n\014input_tokens\030\t \001(\005H\001R\013inputTokens\210\001\001" +
+      "\0328\n\nSlotsEntry\022\020\n\003key\030\001 \001(\tR\003key\022\024\n\005valu" +
+      "e\030\002 \001(\tR\005value:\0028\001B\021\n\017_history_tokensB\017\n" +
+      "\r_input_tokens\"e\n\006Repair\022\'\n\017previous_out" +
+      "put\030\001 \001(\tR\016previousOutput\022\026\n\006errors\030\002 \003(" +
+      "\tR\006errors\022\032\n\010guidance\030\003 \001(\tR\010guidance\"W\n" +
+      "\006Resume\022\024\n\005token\030\001 \001(\tR\005token\0227\n\tdecisio" +
+      "ns\030\002 \003(\0132\031.turnpike.v1.CallDecisionR\tdec" +
+      "isions\"\203\001\n\014ContinueFrom\022%\n\004stop\030\001 \001(\0132\021." +
+      "turnpike.v1.StopR\004stop\022!\n\014partial_text\030\002" +
+      " \001(\tR\013partialText\022)\n\020partial_artifact\030\003 " +
+      "\001(\tR\017partialArtifact*\207\001\n\016ToolChoiceMode\022" +
+      " \n\034TOOL_CHOICE_MODE_UNSPECIFIED\020\000\022\031\n\025TOO" +
+      "L_CHOICE_MODE_AUTO\020\001\022\031\n\025TOOL_CHOICE_MODE" +
+      "_NONE\020\002\022\035\n\031TOOL_CHOICE_MODE_REQUIRED\020\003B\201" +
+      "\001\n\013turnpike.v1B\020TurnRequestProtoP\001Z\023turn" +
+      "pike/turnpikev1\242\002\003TXX\252\002\013Turnpike.V1\312\002\013Tu" +
+      "rnpike\\V1\342\002\027Turnpike\\V1\\GPBMetadata\352\002\014Tu" +
+      "rnpike::V1b\006proto3"
     };
     descriptor = com.google.protobuf.Descriptors.FileDescriptor
       .internalBuildGeneratedFileFrom(descriptorData,
@@ -191,7 +200,7 @@ public final class TurnRequestProto extends com.google.protobuf.GeneratedFile {
     internal_static_turnpike_v1_RunTurnRequest_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessage.FieldAccessorTable(
         internal_static_turnpike_v1_RunTurnRequest_descriptor,
-        new java.lang.String[] { "Profile", "Input", "Model", "Select", "Thinking", "ThinkingLevel", "System", "OutputSchemaJson", "Tools", "DynamicTools", "SessionPermissions", "ToolContext", "ContinueFrom", "AutoContinue", "Resume", "ConversationId", "Subject", "Credentials", "MaxBudgetUsd", "Detachable", "RequestId", "Metadata", "Store", "PreviousInteractionId", "Sampling", "ToolChoice", });
+        new java.lang.String[] { "Profile", "Input", "Model", "Select", "Thinking", "ThinkingLevel", "System", "OutputSchemaJson", "Tools", "DynamicTools", "SessionPermissions", "ToolContext", "ContinueFrom", "AutoContinue", "Resume", "ConversationId", "Subject", "Credentials", "MaxBudgetUsd", "Detachable", "RequestId", "Metadata", "Store", "PreviousInteractionId", "Sampling", "ToolChoice", "ToolCredentials", });
     internal_static_turnpike_v1_RunTurnRequest_ToolsEntry_descriptor =
       internal_static_turnpike_v1_RunTurnRequest_descriptor.getNestedType(0);
     internal_static_turnpike_v1_RunTurnRequest_ToolsEntry_fieldAccessorTable = new
@@ -215,6 +224,12 @@ public final class TurnRequestProto extends com.google.protobuf.GeneratedFile {
     internal_static_turnpike_v1_RunTurnRequest_MetadataEntry_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessage.FieldAccessorTable(
         internal_static_turnpike_v1_RunTurnRequest_MetadataEntry_descriptor,
+        new java.lang.String[] { "Key", "Value", });
+    internal_static_turnpike_v1_RunTurnRequest_ToolCredentialsEntry_descriptor =
+      internal_static_turnpike_v1_RunTurnRequest_descriptor.getNestedType(4);
+    internal_static_turnpike_v1_RunTurnRequest_ToolCredentialsEntry_fieldAccessorTable = new
+      com.google.protobuf.GeneratedMessage.FieldAccessorTable(
+        internal_static_turnpike_v1_RunTurnRequest_ToolCredentialsEntry_descriptor,
         new java.lang.String[] { "Key", "Value", });
     internal_static_turnpike_v1_Sampling_descriptor =
       getDescriptor().getMessageType(1);
