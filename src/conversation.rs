@@ -136,7 +136,11 @@ impl Conversation {
 
     pub(crate) fn resume_with(&self, decisions: Vec<pb::CallDecision>) -> pb::Resume {
         let token = self.resume_token().unwrap_or_default().to_owned();
-        pb::Resume { token, decisions }
+        pb::Resume {
+            token,
+            decisions,
+            answers: Vec::new(),
+        }
     }
 
     fn add_message(&mut self, message: &pb::Message) {

@@ -20,6 +20,8 @@ pub struct Caller {
     pub admin: bool,
     /// The W3C trace context that the turn's spans join.
     pub traceparent: Option<String>,
+    /// The W3C `tracestate` that goes with it, which is passed on to tools.
+    pub tracestate: Option<String>,
     /// When the caller stops waiting. The turn ends then, unless `turn_timeout` comes first.
     pub(crate) deadline: Option<Instant>,
     /// The quota of the caller's API key.

@@ -21,6 +21,7 @@ use crate::proto::{ErrorReason, Hook};
 use crate::provider::ModelTransport;
 use crate::store::Store;
 use crate::tool::{ToolTransport, Tools};
+use crate::trace::TurnTraceContext;
 
 /// How much of a host's or a validator's words is passed on.
 pub const MAX_REASON_CHARS: usize = 1024;
@@ -36,6 +37,7 @@ pub struct TurnContext {
     pub secrets: Secrets,
     /// All of the operator's tools as they stood when the turn began, allowed or not.
     pub configured_tools: Arc<Tools>,
+    exports_spans: bool,
     growth: Arc<Growth>,
     dependencies: Arc<Dependencies>,
 }
@@ -48,6 +50,8 @@ pub struct ContextOptions {
     pub dependencies: Arc<Dependencies>,
     /// Whether the trace record keeps the turn's messages.
     pub traces_content: bool,
+    /// Whether the trace record goes to a collector as spans.
+    pub exports_spans: bool,
 }
 
 impl TurnContext {
@@ -59,6 +63,7 @@ impl TurnContext {
             configured_tools,
             dependencies,
             traces_content,
+            exports_spans,
         } = options;
 
         let mut deadline = Instant::now() + dependencies.limits.turn_timeout;
@@ -79,6 +84,7 @@ impl TurnContext {
             interrupt,
             secrets,
             configured_tools,
+            exports_spans,
             growth,
             dependencies,
         };
@@ -111,6 +117,16 @@ impl TurnContext {
 
     pub fn tool_transport(&self) -> &dyn ToolTransport {
         self.dependencies.seams.tool_transport.as_ref()
+    }
+
+    pub fn trace_context(&self) -> TurnTraceContext<'_> {
+        let caller = &self.spec.caller;
+        TurnTraceContext {
+            turn_id: &self.spec.turn_id,
+            traceparent: caller.traceparent.as_deref(),
+            tracestate: caller.tracestate.as_deref(),
+            exports_spans: self.exports_spans,
+        }
     }
 
     /// Counts a reply or a result that goes into history, and interrupts the turn if that has grown

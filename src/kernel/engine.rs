@@ -124,6 +124,7 @@ impl Engine {
             configured_tools: self.toolbox.tools(),
             dependencies: Arc::clone(&self.dependencies),
             traces_content: self.process.tracer.wants_content(),
+            exports_spans: self.process.tracer.exports_spans(),
         })
     }
 }

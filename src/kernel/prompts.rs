@@ -16,6 +16,10 @@ pub const NOT_RUN: &str = "The turn ended before this call was run.";
 /// The result of a paused call that the user ignored.
 pub const CLOSED_BY_NEW_INPUT: &str = "This call was not run: the user sent a new message first.";
 
+/// The result of a call whose question was still open when the turn ended or new input came.
+pub const QUESTION_UNANSWERED: &str =
+    "This call did not finish: the tool asked the user a question, and got no answer.";
+
 /// The result of a call that names a secret which the conversation does not have.
 pub const UNKNOWN_PSEUDONYM: &str = "This call was not run: its arguments have a placeholder for \
     a secret that is misspelled or unknown. Copy each placeholder exactly as you were given it, \

@@ -78,6 +78,13 @@ impl<'a> Scrubber<'a> {
         }
     }
 
+    /// Scrubs what a tool says beside its result.
+    pub fn scrub_tool_text(&mut self, tool_name: &str, text: &mut String) {
+        if !self.trusts(tool_name) {
+            self.scrub_texts(vec![Text::Plain(text)]);
+        }
+    }
+
     pub fn found_injection(&self) -> bool {
         self.findings.injections > 0
     }

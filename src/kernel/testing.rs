@@ -72,17 +72,35 @@ impl Fixture {
     }
 
     pub async fn with_models(config: &str, models: ScriptedTransport) -> Self {
+        let tools = Arc::new(RecordingTools::default());
+        Self::build(config, models, tools.clone(), tools).await
+    }
+
+    /// Calls to tools go to `transport`, so the fixture's own `tools` record none.
+    pub async fn with_tool_transport(
+        config: &str,
+        models: ScriptedTransport,
+        transport: Arc<dyn ToolTransport>,
+    ) -> Self {
+        Self::build(config, models, Arc::default(), transport).await
+    }
+
+    async fn build(
+        config: &str,
+        models: ScriptedTransport,
+        tools: Arc<RecordingTools>,
+        tool_transport: Arc<dyn ToolTransport>,
+    ) -> Self {
         let settings = settings(config);
 
         let noon = "2030-01-01T12:00:00Z".parse().unwrap();
         let clock = Arc::new(TestClock(Mutex::new(noon)));
         let models = Arc::new(models);
-        let tools = Arc::new(RecordingTools::default());
         let seams = Seams {
             clock: clock.clone(),
             ids: Arc::new(SequentialIds::default()),
             model_transport: models.clone(),
-            tool_transport: tools.clone(),
+            tool_transport,
         };
         let kernel = Kernel::with_seams(&settings, seams, Faults::default()).await;
         Self {

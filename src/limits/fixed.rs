@@ -65,6 +65,24 @@ pub const MAX_MODEL_LIST_VALUES: usize = 500_000;
 pub const MAX_MCP_MESSAGE_BYTES: usize = 8 * MIB;
 /// The JSON values in one message from an MCP server.
 pub const MAX_MCP_MESSAGE_VALUES: usize = 250_000;
+/// The questions that an MCP server asks at once, with its `requestState`.
+pub const MAX_QUESTION_BYTES: usize = 256 * KIB;
+/// The same for all the calls of one pause. With the token that repeats them, they fit one event.
+pub const MAX_PAUSED_QUESTION_BYTES: usize = 512 * KIB;
+/// The questions that an MCP server asks at once.
+pub const MAX_QUESTIONS: usize = 16;
+/// The times that one call stops to ask the user.
+pub const MAX_QUESTION_ROUNDS: u32 = 32;
+/// The content of one answer to a form.
+pub const MAX_FORM_BYTES: usize = 64 * KIB;
+/// The `tool_progress` events of one turn.
+pub const MAX_PROGRESS_EVENTS: u32 = 2_000;
+/// The message of one `tool_progress` event.
+pub const MAX_PROGRESS_MESSAGE_BYTES: usize = 512;
+/// The text that one result has for the user alone.
+pub const MAX_TEXT_FOR_USER_BYTES: usize = 256 * KIB;
+/// A caller's `tracestate`. W3C Trace Context asks that this much be passed on.
+pub const MAX_TRACESTATE_BYTES: usize = 512;
 /// The tool calls in one reply of a model.
 pub const MAX_CALLS_PER_STEP: usize = 64;
 /// The arguments of one tool call.

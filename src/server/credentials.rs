@@ -8,6 +8,7 @@ pub fn from_headers(headers: &HeaderMap) -> Credentials<'_> {
     Credentials {
         api_key: header(headers, "authorization").and_then(bearer_token),
         traceparent: header(headers, "traceparent"),
+        tracestate: header(headers, "tracestate"),
     }
 }
 

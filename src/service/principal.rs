@@ -6,7 +6,7 @@ use super::keys::{ApiKey, ApiKeys};
 use super::operation::Operation;
 use crate::failure::Failure;
 use crate::kernel::Caller;
-use crate::limits::MAX_ID_BYTES;
+use crate::limits::{MAX_ID_BYTES, MAX_TRACESTATE_BYTES};
 use crate::proto::ErrorReason;
 use crate::proto::config::Scope;
 
@@ -16,6 +16,7 @@ pub struct Credentials<'a> {
     pub api_key: Option<&'a str>,
     /// The W3C trace context that the request's spans are to join.
     pub traceparent: Option<&'a str>,
+    pub tracestate: Option<&'a str>,
 }
 
 /// A caller who has presented a valid key, or who needs none because the config has no `auth`.
@@ -26,6 +27,7 @@ pub struct Principal {
     /// The config's keys, since an admin may act for another.
     keys: ApiKeys,
     traceparent: Option<String>,
+    tracestate: Option<String>,
 }
 
 /// Proof that a principal has a scope which an operation needs.
@@ -51,10 +53,14 @@ impl Principal {
         let traceparent = credentials
             .traceparent
             .filter(|traceparent| traceparent.len() <= MAX_ID_BYTES);
+        let tracestate = credentials
+            .tracestate
+            .filter(|tracestate| tracestate.len() <= MAX_TRACESTATE_BYTES);
         Ok(Self {
             key: key.cloned(),
             keys: keys.clone(),
             traceparent: traceparent.map(str::to_owned),
+            tracestate: tracestate.map(str::to_owned),
         })
     }
 
@@ -113,6 +119,7 @@ impl Principal {
             key_name: self.key_name().to_owned(),
             admin: self.has_scope(Scope::Admin),
             traceparent: self.traceparent.clone(),
+            tracestate: self.tracestate.clone(),
             quota: self.key.as_ref().and_then(|key| key.quota),
             subject_quota: self.key.as_ref().and_then(|key| key.subject_quota),
             ..Caller::default()

@@ -47,7 +47,7 @@ async fn service() -> Service {
 fn admit(service: &Service, key: &str, operation: Operation) -> Result<Admitted, ErrorReason> {
     let credentials = Credentials {
         api_key: Some(key),
-        traceparent: None,
+        ..Credentials::default()
     };
     service
         .authenticate(credentials)

@@ -5,10 +5,13 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::credentials::{CallerToken, ToolCredentials};
 use super::declaration::{self, ARGUMENTS_VARIABLE};
-use super::executor::Executor;
-use super::request::{NoListener, ToolRequest};
-use super::result::{error_result, timeout_message, truncate_result};
+use super::executor::{Executor, RemoteExecutor};
+use super::output::CallOutcome;
+use super::request::{Continuation, ToolRequest};
+use super::result::{error_result, timeout_message};
+use super::timer::CallTimer;
 use super::transport::CallContext;
 use super::{arguments, name};
 use crate::compute::CompileBudget;
@@ -18,6 +21,10 @@ use crate::proto::{self as pb, PermissionTier};
 use crate::provider::ToolSpec;
 use crate::rule::Rule;
 use crate::schema::{Schema, parse_json};
+
+/// The wait before a call is sent again to a server that asked only for that. It doubles each time.
+const FIRST_RESEND_DELAY: Duration = Duration::from_millis(50);
+const MAX_RESEND_DELAY: Duration = Duration::from_secs(2);
 
 /// Tools by name.
 pub type Tools = BTreeMap<String, Arc<Tool>>;
@@ -114,6 +121,14 @@ impl Tool {
         self.executor.origin()
     }
 
+    /// The name of the MCP server that runs it, if one does.
+    pub fn server_name(&self) -> Option<&str> {
+        match &self.executor {
+            Executor::Mcp(mcp) => Some(mcp.server.name()),
+            _ => None,
+        }
+    }
+
     /// The entry of a request's `tool_credentials` that its calls need, if they need one.
     pub fn token_name(&self) -> Option<&str> {
         match &self.executor {
@@ -139,45 +154,92 @@ impl Tool {
         self.declaration.permission_tier()
     }
 
-    /// Runs a call to an HTTP or MCP tool once. Whatever goes wrong becomes an error result, for
-    /// the model to read.
-    pub async fn run(&self, call: &pb::ToolCall, context: CallContext<'_>) -> pb::ToolResult {
+    /// Takes the secrets that the tool was given out of a text that it wrote.
+    pub fn mask(&self, text: String, credentials: &ToolCredentials) -> String {
+        match self.executor.as_remote() {
+            Some(executor) => executor.mask(text, self.caller_token(credentials)),
+            None => text,
+        }
+    }
+
+    /// Runs a call to an HTTP or MCP tool, until it has a result or questions for the user.
+    /// Whatever goes wrong becomes an error result, for the model to read.
+    pub async fn run(&self, call: &pb::ToolCall, context: CallContext<'_>) -> CallOutcome {
         let Some(executor) = self.executor.as_remote() else {
-            return error_result(&call.id, "Only the host can run this tool.");
+            let result = error_result(&call.id, "Only the host can run this tool.");
+            return CallOutcome::Finished(result.into());
         };
         let limits = executor.limits();
         let timeout = self.timeout.unwrap_or(limits.tool_timeout);
-        let token_name = self.token_name();
-        let caller_token = token_name.and_then(|name| context.credentials.get(name));
-        let request = ToolRequest {
-            arguments: arguments::or_empty_object(&call.arguments_json),
-            subject: context.subject,
-            tool_context: context.tool_context,
-            idempotency_key: context.idempotency_key,
-            hidden_values: context.hidden_values,
-            caller_token,
-            trace_context: &[],
-            continuation: None,
-            listener: &NoListener,
+
+        let timer = CallTimer::new(context.listener);
+        let context = CallContext {
+            listener: &timer,
+            ..context
+        };
+        let outcome = tokio::select! {
+            biased;
+            outcome = self.send(call, context, executor) => outcome,
+            () = timer.expire(timeout) => Err(timeout_message(timeout)),
         };
 
-        // The transport's future is boxed, so a turn's future needs no room for either client.
-        let sending = context.transport.send(self.name(), request, executor);
-        let outcome = match tokio::time::timeout(timeout, sending).await {
-            Ok(Ok(reply)) => reply.into_result(executor, caller_token),
-            Ok(Err(message)) => Err(message),
-            Err(_) => Err(timeout_message(timeout)),
+        let mut outcome = match outcome {
+            Ok(outcome) => outcome,
+            Err(message) => CallOutcome::Finished(error_result("", message).into()),
         };
+        if let CallOutcome::Finished(output) = &mut outcome {
+            output.result.call_id.clone_from(&call.id);
+            output.truncate(limits);
+        }
+        outcome
+    }
 
-        let mut result = match outcome {
-            Ok(result) => pb::ToolResult {
-                call_id: call.id.clone(),
-                ..result
-            },
-            Err(message) => error_result(&call.id, message),
-        };
-        truncate_result(&mut result, limits);
-        result
+    /// Sends the call, and sends it again for as long as its server asks only for that.
+    async fn send(
+        &self,
+        call: &pb::ToolCall,
+        context: CallContext<'_>,
+        executor: RemoteExecutor<'_>,
+    ) -> Result<CallOutcome, String> {
+        let caller_token = self.caller_token(context.credentials);
+        let mut resend: Option<Continuation> = None;
+        let mut delay = FIRST_RESEND_DELAY;
+        loop {
+            let request = ToolRequest {
+                arguments: arguments::or_empty_object(&call.arguments_json),
+                subject: context.subject,
+                tool_context: context.tool_context,
+                idempotency_key: context.idempotency_key,
+                hidden_values: context.hidden_values,
+                caller_token,
+                trace_context: context.trace_context,
+                continuation: resend.as_ref().or(context.continuation),
+                listener: context.listener,
+            };
+            // The transport's future is boxed, so a turn's future needs no room for either client.
+            let reply = context
+                .transport
+                .send(self.name(), request, executor)
+                .await?;
+
+            let mask = |error| executor.mask(error, caller_token);
+            let request_state = match reply.read(executor.limits(), mask)? {
+                CallOutcome::InputRequired(input) if input.questions.is_empty() => {
+                    input.request_state
+                }
+                outcome => return Ok(outcome),
+            };
+            resend = Some(Continuation {
+                input_responses: None,
+                request_state,
+            });
+            tokio::time::sleep(delay).await;
+            delay = MAX_RESEND_DELAY.min(delay * 2);
+        }
+    }
+
+    fn caller_token<'a>(&self, credentials: &'a ToolCredentials) -> Option<&'a CallerToken> {
+        credentials.get(self.token_name()?)
     }
 }
 

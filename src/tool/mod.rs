@@ -10,13 +10,18 @@ mod definition;
 mod endpoint;
 mod executor;
 mod http;
+mod input_required;
 mod mcp;
 mod mcp_policy;
 pub mod name;
+mod output;
+pub mod question;
 mod request;
 mod result;
+mod structured;
 #[cfg(test)]
 mod tests;
+mod timer;
 mod toolbox;
 pub mod transport;
 
@@ -24,7 +29,10 @@ pub use credentials::ToolCredentials;
 pub use declaration::is_compiled;
 pub use definition::{Tool, Tools};
 pub use executor::{Executor, HOST_ORIGIN};
+pub use input_required::InputRequired;
 pub use name::{ASK_USER, LOAD_TOOLS};
+pub use output::{CallOutcome, ToolOutput, truncate_text_for_user};
+pub use request::{CallListener, Continuation};
 pub use result::{
     append_to_result, error_result, leave_out_binaries, left_out_note, timeout_message,
     truncate_result,

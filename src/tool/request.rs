@@ -45,16 +45,3 @@ pub trait CallListener: Send + Sync {
     /// asks its question while it keeps the call open. Returns the request's `result`.
     async fn elicit(&self, params: &RawValue) -> Box<RawValue>;
 }
-
-/// The listener of a call that nobody follows.
-pub(super) struct NoListener;
-
-#[async_trait]
-impl CallListener for NoListener {
-    fn progress(&self, _params: &RawValue) {}
-
-    async fn elicit(&self, _params: &RawValue) -> Box<RawValue> {
-        let cancel = serde_json::json!({ "action": "cancel" });
-        serde_json::value::to_raw_value(&cancel).unwrap_or_default()
-    }
-}

@@ -11,7 +11,7 @@ use crate::proto::{self as pb, tool_result::Value};
 /// The limit on all the files of one result. With its text and its call's arguments, they still
 /// fit one event.
 pub(super) const MAX_MEDIA_BYTES: usize = 2 * 1024 * 1024;
-const MAX_MEDIA_FILES: usize = 16;
+pub(super) const MAX_MEDIA_FILES: usize = 16;
 
 /// A piece of what a tool answered.
 pub(super) enum Content {

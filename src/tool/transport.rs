@@ -9,12 +9,14 @@ use std::collections::BTreeMap;
 use async_trait::async_trait;
 use serde_json::value::RawValue;
 
-use super::credentials::{CallerToken, ToolCredentials};
+use super::credentials::ToolCredentials;
 pub use super::executor::RemoteExecutor;
 pub use super::http::HttpReply;
-use super::mcp;
+use super::output::CallOutcome;
 pub use super::request::ToolRequest;
-use crate::proto as pb;
+use super::request::{CallListener, Continuation};
+use super::{input_required, mcp};
+use crate::limits::Limits;
 
 /// Carries a call to an HTTP or MCP tool, and its raw reply back.
 #[async_trait]
@@ -53,6 +55,11 @@ pub struct CallContext<'a> {
     /// log may show them.
     pub hidden_values: &'a [String],
     pub credentials: &'a ToolCredentials,
+    /// The W3C trace headers by name.
+    pub trace_context: &'a [(&'static str, String)],
+    /// Set when the call goes on with the answers that its MCP server asked for.
+    pub continuation: Option<&'a Continuation>,
+    pub listener: &'a dyn CallListener,
     pub transport: &'a dyn ToolTransport,
 }
 
@@ -76,19 +83,22 @@ impl ToolTransport for NetworkToolTransport {
 }
 
 impl ToolReply {
-    /// The result has no call id. An error is a message for the model.
-    pub(super) fn into_result(
+    /// A result has no call id. An error is a message for the model. `mask` takes secrets out of
+    /// the errors that the tool reports.
+    pub(super) fn read(
         self,
-        executor: RemoteExecutor<'_>,
-        caller_token: Option<&CallerToken>,
-    ) -> Result<pb::ToolResult, String> {
-        let mask = |error| executor.mask(error, caller_token);
+        limits: &Limits,
+        mask: impl Fn(String) -> String,
+    ) -> Result<CallOutcome, String> {
         match self {
-            Self::Http(reply) => reply.into_result(executor.limits(), mask),
-            Self::Mcp(reply) => {
-                let reply = serde_json::from_str(reply.get()).map_err(|error| error.to_string())?;
-                Ok(mcp::into_result(reply, mask))
+            Self::Http(reply) => {
+                let result = reply.into_result(limits, mask)?;
+                Ok(CallOutcome::Finished(result.into()))
             }
+            Self::Mcp(reply) => match input_required::read(&reply).map_err(&mask)? {
+                Some(input_required) => Ok(CallOutcome::InputRequired(input_required)),
+                None => mcp::into_result(&reply, mask).map(CallOutcome::Finished),
+            },
         }
     }
 }

@@ -17,6 +17,7 @@ mod tests;
 mod tracer;
 
 pub use metrics::{Metrics, UnsignedGauge};
+pub use otlp::TurnTraceContext;
 pub use record::duration_or_zero;
 pub use sink::{MemorySink, SinkError, TraceSink};
 pub use tracer::Tracer;

@@ -33,6 +33,7 @@ struct Shared {
     queues: RwLock<Vec<Queue>>,
     flush: FlushSignal,
     wants_content: bool,
+    exports_spans: bool,
     metrics: Arc<Metrics>,
     metrics_address: Option<SocketAddr>,
 }
@@ -45,6 +46,7 @@ impl Tracer {
             queues: RwLock::default(),
             flush: FlushSignal::default(),
             wants_content: config.traces.as_ref().is_some_and(|traces| traces.content),
+            exports_spans: config.otlp.is_some(),
             metrics: Arc::new(Metrics::new()),
             metrics_address: metrics_address(config, faults),
         }));
@@ -73,6 +75,11 @@ impl Tracer {
     /// Whether records keep the conversation's messages and the details of errors.
     pub fn wants_content(&self) -> bool {
         self.0.wants_content
+    }
+
+    /// Whether records go to a collector as spans.
+    pub(crate) fn exports_spans(&self) -> bool {
+        self.0.exports_spans
     }
 
     /// Sets the record's version, and queues it for every sink. Content is redacted before any sink

@@ -37,6 +37,7 @@ async fn a_turns_spans_join_the_callers_trace() {
     let mut request = harness.request(&ask("Go."));
     let metadata = request.metadata_mut();
     metadata.insert("traceparent", traceparent.parse().unwrap());
+    metadata.insert("tracestate", "vendor=1".parse().unwrap());
 
     let mut service = TurnServiceClient::new(harness.channel.clone());
     let stream = service.run_turn(request).await.unwrap().into_inner();
@@ -57,6 +58,13 @@ async fn a_turns_spans_join_the_callers_trace() {
         assert_eq!(span.trace_id, TRACE_ID);
     }
     assert!(spans.iter().any(|span| span.parent_span_id == PARENT_ID));
+
+    let tool_span = spans.iter().find(|span| span.name == "execute_tool echo");
+    let span_id = hex::encode(&tool_span.unwrap().span_id);
+    let headers = &harness.provider.tool_requests()[0].headers;
+    let expected = format!("00-{}-{span_id}-01", hex::encode(TRACE_ID));
+    assert_eq!(headers["traceparent"], expected);
+    assert_eq!(headers["tracestate"], "vendor=1");
 }
 
 type Export = Request<ExportTraceServiceRequest>;

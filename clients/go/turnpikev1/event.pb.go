@@ -216,6 +216,8 @@ const (
 	Need_NEED_RESULT Need = 1
 	// An entry in `resume.decisions`.
 	Need_NEED_APPROVAL Need = 2
+	// An entry in `resume.answers` for each of its `questions`. A `ROLE_TOOL` message in history ends the call instead.
+	Need_NEED_ANSWER Need = 3
 )
 
 // Enum value maps for Need.
@@ -224,11 +226,13 @@ var (
 		0: "NEED_UNSPECIFIED",
 		1: "NEED_RESULT",
 		2: "NEED_APPROVAL",
+		3: "NEED_ANSWER",
 	}
 	Need_value = map[string]int32{
 		"NEED_UNSPECIFIED": 0,
 		"NEED_RESULT":      1,
 		"NEED_APPROVAL":    2,
+		"NEED_ANSWER":      3,
 	}
 )
 
@@ -286,6 +290,7 @@ type TurnEvent struct {
 	//	*TurnEvent_Error
 	//	*TurnEvent_Done
 	//	*TurnEvent_ToolDelta
+	//	*TurnEvent_ToolProgress
 	Event         isTurnEvent_Event `protobuf_oneof:"event"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -497,6 +502,15 @@ func (x *TurnEvent) GetToolDelta() *ToolDelta {
 	return nil
 }
 
+func (x *TurnEvent) GetToolProgress() *ToolProgress {
+	if x != nil {
+		if x, ok := x.Event.(*TurnEvent_ToolProgress); ok {
+			return x.ToolProgress
+		}
+	}
+	return nil
+}
+
 type isTurnEvent_Event interface {
 	isTurnEvent_Event()
 }
@@ -591,6 +605,11 @@ type TurnEvent_ToolDelta struct {
 	ToolDelta *ToolDelta `protobuf:"bytes,19,opt,name=tool_delta,json=toolDelta,proto3,oneof"`
 }
 
+type TurnEvent_ToolProgress struct {
+	// How far a running MCP call has come.
+	ToolProgress *ToolProgress `protobuf:"bytes,20,opt,name=tool_progress,json=toolProgress,proto3,oneof"`
+}
+
 func (*TurnEvent_Started) isTurnEvent_Event() {}
 
 func (*TurnEvent_Thought) isTurnEvent_Event() {}
@@ -626,6 +645,8 @@ func (*TurnEvent_Error) isTurnEvent_Event() {}
 func (*TurnEvent_Done) isTurnEvent_Event() {}
 
 func (*TurnEvent_ToolDelta) isTurnEvent_Event() {}
+
+func (*TurnEvent_ToolProgress) isTurnEvent_Event() {}
 
 // The start of a turn.
 type Started struct {
@@ -818,7 +839,9 @@ type ToolEvent struct {
 	// How it stands.
 	Status ToolStatus `protobuf:"varint,2,opt,name=status,proto3,enum=turnpike.v1.ToolStatus" json:"status,omitempty"`
 	// Set when the status is OK or ERROR. Its media has ids and no bytes.
-	Result        *ToolResult `protobuf:"bytes,3,opt,name=result,proto3" json:"result,omitempty"`
+	Result *ToolResult `protobuf:"bytes,3,opt,name=result,proto3" json:"result,omitempty"`
+	// Beside `result`: what an MCP tool gave for the user alone. Its media has ids and no bytes.
+	ForUser       *ContentForUser `protobuf:"bytes,4,opt,name=for_user,json=forUser,proto3" json:"for_user,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -874,6 +897,141 @@ func (x *ToolEvent) GetResult() *ToolResult {
 	return nil
 }
 
+func (x *ToolEvent) GetForUser() *ContentForUser {
+	if x != nil {
+		return x.ForUser
+	}
+	return nil
+}
+
+// The part of an MCP result whose `audience` leaves out the model. It is not in history, so show it or keep it now.
+type ContentForUser struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Its texts, with a line break between them.
+	Text string `protobuf:"bytes,1,opt,name=text,proto3" json:"text,omitempty"`
+	// Its files.
+	Media         []*Media `protobuf:"bytes,2,rep,name=media,proto3" json:"media,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ContentForUser) Reset() {
+	*x = ContentForUser{}
+	mi := &file_turnpike_v1_event_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ContentForUser) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ContentForUser) ProtoMessage() {}
+
+func (x *ContentForUser) ProtoReflect() protoreflect.Message {
+	mi := &file_turnpike_v1_event_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ContentForUser.ProtoReflect.Descriptor instead.
+func (*ContentForUser) Descriptor() ([]byte, []int) {
+	return file_turnpike_v1_event_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *ContentForUser) GetText() string {
+	if x != nil {
+		return x.Text
+	}
+	return ""
+}
+
+func (x *ContentForUser) GetMedia() []*Media {
+	if x != nil {
+		return x.Media
+	}
+	return nil
+}
+
+// An MCP server's report on a running call. It replaces the call's last one, and some are skipped if they come fast.
+type ToolProgress struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The call's id.
+	CallId string `protobuf:"bytes,1,opt,name=call_id,json=callId,proto3" json:"call_id,omitempty"`
+	// How much is done, in the server's own unit.
+	Progress float64 `protobuf:"fixed64,2,opt,name=progress,proto3" json:"progress,omitempty"`
+	// How much there is to do, if the server knows.
+	Total *float64 `protobuf:"fixed64,3,opt,name=total,proto3,oneof" json:"total,omitempty"`
+	// What the server is doing, if it says. Secrets are masked.
+	Message       string `protobuf:"bytes,4,opt,name=message,proto3" json:"message,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ToolProgress) Reset() {
+	*x = ToolProgress{}
+	mi := &file_turnpike_v1_event_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ToolProgress) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ToolProgress) ProtoMessage() {}
+
+func (x *ToolProgress) ProtoReflect() protoreflect.Message {
+	mi := &file_turnpike_v1_event_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ToolProgress.ProtoReflect.Descriptor instead.
+func (*ToolProgress) Descriptor() ([]byte, []int) {
+	return file_turnpike_v1_event_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *ToolProgress) GetCallId() string {
+	if x != nil {
+		return x.CallId
+	}
+	return ""
+}
+
+func (x *ToolProgress) GetProgress() float64 {
+	if x != nil {
+		return x.Progress
+	}
+	return 0
+}
+
+func (x *ToolProgress) GetTotal() float64 {
+	if x != nil && x.Total != nil {
+		return *x.Total
+	}
+	return 0
+}
+
+func (x *ToolProgress) GetMessage() string {
+	if x != nil {
+		return x.Message
+	}
+	return ""
+}
+
 // A structured answer.
 type Structured struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -887,7 +1045,7 @@ type Structured struct {
 
 func (x *Structured) Reset() {
 	*x = Structured{}
-	mi := &file_turnpike_v1_event_proto_msgTypes[5]
+	mi := &file_turnpike_v1_event_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -899,7 +1057,7 @@ func (x *Structured) String() string {
 func (*Structured) ProtoMessage() {}
 
 func (x *Structured) ProtoReflect() protoreflect.Message {
-	mi := &file_turnpike_v1_event_proto_msgTypes[5]
+	mi := &file_turnpike_v1_event_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -912,7 +1070,7 @@ func (x *Structured) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Structured.ProtoReflect.Descriptor instead.
 func (*Structured) Descriptor() ([]byte, []int) {
-	return file_turnpike_v1_event_proto_rawDescGZIP(), []int{5}
+	return file_turnpike_v1_event_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Structured) GetJson() string {
@@ -946,7 +1104,7 @@ type MediaPiece struct {
 
 func (x *MediaPiece) Reset() {
 	*x = MediaPiece{}
-	mi := &file_turnpike_v1_event_proto_msgTypes[6]
+	mi := &file_turnpike_v1_event_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -958,7 +1116,7 @@ func (x *MediaPiece) String() string {
 func (*MediaPiece) ProtoMessage() {}
 
 func (x *MediaPiece) ProtoReflect() protoreflect.Message {
-	mi := &file_turnpike_v1_event_proto_msgTypes[6]
+	mi := &file_turnpike_v1_event_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -971,7 +1129,7 @@ func (x *MediaPiece) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MediaPiece.ProtoReflect.Descriptor instead.
 func (*MediaPiece) Descriptor() ([]byte, []int) {
-	return file_turnpike_v1_event_proto_rawDescGZIP(), []int{6}
+	return file_turnpike_v1_event_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *MediaPiece) GetId() string {
@@ -1019,7 +1177,7 @@ type Tokens struct {
 
 func (x *Tokens) Reset() {
 	*x = Tokens{}
-	mi := &file_turnpike_v1_event_proto_msgTypes[7]
+	mi := &file_turnpike_v1_event_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1031,7 +1189,7 @@ func (x *Tokens) String() string {
 func (*Tokens) ProtoMessage() {}
 
 func (x *Tokens) ProtoReflect() protoreflect.Message {
-	mi := &file_turnpike_v1_event_proto_msgTypes[7]
+	mi := &file_turnpike_v1_event_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1044,7 +1202,7 @@ func (x *Tokens) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Tokens.ProtoReflect.Descriptor instead.
 func (*Tokens) Descriptor() ([]byte, []int) {
-	return file_turnpike_v1_event_proto_rawDescGZIP(), []int{7}
+	return file_turnpike_v1_event_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Tokens) GetModel() string {
@@ -1088,7 +1246,7 @@ type Compacted struct {
 
 func (x *Compacted) Reset() {
 	*x = Compacted{}
-	mi := &file_turnpike_v1_event_proto_msgTypes[8]
+	mi := &file_turnpike_v1_event_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1100,7 +1258,7 @@ func (x *Compacted) String() string {
 func (*Compacted) ProtoMessage() {}
 
 func (x *Compacted) ProtoReflect() protoreflect.Message {
-	mi := &file_turnpike_v1_event_proto_msgTypes[8]
+	mi := &file_turnpike_v1_event_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1113,7 +1271,7 @@ func (x *Compacted) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Compacted.ProtoReflect.Descriptor instead.
 func (*Compacted) Descriptor() ([]byte, []int) {
-	return file_turnpike_v1_event_proto_rawDescGZIP(), []int{8}
+	return file_turnpike_v1_event_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Compacted) GetDropCount() int32 {
@@ -1141,7 +1299,7 @@ type Reset struct {
 
 func (x *Reset) Reset() {
 	*x = Reset{}
-	mi := &file_turnpike_v1_event_proto_msgTypes[9]
+	mi := &file_turnpike_v1_event_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1153,7 +1311,7 @@ func (x *Reset) String() string {
 func (*Reset) ProtoMessage() {}
 
 func (x *Reset) ProtoReflect() protoreflect.Message {
-	mi := &file_turnpike_v1_event_proto_msgTypes[9]
+	mi := &file_turnpike_v1_event_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1166,7 +1324,7 @@ func (x *Reset) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reset.ProtoReflect.Descriptor instead.
 func (*Reset) Descriptor() ([]byte, []int) {
-	return file_turnpike_v1_event_proto_rawDescGZIP(), []int{9}
+	return file_turnpike_v1_event_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Reset) GetReason() ResetReason {
@@ -1185,7 +1343,7 @@ type Heartbeat struct {
 
 func (x *Heartbeat) Reset() {
 	*x = Heartbeat{}
-	mi := &file_turnpike_v1_event_proto_msgTypes[10]
+	mi := &file_turnpike_v1_event_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1197,7 +1355,7 @@ func (x *Heartbeat) String() string {
 func (*Heartbeat) ProtoMessage() {}
 
 func (x *Heartbeat) ProtoReflect() protoreflect.Message {
-	mi := &file_turnpike_v1_event_proto_msgTypes[10]
+	mi := &file_turnpike_v1_event_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1210,7 +1368,7 @@ func (x *Heartbeat) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Heartbeat.ProtoReflect.Descriptor instead.
 func (*Heartbeat) Descriptor() ([]byte, []int) {
-	return file_turnpike_v1_event_proto_rawDescGZIP(), []int{10}
+	return file_turnpike_v1_event_proto_rawDescGZIP(), []int{12}
 }
 
 // The end of a turn. When the replica of a detachable turn is lost, it has no `usage`, `cost`, `model` or
@@ -1254,7 +1412,7 @@ type Done struct {
 
 func (x *Done) Reset() {
 	*x = Done{}
-	mi := &file_turnpike_v1_event_proto_msgTypes[11]
+	mi := &file_turnpike_v1_event_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1266,7 +1424,7 @@ func (x *Done) String() string {
 func (*Done) ProtoMessage() {}
 
 func (x *Done) ProtoReflect() protoreflect.Message {
-	mi := &file_turnpike_v1_event_proto_msgTypes[11]
+	mi := &file_turnpike_v1_event_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1279,7 +1437,7 @@ func (x *Done) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Done.ProtoReflect.Descriptor instead.
 func (*Done) Descriptor() ([]byte, []int) {
-	return file_turnpike_v1_event_proto_rawDescGZIP(), []int{11}
+	return file_turnpike_v1_event_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Done) GetStop() *Stop {
@@ -1390,18 +1548,20 @@ func (x *Done) GetTurnId() string {
 // A call that waits for the host.
 type PendingCall struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The call. One that waits for a result has the real values in place of its pseudonyms. One that waits for
-	// approval has only the user's own.
+	// The call. One that waits for a result has the real values in place of its pseudonyms. Any other has
+	// only the user's own.
 	Call *ToolCall `protobuf:"bytes,1,opt,name=call,proto3" json:"call,omitempty"`
 	// What it waits for.
-	Needs         Need `protobuf:"varint,2,opt,name=needs,proto3,enum=turnpike.v1.Need" json:"needs,omitempty"`
+	Needs Need `protobuf:"varint,2,opt,name=needs,proto3,enum=turnpike.v1.Need" json:"needs,omitempty"`
+	// When it needs answers: what its MCP server asks.
+	Questions     []*Elicitation `protobuf:"bytes,3,rep,name=questions,proto3" json:"questions,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *PendingCall) Reset() {
 	*x = PendingCall{}
-	mi := &file_turnpike_v1_event_proto_msgTypes[12]
+	mi := &file_turnpike_v1_event_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1413,7 +1573,7 @@ func (x *PendingCall) String() string {
 func (*PendingCall) ProtoMessage() {}
 
 func (x *PendingCall) ProtoReflect() protoreflect.Message {
-	mi := &file_turnpike_v1_event_proto_msgTypes[12]
+	mi := &file_turnpike_v1_event_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1426,7 +1586,7 @@ func (x *PendingCall) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PendingCall.ProtoReflect.Descriptor instead.
 func (*PendingCall) Descriptor() ([]byte, []int) {
-	return file_turnpike_v1_event_proto_rawDescGZIP(), []int{12}
+	return file_turnpike_v1_event_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *PendingCall) GetCall() *ToolCall {
@@ -1441,6 +1601,13 @@ func (x *PendingCall) GetNeeds() Need {
 		return x.Needs
 	}
 	return Need_NEED_UNSPECIFIED
+}
+
+func (x *PendingCall) GetQuestions() []*Elicitation {
+	if x != nil {
+		return x.Questions
+	}
+	return nil
 }
 
 // What the profile advises after a cut-off answer.
@@ -1458,7 +1625,7 @@ type Continuation struct {
 
 func (x *Continuation) Reset() {
 	*x = Continuation{}
-	mi := &file_turnpike_v1_event_proto_msgTypes[13]
+	mi := &file_turnpike_v1_event_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1470,7 +1637,7 @@ func (x *Continuation) String() string {
 func (*Continuation) ProtoMessage() {}
 
 func (x *Continuation) ProtoReflect() protoreflect.Message {
-	mi := &file_turnpike_v1_event_proto_msgTypes[13]
+	mi := &file_turnpike_v1_event_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1483,7 +1650,7 @@ func (x *Continuation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Continuation.ProtoReflect.Descriptor instead.
 func (*Continuation) Descriptor() ([]byte, []int) {
-	return file_turnpike_v1_event_proto_rawDescGZIP(), []int{13}
+	return file_turnpike_v1_event_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Continuation) GetAllowed() bool {
@@ -1511,7 +1678,7 @@ var File_turnpike_v1_event_proto protoreflect.FileDescriptor
 
 const file_turnpike_v1_event_proto_rawDesc = "" +
 	"\n" +
-	"\x17turnpike/v1/event.proto\x12\vturnpike.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1cturnpike/v1/compaction.proto\x1a\x16turnpike/v1/cost.proto\x1a\x17turnpike/v1/error.proto\x1a\x1bturnpike/v1/grounding.proto\x1a\x16turnpike/v1/host.proto\x1a\x19turnpike/v1/message.proto\x1a\x18turnpike/v1/notice.proto\x1a\x16turnpike/v1/stop.proto\x1a\x17turnpike/v1/usage.proto\"\xb2\a\n" +
+	"\x17turnpike/v1/event.proto\x12\vturnpike.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1cturnpike/v1/compaction.proto\x1a\x16turnpike/v1/cost.proto\x1a\x17turnpike/v1/error.proto\x1a\x1bturnpike/v1/grounding.proto\x1a\x16turnpike/v1/host.proto\x1a\x19turnpike/v1/message.proto\x1a\x18turnpike/v1/notice.proto\x1a\x16turnpike/v1/stop.proto\x1a\x17turnpike/v1/usage.proto\"\xf4\a\n" +
 	"\tTurnEvent\x12\x10\n" +
 	"\x03seq\x18\x01 \x01(\x05R\x03seq\x120\n" +
 	"\astarted\x18\x02 \x01(\v2\x14.turnpike.v1.StartedH\x00R\astarted\x12.\n" +
@@ -1535,7 +1702,8 @@ const file_turnpike_v1_event_proto_rawDesc = "" +
 	"\x05error\x18\x11 \x01(\v2\x12.turnpike.v1.ErrorH\x00R\x05error\x12'\n" +
 	"\x04done\x18\x12 \x01(\v2\x11.turnpike.v1.DoneH\x00R\x04done\x127\n" +
 	"\n" +
-	"tool_delta\x18\x13 \x01(\v2\x16.turnpike.v1.ToolDeltaH\x00R\ttoolDeltaB\a\n" +
+	"tool_delta\x18\x13 \x01(\v2\x16.turnpike.v1.ToolDeltaH\x00R\ttoolDelta\x12@\n" +
+	"\rtool_progress\x18\x14 \x01(\v2\x19.turnpike.v1.ToolProgressH\x00R\ftoolProgressB\a\n" +
 	"\x05event\"n\n" +
 	"\aStarted\x12\x17\n" +
 	"\aturn_id\x18\x01 \x01(\tR\x06turnId\x12\x18\n" +
@@ -1547,11 +1715,21 @@ const file_turnpike_v1_event_proto_rawDesc = "" +
 	"\tToolDelta\x12\x17\n" +
 	"\acall_id\x18\x01 \x01(\tR\x06callId\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x1c\n" +
-	"\targuments\x18\x03 \x01(\tR\targuments\"\x98\x01\n" +
+	"\targuments\x18\x03 \x01(\tR\targuments\"\xd0\x01\n" +
 	"\tToolEvent\x12)\n" +
 	"\x04call\x18\x01 \x01(\v2\x15.turnpike.v1.ToolCallR\x04call\x12/\n" +
 	"\x06status\x18\x02 \x01(\x0e2\x17.turnpike.v1.ToolStatusR\x06status\x12/\n" +
-	"\x06result\x18\x03 \x01(\v2\x17.turnpike.v1.ToolResultR\x06result\":\n" +
+	"\x06result\x18\x03 \x01(\v2\x17.turnpike.v1.ToolResultR\x06result\x126\n" +
+	"\bfor_user\x18\x04 \x01(\v2\x1b.turnpike.v1.ContentForUserR\aforUser\"N\n" +
+	"\x0eContentForUser\x12\x12\n" +
+	"\x04text\x18\x01 \x01(\tR\x04text\x12(\n" +
+	"\x05media\x18\x02 \x03(\v2\x12.turnpike.v1.MediaR\x05media\"\x82\x01\n" +
+	"\fToolProgress\x12\x17\n" +
+	"\acall_id\x18\x01 \x01(\tR\x06callId\x12\x1a\n" +
+	"\bprogress\x18\x02 \x01(\x01R\bprogress\x12\x19\n" +
+	"\x05total\x18\x03 \x01(\x01H\x00R\x05total\x88\x01\x01\x12\x18\n" +
+	"\amessage\x18\x04 \x01(\tR\amessageB\b\n" +
+	"\x06_total\":\n" +
 	"\n" +
 	"Structured\x12\x12\n" +
 	"\x04json\x18\x01 \x01(\tR\x04json\x12\x18\n" +
@@ -1592,10 +1770,11 @@ const file_turnpike_v1_event_proto_rawDesc = "" +
 	"compaction\x12%\n" +
 	"\x0einteraction_id\x18\r \x01(\tR\rinteractionId\x12-\n" +
 	"\anotices\x18\x0e \x03(\v2\x13.turnpike.v1.NoticeR\anotices\x12\x17\n" +
-	"\aturn_id\x18\x0f \x01(\tR\x06turnId\"a\n" +
+	"\aturn_id\x18\x0f \x01(\tR\x06turnId\"\x99\x01\n" +
 	"\vPendingCall\x12)\n" +
 	"\x04call\x18\x01 \x01(\v2\x15.turnpike.v1.ToolCallR\x04call\x12'\n" +
-	"\x05needs\x18\x02 \x01(\x0e2\x11.turnpike.v1.NeedR\x05needs\"w\n" +
+	"\x05needs\x18\x02 \x01(\x0e2\x11.turnpike.v1.NeedR\x05needs\x126\n" +
+	"\tquestions\x18\x03 \x03(\v2\x18.turnpike.v1.ElicitationR\tquestions\"w\n" +
 	"\fContinuation\x12\x18\n" +
 	"\aallowed\x18\x01 \x01(\bR\aallowed\x12\x1c\n" +
 	"\tautomatic\x18\x02 \x01(\bR\tautomatic\x12/\n" +
@@ -1618,11 +1797,12 @@ const file_turnpike_v1_event_proto_rawDesc = "" +
 	"\x13RESET_REASON_REPAIR\x10\x01\x12\x16\n" +
 	"\x12RESET_REASON_GUARD\x10\x02\x12\x16\n" +
 	"\x12RESET_REASON_RETRY\x10\x03\x12\x19\n" +
-	"\x15RESET_REASON_FALLBACK\x10\x04*@\n" +
+	"\x15RESET_REASON_FALLBACK\x10\x04*Q\n" +
 	"\x04Need\x12\x14\n" +
 	"\x10NEED_UNSPECIFIED\x10\x00\x12\x0f\n" +
 	"\vNEED_RESULT\x10\x01\x12\x11\n" +
-	"\rNEED_APPROVAL\x10\x02B{\n" +
+	"\rNEED_APPROVAL\x10\x02\x12\x0f\n" +
+	"\vNEED_ANSWER\x10\x03B{\n" +
 	"\vturnpike.v1B\n" +
 	"EventProtoP\x01Z\x13turnpike/turnpikev1\xa2\x02\x03TXX\xaa\x02\vTurnpike.V1\xca\x02\vTurnpike\\V1\xe2\x02\x17Turnpike\\V1\\GPBMetadata\xea\x02\fTurnpike::V1b\x06proto3"
 
@@ -1639,7 +1819,7 @@ func file_turnpike_v1_event_proto_rawDescGZIP() []byte {
 }
 
 var file_turnpike_v1_event_proto_enumTypes = make([]protoimpl.EnumInfo, 4)
-var file_turnpike_v1_event_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
+var file_turnpike_v1_event_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
 var file_turnpike_v1_event_proto_goTypes = []any{
 	(ToolStatus)(0),               // 0: turnpike.v1.ToolStatus
 	(Purpose)(0),                  // 1: turnpike.v1.Purpose
@@ -1650,74 +1830,82 @@ var file_turnpike_v1_event_proto_goTypes = []any{
 	(*Delta)(nil),                 // 6: turnpike.v1.Delta
 	(*ToolDelta)(nil),             // 7: turnpike.v1.ToolDelta
 	(*ToolEvent)(nil),             // 8: turnpike.v1.ToolEvent
-	(*Structured)(nil),            // 9: turnpike.v1.Structured
-	(*MediaPiece)(nil),            // 10: turnpike.v1.MediaPiece
-	(*Tokens)(nil),                // 11: turnpike.v1.Tokens
-	(*Compacted)(nil),             // 12: turnpike.v1.Compacted
-	(*Reset)(nil),                 // 13: turnpike.v1.Reset
-	(*Heartbeat)(nil),             // 14: turnpike.v1.Heartbeat
-	(*Done)(nil),                  // 15: turnpike.v1.Done
-	(*PendingCall)(nil),           // 16: turnpike.v1.PendingCall
-	(*Continuation)(nil),          // 17: turnpike.v1.Continuation
-	(*Grounding)(nil),             // 18: turnpike.v1.Grounding
-	(*Evidence)(nil),              // 19: turnpike.v1.Evidence
-	(*Message)(nil),               // 20: turnpike.v1.Message
-	(*Notice)(nil),                // 21: turnpike.v1.Notice
-	(*HostRequest)(nil),           // 22: turnpike.v1.HostRequest
-	(*Error)(nil),                 // 23: turnpike.v1.Error
-	(*ToolCall)(nil),              // 24: turnpike.v1.ToolCall
-	(*ToolResult)(nil),            // 25: turnpike.v1.ToolResult
-	(*Usage)(nil),                 // 26: turnpike.v1.Usage
-	(*Cost)(nil),                  // 27: turnpike.v1.Cost
-	(*Stop)(nil),                  // 28: turnpike.v1.Stop
-	(*timestamppb.Timestamp)(nil), // 29: google.protobuf.Timestamp
-	(*CompactionSignal)(nil),      // 30: turnpike.v1.CompactionSignal
-	(*durationpb.Duration)(nil),   // 31: google.protobuf.Duration
+	(*ContentForUser)(nil),        // 9: turnpike.v1.ContentForUser
+	(*ToolProgress)(nil),          // 10: turnpike.v1.ToolProgress
+	(*Structured)(nil),            // 11: turnpike.v1.Structured
+	(*MediaPiece)(nil),            // 12: turnpike.v1.MediaPiece
+	(*Tokens)(nil),                // 13: turnpike.v1.Tokens
+	(*Compacted)(nil),             // 14: turnpike.v1.Compacted
+	(*Reset)(nil),                 // 15: turnpike.v1.Reset
+	(*Heartbeat)(nil),             // 16: turnpike.v1.Heartbeat
+	(*Done)(nil),                  // 17: turnpike.v1.Done
+	(*PendingCall)(nil),           // 18: turnpike.v1.PendingCall
+	(*Continuation)(nil),          // 19: turnpike.v1.Continuation
+	(*Grounding)(nil),             // 20: turnpike.v1.Grounding
+	(*Evidence)(nil),              // 21: turnpike.v1.Evidence
+	(*Message)(nil),               // 22: turnpike.v1.Message
+	(*Notice)(nil),                // 23: turnpike.v1.Notice
+	(*HostRequest)(nil),           // 24: turnpike.v1.HostRequest
+	(*Error)(nil),                 // 25: turnpike.v1.Error
+	(*ToolCall)(nil),              // 26: turnpike.v1.ToolCall
+	(*ToolResult)(nil),            // 27: turnpike.v1.ToolResult
+	(*Media)(nil),                 // 28: turnpike.v1.Media
+	(*Usage)(nil),                 // 29: turnpike.v1.Usage
+	(*Cost)(nil),                  // 30: turnpike.v1.Cost
+	(*Stop)(nil),                  // 31: turnpike.v1.Stop
+	(*timestamppb.Timestamp)(nil), // 32: google.protobuf.Timestamp
+	(*CompactionSignal)(nil),      // 33: turnpike.v1.CompactionSignal
+	(*Elicitation)(nil),           // 34: turnpike.v1.Elicitation
+	(*durationpb.Duration)(nil),   // 35: google.protobuf.Duration
 }
 var file_turnpike_v1_event_proto_depIdxs = []int32{
 	5,  // 0: turnpike.v1.TurnEvent.started:type_name -> turnpike.v1.Started
 	6,  // 1: turnpike.v1.TurnEvent.thought:type_name -> turnpike.v1.Delta
 	6,  // 2: turnpike.v1.TurnEvent.text:type_name -> turnpike.v1.Delta
 	8,  // 3: turnpike.v1.TurnEvent.tool:type_name -> turnpike.v1.ToolEvent
-	9,  // 4: turnpike.v1.TurnEvent.structured:type_name -> turnpike.v1.Structured
-	10, // 5: turnpike.v1.TurnEvent.media:type_name -> turnpike.v1.MediaPiece
-	18, // 6: turnpike.v1.TurnEvent.grounding:type_name -> turnpike.v1.Grounding
-	19, // 7: turnpike.v1.TurnEvent.evidence:type_name -> turnpike.v1.Evidence
-	11, // 8: turnpike.v1.TurnEvent.tokens:type_name -> turnpike.v1.Tokens
-	20, // 9: turnpike.v1.TurnEvent.message:type_name -> turnpike.v1.Message
-	12, // 10: turnpike.v1.TurnEvent.compacted:type_name -> turnpike.v1.Compacted
-	13, // 11: turnpike.v1.TurnEvent.reset:type_name -> turnpike.v1.Reset
-	21, // 12: turnpike.v1.TurnEvent.notice:type_name -> turnpike.v1.Notice
-	22, // 13: turnpike.v1.TurnEvent.host_request:type_name -> turnpike.v1.HostRequest
-	14, // 14: turnpike.v1.TurnEvent.heartbeat:type_name -> turnpike.v1.Heartbeat
-	23, // 15: turnpike.v1.TurnEvent.error:type_name -> turnpike.v1.Error
-	15, // 16: turnpike.v1.TurnEvent.done:type_name -> turnpike.v1.Done
+	11, // 4: turnpike.v1.TurnEvent.structured:type_name -> turnpike.v1.Structured
+	12, // 5: turnpike.v1.TurnEvent.media:type_name -> turnpike.v1.MediaPiece
+	20, // 6: turnpike.v1.TurnEvent.grounding:type_name -> turnpike.v1.Grounding
+	21, // 7: turnpike.v1.TurnEvent.evidence:type_name -> turnpike.v1.Evidence
+	13, // 8: turnpike.v1.TurnEvent.tokens:type_name -> turnpike.v1.Tokens
+	22, // 9: turnpike.v1.TurnEvent.message:type_name -> turnpike.v1.Message
+	14, // 10: turnpike.v1.TurnEvent.compacted:type_name -> turnpike.v1.Compacted
+	15, // 11: turnpike.v1.TurnEvent.reset:type_name -> turnpike.v1.Reset
+	23, // 12: turnpike.v1.TurnEvent.notice:type_name -> turnpike.v1.Notice
+	24, // 13: turnpike.v1.TurnEvent.host_request:type_name -> turnpike.v1.HostRequest
+	16, // 14: turnpike.v1.TurnEvent.heartbeat:type_name -> turnpike.v1.Heartbeat
+	25, // 15: turnpike.v1.TurnEvent.error:type_name -> turnpike.v1.Error
+	17, // 16: turnpike.v1.TurnEvent.done:type_name -> turnpike.v1.Done
 	7,  // 17: turnpike.v1.TurnEvent.tool_delta:type_name -> turnpike.v1.ToolDelta
-	24, // 18: turnpike.v1.ToolEvent.call:type_name -> turnpike.v1.ToolCall
-	0,  // 19: turnpike.v1.ToolEvent.status:type_name -> turnpike.v1.ToolStatus
-	25, // 20: turnpike.v1.ToolEvent.result:type_name -> turnpike.v1.ToolResult
-	1,  // 21: turnpike.v1.Tokens.purpose:type_name -> turnpike.v1.Purpose
-	26, // 22: turnpike.v1.Tokens.usage:type_name -> turnpike.v1.Usage
-	27, // 23: turnpike.v1.Tokens.cost:type_name -> turnpike.v1.Cost
-	20, // 24: turnpike.v1.Compacted.replacement:type_name -> turnpike.v1.Message
-	2,  // 25: turnpike.v1.Reset.reason:type_name -> turnpike.v1.ResetReason
-	28, // 26: turnpike.v1.Done.stop:type_name -> turnpike.v1.Stop
-	26, // 27: turnpike.v1.Done.usage:type_name -> turnpike.v1.Usage
-	27, // 28: turnpike.v1.Done.cost:type_name -> turnpike.v1.Cost
-	23, // 29: turnpike.v1.Done.error:type_name -> turnpike.v1.Error
-	16, // 30: turnpike.v1.Done.pending:type_name -> turnpike.v1.PendingCall
-	29, // 31: turnpike.v1.Done.resume_expires_at:type_name -> google.protobuf.Timestamp
-	17, // 32: turnpike.v1.Done.continuation:type_name -> turnpike.v1.Continuation
-	30, // 33: turnpike.v1.Done.compaction:type_name -> turnpike.v1.CompactionSignal
-	21, // 34: turnpike.v1.Done.notices:type_name -> turnpike.v1.Notice
-	24, // 35: turnpike.v1.PendingCall.call:type_name -> turnpike.v1.ToolCall
-	3,  // 36: turnpike.v1.PendingCall.needs:type_name -> turnpike.v1.Need
-	31, // 37: turnpike.v1.Continuation.delay:type_name -> google.protobuf.Duration
-	38, // [38:38] is the sub-list for method output_type
-	38, // [38:38] is the sub-list for method input_type
-	38, // [38:38] is the sub-list for extension type_name
-	38, // [38:38] is the sub-list for extension extendee
-	0,  // [0:38] is the sub-list for field type_name
+	10, // 18: turnpike.v1.TurnEvent.tool_progress:type_name -> turnpike.v1.ToolProgress
+	26, // 19: turnpike.v1.ToolEvent.call:type_name -> turnpike.v1.ToolCall
+	0,  // 20: turnpike.v1.ToolEvent.status:type_name -> turnpike.v1.ToolStatus
+	27, // 21: turnpike.v1.ToolEvent.result:type_name -> turnpike.v1.ToolResult
+	9,  // 22: turnpike.v1.ToolEvent.for_user:type_name -> turnpike.v1.ContentForUser
+	28, // 23: turnpike.v1.ContentForUser.media:type_name -> turnpike.v1.Media
+	1,  // 24: turnpike.v1.Tokens.purpose:type_name -> turnpike.v1.Purpose
+	29, // 25: turnpike.v1.Tokens.usage:type_name -> turnpike.v1.Usage
+	30, // 26: turnpike.v1.Tokens.cost:type_name -> turnpike.v1.Cost
+	22, // 27: turnpike.v1.Compacted.replacement:type_name -> turnpike.v1.Message
+	2,  // 28: turnpike.v1.Reset.reason:type_name -> turnpike.v1.ResetReason
+	31, // 29: turnpike.v1.Done.stop:type_name -> turnpike.v1.Stop
+	29, // 30: turnpike.v1.Done.usage:type_name -> turnpike.v1.Usage
+	30, // 31: turnpike.v1.Done.cost:type_name -> turnpike.v1.Cost
+	25, // 32: turnpike.v1.Done.error:type_name -> turnpike.v1.Error
+	18, // 33: turnpike.v1.Done.pending:type_name -> turnpike.v1.PendingCall
+	32, // 34: turnpike.v1.Done.resume_expires_at:type_name -> google.protobuf.Timestamp
+	19, // 35: turnpike.v1.Done.continuation:type_name -> turnpike.v1.Continuation
+	33, // 36: turnpike.v1.Done.compaction:type_name -> turnpike.v1.CompactionSignal
+	23, // 37: turnpike.v1.Done.notices:type_name -> turnpike.v1.Notice
+	26, // 38: turnpike.v1.PendingCall.call:type_name -> turnpike.v1.ToolCall
+	3,  // 39: turnpike.v1.PendingCall.needs:type_name -> turnpike.v1.Need
+	34, // 40: turnpike.v1.PendingCall.questions:type_name -> turnpike.v1.Elicitation
+	35, // 41: turnpike.v1.Continuation.delay:type_name -> google.protobuf.Duration
+	42, // [42:42] is the sub-list for method output_type
+	42, // [42:42] is the sub-list for method input_type
+	42, // [42:42] is the sub-list for extension type_name
+	42, // [42:42] is the sub-list for extension extendee
+	0,  // [0:42] is the sub-list for field type_name
 }
 
 func init() { file_turnpike_v1_event_proto_init() }
@@ -1753,14 +1941,16 @@ func file_turnpike_v1_event_proto_init() {
 		(*TurnEvent_Error)(nil),
 		(*TurnEvent_Done)(nil),
 		(*TurnEvent_ToolDelta)(nil),
+		(*TurnEvent_ToolProgress)(nil),
 	}
+	file_turnpike_v1_event_proto_msgTypes[6].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_turnpike_v1_event_proto_rawDesc), len(file_turnpike_v1_event_proto_rawDesc)),
 			NumEnums:      4,
-			NumMessages:   14,
+			NumMessages:   16,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

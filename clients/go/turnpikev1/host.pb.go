@@ -40,6 +40,9 @@ const (
 	Hook_HOOK_JUDGE_EGRESS Hook = 5
 	// Decide whether to compact.
 	Hook_HOOK_DECIDE_COMPACTION Hook = 6
+	// Put an MCP server's question to the user. Without this hook the turn pauses or, if the server is from before
+	// MCP 2026-07-28, the question is cancelled.
+	Hook_HOOK_ELICIT Hook = 7
 )
 
 // Enum value maps for Hook.
@@ -52,6 +55,7 @@ var (
 		4: "HOOK_VALIDATE",
 		5: "HOOK_JUDGE_EGRESS",
 		6: "HOOK_DECIDE_COMPACTION",
+		7: "HOOK_ELICIT",
 	}
 	Hook_value = map[string]int32{
 		"HOOK_UNSPECIFIED":       0,
@@ -61,6 +65,7 @@ var (
 		"HOOK_VALIDATE":          4,
 		"HOOK_JUDGE_EGRESS":      5,
 		"HOOK_DECIDE_COMPACTION": 6,
+		"HOOK_ELICIT":            7,
 	}
 )
 
@@ -148,12 +153,70 @@ func (Decision) EnumDescriptor() ([]byte, []int) {
 	return file_turnpike_v1_host_proto_rawDescGZIP(), []int{1}
 }
 
+// What the user did with a question.
+type ElicitationAction int32
+
+const (
+	// Not allowed.
+	ElicitationAction_ELICITATION_ACTION_UNSPECIFIED ElicitationAction = 0
+	// Filled in the form, or agreed to visit the page.
+	ElicitationAction_ELICITATION_ACTION_ACCEPT ElicitationAction = 1
+	// Said no.
+	ElicitationAction_ELICITATION_ACTION_DECLINE ElicitationAction = 2
+	// Dismissed it without choosing.
+	ElicitationAction_ELICITATION_ACTION_CANCEL ElicitationAction = 3
+)
+
+// Enum value maps for ElicitationAction.
+var (
+	ElicitationAction_name = map[int32]string{
+		0: "ELICITATION_ACTION_UNSPECIFIED",
+		1: "ELICITATION_ACTION_ACCEPT",
+		2: "ELICITATION_ACTION_DECLINE",
+		3: "ELICITATION_ACTION_CANCEL",
+	}
+	ElicitationAction_value = map[string]int32{
+		"ELICITATION_ACTION_UNSPECIFIED": 0,
+		"ELICITATION_ACTION_ACCEPT":      1,
+		"ELICITATION_ACTION_DECLINE":     2,
+		"ELICITATION_ACTION_CANCEL":      3,
+	}
+)
+
+func (x ElicitationAction) Enum() *ElicitationAction {
+	p := new(ElicitationAction)
+	*p = x
+	return p
+}
+
+func (x ElicitationAction) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (ElicitationAction) Descriptor() protoreflect.EnumDescriptor {
+	return file_turnpike_v1_host_proto_enumTypes[2].Descriptor()
+}
+
+func (ElicitationAction) Type() protoreflect.EnumType {
+	return &file_turnpike_v1_host_proto_enumTypes[2]
+}
+
+func (x ElicitationAction) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use ElicitationAction.Descriptor instead.
+func (ElicitationAction) EnumDescriptor() ([]byte, []int) {
+	return file_turnpike_v1_host_proto_rawDescGZIP(), []int{2}
+}
+
 // A question for the host. Several can be open at once.
 type HostRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Goes in the reply's `request_id`.
 	Id string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
-	// A later reply is ignored. A tool then fails, an approval pauses the turn, and any other hook fails closed.
+	// A later reply is ignored. A tool then fails, an approval or an elicitation goes as it would without its hook,
+	// and any other hook fails closed.
 	Deadline *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=deadline,proto3" json:"deadline,omitempty"`
 	// The question. Each is answered by the reply's field of the same name.
 	//
@@ -165,6 +228,7 @@ type HostRequest struct {
 	//	*HostRequest_Validate
 	//	*HostRequest_JudgeEgress
 	//	*HostRequest_DecideCompaction
+	//	*HostRequest_Elicit
 	Question      isHostRequest_Question `protobuf_oneof:"question"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -275,6 +339,15 @@ func (x *HostRequest) GetDecideCompaction() *CompactionQuestion {
 	return nil
 }
 
+func (x *HostRequest) GetElicit() *Elicitation {
+	if x != nil {
+		if x, ok := x.Question.(*HostRequest_Elicit); ok {
+			return x.Elicit
+		}
+	}
+	return nil
+}
+
 type isHostRequest_Question interface {
 	isHostRequest_Question()
 }
@@ -309,6 +382,11 @@ type HostRequest_DecideCompaction struct {
 	DecideCompaction *CompactionQuestion `protobuf:"bytes,8,opt,name=decide_compaction,json=decideCompaction,proto3,oneof"`
 }
 
+type HostRequest_Elicit struct {
+	// What does the user say to this MCP server?
+	Elicit *Elicitation `protobuf:"bytes,9,opt,name=elicit,proto3,oneof"`
+}
+
 func (*HostRequest_RunTool) isHostRequest_Question() {}
 
 func (*HostRequest_Approve) isHostRequest_Question() {}
@@ -320,6 +398,8 @@ func (*HostRequest_Validate) isHostRequest_Question() {}
 func (*HostRequest_JudgeEgress) isHostRequest_Question() {}
 
 func (*HostRequest_DecideCompaction) isHostRequest_Question() {}
+
+func (*HostRequest_Elicit) isHostRequest_Question() {}
 
 // The host's answer to a `HostRequest`.
 type HostReply struct {
@@ -338,6 +418,7 @@ type HostReply struct {
 	//	*HostReply_DecideCompaction
 	//	*HostReply_Failed
 	//	*HostReply_Later
+	//	*HostReply_Elicit
 	Answer        isHostReply_Answer `protobuf_oneof:"answer"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -459,6 +540,15 @@ func (x *HostReply) GetLater() *Later {
 	return nil
 }
 
+func (x *HostReply) GetElicit() *ElicitationAnswer {
+	if x != nil {
+		if x, ok := x.Answer.(*HostReply_Elicit); ok {
+			return x.Elicit
+		}
+	}
+	return nil
+}
+
 type isHostReply_Answer interface {
 	isHostReply_Answer()
 }
@@ -499,8 +589,13 @@ type HostReply_Failed struct {
 }
 
 type HostReply_Later struct {
-	// The host will answer after a pause. For a tool or an approval; any other hook fails.
+	// The host will answer after a pause. For a tool, an approval or an elicitation; any other hook fails.
 	Later *Later `protobuf:"bytes,9,opt,name=later,proto3,oneof"`
+}
+
+type HostReply_Elicit struct {
+	// The user's answer. Its `question_id` may be left out.
+	Elicit *ElicitationAnswer `protobuf:"bytes,10,opt,name=elicit,proto3,oneof"`
 }
 
 func (*HostReply_RunTool) isHostReply_Answer() {}
@@ -518,6 +613,8 @@ func (*HostReply_DecideCompaction) isHostReply_Answer() {}
 func (*HostReply_Failed) isHostReply_Answer() {}
 
 func (*HostReply_Later) isHostReply_Answer() {}
+
+func (*HostReply_Elicit) isHostReply_Answer() {}
 
 // Asks for a pause instead of answering.
 type Later struct {
@@ -1006,11 +1103,218 @@ func (x *CallDecision) GetNote() string {
 	return ""
 }
 
+// A question that an MCP server puts to the user during a call. Its words are the server's: show them as plain text,
+// and say which server asks.
+type Elicitation struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Goes in the answer's `question_id`.
+	Id string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	// The server's name in the config.
+	Server string `protobuf:"bytes,2,opt,name=server,proto3" json:"server,omitempty"`
+	// The tool whose call asks.
+	Tool string `protobuf:"bytes,3,opt,name=tool,proto3" json:"tool,omitempty"`
+	// That call's id.
+	CallId string `protobuf:"bytes,4,opt,name=call_id,json=callId,proto3" json:"call_id,omitempty"`
+	// What the server wants, and why.
+	Message string `protobuf:"bytes,5,opt,name=message,proto3" json:"message,omitempty"`
+	// How the user answers.
+	//
+	// Types that are valid to be assigned to Mode:
+	//
+	//	*Elicitation_SchemaJson
+	//	*Elicitation_Url
+	Mode isElicitation_Mode `protobuf_oneof:"mode"`
+	// Set when a hook is asked again: what was wrong with its last answer.
+	Rejection     string `protobuf:"bytes,8,opt,name=rejection,proto3" json:"rejection,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Elicitation) Reset() {
+	*x = Elicitation{}
+	mi := &file_turnpike_v1_host_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Elicitation) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Elicitation) ProtoMessage() {}
+
+func (x *Elicitation) ProtoReflect() protoreflect.Message {
+	mi := &file_turnpike_v1_host_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Elicitation.ProtoReflect.Descriptor instead.
+func (*Elicitation) Descriptor() ([]byte, []int) {
+	return file_turnpike_v1_host_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *Elicitation) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *Elicitation) GetServer() string {
+	if x != nil {
+		return x.Server
+	}
+	return ""
+}
+
+func (x *Elicitation) GetTool() string {
+	if x != nil {
+		return x.Tool
+	}
+	return ""
+}
+
+func (x *Elicitation) GetCallId() string {
+	if x != nil {
+		return x.CallId
+	}
+	return ""
+}
+
+func (x *Elicitation) GetMessage() string {
+	if x != nil {
+		return x.Message
+	}
+	return ""
+}
+
+func (x *Elicitation) GetMode() isElicitation_Mode {
+	if x != nil {
+		return x.Mode
+	}
+	return nil
+}
+
+func (x *Elicitation) GetSchemaJson() string {
+	if x != nil {
+		if x, ok := x.Mode.(*Elicitation_SchemaJson); ok {
+			return x.SchemaJson
+		}
+	}
+	return ""
+}
+
+func (x *Elicitation) GetUrl() string {
+	if x != nil {
+		if x, ok := x.Mode.(*Elicitation_Url); ok {
+			return x.Url
+		}
+	}
+	return ""
+}
+
+func (x *Elicitation) GetRejection() string {
+	if x != nil {
+		return x.Rejection
+	}
+	return ""
+}
+
+type isElicitation_Mode interface {
+	isElicitation_Mode()
+}
+
+type Elicitation_SchemaJson struct {
+	// By filling in a form. This is the JSON Schema of an object.
+	SchemaJson string `protobuf:"bytes,6,opt,name=schema_json,json=schemaJson,proto3,oneof"`
+}
+
+type Elicitation_Url struct {
+	// By visiting this http or https page. Show its host, and open it only if the user agrees.
+	Url string `protobuf:"bytes,7,opt,name=url,proto3,oneof"`
+}
+
+func (*Elicitation_SchemaJson) isElicitation_Mode() {}
+
+func (*Elicitation_Url) isElicitation_Mode() {}
+
+// The user's answer to an `Elicitation`. It goes to the server, and not to the model, history or traces.
+type ElicitationAnswer struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The question's `id`.
+	QuestionId string `protobuf:"bytes,1,opt,name=question_id,json=questionId,proto3" json:"question_id,omitempty"`
+	// Required.
+	Action ElicitationAction `protobuf:"varint,2,opt,name=action,proto3,enum=turnpike.v1.ElicitationAction" json:"action,omitempty"`
+	// When a form is accepted: a JSON object that fits its schema. A field that is left out gets the schema's default.
+	// Unset means `{}`.
+	ContentJson   string `protobuf:"bytes,3,opt,name=content_json,json=contentJson,proto3" json:"content_json,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ElicitationAnswer) Reset() {
+	*x = ElicitationAnswer{}
+	mi := &file_turnpike_v1_host_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ElicitationAnswer) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ElicitationAnswer) ProtoMessage() {}
+
+func (x *ElicitationAnswer) ProtoReflect() protoreflect.Message {
+	mi := &file_turnpike_v1_host_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ElicitationAnswer.ProtoReflect.Descriptor instead.
+func (*ElicitationAnswer) Descriptor() ([]byte, []int) {
+	return file_turnpike_v1_host_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *ElicitationAnswer) GetQuestionId() string {
+	if x != nil {
+		return x.QuestionId
+	}
+	return ""
+}
+
+func (x *ElicitationAnswer) GetAction() ElicitationAction {
+	if x != nil {
+		return x.Action
+	}
+	return ElicitationAction_ELICITATION_ACTION_UNSPECIFIED
+}
+
+func (x *ElicitationAnswer) GetContentJson() string {
+	if x != nil {
+		return x.ContentJson
+	}
+	return ""
+}
+
 var File_turnpike_v1_host_proto protoreflect.FileDescriptor
 
 const file_turnpike_v1_host_proto_rawDesc = "" +
 	"\n" +
-	"\x16turnpike/v1/host.proto\x12\vturnpike.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1cturnpike/v1/compaction.proto\x1a\x19turnpike/v1/message.proto\x1a\x16turnpike/v1/tool.proto\"\xc7\x03\n" +
+	"\x16turnpike/v1/host.proto\x12\vturnpike.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1cturnpike/v1/compaction.proto\x1a\x19turnpike/v1/message.proto\x1a\x16turnpike/v1/tool.proto\"\xfb\x03\n" +
 	"\vHostRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x126\n" +
 	"\bdeadline\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\bdeadline\x122\n" +
@@ -1020,9 +1324,10 @@ const file_turnpike_v1_host_proto_rawDesc = "" +
 	"load_tools\x18\x05 \x01(\v2\x17.turnpike.v1.ToolSearchH\x00R\tloadTools\x125\n" +
 	"\bvalidate\x18\x06 \x01(\v2\x17.turnpike.v1.FieldValueH\x00R\bvalidate\x12<\n" +
 	"\fjudge_egress\x18\a \x01(\v2\x17.turnpike.v1.AnswerTextH\x00R\vjudgeEgress\x12N\n" +
-	"\x11decide_compaction\x18\b \x01(\v2\x1f.turnpike.v1.CompactionQuestionH\x00R\x10decideCompactionB\n" +
+	"\x11decide_compaction\x18\b \x01(\v2\x1f.turnpike.v1.CompactionQuestionH\x00R\x10decideCompaction\x122\n" +
+	"\x06elicit\x18\t \x01(\v2\x18.turnpike.v1.ElicitationH\x00R\x06elicitB\n" +
 	"\n" +
-	"\bquestion\"\xe0\x03\n" +
+	"\bquestion\"\x9a\x04\n" +
 	"\tHostReply\x12\x1d\n" +
 	"\n" +
 	"request_id\x18\x01 \x01(\tR\trequestId\x124\n" +
@@ -1034,7 +1339,9 @@ const file_turnpike_v1_host_proto_rawDesc = "" +
 	"\fjudge_egress\x18\x06 \x01(\v2\x14.turnpike.v1.VerdictH\x00R\vjudgeEgress\x12N\n" +
 	"\x11decide_compaction\x18\a \x01(\v2\x1f.turnpike.v1.CompactionDecisionH\x00R\x10decideCompaction\x12\x18\n" +
 	"\x06failed\x18\b \x01(\tH\x00R\x06failed\x12*\n" +
-	"\x05later\x18\t \x01(\v2\x12.turnpike.v1.LaterH\x00R\x05laterB\b\n" +
+	"\x05later\x18\t \x01(\v2\x12.turnpike.v1.LaterH\x00R\x05later\x128\n" +
+	"\x06elicit\x18\n" +
+	" \x01(\v2\x1e.turnpike.v1.ElicitationAnswerH\x00R\x06elicitB\b\n" +
 	"\x06answer\"\a\n" +
 	"\x05Later\"\"\n" +
 	"\n" +
@@ -1070,7 +1377,23 @@ const file_turnpike_v1_host_proto_rawDesc = "" +
 	"\fCallDecision\x12\x17\n" +
 	"\acall_id\x18\x01 \x01(\tR\x06callId\x121\n" +
 	"\bdecision\x18\x02 \x01(\x0e2\x15.turnpike.v1.DecisionR\bdecision\x12\x12\n" +
-	"\x04note\x18\x03 \x01(\tR\x04note*\x9c\x01\n" +
+	"\x04note\x18\x03 \x01(\tR\x04note\"\xd9\x01\n" +
+	"\vElicitation\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12\x16\n" +
+	"\x06server\x18\x02 \x01(\tR\x06server\x12\x12\n" +
+	"\x04tool\x18\x03 \x01(\tR\x04tool\x12\x17\n" +
+	"\acall_id\x18\x04 \x01(\tR\x06callId\x12\x18\n" +
+	"\amessage\x18\x05 \x01(\tR\amessage\x12!\n" +
+	"\vschema_json\x18\x06 \x01(\tH\x00R\n" +
+	"schemaJson\x12\x12\n" +
+	"\x03url\x18\a \x01(\tH\x00R\x03url\x12\x1c\n" +
+	"\trejection\x18\b \x01(\tR\trejectionB\x06\n" +
+	"\x04mode\"\x8f\x01\n" +
+	"\x11ElicitationAnswer\x12\x1f\n" +
+	"\vquestion_id\x18\x01 \x01(\tR\n" +
+	"questionId\x126\n" +
+	"\x06action\x18\x02 \x01(\x0e2\x1e.turnpike.v1.ElicitationActionR\x06action\x12!\n" +
+	"\fcontent_json\x18\x03 \x01(\tR\vcontentJson*\xad\x01\n" +
 	"\x04Hook\x12\x14\n" +
 	"\x10HOOK_UNSPECIFIED\x10\x00\x12\x11\n" +
 	"\rHOOK_RUN_TOOL\x10\x01\x12\x10\n" +
@@ -1078,12 +1401,18 @@ const file_turnpike_v1_host_proto_rawDesc = "" +
 	"\x0fHOOK_LOAD_TOOLS\x10\x03\x12\x11\n" +
 	"\rHOOK_VALIDATE\x10\x04\x12\x15\n" +
 	"\x11HOOK_JUDGE_EGRESS\x10\x05\x12\x1a\n" +
-	"\x16HOOK_DECIDE_COMPACTION\x10\x06*o\n" +
+	"\x16HOOK_DECIDE_COMPACTION\x10\x06\x12\x0f\n" +
+	"\vHOOK_ELICIT\x10\a*o\n" +
 	"\bDecision\x12\x18\n" +
 	"\x14DECISION_UNSPECIFIED\x10\x00\x12\x14\n" +
 	"\x10DECISION_APPROVE\x10\x01\x12 \n" +
 	"\x1cDECISION_APPROVE_FOR_SESSION\x10\x02\x12\x11\n" +
-	"\rDECISION_DENY\x10\x03Bz\n" +
+	"\rDECISION_DENY\x10\x03*\x95\x01\n" +
+	"\x11ElicitationAction\x12\"\n" +
+	"\x1eELICITATION_ACTION_UNSPECIFIED\x10\x00\x12\x1d\n" +
+	"\x19ELICITATION_ACTION_ACCEPT\x10\x01\x12\x1e\n" +
+	"\x1aELICITATION_ACTION_DECLINE\x10\x02\x12\x1d\n" +
+	"\x19ELICITATION_ACTION_CANCEL\x10\x03Bz\n" +
 	"\vturnpike.v1B\tHostProtoP\x01Z\x13turnpike/turnpikev1\xa2\x02\x03TXX\xaa\x02\vTurnpike.V1\xca\x02\vTurnpike\\V1\xe2\x02\x17Turnpike\\V1\\GPBMetadata\xea\x02\fTurnpike::V1b\x06proto3"
 
 var (
@@ -1098,51 +1427,57 @@ func file_turnpike_v1_host_proto_rawDescGZIP() []byte {
 	return file_turnpike_v1_host_proto_rawDescData
 }
 
-var file_turnpike_v1_host_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_turnpike_v1_host_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
+var file_turnpike_v1_host_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
+var file_turnpike_v1_host_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
 var file_turnpike_v1_host_proto_goTypes = []any{
 	(Hook)(0),                     // 0: turnpike.v1.Hook
 	(Decision)(0),                 // 1: turnpike.v1.Decision
-	(*HostRequest)(nil),           // 2: turnpike.v1.HostRequest
-	(*HostReply)(nil),             // 3: turnpike.v1.HostReply
-	(*Later)(nil),                 // 4: turnpike.v1.Later
-	(*ToolSearch)(nil),            // 5: turnpike.v1.ToolSearch
-	(*FoundTools)(nil),            // 6: turnpike.v1.FoundTools
-	(*FieldValue)(nil),            // 7: turnpike.v1.FieldValue
-	(*AnswerText)(nil),            // 8: turnpike.v1.AnswerText
-	(*Verdict)(nil),               // 9: turnpike.v1.Verdict
-	(*CompactionQuestion)(nil),    // 10: turnpike.v1.CompactionQuestion
-	(*CompactionDecision)(nil),    // 11: turnpike.v1.CompactionDecision
-	(*CallDecision)(nil),          // 12: turnpike.v1.CallDecision
-	(*timestamppb.Timestamp)(nil), // 13: google.protobuf.Timestamp
-	(*ToolCall)(nil),              // 14: turnpike.v1.ToolCall
-	(*ToolResult)(nil),            // 15: turnpike.v1.ToolResult
-	(*ToolDeclaration)(nil),       // 16: turnpike.v1.ToolDeclaration
-	(CompactionMeter)(0),          // 17: turnpike.v1.CompactionMeter
+	(ElicitationAction)(0),        // 2: turnpike.v1.ElicitationAction
+	(*HostRequest)(nil),           // 3: turnpike.v1.HostRequest
+	(*HostReply)(nil),             // 4: turnpike.v1.HostReply
+	(*Later)(nil),                 // 5: turnpike.v1.Later
+	(*ToolSearch)(nil),            // 6: turnpike.v1.ToolSearch
+	(*FoundTools)(nil),            // 7: turnpike.v1.FoundTools
+	(*FieldValue)(nil),            // 8: turnpike.v1.FieldValue
+	(*AnswerText)(nil),            // 9: turnpike.v1.AnswerText
+	(*Verdict)(nil),               // 10: turnpike.v1.Verdict
+	(*CompactionQuestion)(nil),    // 11: turnpike.v1.CompactionQuestion
+	(*CompactionDecision)(nil),    // 12: turnpike.v1.CompactionDecision
+	(*CallDecision)(nil),          // 13: turnpike.v1.CallDecision
+	(*Elicitation)(nil),           // 14: turnpike.v1.Elicitation
+	(*ElicitationAnswer)(nil),     // 15: turnpike.v1.ElicitationAnswer
+	(*timestamppb.Timestamp)(nil), // 16: google.protobuf.Timestamp
+	(*ToolCall)(nil),              // 17: turnpike.v1.ToolCall
+	(*ToolResult)(nil),            // 18: turnpike.v1.ToolResult
+	(*ToolDeclaration)(nil),       // 19: turnpike.v1.ToolDeclaration
+	(CompactionMeter)(0),          // 20: turnpike.v1.CompactionMeter
 }
 var file_turnpike_v1_host_proto_depIdxs = []int32{
-	13, // 0: turnpike.v1.HostRequest.deadline:type_name -> google.protobuf.Timestamp
-	14, // 1: turnpike.v1.HostRequest.run_tool:type_name -> turnpike.v1.ToolCall
-	14, // 2: turnpike.v1.HostRequest.approve:type_name -> turnpike.v1.ToolCall
-	5,  // 3: turnpike.v1.HostRequest.load_tools:type_name -> turnpike.v1.ToolSearch
-	7,  // 4: turnpike.v1.HostRequest.validate:type_name -> turnpike.v1.FieldValue
-	8,  // 5: turnpike.v1.HostRequest.judge_egress:type_name -> turnpike.v1.AnswerText
-	10, // 6: turnpike.v1.HostRequest.decide_compaction:type_name -> turnpike.v1.CompactionQuestion
-	15, // 7: turnpike.v1.HostReply.run_tool:type_name -> turnpike.v1.ToolResult
-	12, // 8: turnpike.v1.HostReply.approve:type_name -> turnpike.v1.CallDecision
-	6,  // 9: turnpike.v1.HostReply.load_tools:type_name -> turnpike.v1.FoundTools
-	9,  // 10: turnpike.v1.HostReply.validate:type_name -> turnpike.v1.Verdict
-	9,  // 11: turnpike.v1.HostReply.judge_egress:type_name -> turnpike.v1.Verdict
-	11, // 12: turnpike.v1.HostReply.decide_compaction:type_name -> turnpike.v1.CompactionDecision
-	4,  // 13: turnpike.v1.HostReply.later:type_name -> turnpike.v1.Later
-	16, // 14: turnpike.v1.FoundTools.tools:type_name -> turnpike.v1.ToolDeclaration
-	17, // 15: turnpike.v1.CompactionQuestion.meter:type_name -> turnpike.v1.CompactionMeter
-	1,  // 16: turnpike.v1.CallDecision.decision:type_name -> turnpike.v1.Decision
-	17, // [17:17] is the sub-list for method output_type
-	17, // [17:17] is the sub-list for method input_type
-	17, // [17:17] is the sub-list for extension type_name
-	17, // [17:17] is the sub-list for extension extendee
-	0,  // [0:17] is the sub-list for field type_name
+	16, // 0: turnpike.v1.HostRequest.deadline:type_name -> google.protobuf.Timestamp
+	17, // 1: turnpike.v1.HostRequest.run_tool:type_name -> turnpike.v1.ToolCall
+	17, // 2: turnpike.v1.HostRequest.approve:type_name -> turnpike.v1.ToolCall
+	6,  // 3: turnpike.v1.HostRequest.load_tools:type_name -> turnpike.v1.ToolSearch
+	8,  // 4: turnpike.v1.HostRequest.validate:type_name -> turnpike.v1.FieldValue
+	9,  // 5: turnpike.v1.HostRequest.judge_egress:type_name -> turnpike.v1.AnswerText
+	11, // 6: turnpike.v1.HostRequest.decide_compaction:type_name -> turnpike.v1.CompactionQuestion
+	14, // 7: turnpike.v1.HostRequest.elicit:type_name -> turnpike.v1.Elicitation
+	18, // 8: turnpike.v1.HostReply.run_tool:type_name -> turnpike.v1.ToolResult
+	13, // 9: turnpike.v1.HostReply.approve:type_name -> turnpike.v1.CallDecision
+	7,  // 10: turnpike.v1.HostReply.load_tools:type_name -> turnpike.v1.FoundTools
+	10, // 11: turnpike.v1.HostReply.validate:type_name -> turnpike.v1.Verdict
+	10, // 12: turnpike.v1.HostReply.judge_egress:type_name -> turnpike.v1.Verdict
+	12, // 13: turnpike.v1.HostReply.decide_compaction:type_name -> turnpike.v1.CompactionDecision
+	5,  // 14: turnpike.v1.HostReply.later:type_name -> turnpike.v1.Later
+	15, // 15: turnpike.v1.HostReply.elicit:type_name -> turnpike.v1.ElicitationAnswer
+	19, // 16: turnpike.v1.FoundTools.tools:type_name -> turnpike.v1.ToolDeclaration
+	20, // 17: turnpike.v1.CompactionQuestion.meter:type_name -> turnpike.v1.CompactionMeter
+	1,  // 18: turnpike.v1.CallDecision.decision:type_name -> turnpike.v1.Decision
+	2,  // 19: turnpike.v1.ElicitationAnswer.action:type_name -> turnpike.v1.ElicitationAction
+	20, // [20:20] is the sub-list for method output_type
+	20, // [20:20] is the sub-list for method input_type
+	20, // [20:20] is the sub-list for extension type_name
+	20, // [20:20] is the sub-list for extension extendee
+	0,  // [0:20] is the sub-list for field type_name
 }
 
 func init() { file_turnpike_v1_host_proto_init() }
@@ -1160,6 +1495,7 @@ func file_turnpike_v1_host_proto_init() {
 		(*HostRequest_Validate)(nil),
 		(*HostRequest_JudgeEgress)(nil),
 		(*HostRequest_DecideCompaction)(nil),
+		(*HostRequest_Elicit)(nil),
 	}
 	file_turnpike_v1_host_proto_msgTypes[1].OneofWrappers = []any{
 		(*HostReply_RunTool)(nil),
@@ -1170,14 +1506,19 @@ func file_turnpike_v1_host_proto_init() {
 		(*HostReply_DecideCompaction)(nil),
 		(*HostReply_Failed)(nil),
 		(*HostReply_Later)(nil),
+		(*HostReply_Elicit)(nil),
+	}
+	file_turnpike_v1_host_proto_msgTypes[11].OneofWrappers = []any{
+		(*Elicitation_SchemaJson)(nil),
+		(*Elicitation_Url)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_turnpike_v1_host_proto_rawDesc), len(file_turnpike_v1_host_proto_rawDesc)),
-			NumEnums:      2,
-			NumMessages:   11,
+			NumEnums:      3,
+			NumMessages:   13,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

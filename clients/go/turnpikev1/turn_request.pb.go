@@ -710,13 +710,15 @@ func (x *Repair) GetGuidance() string {
 }
 
 // Goes on from a pause. Unless the request has new input, it must settle every pending call: results in history,
-// approvals here.
+// approvals and answers here.
 type Resume struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The pause's `resume_token`.
 	Token string `protobuf:"bytes,1,opt,name=token,proto3" json:"token,omitempty"`
 	// One for each call that needs approval.
-	Decisions     []*CallDecision `protobuf:"bytes,2,rep,name=decisions,proto3" json:"decisions,omitempty"`
+	Decisions []*CallDecision `protobuf:"bytes,2,rep,name=decisions,proto3" json:"decisions,omitempty"`
+	// One for each of the pending calls' `questions`.
+	Answers       []*ElicitationAnswer `protobuf:"bytes,3,rep,name=answers,proto3" json:"answers,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -761,6 +763,13 @@ func (x *Resume) GetToken() string {
 func (x *Resume) GetDecisions() []*CallDecision {
 	if x != nil {
 		return x.Decisions
+	}
+	return nil
+}
+
+func (x *Resume) GetAnswers() []*ElicitationAnswer {
+	if x != nil {
+		return x.Answers
 	}
 	return nil
 }
@@ -923,10 +932,11 @@ const file_turnpike_v1_turn_request_proto_rawDesc = "" +
 	"\x06Repair\x12'\n" +
 	"\x0fprevious_output\x18\x01 \x01(\tR\x0epreviousOutput\x12\x16\n" +
 	"\x06errors\x18\x02 \x03(\tR\x06errors\x12\x1a\n" +
-	"\bguidance\x18\x03 \x01(\tR\bguidance\"W\n" +
+	"\bguidance\x18\x03 \x01(\tR\bguidance\"\x91\x01\n" +
 	"\x06Resume\x12\x14\n" +
 	"\x05token\x18\x01 \x01(\tR\x05token\x127\n" +
-	"\tdecisions\x18\x02 \x03(\v2\x19.turnpike.v1.CallDecisionR\tdecisions\"\x83\x01\n" +
+	"\tdecisions\x18\x02 \x03(\v2\x19.turnpike.v1.CallDecisionR\tdecisions\x128\n" +
+	"\aanswers\x18\x03 \x03(\v2\x1e.turnpike.v1.ElicitationAnswerR\aanswers\"\x83\x01\n" +
 	"\fContinueFrom\x12%\n" +
 	"\x04stop\x18\x01 \x01(\v2\x11.turnpike.v1.StopR\x04stop\x12!\n" +
 	"\fpartial_text\x18\x02 \x01(\tR\vpartialText\x12)\n" +
@@ -953,26 +963,27 @@ func file_turnpike_v1_turn_request_proto_rawDescGZIP() []byte {
 var file_turnpike_v1_turn_request_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
 var file_turnpike_v1_turn_request_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
 var file_turnpike_v1_turn_request_proto_goTypes = []any{
-	(ToolChoiceMode)(0),     // 0: turnpike.v1.ToolChoiceMode
-	(*RunTurnRequest)(nil),  // 1: turnpike.v1.RunTurnRequest
-	(*Sampling)(nil),        // 2: turnpike.v1.Sampling
-	(*ToolChoice)(nil),      // 3: turnpike.v1.ToolChoice
-	(*TurnInput)(nil),       // 4: turnpike.v1.TurnInput
-	(*Repair)(nil),          // 5: turnpike.v1.Repair
-	(*Resume)(nil),          // 6: turnpike.v1.Resume
-	(*ContinueFrom)(nil),    // 7: turnpike.v1.ContinueFrom
-	nil,                     // 8: turnpike.v1.RunTurnRequest.ToolsEntry
-	nil,                     // 9: turnpike.v1.RunTurnRequest.ToolContextEntry
-	nil,                     // 10: turnpike.v1.RunTurnRequest.CredentialsEntry
-	nil,                     // 11: turnpike.v1.RunTurnRequest.MetadataEntry
-	nil,                     // 12: turnpike.v1.RunTurnRequest.ToolCredentialsEntry
-	nil,                     // 13: turnpike.v1.TurnInput.SlotsEntry
-	(ThinkingLevel)(0),      // 14: turnpike.v1.ThinkingLevel
-	(*ToolDeclaration)(nil), // 15: turnpike.v1.ToolDeclaration
-	(*Media)(nil),           // 16: turnpike.v1.Media
-	(*Message)(nil),         // 17: turnpike.v1.Message
-	(*CallDecision)(nil),    // 18: turnpike.v1.CallDecision
-	(*Stop)(nil),            // 19: turnpike.v1.Stop
+	(ToolChoiceMode)(0),       // 0: turnpike.v1.ToolChoiceMode
+	(*RunTurnRequest)(nil),    // 1: turnpike.v1.RunTurnRequest
+	(*Sampling)(nil),          // 2: turnpike.v1.Sampling
+	(*ToolChoice)(nil),        // 3: turnpike.v1.ToolChoice
+	(*TurnInput)(nil),         // 4: turnpike.v1.TurnInput
+	(*Repair)(nil),            // 5: turnpike.v1.Repair
+	(*Resume)(nil),            // 6: turnpike.v1.Resume
+	(*ContinueFrom)(nil),      // 7: turnpike.v1.ContinueFrom
+	nil,                       // 8: turnpike.v1.RunTurnRequest.ToolsEntry
+	nil,                       // 9: turnpike.v1.RunTurnRequest.ToolContextEntry
+	nil,                       // 10: turnpike.v1.RunTurnRequest.CredentialsEntry
+	nil,                       // 11: turnpike.v1.RunTurnRequest.MetadataEntry
+	nil,                       // 12: turnpike.v1.RunTurnRequest.ToolCredentialsEntry
+	nil,                       // 13: turnpike.v1.TurnInput.SlotsEntry
+	(ThinkingLevel)(0),        // 14: turnpike.v1.ThinkingLevel
+	(*ToolDeclaration)(nil),   // 15: turnpike.v1.ToolDeclaration
+	(*Media)(nil),             // 16: turnpike.v1.Media
+	(*Message)(nil),           // 17: turnpike.v1.Message
+	(*CallDecision)(nil),      // 18: turnpike.v1.CallDecision
+	(*ElicitationAnswer)(nil), // 19: turnpike.v1.ElicitationAnswer
+	(*Stop)(nil),              // 20: turnpike.v1.Stop
 }
 var file_turnpike_v1_turn_request_proto_depIdxs = []int32{
 	4,  // 0: turnpike.v1.RunTurnRequest.input:type_name -> turnpike.v1.TurnInput
@@ -994,12 +1005,13 @@ var file_turnpike_v1_turn_request_proto_depIdxs = []int32{
 	13, // 16: turnpike.v1.TurnInput.slots:type_name -> turnpike.v1.TurnInput.SlotsEntry
 	5,  // 17: turnpike.v1.TurnInput.repair:type_name -> turnpike.v1.Repair
 	18, // 18: turnpike.v1.Resume.decisions:type_name -> turnpike.v1.CallDecision
-	19, // 19: turnpike.v1.ContinueFrom.stop:type_name -> turnpike.v1.Stop
-	20, // [20:20] is the sub-list for method output_type
-	20, // [20:20] is the sub-list for method input_type
-	20, // [20:20] is the sub-list for extension type_name
-	20, // [20:20] is the sub-list for extension extendee
-	0,  // [0:20] is the sub-list for field type_name
+	19, // 19: turnpike.v1.Resume.answers:type_name -> turnpike.v1.ElicitationAnswer
+	20, // 20: turnpike.v1.ContinueFrom.stop:type_name -> turnpike.v1.Stop
+	21, // [21:21] is the sub-list for method output_type
+	21, // [21:21] is the sub-list for method input_type
+	21, // [21:21] is the sub-list for extension type_name
+	21, // [21:21] is the sub-list for extension extendee
+	0,  // [0:21] is the sub-list for field type_name
 }
 
 func init() { file_turnpike_v1_turn_request_proto_init() }

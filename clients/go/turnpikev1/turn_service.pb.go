@@ -387,7 +387,7 @@ type InvokeToolRequest struct {
 	SessionPermissions []string `protobuf:"bytes,4,rep,name=session_permissions,json=sessionPermissions,proto3" json:"session_permissions,omitempty"`
 	// As in `RunTurnRequest`.
 	ToolContext map[string]string `protobuf:"bytes,5,rep,name=tool_context,json=toolContext,proto3" json:"tool_context,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	// The decision on a call that paused. The rest of the request is repeated unchanged.
+	// The decision or the answers for a call that paused. The rest of the request is repeated unchanged.
 	Resume *Resume `protobuf:"bytes,6,opt,name=resume,proto3" json:"resume,omitempty"`
 	// As in `RunTurnRequest`.
 	ConversationId string `protobuf:"bytes,7,opt,name=conversation_id,json=conversationId,proto3" json:"conversation_id,omitempty"`
@@ -492,12 +492,12 @@ func (x *InvokeToolRequest) GetToolCredentials() map[string]string {
 	return nil
 }
 
-// The tool's result, or a pause for consent.
+// The tool's result, or a pause for consent or answers.
 type InvokeToolResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Unset on a pause. Its media has its bytes.
 	Result *ToolResult `protobuf:"bytes,1,opt,name=result,proto3" json:"result,omitempty"`
-	// The call, when it waits for approval.
+	// The call, when it waits for approval or answers.
 	Pending []*PendingCall `protobuf:"bytes,2,rep,name=pending,proto3" json:"pending,omitempty"`
 	// On a pause: goes in the next request's `resume`.
 	ResumeToken string `protobuf:"bytes,3,opt,name=resume_token,json=resumeToken,proto3" json:"resume_token,omitempty"`
@@ -505,8 +505,10 @@ type InvokeToolResponse struct {
 	ResumeExpiresAt *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=resume_expires_at,json=resumeExpiresAt,proto3" json:"resume_expires_at,omitempty"`
 	// The request's, and any granted since.
 	SessionPermissions []string `protobuf:"bytes,5,rep,name=session_permissions,json=sessionPermissions,proto3" json:"session_permissions,omitempty"`
-	unknownFields      protoimpl.UnknownFields
-	sizeCache          protoimpl.SizeCache
+	// Beside `result`: what an MCP tool gave for the user alone. Its media has its bytes.
+	ForUser       *ContentForUser `protobuf:"bytes,6,opt,name=for_user,json=forUser,proto3" json:"for_user,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *InvokeToolResponse) Reset() {
@@ -570,6 +572,13 @@ func (x *InvokeToolResponse) GetResumeExpiresAt() *timestamppb.Timestamp {
 func (x *InvokeToolResponse) GetSessionPermissions() []string {
 	if x != nil {
 		return x.SessionPermissions
+	}
+	return nil
+}
+
+func (x *InvokeToolResponse) GetForUser() *ContentForUser {
+	if x != nil {
+		return x.ForUser
 	}
 	return nil
 }
@@ -1123,13 +1132,14 @@ const file_turnpike_v1_turn_service_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1aB\n" +
 	"\x14ToolCredentialsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x95\x02\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xcd\x02\n" +
 	"\x12InvokeToolResponse\x12/\n" +
 	"\x06result\x18\x01 \x01(\v2\x17.turnpike.v1.ToolResultR\x06result\x122\n" +
 	"\apending\x18\x02 \x03(\v2\x18.turnpike.v1.PendingCallR\apending\x12!\n" +
 	"\fresume_token\x18\x03 \x01(\tR\vresumeToken\x12F\n" +
 	"\x11resume_expires_at\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\x0fresumeExpiresAt\x12/\n" +
-	"\x13session_permissions\x18\x05 \x03(\tR\x12sessionPermissions\"\xe9\x02\n" +
+	"\x13session_permissions\x18\x05 \x03(\tR\x12sessionPermissions\x126\n" +
+	"\bfor_user\x18\x06 \x01(\v2\x1b.turnpike.v1.ContentForUserR\aforUser\"\xe9\x02\n" +
 	"\x15CompactHistoryRequest\x12\x18\n" +
 	"\aprofile\x18\x01 \x01(\tR\aprofile\x12\x14\n" +
 	"\x05model\x18\x02 \x01(\tR\x05model\x12\x16\n" +
@@ -1230,15 +1240,16 @@ var file_turnpike_v1_turn_service_proto_goTypes = []any{
 	(*ToolResult)(nil),             // 22: turnpike.v1.ToolResult
 	(*PendingCall)(nil),            // 23: turnpike.v1.PendingCall
 	(*timestamppb.Timestamp)(nil),  // 24: google.protobuf.Timestamp
-	(*Message)(nil),                // 25: turnpike.v1.Message
-	(*Compacted)(nil),              // 26: turnpike.v1.Compacted
-	(*Usage)(nil),                  // 27: turnpike.v1.Usage
-	(*Cost)(nil),                   // 28: turnpike.v1.Cost
-	(*Notice)(nil),                 // 29: turnpike.v1.Notice
-	(*CompactionSignal)(nil),       // 30: turnpike.v1.CompactionSignal
-	(Dialect)(0),                   // 31: turnpike.v1.Dialect
-	(ThinkingLevel)(0),             // 32: turnpike.v1.ThinkingLevel
-	(*TurnEvent)(nil),              // 33: turnpike.v1.TurnEvent
+	(*ContentForUser)(nil),         // 25: turnpike.v1.ContentForUser
+	(*Message)(nil),                // 26: turnpike.v1.Message
+	(*Compacted)(nil),              // 27: turnpike.v1.Compacted
+	(*Usage)(nil),                  // 28: turnpike.v1.Usage
+	(*Cost)(nil),                   // 29: turnpike.v1.Cost
+	(*Notice)(nil),                 // 30: turnpike.v1.Notice
+	(*CompactionSignal)(nil),       // 31: turnpike.v1.CompactionSignal
+	(Dialect)(0),                   // 32: turnpike.v1.Dialect
+	(ThinkingLevel)(0),             // 33: turnpike.v1.ThinkingLevel
+	(*TurnEvent)(nil),              // 34: turnpike.v1.TurnEvent
 }
 var file_turnpike_v1_turn_service_proto_depIdxs = []int32{
 	1,  // 0: turnpike.v1.HostMessage.start:type_name -> turnpike.v1.Start
@@ -1252,42 +1263,43 @@ var file_turnpike_v1_turn_service_proto_depIdxs = []int32{
 	22, // 8: turnpike.v1.InvokeToolResponse.result:type_name -> turnpike.v1.ToolResult
 	23, // 9: turnpike.v1.InvokeToolResponse.pending:type_name -> turnpike.v1.PendingCall
 	24, // 10: turnpike.v1.InvokeToolResponse.resume_expires_at:type_name -> google.protobuf.Timestamp
-	25, // 11: turnpike.v1.CompactHistoryRequest.history:type_name -> turnpike.v1.Message
-	16, // 12: turnpike.v1.CompactHistoryRequest.credentials:type_name -> turnpike.v1.CompactHistoryRequest.CredentialsEntry
-	26, // 13: turnpike.v1.CompactHistoryResponse.compacted:type_name -> turnpike.v1.Compacted
-	27, // 14: turnpike.v1.CompactHistoryResponse.usage:type_name -> turnpike.v1.Usage
-	28, // 15: turnpike.v1.CompactHistoryResponse.cost:type_name -> turnpike.v1.Cost
-	29, // 16: turnpike.v1.CompactHistoryResponse.notices:type_name -> turnpike.v1.Notice
-	25, // 17: turnpike.v1.CountTokensRequest.history:type_name -> turnpike.v1.Message
-	17, // 18: turnpike.v1.CountTokensRequest.metadata:type_name -> turnpike.v1.CountTokensRequest.MetadataEntry
-	30, // 19: turnpike.v1.CountTokensResponse.compaction:type_name -> turnpike.v1.CompactionSignal
-	19, // 20: turnpike.v1.PreviewTurnRequest.request:type_name -> turnpike.v1.RunTurnRequest
-	31, // 21: turnpike.v1.PreviewTurnResponse.dialect:type_name -> turnpike.v1.Dialect
-	32, // 22: turnpike.v1.PreviewTurnResponse.thinking_level:type_name -> turnpike.v1.ThinkingLevel
-	27, // 23: turnpike.v1.PreviewTurnResponse.usage:type_name -> turnpike.v1.Usage
-	28, // 24: turnpike.v1.PreviewTurnResponse.cost:type_name -> turnpike.v1.Cost
-	29, // 25: turnpike.v1.PreviewTurnResponse.notices:type_name -> turnpike.v1.Notice
-	19, // 26: turnpike.v1.TurnService.RunTurn:input_type -> turnpike.v1.RunTurnRequest
-	0,  // 27: turnpike.v1.TurnService.RunHostedTurn:input_type -> turnpike.v1.HostMessage
-	3,  // 28: turnpike.v1.TurnService.AttachTurn:input_type -> turnpike.v1.AttachTurnRequest
-	4,  // 29: turnpike.v1.TurnService.CancelTurn:input_type -> turnpike.v1.CancelTurnRequest
-	6,  // 30: turnpike.v1.TurnService.InvokeTool:input_type -> turnpike.v1.InvokeToolRequest
-	8,  // 31: turnpike.v1.TurnService.CompactHistory:input_type -> turnpike.v1.CompactHistoryRequest
-	10, // 32: turnpike.v1.TurnService.CountTokens:input_type -> turnpike.v1.CountTokensRequest
-	12, // 33: turnpike.v1.TurnService.PreviewTurn:input_type -> turnpike.v1.PreviewTurnRequest
-	33, // 34: turnpike.v1.TurnService.RunTurn:output_type -> turnpike.v1.TurnEvent
-	33, // 35: turnpike.v1.TurnService.RunHostedTurn:output_type -> turnpike.v1.TurnEvent
-	33, // 36: turnpike.v1.TurnService.AttachTurn:output_type -> turnpike.v1.TurnEvent
-	5,  // 37: turnpike.v1.TurnService.CancelTurn:output_type -> turnpike.v1.CancelTurnResponse
-	7,  // 38: turnpike.v1.TurnService.InvokeTool:output_type -> turnpike.v1.InvokeToolResponse
-	9,  // 39: turnpike.v1.TurnService.CompactHistory:output_type -> turnpike.v1.CompactHistoryResponse
-	11, // 40: turnpike.v1.TurnService.CountTokens:output_type -> turnpike.v1.CountTokensResponse
-	13, // 41: turnpike.v1.TurnService.PreviewTurn:output_type -> turnpike.v1.PreviewTurnResponse
-	34, // [34:42] is the sub-list for method output_type
-	26, // [26:34] is the sub-list for method input_type
-	26, // [26:26] is the sub-list for extension type_name
-	26, // [26:26] is the sub-list for extension extendee
-	0,  // [0:26] is the sub-list for field type_name
+	25, // 11: turnpike.v1.InvokeToolResponse.for_user:type_name -> turnpike.v1.ContentForUser
+	26, // 12: turnpike.v1.CompactHistoryRequest.history:type_name -> turnpike.v1.Message
+	16, // 13: turnpike.v1.CompactHistoryRequest.credentials:type_name -> turnpike.v1.CompactHistoryRequest.CredentialsEntry
+	27, // 14: turnpike.v1.CompactHistoryResponse.compacted:type_name -> turnpike.v1.Compacted
+	28, // 15: turnpike.v1.CompactHistoryResponse.usage:type_name -> turnpike.v1.Usage
+	29, // 16: turnpike.v1.CompactHistoryResponse.cost:type_name -> turnpike.v1.Cost
+	30, // 17: turnpike.v1.CompactHistoryResponse.notices:type_name -> turnpike.v1.Notice
+	26, // 18: turnpike.v1.CountTokensRequest.history:type_name -> turnpike.v1.Message
+	17, // 19: turnpike.v1.CountTokensRequest.metadata:type_name -> turnpike.v1.CountTokensRequest.MetadataEntry
+	31, // 20: turnpike.v1.CountTokensResponse.compaction:type_name -> turnpike.v1.CompactionSignal
+	19, // 21: turnpike.v1.PreviewTurnRequest.request:type_name -> turnpike.v1.RunTurnRequest
+	32, // 22: turnpike.v1.PreviewTurnResponse.dialect:type_name -> turnpike.v1.Dialect
+	33, // 23: turnpike.v1.PreviewTurnResponse.thinking_level:type_name -> turnpike.v1.ThinkingLevel
+	28, // 24: turnpike.v1.PreviewTurnResponse.usage:type_name -> turnpike.v1.Usage
+	29, // 25: turnpike.v1.PreviewTurnResponse.cost:type_name -> turnpike.v1.Cost
+	30, // 26: turnpike.v1.PreviewTurnResponse.notices:type_name -> turnpike.v1.Notice
+	19, // 27: turnpike.v1.TurnService.RunTurn:input_type -> turnpike.v1.RunTurnRequest
+	0,  // 28: turnpike.v1.TurnService.RunHostedTurn:input_type -> turnpike.v1.HostMessage
+	3,  // 29: turnpike.v1.TurnService.AttachTurn:input_type -> turnpike.v1.AttachTurnRequest
+	4,  // 30: turnpike.v1.TurnService.CancelTurn:input_type -> turnpike.v1.CancelTurnRequest
+	6,  // 31: turnpike.v1.TurnService.InvokeTool:input_type -> turnpike.v1.InvokeToolRequest
+	8,  // 32: turnpike.v1.TurnService.CompactHistory:input_type -> turnpike.v1.CompactHistoryRequest
+	10, // 33: turnpike.v1.TurnService.CountTokens:input_type -> turnpike.v1.CountTokensRequest
+	12, // 34: turnpike.v1.TurnService.PreviewTurn:input_type -> turnpike.v1.PreviewTurnRequest
+	34, // 35: turnpike.v1.TurnService.RunTurn:output_type -> turnpike.v1.TurnEvent
+	34, // 36: turnpike.v1.TurnService.RunHostedTurn:output_type -> turnpike.v1.TurnEvent
+	34, // 37: turnpike.v1.TurnService.AttachTurn:output_type -> turnpike.v1.TurnEvent
+	5,  // 38: turnpike.v1.TurnService.CancelTurn:output_type -> turnpike.v1.CancelTurnResponse
+	7,  // 39: turnpike.v1.TurnService.InvokeTool:output_type -> turnpike.v1.InvokeToolResponse
+	9,  // 40: turnpike.v1.TurnService.CompactHistory:output_type -> turnpike.v1.CompactHistoryResponse
+	11, // 41: turnpike.v1.TurnService.CountTokens:output_type -> turnpike.v1.CountTokensResponse
+	13, // 42: turnpike.v1.TurnService.PreviewTurn:output_type -> turnpike.v1.PreviewTurnResponse
+	35, // [35:43] is the sub-list for method output_type
+	27, // [27:35] is the sub-list for method input_type
+	27, // [27:27] is the sub-list for extension type_name
+	27, // [27:27] is the sub-list for extension extendee
+	0,  // [0:27] is the sub-list for field type_name
 }
 
 func init() { file_turnpike_v1_turn_service_proto_init() }

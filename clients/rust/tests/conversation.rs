@@ -154,7 +154,12 @@ fn a_resume_has_the_pauses_token_and_the_decisions() {
 
     let request = chat.resume(decisions.clone(), Vec::new());
     let token = "t".to_owned();
-    assert_eq!(request.resume, Some(pb::Resume { token, decisions }));
+    let expected = pb::Resume {
+        token,
+        decisions,
+        ..Default::default()
+    };
+    assert_eq!(request.resume, Some(expected));
 }
 
 #[test]

@@ -44,6 +44,7 @@ const HOOK_OF_QUESTION: Record<NonNullable<Question["case"]>, Hook> = {
   validate: Hook.VALIDATE,
   judgeEgress: Hook.JUDGE_EGRESS,
   decideCompaction: Hook.DECIDE_COMPACTION,
+  elicit: Hook.ELICIT,
 };
 
 /** Throw it in a tool to tell the model what went wrong. Anything else that is thrown is logged, and not sent. */

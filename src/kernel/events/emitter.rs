@@ -1,12 +1,13 @@
 //! Sends a turn's events, and keeps its trace in step with them.
 
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
 use super::stream::{self, EventSender, Turn};
 use super::trace::TraceBuilder;
 use crate::kernel::history::without_file_bytes;
 use crate::kernel::interrupt::{Cause, Interrupt};
-use crate::limits::MAX_MEDIA_PIECE_BYTES;
+use crate::limits::{MAX_MEDIA_PIECE_BYTES, MAX_PROGRESS_EVENTS};
 use crate::proto::trace::TraceRecord;
 use crate::proto::turn_event::Event;
 use crate::proto::{self as pb, NoticeKind, ResetReason};
@@ -16,12 +17,18 @@ use crate::proto::{self as pb, NoticeKind, ResetReason};
 pub struct Emitter {
     pub trace: TraceBuilder,
     sender: EventSender,
+    progress_events: AtomicU32,
 }
 
 impl Emitter {
     pub fn open(turn_id: &str, trace: TraceBuilder, interrupt: &Interrupt) -> (Self, Turn) {
         let (sender, turn) = stream::channel(turn_id, interrupt);
-        (Self { trace, sender }, turn)
+        let emitter = Self {
+            trace,
+            sender,
+            progress_events: AtomicU32::new(0),
+        };
+        (emitter, turn)
     }
 
     pub fn emit(&self, event: Event) {
@@ -39,6 +46,19 @@ impl Emitter {
             count: count.try_into().unwrap_or(i32::MAX),
             detail: detail.into(),
         }));
+    }
+
+    /// Reports a call's progress, unless the turn has sent as many reports as it may.
+    pub fn progress(&self, progress: pb::ToolProgress) {
+        if self.progress_events() < MAX_PROGRESS_EVENTS {
+            self.progress_events.fetch_add(1, Ordering::Relaxed);
+            self.emit(Event::ToolProgress(progress));
+        }
+    }
+
+    /// How many reports of progress the turn has sent.
+    pub fn progress_events(&self) -> u32 {
+        self.progress_events.load(Ordering::Relaxed)
     }
 
     /// Tells the host to drop the part of the answer that it has been shown.

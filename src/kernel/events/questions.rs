@@ -56,6 +56,26 @@ impl HostQuestion for Approve {
     }
 }
 
+/// Asks for the user's answer to an MCP server's question.
+pub struct Elicit(pub pb::Elicitation);
+
+impl HostQuestion for Elicit {
+    type Answer = pb::ElicitationAnswer;
+
+    const HOOK: Hook = Hook::Elicit;
+
+    fn into_proto(self) -> Question {
+        Question::Elicit(self.0)
+    }
+
+    fn read_answer(answer: Answer) -> Option<Self::Answer> {
+        match answer {
+            Answer::Elicit(answer) => Some(answer),
+            _ => None,
+        }
+    }
+}
+
 /// Asks the host to search its own tools.
 pub struct LoadTools(pub pb::ToolSearch);
 

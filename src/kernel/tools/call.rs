@@ -1,6 +1,7 @@
 //! A call that waits to be dispatched, and what has been decided about it so far.
 
 use super::claim::Claim;
+use super::suspended::SuspendedCall;
 use crate::proto as pb;
 
 pub struct QueuedCall {
@@ -22,9 +23,17 @@ pub(super) enum CallStatus {
         decision: pb::CallDecision,
         claim: Option<Claim>,
     },
-    /// New input came while it waited. It has a claim if it waited for approval, and none if it
+    /// A resume answered all its questions. The claim makes it go on at most once.
+    Answered {
+        suspended: Box<SuspendedCall>,
+        claim: Claim,
+    },
+    /// New input came while it waited, and the model is told `text`. It has a claim unless it
     /// waited for the host's result.
-    Closed { claim: Option<Claim> },
+    Closed {
+        claim: Option<Claim>,
+        text: &'static str,
+    },
     /// New input came after the token had expired, so the store cannot say whether the call ran.
     Expired,
 }
@@ -46,7 +55,11 @@ impl QueuedCall {
         matches!(self.status, CallStatus::Closed { .. } | CallStatus::Expired)
     }
 
-    pub(super) fn is_approved(&self) -> bool {
-        matches!(self.status, CallStatus::Approved { .. })
+    /// The claim under which a resume is to run the call, if one is to.
+    pub(super) fn claim_to_run(&self) -> Option<&Claim> {
+        match &self.status {
+            CallStatus::Approved { claim, .. } | CallStatus::Answered { claim, .. } => Some(claim),
+            _ => None,
+        }
     }
 }

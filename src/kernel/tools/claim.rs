@@ -1,15 +1,20 @@
-//! Makes an approved call run at most once, however often and wherever its resume is sent.
+//! Makes a paused call run at most once, however often and wherever its resume is sent.
 
 use std::time::Duration;
 
 use bytes::Bytes;
 use prost::Message;
 
+use super::suspended::{SuspendedCall, ToolEnd};
+use super::token::new_expiry;
 use crate::failure::Failure;
 use crate::kernel::context::TurnContext;
 use crate::keyring::KeyPurpose;
 use crate::proto::{self as pb, ErrorReason};
 use crate::store::{ClaimEntry, ClaimOutcome};
+use crate::tool::{ToolOutput, error_result};
+
+const ALREADY_STARTED: &str = "This call was already started; outcome unknown. Do not repeat it.";
 
 /// A larger result is not kept, so a repeat is told that the outcome is unknown.
 const MAX_KEPT_RESULT_BYTES: usize = 300 * 1024;
@@ -25,8 +30,19 @@ pub(super) struct Claim {
 
 pub(super) enum ClaimResult {
     Won,
-    /// Another resume took the claim first. This is its result, if that is known.
-    Lost(Option<pb::ToolResult>),
+    /// Another resume took the claim first. This is what came of it, as far as that is known.
+    Lost(ToolEnd),
+}
+
+/// What a claim keeps beside its result. A record is the two encodings joined, so these tags must
+/// be ones that `ToolResult` does not have.
+#[derive(Message)]
+struct RecordExtras {
+    #[prost(message, tag = "100")]
+    for_user: Option<pb::ContentForUser>,
+    /// If this is set, the call has not finished.
+    #[prost(message, boxed, tag = "101")]
+    suspended: Option<Box<SuspendedCall>>,
 }
 
 impl Claim {
@@ -39,7 +55,7 @@ impl Claim {
         }
     }
 
-    /// It is the same for every resume, so it is also the call's idempotency key.
+    /// It is the same for every resume, so it is also an approved call's idempotency key.
     pub fn id(&self) -> &str {
         &self.id
     }
@@ -59,38 +75,71 @@ impl Claim {
             ClaimOutcome::Claimed => Ok(ClaimResult::Won),
             ClaimOutcome::EpochChanged => Err(void_approval()),
             ClaimOutcome::AlreadyClaimed { result } => {
-                let result = result.and_then(|sealed| self.open_result(context, &sealed));
-                Ok(ClaimResult::Lost(result))
+                let end = result.and_then(|sealed| self.open_record(context, &sealed));
+                let end = end.unwrap_or_else(|| ToolEnd::error(ALREADY_STARTED));
+                Ok(ClaimResult::Lost(end))
             }
         }
     }
 
-    /// Keeps the call's result, sealed, for the resumes that repeat this one.
-    pub async fn record_result(&self, context: &TurnContext, result: &pb::ToolResult) {
+    /// Keeps what came of the call, for the resumes that repeat this one.
+    pub async fn record(&self, context: &TurnContext, end: &mut ToolEnd) {
+        let mut extras = RecordExtras::default();
+        match end {
+            ToolEnd::Finished(output) => {
+                let room = MAX_KEPT_RESULT_BYTES.saturating_sub(output.result.encoded_len());
+                let for_user = output.for_user.as_ref();
+                extras.for_user = for_user.filter(|it| it.encoded_len() <= room).cloned();
+                self.write(context, &output.result, &extras).await;
+            }
+            ToolEnd::Suspended(suspended) => {
+                suspended.fix_validity(&self.epoch, new_expiry(context));
+                extras.suspended = Some(suspended.clone());
+                let result = error_result("", ALREADY_STARTED);
+                self.write(context, &result, &extras).await;
+            }
+        }
+    }
+
+    /// Keeps `text` as the error of a call that did not run.
+    pub async fn record_refusal(&self, context: &TurnContext, text: &str) {
+        self.record(context, &mut ToolEnd::error(text)).await;
+    }
+
+    async fn write(&self, context: &TurnContext, result: &pb::ToolResult, extras: &RecordExtras) {
         if result.encoded_len() > MAX_KEPT_RESULT_BYTES {
             return;
         }
-        let sealed = context.keyring().seal(
-            KeyPurpose::StoreEntry,
-            &[self.entry.binding()],
-            &result.encode_to_vec(),
-        );
+        let record = [result.encode_to_vec(), extras.encode_to_vec()].concat();
+        let bound_to = [self.entry.binding()];
+        let sealed = context
+            .keyring()
+            .seal(KeyPurpose::StoreEntry, &bound_to, &record);
         let claims = context.store().claims();
         claims.record_result(&self.entry, sealed.into()).await;
     }
 
-    fn open_result(&self, context: &TurnContext, sealed: &[u8]) -> Option<pb::ToolResult> {
+    fn open_record(&self, context: &TurnContext, sealed: &[u8]) -> Option<ToolEnd> {
         let bound_to = [self.entry.binding()];
         let keyring = context.keyring();
-        let plain = keyring.open(KeyPurpose::StoreEntry, &bound_to, sealed)?;
-        pb::ToolResult::decode(plain.as_slice()).ok()
+        let record = keyring.open(KeyPurpose::StoreEntry, &bound_to, sealed)?;
+
+        let extras = RecordExtras::decode(record.as_slice()).ok()?;
+        if let Some(suspended) = extras.suspended {
+            return Some(ToolEnd::Suspended(suspended));
+        }
+        Some(ToolEnd::Finished(ToolOutput {
+            result: pb::ToolResult::decode(record.as_slice()).ok()?,
+            for_user: extras.for_user,
+        }))
     }
 }
 
 pub(super) fn void_approval() -> Failure {
     Failure::new(
         ErrorReason::ExpiredToken,
-        "The approval is void, as the service's store may have lost data since it was asked for. \
-         This request did not run the call. If an earlier one may have, check before asking again.",
+        "The approval or answer is void, as the service's store may have lost data since it was \
+         asked for. This request did not run the call. If an earlier one may have, check before \
+         asking again.",
     )
 }

@@ -1,16 +1,20 @@
 //! A tool's result on its way to the model and the host.
 
+use crate::guard::pseudonym::TextFormat;
 use crate::json::is_json;
 use crate::kernel::context::TurnContext;
 use crate::kernel::events::media_events;
-use crate::kernel::history::{FileSource, check_file};
+use crate::kernel::history::{FileSource, check_file, file_id};
 use crate::kernel::scrubber::Scrubber;
 use crate::kernel::secrets::Author;
 use crate::limits::MAX_MESSAGE_TEXT_BYTES;
 use crate::proto::tool_result::Value;
 use crate::proto::turn_event::Event;
 use crate::proto::{self as pb, NoticeKind, ToolStatus};
-use crate::tool::{append_to_result, error_result, left_out_note, truncate_result};
+use crate::tool::{
+    ToolOutput, append_to_result, error_result, left_out_note, truncate_result,
+    truncate_text_for_user,
+};
 
 /// Who is to read a result.
 #[derive(Clone, Copy)]
@@ -25,9 +29,13 @@ pub(super) fn deliver(
     context: &TurnContext,
     reader: ResultReader,
     call: &pb::ToolCall,
-    mut result: pb::ToolResult,
+    output: ToolOutput,
     author: &Author,
-) -> pb::ToolResult {
+) -> ToolOutput {
+    let ToolOutput {
+        mut result,
+        mut for_user,
+    } = output;
     truncate_result(&mut result, context.limits());
     let accepted = check(context, &call.name, &mut result)
         .and_then(|()| guard(context, reader, &call.name, &mut result, author));
@@ -35,8 +43,35 @@ pub(super) fn deliver(
         result = error_result("", format!("The tool ran, but {fault}."));
     }
     result.call_id.clone_from(&call.id);
-    show(context, call, &result);
-    result
+
+    if let Some(content) = &mut for_user {
+        guard_for_user(context, &call.name, content);
+    }
+    let output = ToolOutput { result, for_user };
+    show(context, call, &output);
+    output
+}
+
+/// Takes out of a tool's words what the profile removes from its results, and the conversation's
+/// hidden values.
+pub(super) fn masked_text(context: &TurnContext, tool_name: &str, mut text: String) -> String {
+    Scrubber::without_reports(context).scrub_tool_text(tool_name, &mut text);
+    context.secrets.mask(&text)
+}
+
+/// As [`masked_text`], but the user's own values stay, as they do in an answer.
+pub(super) fn text_for_user(context: &TurnContext, tool_name: &str, text: String) -> String {
+    let masked = masked_text(context, tool_name, text);
+    context.secrets.restore_answer(masked, TextFormat::Text)
+}
+
+fn guard_for_user(context: &TurnContext, tool_name: &str, content: &mut pb::ContentForUser) {
+    content.text = text_for_user(context, tool_name, std::mem::take(&mut content.text));
+    // A pseudonym can be longer than its value.
+    truncate_text_for_user(&mut content.text);
+    for file in &mut content.media {
+        file.id = file_id(&file.data);
+    }
 }
 
 /// A file that history could not hold becomes a note, so that the rest of the result stays.
@@ -98,17 +133,21 @@ fn guard(
     Ok(())
 }
 
-/// The result's files go first, in pieces, and then the result without their bytes.
-fn show(context: &TurnContext, call: &pb::ToolCall, result: &pb::ToolResult) {
-    for event in result.media.iter().flat_map(media_events) {
-        context.events.emit(event);
-    }
-
-    let mut shown = result.clone();
-    for file in &mut shown.media {
+/// The files go first, in pieces, and then the result without their bytes.
+fn show(context: &TurnContext, call: &pb::ToolCall, output: &ToolOutput) {
+    let mut shown = output.clone();
+    let users_files = shown
+        .for_user
+        .iter_mut()
+        .flat_map(|content| &mut content.media);
+    for file in shown.result.media.iter_mut().chain(users_files) {
+        for event in media_events(file) {
+            context.events.emit(event);
+        }
         file.data.clear();
     }
-    let status = if result.is_error {
+
+    let status = if shown.result.is_error {
         ToolStatus::Error
     } else {
         ToolStatus::Ok
@@ -116,6 +155,7 @@ fn show(context: &TurnContext, call: &pb::ToolCall, result: &pb::ToolResult) {
     context.events.emit(Event::Tool(pb::ToolEvent {
         call: Some(call.clone()),
         status: status.into(),
-        result: Some(shown),
+        result: Some(shown.result),
+        for_user: shown.for_user,
     }));
 }

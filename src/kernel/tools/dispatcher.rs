@@ -1,10 +1,9 @@
 //! Takes each of a step's calls from the model to its result.
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use futures_util::{StreamExt, stream};
-use prost::Message as _;
+use prost::Message;
 use tokio::time::Instant;
 
 use super::arguments::Arguments;
@@ -12,22 +11,23 @@ use super::call::{CallStatus, QueuedCall};
 use super::claim::{Claim, ClaimResult};
 use super::consent::{Consent, SessionPermissions, denial_text};
 use super::delivery::{ResultReader, deliver};
-use super::execution::{Execution, RunnableCall, execute};
+use super::execution::{Execution, RunSpan, RunnableCall, execute};
+use super::pause::{Wait, WaitingCall};
 use super::set::ToolSet;
+use super::suspended::{SuspendedCall, ToolEnd};
 use crate::failure::Failure;
 use crate::kernel::context::TurnContext;
 use crate::kernel::interrupt::Cause;
-use crate::kernel::prompts::{CLOSED_BY_NEW_INPUT, INTERRUPTED, NOT_RUN};
+use crate::kernel::prompts::{INTERRUPTED, NOT_RUN, QUESTION_UNANSWERED};
 use crate::kernel::secrets::Author;
+use crate::limits::MAX_PAUSED_QUESTION_BYTES;
 use crate::proto::trace::{ToolOutcome, ToolRun};
-use crate::proto::{self as pb, ErrorReason, Hook, Need};
-use crate::tool::{LOAD_TOOLS, Tool, error_result};
-
-const ALREADY_STARTED: &str = "This call was already started; outcome unknown. Do not repeat it.";
+use crate::proto::{self as pb, ErrorReason, Hook};
+use crate::tool::{LOAD_TOOLS, Tool, ToolOutput, error_result};
 
 /// Dispatches the calls of one step, side by side.
 ///
-/// No call runs before its arguments are checked and it has its consent, and an approved call does
+/// No call runs before its arguments are checked and it has its consent, and a resumed call does
 /// not run without its claim. Every call is traced.
 pub struct ToolDispatcher<'a> {
     pub context: &'a TurnContext,
@@ -42,16 +42,20 @@ pub struct ToolDispatcher<'a> {
 /// What became of a step's calls. Each list is in the order of the calls.
 #[derive(Default)]
 pub struct StepResults {
-    pub results: Vec<pb::ToolResult>,
+    pub outputs: Vec<ToolOutput>,
     /// The calls that wait for the host, for which the turn must pause.
-    pub pending: Vec<pb::PendingCall>,
+    pub pending: Vec<WaitingCall>,
     /// Set if the store could not say whether a call has run before, so that it did not run now.
     pub store_failure: Option<Failure>,
 }
 
 enum CallEnd {
-    Result(pb::ToolResult),
-    Waiting(Need),
+    Output(ToolOutput),
+    /// `span` is set if its tool ran, and stopped to ask.
+    Waiting {
+        wait: Wait,
+        span: Option<RunSpan>,
+    },
     StoreFailed(Failure),
 }
 
@@ -61,9 +65,9 @@ enum NotExecuted {
     Refused(String),
     /// The user would not let it run. The model is told this text.
     Denied(String),
-    /// An earlier resume dealt with it, with this result.
-    Replayed(pb::ToolResult),
-    Waiting(Need),
+    /// An earlier resume dealt with it, and this came of it.
+    Replayed(Box<ToolEnd>),
+    Waiting(Wait),
     StoreFailed(Failure),
 }
 
@@ -82,17 +86,26 @@ impl ToolDispatcher<'_> {
         ends.sort_by_key(|(index, _, _)| *index);
 
         let mut step = StepResults::default();
+        let mut question_room = MAX_PAUSED_QUESTION_BYTES;
         for (_, call, end) in ends {
             match end {
-                CallEnd::Result(result) => step.results.push(result),
-                CallEnd::Waiting(need) if self.can_pause_now() => {
-                    self.trace(&call, ToolOutcome::Paused, None);
-                    step.pending.push(pb::PendingCall {
-                        call: Some(call),
-                        needs: need.into(),
-                    });
+                CallEnd::Output(output) => step.outputs.push(output),
+                CallEnd::Waiting { wait, span } if !self.can_pause_now() => {
+                    step.outputs.push(self.abandon(&call, &wait, span));
                 }
-                CallEnd::Waiting(need) => step.results.push(self.abandon(&call, need)),
+                CallEnd::Waiting { wait, span } if wait.question_bytes() > question_room => {
+                    let text = format!(
+                        "This call did not finish: the questions of this step's calls are past \
+                         the limit of {MAX_PAUSED_QUESTION_BYTES} bytes. Make fewer at once."
+                    );
+                    step.outputs
+                        .push(self.fail(&call, ToolOutcome::Error, text, span));
+                }
+                CallEnd::Waiting { wait, span } => {
+                    question_room -= wait.question_bytes();
+                    self.trace(&call, ToolOutcome::Paused, span);
+                    step.pending.push(WaitingCall { call, wait });
+                }
                 CallEnd::StoreFailed(failure) => step.store_failure = Some(failure),
             }
         }
@@ -106,39 +119,53 @@ impl ToolDispatcher<'_> {
     }
 
     /// Gives a result to a waiting call for which the turn cannot pause.
-    fn abandon(&self, call: &pb::ToolCall, need: Need) -> pb::ToolResult {
-        let host_was_asked = need == Need::Result && self.context.host.has_hook(Hook::RunTool);
-        let text = if host_was_asked { INTERRUPTED } else { NOT_RUN };
-        self.finish(call, ToolOutcome::Refused, error_result("", text), None)
+    fn abandon(&self, call: &pb::ToolCall, wait: &Wait, span: Option<RunSpan>) -> ToolOutput {
+        let text = match wait {
+            Wait::Answers(_) => {
+                return self.fail(call, ToolOutcome::Error, QUESTION_UNANSWERED, span);
+            }
+            Wait::Result if self.context.host.has_hook(Hook::RunTool) => INTERRUPTED,
+            Wait::Result | Wait::Approval => NOT_RUN,
+        };
+        self.fail(call, ToolOutcome::Refused, text, None)
     }
 
     async fn dispatch_one(&self, queued: &QueuedCall) -> CallEnd {
         let call = &queued.call;
-        let result = match self.try_execute(queued).await {
-            Ok(Execution { result, time }) => {
-                let outcome = if result.is_error {
-                    ToolOutcome::Error
-                } else {
-                    ToolOutcome::Ok
-                };
-                self.finish(call, outcome, result, Some(time))
-            }
+        match self.try_execute(queued).await {
+            Ok(Execution { end, span }) => self.settle(call, end, Some(span)),
+            Err(NotExecuted::Replayed(end)) => self.settle(call, *end, None),
             Err(NotExecuted::Refused(text)) => {
-                self.finish(call, ToolOutcome::Refused, error_result("", text), None)
+                CallEnd::Output(self.fail(call, ToolOutcome::Refused, text, None))
             }
             Err(NotExecuted::Denied(text)) => {
-                self.finish(call, ToolOutcome::Denied, error_result("", text), None)
+                CallEnd::Output(self.fail(call, ToolOutcome::Denied, text, None))
             }
-            Err(NotExecuted::Replayed(result)) => {
-                self.finish(call, ToolOutcome::Replayed, result, None)
-            }
-            Err(NotExecuted::Waiting(need)) => return CallEnd::Waiting(need),
+            Err(NotExecuted::Waiting(wait)) => CallEnd::Waiting { wait, span: None },
             Err(NotExecuted::StoreFailed(failure)) => {
                 self.trace(call, ToolOutcome::Refused, None);
-                return CallEnd::StoreFailed(failure);
+                CallEnd::StoreFailed(failure)
+            }
+        }
+    }
+
+    /// Deals with what a tool did. There is no `span` if it did so for an earlier resume.
+    fn settle(&self, call: &pb::ToolCall, end: ToolEnd, span: Option<RunSpan>) -> CallEnd {
+        let output = match end {
+            ToolEnd::Finished(output) => output,
+            ToolEnd::Suspended(suspended) => {
+                let wait = Wait::Answers(suspended);
+                return CallEnd::Waiting { wait, span };
             }
         };
-        CallEnd::Result(result)
+        let outcome = if span.is_none() {
+            ToolOutcome::Replayed
+        } else if output.result.is_error {
+            ToolOutcome::Error
+        } else {
+            ToolOutcome::Ok
+        };
+        CallEnd::Output(self.finish(call, outcome, output, span))
     }
 
     async fn try_execute(&self, queued: &QueuedCall) -> Result<Execution, NotExecuted> {
@@ -148,14 +175,17 @@ impl ToolDispatcher<'_> {
             CallStatus::Approved { decision, claim } => {
                 self.execute_approved(call, decision, claim).await
             }
+            CallStatus::Answered { suspended, claim } => {
+                self.execute_answered(call, suspended, claim).await
+            }
             CallStatus::Denied { decision, claim } => {
                 let text = denial_text(decision);
                 self.close(claim.as_ref(), &text).await?;
                 Err(NotExecuted::Denied(text))
             }
-            CallStatus::Closed { claim } => {
-                self.close(claim.as_ref(), CLOSED_BY_NEW_INPUT).await?;
-                Err(NotExecuted::Refused(CLOSED_BY_NEW_INPUT.to_owned()))
+            CallStatus::Closed { claim, text } => {
+                self.close(claim.as_ref(), text).await?;
+                Err(NotExecuted::Refused((*text).to_owned()))
             }
             CallStatus::Expired => Err(NotExecuted::Refused(INTERRUPTED.to_owned())),
         }
@@ -179,6 +209,7 @@ impl ToolDispatcher<'_> {
             written: call,
             arguments: &arguments,
             idempotency_key: &idempotency_key,
+            answered: None,
         })
         .await
     }
@@ -191,30 +222,62 @@ impl ToolDispatcher<'_> {
     ) -> Result<Execution, NotExecuted> {
         let (tool, arguments) = self.check_call(call).await?;
         require_consent(self.permissions.apply(tool, decision))?;
-        self.take_claim(claim).await?;
-
-        // A claim can take seconds while the store stalls. A caller who only lost its connection
-        // still wants the call, and gets the result when it repeats the resume.
-        if self.context.interrupt.cause() == Some(Cause::Cancelled) {
-            let result = error_result("", NOT_RUN);
-            claim.record_result(self.context, &result).await;
-            return Err(NotExecuted::Refused(NOT_RUN.to_owned()));
-        }
 
         let runnable = RunnableCall {
             tool,
             written: call,
             arguments: &arguments,
             idempotency_key: claim.id(),
+            answered: None,
         };
-        let execution = self.execute(runnable).await?;
-        claim.record_result(self.context, &execution.result).await;
+        self.execute_once(runnable, claim).await
+    }
+
+    /// The call had its consent before it asked.
+    async fn execute_answered(
+        &self,
+        call: &pb::ToolCall,
+        suspended: &SuspendedCall,
+        claim: &Claim,
+    ) -> Result<Execution, NotExecuted> {
+        let (tool, arguments) = self.check_call(call).await?;
+        // A reload can give a tool's name to another server, which the user has not answered.
+        if !suspended.is_from(tool) {
+            return Err(NotExecuted::Refused(QUESTION_UNANSWERED.to_owned()));
+        }
+
+        let runnable = RunnableCall {
+            tool,
+            written: call,
+            arguments: &arguments,
+            idempotency_key: &suspended.idempotency_key,
+            answered: Some(suspended),
+        };
+        self.execute_once(runnable, claim).await
+    }
+
+    async fn execute_once(
+        &self,
+        call: RunnableCall<'_>,
+        claim: &Claim,
+    ) -> Result<Execution, NotExecuted> {
+        self.take_claim(claim).await?;
+
+        // A claim can take seconds while the store stalls. A caller who only lost its connection
+        // still wants the call, and gets the result when it repeats the resume.
+        if self.context.interrupt.cause() == Some(Cause::Cancelled) {
+            claim.record_refusal(self.context, NOT_RUN).await;
+            return Err(NotExecuted::Refused(NOT_RUN.to_owned()));
+        }
+
+        let mut execution = self.execute(call).await?;
+        claim.record(self.context, &mut execution.end).await;
         Ok(execution)
     }
 
     async fn execute(&self, call: RunnableCall<'_>) -> Result<Execution, NotExecuted> {
         let execution = execute(self.context, self.tools, call).await;
-        execution.ok_or(NotExecuted::Waiting(Need::Result))
+        execution.ok_or(NotExecuted::Waiting(Wait::Result))
     }
 
     async fn check_call(
@@ -245,8 +308,7 @@ impl ToolDispatcher<'_> {
         };
         match self.take_claim(claim).await {
             Ok(()) => {
-                let result = error_result("", text);
-                claim.record_result(self.context, &result).await;
+                claim.record_refusal(self.context, text).await;
                 Ok(())
             }
             // The store has lost its claims, so nobody can say whether the call ran.
@@ -262,23 +324,31 @@ impl ToolDispatcher<'_> {
     async fn take_claim(&self, claim: &Claim) -> Result<(), NotExecuted> {
         match claim.take(self.context).await {
             Ok(ClaimResult::Won) => Ok(()),
-            Ok(ClaimResult::Lost(result)) => {
-                let result = result.unwrap_or_else(|| error_result("", ALREADY_STARTED));
-                Err(NotExecuted::Replayed(result))
-            }
+            Ok(ClaimResult::Lost(end)) => Err(NotExecuted::Replayed(Box::new(end))),
             Err(failure) => Err(NotExecuted::StoreFailed(failure)),
         }
     }
 
-    /// Traces the call, and delivers its result. `time` is when its tool ran, if it did.
+    /// Finishes the call with an error in Turnpike's own words.
+    fn fail(
+        &self,
+        call: &pb::ToolCall,
+        outcome: ToolOutcome,
+        text: impl Into<String>,
+        span: Option<RunSpan>,
+    ) -> ToolOutput {
+        self.finish(call, outcome, error_result("", text).into(), span)
+    }
+
+    /// Traces the call, and delivers its result. It has a `span` if its tool ran.
     fn finish(
         &self,
         call: &pb::ToolCall,
         outcome: ToolOutcome,
-        result: pb::ToolResult,
-        time: Option<Range<Instant>>,
-    ) -> pb::ToolResult {
-        self.trace(call, outcome, time);
+        output: ToolOutput,
+        span: Option<RunSpan>,
+    ) -> ToolOutput {
+        self.trace(call, outcome, span);
         let author = match outcome {
             // A denial can have the user's note in it.
             ToolOutcome::Denied => Author::user(),
@@ -286,14 +356,18 @@ impl ToolDispatcher<'_> {
             _ => Author::tool(&call.name, &self.context.configured_tools),
         };
 
-        let result = deliver(self.context, self.reader, call, result, &author);
-        self.context.count_history(result.encoded_len());
-        result
+        let output = deliver(self.context, self.reader, call, output, &author);
+        // Content for the user is not in history, but it waits in the stream of events.
+        let bytes_for_user = output.for_user.as_ref().map_or(0, Message::encoded_len);
+        self.context
+            .count_history(output.result.encoded_len() + bytes_for_user);
+        output
     }
 
-    fn trace(&self, call: &pb::ToolCall, outcome: ToolOutcome, time: Option<Range<Instant>>) {
+    fn trace(&self, call: &pb::ToolCall, outcome: ToolOutcome, span: Option<RunSpan>) {
         let trace = &self.context.events.trace;
-        let start = time.as_ref().map_or_else(Instant::now, |time| time.start);
+        let time = span.as_ref().map(|span| &span.time);
+        let start = time.map_or_else(Instant::now, |time| time.start);
         let duration = time.map(|time| time.end - time.start);
         let source = self.tools.get(&call.name).map(|tool| tool.source);
         trace.add_tool_run(ToolRun {
@@ -303,6 +377,7 @@ impl ToolDispatcher<'_> {
             name: call.name.clone(),
             source: source.unwrap_or_default().into(),
             outcome: outcome.into(),
+            span_id: span.map(|span| span.id).unwrap_or_default(),
         });
     }
 }
@@ -311,6 +386,6 @@ fn require_consent(consent: Consent) -> Result<(), NotExecuted> {
     match consent {
         Consent::Given => Ok(()),
         Consent::Denied(text) => Err(NotExecuted::Denied(text)),
-        Consent::Pending => Err(NotExecuted::Waiting(Need::Approval)),
+        Consent::Pending => Err(NotExecuted::Waiting(Wait::Approval)),
     }
 }

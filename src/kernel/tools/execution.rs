@@ -9,15 +9,16 @@ use tokio::time::Instant;
 
 use super::arguments::Arguments;
 use super::loader::load_tools;
+use super::remote::{RemoteCall, run_remote};
 use super::set::ToolSet;
+use super::suspended::{SuspendedCall, ToolEnd};
 use crate::kernel::context::TurnContext;
 use crate::kernel::events::Unanswered;
 use crate::kernel::events::questions::RunTool;
 use crate::kernel::prompts::INTERRUPTED;
-use crate::kernel::request::TurnKind;
 use crate::proto::turn_event::Event;
 use crate::proto::{self as pb, Hook, ToolStatus};
-use crate::tool::{CallContext, Executor, Tool, error_result, leave_out_binaries, timeout_message};
+use crate::tool::{Executor, Tool, error_result, timeout_message};
 
 /// A call that may run now.
 pub(super) struct RunnableCall<'a> {
@@ -26,12 +27,20 @@ pub(super) struct RunnableCall<'a> {
     pub written: &'a pb::ToolCall,
     pub arguments: &'a Arguments,
     pub idempotency_key: &'a str,
+    /// Set if the call goes on from a pause, with its questions answered.
+    pub answered: Option<&'a SuspendedCall>,
 }
 
-/// A tool's result, and when the tool ran.
 pub(super) struct Execution {
-    pub result: pb::ToolResult,
+    pub end: ToolEnd,
+    pub span: RunSpan,
+}
+
+/// What a trace says of a tool that ran.
+pub(super) struct RunSpan {
     pub time: Range<Instant>,
+    /// The id that the tool was given for this span. It may be empty.
+    pub id: String,
 }
 
 /// Returns `None` if the host will bring the result after a pause.
@@ -46,28 +55,38 @@ pub(super) async fn execute(
     context.events.emit(Event::Tool(pb::ToolEvent {
         call: Some(call.written.clone()),
         status: ToolStatus::Started.into(),
-        result: None,
+        ..Default::default()
     }));
 
     let started = Instant::now();
-    let result = match call.tool.executor() {
-        Executor::Http(_) | Executor::Mcp(_) => run_remote(context, &call).await,
-        Executor::Host => run_on_host(context, &call).await?,
-        Executor::AskUser => ask_user(context, &call).await?,
-        Executor::Loader => {
-            load_tools(
+    let mut span_id = String::new();
+    let end = match call.tool.executor() {
+        Executor::Http(_) | Executor::Mcp(_) => {
+            let trace = context.trace_context().for_tool_call(call.idempotency_key);
+            span_id = trace.span_id;
+            let remote = RemoteCall {
                 context,
-                tools,
-                &call.written.id,
-                &call.arguments.call.arguments_json,
-            )
-            .await
+                tool: call.tool,
+                written: call.written,
+                arguments: call.arguments,
+                idempotency_key: call.idempotency_key,
+                trace_headers: &trace.headers,
+            };
+            run_remote(remote, call.answered).await
+        }
+        Executor::Host => run_on_host(context, &call).await?.into(),
+        Executor::AskUser => ask_user(context, &call).await?.into(),
+        Executor::Loader => {
+            let arguments_json = &call.arguments.call.arguments_json;
+            let result = load_tools(context, tools, &call.written.id, arguments_json).await;
+            result.into()
         }
     };
-    Some(Execution {
-        result,
+    let span = RunSpan {
         time: started..Instant::now(),
-    })
+        id: span_id,
+    };
+    Some(Execution { end, span })
 }
 
 /// Whether only the host can run the tool, and cannot be asked to while the turn runs.
@@ -76,24 +95,6 @@ pub(super) fn needs_pause(context: &TurnContext, tool: &Tool) -> bool {
         Executor::Host | Executor::AskUser => !context.host.has_hook(Hook::RunTool),
         Executor::Http(_) | Executor::Mcp(_) | Executor::Loader => false,
     }
-}
-
-/// An interrupt does not stop the call, so that history tells the truth about what it did.
-async fn run_remote(context: &TurnContext, call: &RunnableCall<'_>) -> pb::ToolResult {
-    let spec = &context.spec;
-    let call_context = CallContext {
-        subject: &spec.owner.subject,
-        tool_context: &spec.tool_context,
-        idempotency_key: call.idempotency_key,
-        hidden_values: &call.arguments.hidden_values,
-        credentials: &spec.tool_credentials,
-        transport: context.tool_transport(),
-    };
-    let mut result = call.tool.run(&call.arguments.call, call_context).await;
-    if spec.kind == TurnKind::Conversation {
-        leave_out_binaries(&mut result);
-    }
-    result
 }
 
 /// A host that does not answer may have run the call, so it is never asked a second time.

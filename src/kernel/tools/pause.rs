@@ -3,11 +3,13 @@
 use std::time::SystemTime;
 
 use bytes::Bytes;
+use prost::Message as _;
 use rust_decimal::Decimal;
 
 use super::arguments::{Arguments, for_approval};
 use super::set::ToolSet;
-use super::token::{FORMAT, ResumeToken, fingerprint};
+use super::suspended::SuspendedCall;
+use super::token::{FORMAT, ResumeToken, fingerprint, new_expiry};
 use crate::failure::Failure;
 use crate::kernel::context::TurnContext;
 use crate::proto::turn_event::Event;
@@ -21,6 +23,19 @@ pub struct Pause {
     pub expires_at: Option<prost_types::Timestamp>,
 }
 
+/// A call for which the turn must pause.
+pub struct WaitingCall {
+    pub(super) call: pb::ToolCall,
+    pub(super) wait: Wait,
+}
+
+/// What a call waits for.
+pub(super) enum Wait {
+    Result,
+    Approval,
+    Answers(Box<SuspendedCall>),
+}
+
 /// How far a turn had come when it paused. Its limits hold across the pause.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct SavedProgress {
@@ -29,30 +44,50 @@ pub struct SavedProgress {
 }
 
 impl Pause {
-    /// Fails if a call waits for approval and the store is down, or is unfit to keep claims.
+    /// Fails if a call needs a claim to go on, and the store is down or is unfit to keep claims.
     pub async fn issue(
         context: &TurnContext,
-        pending: Vec<pb::PendingCall>,
+        calls: Vec<WaitingCall>,
         progress: SavedProgress,
     ) -> Result<Self, Failure> {
-        let approvals = fingerprints(&pending, Need::Approval);
         let mut epoch = Bytes::new();
-        if !approvals.is_empty() {
+        if calls.iter().any(|call| call.wait.need() != Need::Result) {
             let claims = context.store().claims();
             epoch = claims.epoch(&context.ids().new_id()).await?;
         }
 
-        let expires_at = SystemTime::from(context.now()) + context.limits().resume_token_life;
-        let token = ResumeToken {
+        let full_expiry = new_expiry(context);
+        let mut expires_at = full_expiry;
+        let mut token = ResumeToken {
             format: FORMAT,
             id: context.ids().new_id(),
-            expires_at: Some(expires_at.into()),
             steps: progress.steps,
             spent_usd: progress.spent_usd.to_string(),
             epoch,
-            approvals,
-            results: fingerprints(&pending, Need::Result),
+            ..Default::default()
         };
+        let mut pending = Vec::new();
+        for WaitingCall { call, wait } in calls {
+            let need = wait.need();
+            let mut questions = Vec::new();
+            match wait {
+                Wait::Result => token.results.push(fingerprint(&call)),
+                Wait::Approval => token.approvals.push(fingerprint(&call)),
+                Wait::Answers(mut suspended) => {
+                    let calls_expiry = suspended.fix_validity(&token.epoch, full_expiry);
+                    expires_at = SystemTime::min(expires_at, calls_expiry);
+                    questions = suspended.open_questions();
+                    token.suspended.push(*suspended);
+                }
+            }
+            pending.push(pb::PendingCall {
+                call: Some(call),
+                needs: need.into(),
+                questions,
+            });
+        }
+
+        token.expires_at = Some(expires_at.into());
         Ok(Self {
             pending,
             token: token.seal(context),
@@ -71,22 +106,31 @@ impl Pause {
             context.events.emit(Event::Tool(pb::ToolEvent {
                 call: pending.call.clone(),
                 status: ToolStatus::Pause.into(),
-                result: None,
+                ..Default::default()
             }));
         }
     }
 }
 
-fn fingerprints(pending: &[pb::PendingCall], need: Need) -> Vec<Vec<u8>> {
-    pending
-        .iter()
-        .filter(|pending| pending.needs() == need)
-        .filter_map(|pending| pending.call.as_ref())
-        .map(fingerprint)
-        .collect()
+impl Wait {
+    /// What the call's questions add to a token.
+    pub fn question_bytes(&self) -> usize {
+        match self {
+            Self::Result | Self::Approval => 0,
+            Self::Answers(suspended) => suspended.encoded_len(),
+        }
+    }
+
+    pub fn need(&self) -> Need {
+        match self {
+            Self::Result => Need::Result,
+            Self::Approval => Need::Approval,
+            Self::Answers(_) => Need::Answer,
+        }
+    }
 }
 
-/// A call that the host is to run has all its values. One to approve has only the user's own.
+/// A call that the host is to run has all its values. Any other has only the user's own.
 async fn call_for_host(
     context: &TurnContext,
     tools: &ToolSet,

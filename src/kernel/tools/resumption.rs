@@ -2,16 +2,19 @@
 
 use std::time::Duration;
 
+use super::answers::take_answers;
 use super::arguments::Arguments;
 use super::call::{CallStatus, QueuedCall};
 use super::claim::{Claim, void_approval};
 use super::execution::needs_pause;
 use super::pause::SavedProgress;
 use super::set::ToolSet;
-use super::token::{ResumeToken, fingerprint};
+use super::suspended::SuspendedCall;
+use super::token::{ResumeToken, fingerprint, time_until};
 use crate::failure::Failure;
 use crate::kernel::context::TurnContext;
 use crate::kernel::history::LastCall;
+use crate::kernel::prompts::{CLOSED_BY_NEW_INPUT, QUESTION_UNANSWERED};
 use crate::kernel::request::invalid;
 use crate::proto::{self as pb, Decision, ErrorReason};
 
@@ -40,13 +43,15 @@ impl Resumption {
         last_calls: &[LastCall<'_>],
         has_new_input: bool,
     ) -> Result<Self, Failure> {
-        let token = ResumeToken::open(context, &resume.token)?;
+        let mut token = ResumeToken::open(context, &resume.token)?;
         let token_ttl = token.time_left(context.now());
         if token_ttl.is_none() && !has_new_input {
             return Err(expired("has expired"));
         }
         let awaiting_approval = find_calls(&token.approvals, last_calls)?;
         let awaiting_result = find_calls(&token.results, last_calls)?;
+        let fingerprints = token.suspended.iter().map(|call| &call.fingerprint);
+        let awaiting_answers = find_calls(fingerprints, last_calls)?;
         if !has_new_input && is_spent(context, &token.id).await {
             return Err(expired("was spent when new input closed its calls"));
         }
@@ -66,6 +71,19 @@ impl Resumption {
                 status: decided_status(paused.call, &resume.decisions, claim, has_new_input)?,
             });
         }
+
+        take_answers(context, &resume.answers, &mut token.suspended).await?;
+        for (paused, suspended) in awaiting_answers.into_iter().zip(token.suspended) {
+            // A host that knows nothing of questions gives the call a result of its own.
+            if paused.has_result {
+                continue;
+            }
+            let claim = token_ttl.and_then(|_| claim_for_answers(context, &suspended));
+            calls.push(QueuedCall {
+                call: paused.call.clone(),
+                status: answered_status(suspended, claim, has_new_input)?,
+            });
+        }
         check_not_void(context, &calls).await?;
         calls.extend(closed_calls);
 
@@ -83,20 +101,23 @@ impl Resumption {
         })
     }
 
-    /// Refuses a resume that approves a call which could not run, so that the approval is not lost.
+    /// Refuses a resume that approves or answers a call which could not run, so that what the user
+    /// said is not lost.
     pub async fn check_approved_calls(
         &self,
         context: &TurnContext,
         tools: &ToolSet,
     ) -> Result<(), Failure> {
         for queued in &self.calls {
-            if queued.is_approved()
+            if queued.claim_to_run().is_some()
                 && let Err(reason) = self.check_can_run(context, tools, &queued.call).await
             {
                 let name = queued.tool_name();
-                let fault =
-                    format!("approves a call to `{name}`, {reason}. The token is still good");
-                return Err(invalid("resume.decisions", fault));
+                let fault = format!("a call to `{name}`, {reason}. The token is still good");
+                if let CallStatus::Answered { .. } = queued.status {
+                    return Err(invalid("resume.answers", format!("answers {fault}")));
+                }
+                return Err(invalid("resume.decisions", format!("approves {fault}")));
             }
         }
         Ok(())
@@ -134,12 +155,12 @@ impl Resumption {
     }
 }
 
-/// Refuses a resume if all its approvals are void. One whose claim the store still has is not, so
-/// that a call which is known to have run gives its result.
+/// Refuses a resume if all its approvals and answers are void. One whose claim the store still has
+/// is not, so that a call which is known to have run gives its result.
 async fn check_not_void(context: &TurnContext, calls: &[QueuedCall]) -> Result<(), Failure> {
     let mut result = Ok(());
     for queued in calls {
-        if let CallStatus::Approved { claim, .. } = &queued.status {
+        if let Some(claim) = queued.claim_to_run() {
             if !claim.is_void(context).await? {
                 return Ok(());
             }
@@ -155,8 +176,8 @@ async fn is_spent(context: &TurnContext, token_id: &str) -> bool {
 }
 
 /// The calls that have these fingerprints, in the same order.
-fn find_calls<'a>(
-    wanted: &[Vec<u8>],
+fn find_calls<'a, 'w>(
+    wanted: impl IntoIterator<Item = &'w Vec<u8>>,
     last_calls: &[LastCall<'a>],
 ) -> Result<Vec<LastCall<'a>>, Failure> {
     let fingerprints: Vec<Vec<u8>> = last_calls
@@ -188,7 +209,10 @@ fn close_missing_results(
         }
         closed.push(QueuedCall {
             call: paused.call.clone(),
-            status: CallStatus::Closed { claim: None },
+            status: CallStatus::Closed {
+                claim: None,
+                text: CLOSED_BY_NEW_INPUT,
+            },
         });
     }
     Ok(closed)
@@ -237,7 +261,10 @@ fn decided_status(
         if claim.is_none() {
             return Ok(CallStatus::Expired);
         }
-        return Ok(CallStatus::Closed { claim });
+        return Ok(CallStatus::Closed {
+            claim,
+            text: CLOSED_BY_NEW_INPUT,
+        });
     };
 
     let decision = decision.clone();
@@ -249,6 +276,39 @@ fn decided_status(
         return Err(expired("has expired"));
     };
     Ok(CallStatus::Approved { decision, claim })
+}
+
+/// The claim is named after the call and not the token, because a resume that is repeated is issued
+/// a second token for the same questions.
+fn claim_for_answers(context: &TurnContext, suspended: &SuspendedCall) -> Option<Claim> {
+    let ttl = time_until(suspended.expires_at?, context.now())?;
+    let id = format!("{}-round-{}", suspended.idempotency_key, suspended.round);
+    Some(Claim::new(id, suspended.epoch.clone(), ttl))
+}
+
+/// What becomes of a call that waits for answers. It has no `claim` if its token has expired.
+fn answered_status(
+    suspended: SuspendedCall,
+    claim: Option<Claim>,
+    has_new_input: bool,
+) -> Result<CallStatus, Failure> {
+    if let Some(question) = suspended.open_questions().first() {
+        if !has_new_input {
+            let fault = format!("has none for the question {:?}", question.id);
+            return Err(invalid("resume.answers", fault));
+        }
+        if claim.is_none() {
+            return Ok(CallStatus::Expired);
+        }
+        let text = QUESTION_UNANSWERED;
+        return Ok(CallStatus::Closed { claim, text });
+    }
+
+    let Some(claim) = claim else {
+        return Err(expired("has expired"));
+    };
+    let suspended = Box::new(suspended);
+    Ok(CallStatus::Answered { suspended, claim })
 }
 
 fn expired(fault: &str) -> Failure {

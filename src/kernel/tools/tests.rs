@@ -113,6 +113,7 @@ impl Tools {
         let resume = pb::Resume {
             token: token.to_owned(),
             decisions: decision.map(decide).into_iter().collect(),
+            ..Default::default()
         };
         let paused = [LastCall {
             call,
@@ -133,8 +134,8 @@ fn refund() -> pb::ToolCall {
 }
 
 fn only_result(step: &StepResults) -> &str {
-    assert_eq!(step.results.len(), 1);
-    result_text(&step.results[0])
+    assert_eq!(step.outputs.len(), 1);
+    result_text(&step.outputs[0].result)
 }
 
 #[tokio::test]
@@ -159,7 +160,7 @@ async fn a_tool_is_shown_once_the_loaders_result_is_in_history() {
     let search = call("c1", "load_tools", r#"{"query": "forecasts"}"#);
     let mut step = tools.dispatch_new(&search).await;
     assert!(!tools.shown().contains(&"weather"));
-    let result = Kind::ToolResult(step.results.remove(0));
+    let result = Kind::ToolResult(step.outputs.remove(0).result);
     let history = [assistant_calls(&[search]), message(Role::Tool, result)];
 
     tools.set.load_from_history(&tools.context, &history);
@@ -190,7 +191,7 @@ async fn a_call_that_may_not_run_gets_an_error_and_reaches_no_tool() {
 
     for call in calls {
         let step = tools.dispatch_new(&call).await;
-        assert!(step.results[0].is_error, "{}", call.id);
+        assert!(step.outputs[0].result.is_error, "{}", call.id);
         assert_eq!(tools.runs(), 0, "{}", call.id);
     }
 }
@@ -202,7 +203,7 @@ async fn calls_that_need_an_absent_host_wait_for_it() {
 
     let step = tools.dispatch(calls.map(QueuedCall::new).into()).await;
 
-    let needs: Vec<Need> = step.pending.iter().map(pb::PendingCall::needs).collect();
+    let needs: Vec<Need> = step.pending.iter().map(|call| call.wait.need()).collect();
     assert_eq!(needs, [Need::Approval, Need::Result]);
     assert_eq!(tools.runs(), 0);
 }
@@ -217,7 +218,7 @@ async fn a_turn_that_is_cancelled_while_it_asks_leaves_nothing_to_resume() {
     // `join!` polls in order, so the question is open by the time of the cancellation.
     let (step, ()) = tokio::join!(tools.dispatch_new(&refund), cancel);
 
-    assert_eq!(step.pending, []);
+    assert!(step.pending.is_empty());
     assert_eq!(only_result(&step), NOT_RUN);
 }
 

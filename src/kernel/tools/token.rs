@@ -10,6 +10,7 @@ use jiff::Timestamp;
 use prost::Message;
 use ring::digest;
 
+use super::suspended::SuspendedCall;
 use crate::failure::Failure;
 use crate::kernel::context::TurnContext;
 use crate::kernel::request::{TurnKind, TurnSpec};
@@ -31,7 +32,7 @@ pub(super) struct ResumeToken {
     pub steps: u32,
     #[prost(string, tag = "5")]
     pub spent_usd: String,
-    /// The store's epoch, if there are approvals.
+    /// The store's epoch, if there are approvals or questions.
     #[prost(bytes = "bytes", tag = "6")]
     pub epoch: Bytes,
     /// The [`fingerprint`] of each call that waits for an approval.
@@ -40,6 +41,9 @@ pub(super) struct ResumeToken {
     /// The [`fingerprint`] of each call that waits for a result.
     #[prost(bytes = "vec", repeated, tag = "8")]
     pub results: Vec<Vec<u8>>,
+    /// The calls that wait for answers.
+    #[prost(message, repeated, tag = "9")]
+    pub suspended: Vec<SuspendedCall>,
 }
 
 impl ResumeToken {
@@ -65,8 +69,7 @@ impl ResumeToken {
 
     /// Returns `None` once the token has expired.
     pub fn time_left(&self, now: Timestamp) -> Option<Duration> {
-        let expires_at = SystemTime::try_from(self.expires_at?).ok()?;
-        expires_at.duration_since(now.into()).ok()
+        time_until(self.expires_at?, now)
     }
 
     fn try_open(context: &TurnContext, text: &str) -> Option<Self> {
@@ -80,6 +83,17 @@ impl ResumeToken {
         }
         Some(token)
     }
+}
+
+/// When a token that is issued now expires.
+pub(super) fn new_expiry(context: &TurnContext) -> SystemTime {
+    SystemTime::from(context.now()) + context.limits().resume_token_life
+}
+
+/// Returns `None` once `moment` has passed.
+pub(super) fn time_until(moment: prost_types::Timestamp, now: Timestamp) -> Option<Duration> {
+    let moment = SystemTime::try_from(moment).ok()?;
+    moment.duration_since(now.into()).ok()
 }
 
 /// A hash of the call's id, its name and its exact arguments, so that an approval is for that call

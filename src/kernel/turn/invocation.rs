@@ -112,13 +112,17 @@ impl ToolInvocation {
         if !step.pending.is_empty() {
             pause = Pause::issue(&self.context, step.pending, SavedProgress::default()).await?;
         }
-        Ok(pb::InvokeToolResponse {
-            result: step.results.pop(),
+        let mut response = pb::InvokeToolResponse {
             pending: pause.pending,
             resume_token: pause.token,
             resume_expires_at: pause.expires_at,
             ..Default::default()
-        })
+        };
+        if let Some(output) = step.outputs.pop() {
+            response.result = Some(output.result);
+            response.for_user = output.for_user;
+        }
+        Ok(response)
     }
 }
 

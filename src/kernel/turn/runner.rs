@@ -29,6 +29,7 @@ use crate::kernel::outcome::{Conclusion, Outcome};
 use crate::kernel::output::{Answer, Disposition};
 use crate::kernel::tools::{
     Pause, QueuedCall, ResultReader, SavedProgress, SessionPermissions, ToolDispatcher, ToolSet,
+    WaitingCall,
 };
 use crate::proto::part::Kind;
 use crate::proto::trace::TraceRecord;
@@ -285,8 +286,8 @@ impl TurnRunner {
         };
         let step = Box::pin(dispatcher.dispatch(calls)).await;
 
-        for result in step.results {
-            let parts = vec![part(Kind::ToolResult(result))];
+        for output in step.outputs {
+            let parts = vec![part(Kind::ToolResult(output.result))];
             self.commit(new_message(self.context.ids(), Role::Tool, parts));
         }
         if loads_tools {
@@ -308,7 +309,7 @@ impl TurnRunner {
         Continue(())
     }
 
-    async fn pause_for(&mut self, pending: Vec<pb::PendingCall>) -> Conclusion {
+    async fn pause_for(&mut self, pending: Vec<WaitingCall>) -> Conclusion {
         let progress = SavedProgress {
             steps: self.progress.steps,
             spent_usd: self.meter.spent(),

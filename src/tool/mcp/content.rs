@@ -1,100 +1,247 @@
-//! Turns an MCP server's reply into a tool result.
+//! Turns the complete result of an MCP call into a tool result. A block that cannot be read costs
+//! only that block.
+
+use std::collections::HashSet;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use rmcp::model::{CallToolResult, ContentBlock, ResourceContents};
+use serde::Deserialize;
 use serde_json::Value as Json;
+use serde_json::value::RawValue;
 
-use crate::limits::{MAX_MCP_MESSAGE_VALUES, has_more_json_values};
 use crate::proto::{self as pb, tool_result::Value};
-use crate::schema;
+use crate::tool::output::ToolOutput;
 use crate::tool::result::{Content, left_out_note};
+use crate::tool::structured::StructuredContent;
 
+const ONLY_FOR_USER: &str = "The tool's result is for the user alone, and was passed on to them.";
+
+/// Each field is read by itself, so that one of the wrong type leaves the others.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct CallResult<'a> {
+    #[serde(borrow)]
+    content: Option<&'a RawValue>,
+    #[serde(borrow)]
+    structured_content: Option<&'a RawValue>,
+    #[serde(borrow)]
+    is_error: Option<&'a RawValue>,
+}
+
+#[derive(Deserialize)]
+struct Annotated {
+    #[serde(default)]
+    annotations: Json,
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+enum Block {
+    Text {
+        text: String,
+    },
+    Image(File),
+    Audio(File),
+    ResourceLink {
+        name: Option<String>,
+        uri: String,
+    },
+    Resource {
+        resource: Resource,
+    },
+    #[serde(other)]
+    Unknown,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct File {
+    mime_type: Option<String>,
+    data: String,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Resource {
+    mime_type: Option<String>,
+    text: Option<String>,
+    blob: Option<String>,
+}
+
+/// The blocks that are for one reader.
+#[derive(Default)]
+struct Blocks {
+    texts: Vec<String>,
+    media: Vec<pb::Media>,
+}
+
+/// A result's blocks, by who may read them.
+#[derive(Default)]
+struct SortedBlocks {
+    for_model: Blocks,
+    for_user: Blocks,
+    /// The text, data or address in each of the user's blocks, as the server wrote it.
+    users_payloads: HashSet<String>,
+}
+
+/// An error is a message for the model.
+///
 /// `mask` takes secrets out of an error. A success is not masked, since a variable that the server
 /// was passed may be a path that its results rightly name.
-pub fn into_result(reply: CallToolResult, mask: impl Fn(String) -> String) -> pb::ToolResult {
-    let mut texts = Vec::new();
-    let mut media = Vec::new();
-    for block in reply.content {
-        match read_block(block) {
-            Content::Text(text) => texts.push(text),
-            Content::File(file) => media.push(file),
-        }
+pub fn into_result(
+    reply: &RawValue,
+    mask: impl Fn(String) -> String,
+) -> Result<ToolOutput, String> {
+    let Ok(reply) = serde_json::from_str::<CallResult<'_>>(reply.get()) else {
+        return Err("The tool ran, but its result is malformed.".to_owned());
+    };
+    let mut blocks = sort_blocks(reply.content);
+
+    let mut structured = reply.structured_content.map(StructuredContent::new);
+    let repeats_users = |json: &mut StructuredContent| json.repeats_any(&blocks.users_payloads);
+    if structured.take_if(repeats_users).is_some() && !blocks.for_model.is_empty() {
+        let note = left_out_note("structured content that repeats what is for the user alone");
+        blocks.for_model.texts.push(note);
     }
 
-    let text = texts.join("\n");
-    let mut value = match reply.structured_content {
-        Some(json) => Some(merge(text, &json)),
+    let text = blocks.for_model.texts.join("\n");
+    let media = blocks.for_model.media;
+    let mut for_user = blocks.for_user.into_content_for_user();
+    let mut value = match structured {
+        Some(structured) => Some(structured.merge(text)),
         None if text.is_empty() && !media.is_empty() => None,
+        None if text.is_empty() && for_user.is_some() => Some(Value::Text(ONLY_FOR_USER.into())),
         None => Some(Value::Text(text)),
     };
 
-    let is_error = reply.is_error.unwrap_or(false);
+    let is_error = reply.is_error.is_some_and(|flag| flag.get() == "true");
     if is_error && let Some(Value::Text(text) | Value::ResultJson(text)) = &mut value {
         *text = mask(std::mem::take(text));
     }
-    pb::ToolResult {
+    if is_error && let Some(content) = &mut for_user {
+        content.text = mask(std::mem::take(&mut content.text));
+    }
+    let result = pb::ToolResult {
         call_id: String::new(),
         value,
         media,
         is_error,
-    }
+    };
+    Ok(ToolOutput { result, for_user })
 }
 
-/// Joins a reply's text and its structured content, without saying anything twice.
-fn merge(text: String, json: &Json) -> Value {
-    // Servers repeat structured content as text, for older clients.
-    if text.is_empty() || spells(&text, json) {
-        return Value::ResultJson(json.to_string());
-    }
+fn sort_blocks(content: Option<&RawValue>) -> SortedBlocks {
+    let mut sorted = SortedBlocks::default();
+    let Some(content) = content else {
+        return sorted;
+    };
+    let Ok(blocks) = serde_json::from_str::<Vec<&RawValue>>(content.get()) else {
+        sorted
+            .for_model
+            .push(left_out("content that is not a list"));
+        return sorted;
+    };
 
-    // Any other text is meant for the model.
-    let json_only_wraps_text = json
-        .as_object()
-        .is_some_and(|fields| fields.values().all(|field| *field == text));
-    if json_only_wraps_text {
-        Value::Text(text)
-    } else {
-        Value::Text(format!("{text}\n{json}"))
-    }
-}
-
-/// Whether the text is this JSON. Text with more values than any message is not parsed.
-fn spells(text: &str, json: &Json) -> bool {
-    !has_more_json_values(text.as_bytes(), MAX_MCP_MESSAGE_VALUES)
-        && schema::parse_json(text).is_ok_and(|parsed| parsed == *json)
-}
-
-fn read_block(block: ContentBlock) -> Content {
-    match block {
-        ContentBlock::Text(text) => Content::Text(text.text),
-        ContentBlock::Image(image) => read_file(&image.mime_type, &image.data),
-        ContentBlock::Audio(audio) => read_file(&audio.mime_type, &audio.data),
-        ContentBlock::ResourceLink(link) => Content::Text(format!("{}: {}", link.name, link.uri)),
-        ContentBlock::Resource(embedded) => read_resource(embedded.resource),
-        _ => left_out("content of an unknown kind"),
-    }
-}
-
-fn read_resource(resource: ResourceContents) -> Content {
-    match resource {
-        ResourceContents::TextResourceContents { text, .. } => Content::Text(text),
-        ResourceContents::BlobResourceContents {
-            mime_type, blob, ..
-        } => {
-            let mime_type = mime_type.as_deref().unwrap_or("application/octet-stream");
-            read_file(mime_type, &blob)
+    for json in blocks {
+        let Ok(annotated) = serde_json::from_str::<Annotated>(json.get()) else {
+            sorted.for_model.push(left_out("a malformed block"));
+            continue;
+        };
+        let block = serde_json::from_str::<Block>(json.get()).ok();
+        if annotated.is_for_model() {
+            sorted.for_model.push(read_block(block));
+            continue;
         }
-        _ => left_out("a resource of an unknown kind"),
+        if let Some(payload) = block.as_ref().and_then(Block::payload)
+            && !payload.is_empty()
+        {
+            sorted.users_payloads.insert(payload.to_owned());
+        }
+        sorted.for_user.push(read_block(block));
+    }
+    sorted
+}
+
+impl Annotated {
+    /// An audience that cannot be read keeps its block from the model.
+    fn is_for_model(&self) -> bool {
+        match &self.annotations["audience"] {
+            Json::Null => true,
+            Json::Array(roles) => roles.iter().any(|role| role == "assistant"),
+            role => role == "assistant",
+        }
     }
 }
 
-fn read_file(mime_type: &str, base64: &str) -> Content {
+impl Block {
+    fn payload(&self) -> Option<&str> {
+        match self {
+            Self::Text { text } => Some(text),
+            Self::Image(file) | Self::Audio(file) => Some(&file.data),
+            Self::ResourceLink { uri, .. } => Some(uri),
+            Self::Resource { resource } => resource.text.as_deref().or(resource.blob.as_deref()),
+            Self::Unknown => None,
+        }
+    }
+}
+
+impl Blocks {
+    fn push(&mut self, content: Content) {
+        match content {
+            Content::Text(text) => self.texts.push(text),
+            Content::File(file) => self.media.push(file),
+        }
+    }
+
+    fn is_empty(&self) -> bool {
+        self.texts.is_empty() && self.media.is_empty()
+    }
+
+    fn into_content_for_user(self) -> Option<pb::ContentForUser> {
+        if self.is_empty() {
+            return None;
+        }
+        Some(pb::ContentForUser {
+            text: self.texts.join("\n"),
+            media: self.media,
+        })
+    }
+}
+
+/// `block` is `None` if it is malformed.
+fn read_block(block: Option<Block>) -> Content {
+    let Some(block) = block else {
+        return left_out("a malformed block");
+    };
+    match block {
+        Block::Text { text } => Content::Text(text),
+        Block::Image(file) | Block::Audio(file) => read_file(file.mime_type, &file.data),
+        Block::ResourceLink { name, uri } => match name {
+            Some(name) => Content::Text(format!("{name}: {uri}")),
+            None => Content::Text(uri),
+        },
+        Block::Resource { resource } => read_resource(resource),
+        Block::Unknown => left_out("content of an unknown kind"),
+    }
+}
+
+fn read_resource(resource: Resource) -> Content {
+    if let Some(text) = resource.text {
+        return Content::Text(text);
+    }
+    match resource.blob {
+        Some(blob) => read_file(resource.mime_type, &blob),
+        None => left_out("a resource of an unknown kind"),
+    }
+}
+
+fn read_file(mime_type: Option<String>, base64: &str) -> Content {
     let Ok(data) = BASE64_STANDARD.decode(base64) else {
         return left_out("a file that is not valid base64");
     };
     if data.is_empty() {
         return left_out("an empty file");
     }
+    let mime_type = mime_type.as_deref().unwrap_or("application/octet-stream");
     match Content::from_bytes(mime_type, &data) {
         Ok(content) => content,
         Err(fault) => left_out(&format!("a file that {fault}")),

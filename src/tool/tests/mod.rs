@@ -1,5 +1,7 @@
 //! Declarations, arguments, consent, results, names and the toolbox.
 
+mod mcp_results;
+mod questions;
 mod run;
 
 use serde_json::json;

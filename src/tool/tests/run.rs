@@ -6,6 +6,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use http::StatusCode;
 use parking_lot::Mutex;
+use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use crate::config::Environment;
@@ -18,7 +19,9 @@ use crate::tool::ToolCredentials;
 use crate::tool::mcp::McpServer;
 use crate::tool::mcp_policy::McpPolicy;
 use crate::tool::transport::{HttpReply, RemoteExecutor, ToolReply, ToolRequest, ToolTransport};
-use crate::tool::{CallContext, Tool, Toolbox, error_result, timeout_message};
+use crate::tool::{
+    CallContext, CallListener, CallOutcome, Tool, Toolbox, error_result, timeout_message,
+};
 
 const SECRET: &str = "the-operators-secret";
 
@@ -70,6 +73,17 @@ impl ToolTransport for FixedTransport {
             Some(answer) => answer.clone(),
             None => std::future::pending().await,
         }
+    }
+}
+
+struct NoListener;
+
+#[async_trait]
+impl CallListener for NoListener {
+    fn progress(&self, _: &RawValue) {}
+
+    async fn elicit(&self, _: &RawValue) -> Box<RawValue> {
+        panic!("the transport asks nothing");
     }
 }
 
@@ -125,9 +139,15 @@ async fn run(tool: &Tool, transport: &dyn ToolTransport) -> pb::ToolResult {
         idempotency_key: "key-1",
         hidden_values: &[],
         credentials: &ToolCredentials::default(),
+        trace_context: &[],
+        continuation: None,
+        listener: &NoListener,
         transport,
     };
-    tool.run(&call, context).await
+    match tool.run(&call, context).await {
+        CallOutcome::Finished(output) => output.result,
+        other => panic!("{other:?}"),
+    }
 }
 
 #[test]

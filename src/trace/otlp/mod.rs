@@ -6,7 +6,9 @@ mod attributes;
 mod backoff;
 mod collector;
 mod export_error;
+mod ids;
 mod messages;
+mod propagation;
 mod rejections;
 mod resource;
 mod spans;
@@ -29,6 +31,7 @@ use crate::proto::config::Otlp;
 use crate::proto::trace::TraceRecord;
 use backoff::{Backoff, Decision};
 use collector::Collector;
+pub use propagation::TurnTraceContext;
 use rejections::Rejections;
 
 /// This is half of what a collector takes by default.

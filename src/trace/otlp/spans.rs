@@ -3,11 +3,10 @@
 use std::time::{Duration, SystemTime};
 
 use opentelemetry_proto::tonic::trace::v1::{Span, Status, span::SpanKind, status::StatusCode};
-use ring::digest::{SHA256, digest};
 
 use super::attributes::Attributes;
-use super::messages;
-use super::traceparent::{SAMPLED, SPAN_ID_BYTES, TRACE_ID_BYTES, TraceParent};
+use super::traceparent::{SAMPLED, TraceParent};
+use super::{ids, messages};
 use crate::proto as pb;
 use crate::proto::trace::{
     OutputType, ProviderCall, ToolOutcome, ToolRun, ToolSource, TraceRecord,
@@ -21,6 +20,8 @@ struct Operation<'a> {
     /// The profile, model or tool that did the work.
     target: &'a str,
     kind: SpanKind,
+    /// The span's id, if a tool has been told it already.
+    span_id: Option<Vec<u8>>,
     attributes: Attributes,
     error: Option<OperationError>,
     /// The time from the start of the turn to the start of this work.
@@ -36,7 +37,8 @@ struct OperationError {
 /// Returns the turn's span, then a child of it for each provider call and each tool call. There are
 /// none if the caller's trace is not sampled.
 pub(super) fn from_record(record: &TraceRecord) -> Vec<Span> {
-    let parent = TraceParent::parse(&record.traceparent).unwrap_or_else(|| new_trace(record));
+    let turn_id = &record.turn_id;
+    let parent = TraceParent::parse(&record.traceparent).unwrap_or_else(|| ids::new_trace(turn_id));
     if !parent.is_sampled {
         return Vec::new();
     }
@@ -51,37 +53,23 @@ pub(super) fn from_record(record: &TraceRecord) -> Vec<Span> {
     }
 
     let turn_start = start_since_epoch(record).unwrap_or_default();
-    let turn_span_id = derive_id(record, 0, SPAN_ID_BYTES);
+    let turn_span_id = ids::span_id(turn_id, 0);
     let mut spans = Vec::with_capacity(operations.len());
-    for (index, operation) in operations.into_iter().enumerate() {
+    for (index, mut operation) in operations.into_iter().enumerate() {
         let parent_span_id = if index == 0 {
             &parent.span_id
         } else {
             &turn_span_id
         };
+        let span_id = operation.span_id.take();
         spans.push(Span {
             trace_id: parent.trace_id.clone(),
-            span_id: derive_id(record, index, SPAN_ID_BYTES),
+            span_id: span_id.unwrap_or_else(|| ids::span_id(turn_id, index)),
             parent_span_id: parent_span_id.clone(),
             ..operation.into_span(turn_start)
         });
     }
     spans
-}
-
-fn new_trace(record: &TraceRecord) -> TraceParent {
-    TraceParent {
-        trace_id: derive_id(record, 0, TRACE_ID_BYTES),
-        span_id: Vec::new(),
-        is_sampled: true,
-    }
-}
-
-/// Makes an id of `bytes` bytes for the span at `index`. It is as random as the turn's own id.
-fn derive_id(record: &TraceRecord, index: usize, bytes: usize) -> Vec<u8> {
-    let seed = format!("{}/{index}/{bytes}", record.turn_id);
-    let hash = digest(&SHA256, seed.as_bytes());
-    hash.as_ref()[..bytes].to_vec()
 }
 
 fn start_since_epoch(record: &TraceRecord) -> Option<Duration> {
@@ -117,6 +105,7 @@ fn invoke_agent(record: &TraceRecord) -> Operation<'_> {
         name: "invoke_agent",
         target: &record.profile,
         kind: SpanKind::Server,
+        span_id: None,
         attributes,
         error: record.error.as_ref().map(OperationError::from),
         offset: Duration::ZERO,
@@ -162,6 +151,7 @@ fn chat(call: &ProviderCall) -> Operation<'_> {
         name: "chat",
         target: model,
         kind: SpanKind::Client,
+        span_id: None,
         attributes,
         error: call.error.as_ref().map(OperationError::from),
         offset: duration_or_zero(call.offset),
@@ -194,6 +184,7 @@ fn execute_tool(run: &ToolRun) -> Operation<'_> {
         name: "execute_tool",
         target: &run.name,
         kind: SpanKind::Internal,
+        span_id: hex::decode(&run.span_id).ok().filter(|id| !id.is_empty()),
         attributes,
         error,
         offset: duration_or_zero(run.offset),

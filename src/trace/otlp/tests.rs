@@ -4,6 +4,7 @@ use opentelemetry_proto::tonic::common::v1::any_value::Value;
 use opentelemetry_proto::tonic::common::v1::{AnyValue, ArrayValue};
 use opentelemetry_proto::tonic::trace::v1::Span;
 
+use super::propagation::{ToolTraceContext, TurnTraceContext};
 use super::{spans, split_into_exports};
 use crate::proto as pb;
 use crate::proto::trace::TraceRecord;
@@ -150,4 +151,64 @@ fn a_large_batch_is_split_into_exports_that_a_collector_takes() {
 
     let span_counts: Vec<_> = exports.iter().map(Vec::len).collect();
     assert_eq!(span_counts, [8, 8, 4]);
+}
+
+fn turn_context(traceparent: Option<&str>, exports_spans: bool) -> TurnTraceContext<'_> {
+    TurnTraceContext {
+        turn_id: "turn-1",
+        traceparent,
+        tracestate: Some("vendor=1"),
+        exports_spans,
+    }
+}
+
+#[test]
+fn a_tool_is_told_the_ids_of_its_calls_span() {
+    let sampled = format!("00-{TRACE_ID}-{CALLER_SPAN_ID}-01");
+    for traceparent in [Some(sampled.as_str()), Some("malformed"), None] {
+        let told = turn_context(traceparent, true).for_tool_call("key-1");
+        let mut record = TraceRecord {
+            turn_id: "turn-1".into(),
+            traceparent: traceparent.unwrap_or_default().into(),
+            ..sample_record()
+        };
+        record.tool_calls[0].span_id = told.span_id;
+
+        let span = spans::from_record(&record).pop().unwrap();
+
+        let trace_id = hex::encode(span.trace_id);
+        let span_id = hex::encode(span.span_id);
+        let mut expected = vec![("traceparent", format!("00-{trace_id}-{span_id}-01"))];
+        if traceparent == Some(&sampled) {
+            expected.push(("tracestate", "vendor=1".into()));
+        }
+        assert_eq!(told.headers, expected);
+    }
+}
+
+#[test]
+fn a_call_that_has_no_span_passes_on_the_callers_context() {
+    let sampled = format!("00-{TRACE_ID}-{CALLER_SPAN_ID}-01");
+    let unsampled = format!("00-{TRACE_ID}-{CALLER_SPAN_ID}-00");
+    for context in [
+        turn_context(Some(&sampled), false),
+        turn_context(Some(&unsampled), true),
+    ] {
+        let expected = ToolTraceContext {
+            headers: vec![
+                ("traceparent", context.traceparent.unwrap().into()),
+                ("tracestate", "vendor=1".into()),
+            ],
+            span_id: String::new(),
+        };
+        assert_eq!(context.for_tool_call("key-1"), expected);
+    }
+}
+
+#[test]
+fn with_no_exporter_and_no_valid_traceparent_a_tool_is_told_nothing() {
+    for traceparent in [Some("malformed"), None] {
+        let told = turn_context(traceparent, false).for_tool_call("key-1");
+        assert_eq!(told, ToolTraceContext::default());
+    }
 }

@@ -1,4 +1,6 @@
 mod bounds;
 mod decide;
+#[cfg(unix)]
+mod mcp_calls;
 mod pacing;
 mod whole_turns;

@@ -35,47 +35,51 @@ from turnpike.v1 import stop_pb2 as turnpike_dot_v1_dot_stop__pb2
 from turnpike.v1 import usage_pb2 as turnpike_dot_v1_dot_usage__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17turnpike/v1/event.proto\x12\x0bturnpike.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1cturnpike/v1/compaction.proto\x1a\x16turnpike/v1/cost.proto\x1a\x17turnpike/v1/error.proto\x1a\x1bturnpike/v1/grounding.proto\x1a\x16turnpike/v1/host.proto\x1a\x19turnpike/v1/message.proto\x1a\x18turnpike/v1/notice.proto\x1a\x16turnpike/v1/stop.proto\x1a\x17turnpike/v1/usage.proto\"\x8c\x06\n\tTurnEvent\x12\x0b\n\x03seq\x18\x01 \x01(\x05\x12\'\n\x07started\x18\x02 \x01(\x0b\x32\x14.turnpike.v1.StartedH\x00\x12%\n\x07thought\x18\x03 \x01(\x0b\x32\x12.turnpike.v1.DeltaH\x00\x12\"\n\x04text\x18\x04 \x01(\x0b\x32\x12.turnpike.v1.DeltaH\x00\x12&\n\x04tool\x18\x05 \x01(\x0b\x32\x16.turnpike.v1.ToolEventH\x00\x12-\n\nstructured\x18\x06 \x01(\x0b\x32\x17.turnpike.v1.StructuredH\x00\x12(\n\x05media\x18\x07 \x01(\x0b\x32\x17.turnpike.v1.MediaPieceH\x00\x12+\n\tgrounding\x18\x08 \x01(\x0b\x32\x16.turnpike.v1.GroundingH\x00\x12)\n\x08\x65vidence\x18\t \x01(\x0b\x32\x15.turnpike.v1.EvidenceH\x00\x12%\n\x06tokens\x18\n \x01(\x0b\x32\x13.turnpike.v1.TokensH\x00\x12\'\n\x07message\x18\x0b \x01(\x0b\x32\x14.turnpike.v1.MessageH\x00\x12+\n\tcompacted\x18\x0c \x01(\x0b\x32\x16.turnpike.v1.CompactedH\x00\x12#\n\x05reset\x18\r \x01(\x0b\x32\x12.turnpike.v1.ResetH\x00\x12%\n\x06notice\x18\x0e \x01(\x0b\x32\x13.turnpike.v1.NoticeH\x00\x12\x30\n\x0chost_request\x18\x0f \x01(\x0b\x32\x18.turnpike.v1.HostRequestH\x00\x12+\n\theartbeat\x18\x10 \x01(\x0b\x32\x16.turnpike.v1.HeartbeatH\x00\x12#\n\x05\x65rror\x18\x11 \x01(\x0b\x32\x12.turnpike.v1.ErrorH\x00\x12!\n\x04\x64one\x18\x12 \x01(\x0b\x32\x11.turnpike.v1.DoneH\x00\x12,\n\ntool_delta\x18\x13 \x01(\x0b\x32\x16.turnpike.v1.ToolDeltaH\x00\x42\x07\n\x05\x65vent\"L\n\x07Started\x12\x0f\n\x07turn_id\x18\x01 \x01(\t\x12\x0f\n\x07profile\x18\x02 \x01(\t\x12\x10\n\x08revision\x18\x03 \x01(\t\x12\r\n\x05model\x18\x04 \x01(\t\"\x15\n\x05\x44\x65lta\x12\x0c\n\x04text\x18\x01 \x01(\t\"=\n\tToolDelta\x12\x0f\n\x07\x63\x61ll_id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x11\n\targuments\x18\x03 \x01(\t\"\x82\x01\n\tToolEvent\x12#\n\x04\x63\x61ll\x18\x01 \x01(\x0b\x32\x15.turnpike.v1.ToolCall\x12\'\n\x06status\x18\x02 \x01(\x0e\x32\x17.turnpike.v1.ToolStatus\x12\'\n\x06result\x18\x03 \x01(\x0b\x32\x17.turnpike.v1.ToolResult\"+\n\nStructured\x12\x0c\n\x04json\x18\x01 \x01(\t\x12\x0f\n\x07partial\x18\x02 \x01(\x08\"G\n\nMediaPiece\x12\n\n\x02id\x18\x01 \x01(\t\x12\x11\n\tmime_type\x18\x02 \x01(\t\x12\x0c\n\x04\x64\x61ta\x18\x03 \x01(\x0c\x12\x0c\n\x04last\x18\x04 \x01(\x08\"\x82\x01\n\x06Tokens\x12\r\n\x05model\x18\x01 \x01(\t\x12%\n\x07purpose\x18\x02 \x01(\x0e\x32\x14.turnpike.v1.Purpose\x12!\n\x05usage\x18\x03 \x01(\x0b\x32\x12.turnpike.v1.Usage\x12\x1f\n\x04\x63ost\x18\x04 \x01(\x0b\x32\x11.turnpike.v1.Cost\"J\n\tCompacted\x12\x12\n\ndrop_count\x18\x01 \x01(\x05\x12)\n\x0breplacement\x18\x02 \x03(\x0b\x32\x14.turnpike.v1.Message\"1\n\x05Reset\x12(\n\x06reason\x18\x01 \x01(\x0e\x32\x18.turnpike.v1.ResetReason\"\x0b\n\tHeartbeat\"\xf3\x03\n\x04\x44one\x12\x1f\n\x04stop\x18\x01 \x01(\x0b\x32\x11.turnpike.v1.Stop\x12\x0c\n\x04text\x18\x02 \x01(\t\x12!\n\x05usage\x18\x03 \x01(\x0b\x32\x12.turnpike.v1.Usage\x12\x1f\n\x04\x63ost\x18\x04 \x01(\x0b\x32\x11.turnpike.v1.Cost\x12!\n\x05\x65rror\x18\x05 \x01(\x0b\x32\x12.turnpike.v1.Error\x12\r\n\x05model\x18\x06 \x01(\t\x12)\n\x07pending\x18\x07 \x03(\x0b\x32\x18.turnpike.v1.PendingCall\x12\x14\n\x0cresume_token\x18\x08 \x01(\t\x12\x35\n\x11resume_expires_at\x18\t \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x1b\n\x13session_permissions\x18\n \x03(\t\x12/\n\x0c\x63ontinuation\x18\x0b \x01(\x0b\x32\x19.turnpike.v1.Continuation\x12\x31\n\ncompaction\x18\x0c \x01(\x0b\x32\x1d.turnpike.v1.CompactionSignal\x12\x16\n\x0einteraction_id\x18\r \x01(\t\x12$\n\x07notices\x18\x0e \x03(\x0b\x32\x13.turnpike.v1.Notice\x12\x0f\n\x07turn_id\x18\x0f \x01(\t\"T\n\x0bPendingCall\x12#\n\x04\x63\x61ll\x18\x01 \x01(\x0b\x32\x15.turnpike.v1.ToolCall\x12 \n\x05needs\x18\x02 \x01(\x0e\x32\x11.turnpike.v1.Need\"\\\n\x0c\x43ontinuation\x12\x0f\n\x07\x61llowed\x18\x01 \x01(\x08\x12\x11\n\tautomatic\x18\x02 \x01(\x08\x12(\n\x05\x64\x65lay\x18\x03 \x01(\x0b\x32\x19.google.protobuf.Duration*\x84\x01\n\nToolStatus\x12\x1b\n\x17TOOL_STATUS_UNSPECIFIED\x10\x00\x12\x17\n\x13TOOL_STATUS_STARTED\x10\x01\x12\x12\n\x0eTOOL_STATUS_OK\x10\x02\x12\x15\n\x11TOOL_STATUS_ERROR\x10\x03\x12\x15\n\x11TOOL_STATUS_PAUSE\x10\x04*v\n\x07Purpose\x12\x17\n\x13PURPOSE_UNSPECIFIED\x10\x00\x12\x10\n\x0cPURPOSE_STEP\x10\x01\x12\x12\n\x0ePURPOSE_REPAIR\x10\x02\x12\x14\n\x10PURPOSE_CONTINUE\x10\x03\x12\x16\n\x12PURPOSE_COMPACTION\x10\x04*\x8f\x01\n\x0bResetReason\x12\x1c\n\x18RESET_REASON_UNSPECIFIED\x10\x00\x12\x17\n\x13RESET_REASON_REPAIR\x10\x01\x12\x16\n\x12RESET_REASON_GUARD\x10\x02\x12\x16\n\x12RESET_REASON_RETRY\x10\x03\x12\x19\n\x15RESET_REASON_FALLBACK\x10\x04*@\n\x04Need\x12\x14\n\x10NEED_UNSPECIFIED\x10\x00\x12\x0f\n\x0bNEED_RESULT\x10\x01\x12\x11\n\rNEED_APPROVAL\x10\x02\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17turnpike/v1/event.proto\x12\x0bturnpike.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1cturnpike/v1/compaction.proto\x1a\x16turnpike/v1/cost.proto\x1a\x17turnpike/v1/error.proto\x1a\x1bturnpike/v1/grounding.proto\x1a\x16turnpike/v1/host.proto\x1a\x19turnpike/v1/message.proto\x1a\x18turnpike/v1/notice.proto\x1a\x16turnpike/v1/stop.proto\x1a\x17turnpike/v1/usage.proto\"\xc0\x06\n\tTurnEvent\x12\x0b\n\x03seq\x18\x01 \x01(\x05\x12\'\n\x07started\x18\x02 \x01(\x0b\x32\x14.turnpike.v1.StartedH\x00\x12%\n\x07thought\x18\x03 \x01(\x0b\x32\x12.turnpike.v1.DeltaH\x00\x12\"\n\x04text\x18\x04 \x01(\x0b\x32\x12.turnpike.v1.DeltaH\x00\x12&\n\x04tool\x18\x05 \x01(\x0b\x32\x16.turnpike.v1.ToolEventH\x00\x12-\n\nstructured\x18\x06 \x01(\x0b\x32\x17.turnpike.v1.StructuredH\x00\x12(\n\x05media\x18\x07 \x01(\x0b\x32\x17.turnpike.v1.MediaPieceH\x00\x12+\n\tgrounding\x18\x08 \x01(\x0b\x32\x16.turnpike.v1.GroundingH\x00\x12)\n\x08\x65vidence\x18\t \x01(\x0b\x32\x15.turnpike.v1.EvidenceH\x00\x12%\n\x06tokens\x18\n \x01(\x0b\x32\x13.turnpike.v1.TokensH\x00\x12\'\n\x07message\x18\x0b \x01(\x0b\x32\x14.turnpike.v1.MessageH\x00\x12+\n\tcompacted\x18\x0c \x01(\x0b\x32\x16.turnpike.v1.CompactedH\x00\x12#\n\x05reset\x18\r \x01(\x0b\x32\x12.turnpike.v1.ResetH\x00\x12%\n\x06notice\x18\x0e \x01(\x0b\x32\x13.turnpike.v1.NoticeH\x00\x12\x30\n\x0chost_request\x18\x0f \x01(\x0b\x32\x18.turnpike.v1.HostRequestH\x00\x12+\n\theartbeat\x18\x10 \x01(\x0b\x32\x16.turnpike.v1.HeartbeatH\x00\x12#\n\x05\x65rror\x18\x11 \x01(\x0b\x32\x12.turnpike.v1.ErrorH\x00\x12!\n\x04\x64one\x18\x12 \x01(\x0b\x32\x11.turnpike.v1.DoneH\x00\x12,\n\ntool_delta\x18\x13 \x01(\x0b\x32\x16.turnpike.v1.ToolDeltaH\x00\x12\x32\n\rtool_progress\x18\x14 \x01(\x0b\x32\x19.turnpike.v1.ToolProgressH\x00\x42\x07\n\x05\x65vent\"L\n\x07Started\x12\x0f\n\x07turn_id\x18\x01 \x01(\t\x12\x0f\n\x07profile\x18\x02 \x01(\t\x12\x10\n\x08revision\x18\x03 \x01(\t\x12\r\n\x05model\x18\x04 \x01(\t\"\x15\n\x05\x44\x65lta\x12\x0c\n\x04text\x18\x01 \x01(\t\"=\n\tToolDelta\x12\x0f\n\x07\x63\x61ll_id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x11\n\targuments\x18\x03 \x01(\t\"\xb1\x01\n\tToolEvent\x12#\n\x04\x63\x61ll\x18\x01 \x01(\x0b\x32\x15.turnpike.v1.ToolCall\x12\'\n\x06status\x18\x02 \x01(\x0e\x32\x17.turnpike.v1.ToolStatus\x12\'\n\x06result\x18\x03 \x01(\x0b\x32\x17.turnpike.v1.ToolResult\x12-\n\x08\x66or_user\x18\x04 \x01(\x0b\x32\x1b.turnpike.v1.ContentForUser\"A\n\x0e\x43ontentForUser\x12\x0c\n\x04text\x18\x01 \x01(\t\x12!\n\x05media\x18\x02 \x03(\x0b\x32\x12.turnpike.v1.Media\"`\n\x0cToolProgress\x12\x0f\n\x07\x63\x61ll_id\x18\x01 \x01(\t\x12\x10\n\x08progress\x18\x02 \x01(\x01\x12\x12\n\x05total\x18\x03 \x01(\x01H\x00\x88\x01\x01\x12\x0f\n\x07message\x18\x04 \x01(\tB\x08\n\x06_total\"+\n\nStructured\x12\x0c\n\x04json\x18\x01 \x01(\t\x12\x0f\n\x07partial\x18\x02 \x01(\x08\"G\n\nMediaPiece\x12\n\n\x02id\x18\x01 \x01(\t\x12\x11\n\tmime_type\x18\x02 \x01(\t\x12\x0c\n\x04\x64\x61ta\x18\x03 \x01(\x0c\x12\x0c\n\x04last\x18\x04 \x01(\x08\"\x82\x01\n\x06Tokens\x12\r\n\x05model\x18\x01 \x01(\t\x12%\n\x07purpose\x18\x02 \x01(\x0e\x32\x14.turnpike.v1.Purpose\x12!\n\x05usage\x18\x03 \x01(\x0b\x32\x12.turnpike.v1.Usage\x12\x1f\n\x04\x63ost\x18\x04 \x01(\x0b\x32\x11.turnpike.v1.Cost\"J\n\tCompacted\x12\x12\n\ndrop_count\x18\x01 \x01(\x05\x12)\n\x0breplacement\x18\x02 \x03(\x0b\x32\x14.turnpike.v1.Message\"1\n\x05Reset\x12(\n\x06reason\x18\x01 \x01(\x0e\x32\x18.turnpike.v1.ResetReason\"\x0b\n\tHeartbeat\"\xf3\x03\n\x04\x44one\x12\x1f\n\x04stop\x18\x01 \x01(\x0b\x32\x11.turnpike.v1.Stop\x12\x0c\n\x04text\x18\x02 \x01(\t\x12!\n\x05usage\x18\x03 \x01(\x0b\x32\x12.turnpike.v1.Usage\x12\x1f\n\x04\x63ost\x18\x04 \x01(\x0b\x32\x11.turnpike.v1.Cost\x12!\n\x05\x65rror\x18\x05 \x01(\x0b\x32\x12.turnpike.v1.Error\x12\r\n\x05model\x18\x06 \x01(\t\x12)\n\x07pending\x18\x07 \x03(\x0b\x32\x18.turnpike.v1.PendingCall\x12\x14\n\x0cresume_token\x18\x08 \x01(\t\x12\x35\n\x11resume_expires_at\x18\t \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x1b\n\x13session_permissions\x18\n \x03(\t\x12/\n\x0c\x63ontinuation\x18\x0b \x01(\x0b\x32\x19.turnpike.v1.Continuation\x12\x31\n\ncompaction\x18\x0c \x01(\x0b\x32\x1d.turnpike.v1.CompactionSignal\x12\x16\n\x0einteraction_id\x18\r \x01(\t\x12$\n\x07notices\x18\x0e \x03(\x0b\x32\x13.turnpike.v1.Notice\x12\x0f\n\x07turn_id\x18\x0f \x01(\t\"\x81\x01\n\x0bPendingCall\x12#\n\x04\x63\x61ll\x18\x01 \x01(\x0b\x32\x15.turnpike.v1.ToolCall\x12 \n\x05needs\x18\x02 \x01(\x0e\x32\x11.turnpike.v1.Need\x12+\n\tquestions\x18\x03 \x03(\x0b\x32\x18.turnpike.v1.Elicitation\"\\\n\x0c\x43ontinuation\x12\x0f\n\x07\x61llowed\x18\x01 \x01(\x08\x12\x11\n\tautomatic\x18\x02 \x01(\x08\x12(\n\x05\x64\x65lay\x18\x03 \x01(\x0b\x32\x19.google.protobuf.Duration*\x84\x01\n\nToolStatus\x12\x1b\n\x17TOOL_STATUS_UNSPECIFIED\x10\x00\x12\x17\n\x13TOOL_STATUS_STARTED\x10\x01\x12\x12\n\x0eTOOL_STATUS_OK\x10\x02\x12\x15\n\x11TOOL_STATUS_ERROR\x10\x03\x12\x15\n\x11TOOL_STATUS_PAUSE\x10\x04*v\n\x07Purpose\x12\x17\n\x13PURPOSE_UNSPECIFIED\x10\x00\x12\x10\n\x0cPURPOSE_STEP\x10\x01\x12\x12\n\x0ePURPOSE_REPAIR\x10\x02\x12\x14\n\x10PURPOSE_CONTINUE\x10\x03\x12\x16\n\x12PURPOSE_COMPACTION\x10\x04*\x8f\x01\n\x0bResetReason\x12\x1c\n\x18RESET_REASON_UNSPECIFIED\x10\x00\x12\x17\n\x13RESET_REASON_REPAIR\x10\x01\x12\x16\n\x12RESET_REASON_GUARD\x10\x02\x12\x16\n\x12RESET_REASON_RETRY\x10\x03\x12\x19\n\x15RESET_REASON_FALLBACK\x10\x04*Q\n\x04Need\x12\x14\n\x10NEED_UNSPECIFIED\x10\x00\x12\x0f\n\x0bNEED_RESULT\x10\x01\x12\x11\n\rNEED_APPROVAL\x10\x02\x12\x0f\n\x0bNEED_ANSWER\x10\x03\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'turnpike.v1.event_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_TOOLSTATUS']._serialized_start=2493
-  _globals['_TOOLSTATUS']._serialized_end=2625
-  _globals['_PURPOSE']._serialized_start=2627
-  _globals['_PURPOSE']._serialized_end=2745
-  _globals['_RESETREASON']._serialized_start=2748
-  _globals['_RESETREASON']._serialized_end=2891
-  _globals['_NEED']._serialized_start=2893
-  _globals['_NEED']._serialized_end=2957
+  _globals['_TOOLSTATUS']._serialized_start=2803
+  _globals['_TOOLSTATUS']._serialized_end=2935
+  _globals['_PURPOSE']._serialized_start=2937
+  _globals['_PURPOSE']._serialized_end=3055
+  _globals['_RESETREASON']._serialized_start=3058
+  _globals['_RESETREASON']._serialized_end=3201
+  _globals['_NEED']._serialized_start=3203
+  _globals['_NEED']._serialized_end=3284
   _globals['_TURNEVENT']._serialized_start=340
-  _globals['_TURNEVENT']._serialized_end=1120
-  _globals['_STARTED']._serialized_start=1122
-  _globals['_STARTED']._serialized_end=1198
-  _globals['_DELTA']._serialized_start=1200
-  _globals['_DELTA']._serialized_end=1221
-  _globals['_TOOLDELTA']._serialized_start=1223
-  _globals['_TOOLDELTA']._serialized_end=1284
-  _globals['_TOOLEVENT']._serialized_start=1287
-  _globals['_TOOLEVENT']._serialized_end=1417
-  _globals['_STRUCTURED']._serialized_start=1419
-  _globals['_STRUCTURED']._serialized_end=1462
-  _globals['_MEDIAPIECE']._serialized_start=1464
-  _globals['_MEDIAPIECE']._serialized_end=1535
-  _globals['_TOKENS']._serialized_start=1538
-  _globals['_TOKENS']._serialized_end=1668
-  _globals['_COMPACTED']._serialized_start=1670
-  _globals['_COMPACTED']._serialized_end=1744
-  _globals['_RESET']._serialized_start=1746
-  _globals['_RESET']._serialized_end=1795
-  _globals['_HEARTBEAT']._serialized_start=1797
-  _globals['_HEARTBEAT']._serialized_end=1808
-  _globals['_DONE']._serialized_start=1811
-  _globals['_DONE']._serialized_end=2310
-  _globals['_PENDINGCALL']._serialized_start=2312
-  _globals['_PENDINGCALL']._serialized_end=2396
-  _globals['_CONTINUATION']._serialized_start=2398
-  _globals['_CONTINUATION']._serialized_end=2490
+  _globals['_TURNEVENT']._serialized_end=1172
+  _globals['_STARTED']._serialized_start=1174
+  _globals['_STARTED']._serialized_end=1250
+  _globals['_DELTA']._serialized_start=1252
+  _globals['_DELTA']._serialized_end=1273
+  _globals['_TOOLDELTA']._serialized_start=1275
+  _globals['_TOOLDELTA']._serialized_end=1336
+  _globals['_TOOLEVENT']._serialized_start=1339
+  _globals['_TOOLEVENT']._serialized_end=1516
+  _globals['_CONTENTFORUSER']._serialized_start=1518
+  _globals['_CONTENTFORUSER']._serialized_end=1583
+  _globals['_TOOLPROGRESS']._serialized_start=1585
+  _globals['_TOOLPROGRESS']._serialized_end=1681
+  _globals['_STRUCTURED']._serialized_start=1683
+  _globals['_STRUCTURED']._serialized_end=1726
+  _globals['_MEDIAPIECE']._serialized_start=1728
+  _globals['_MEDIAPIECE']._serialized_end=1799
+  _globals['_TOKENS']._serialized_start=1802
+  _globals['_TOKENS']._serialized_end=1932
+  _globals['_COMPACTED']._serialized_start=1934
+  _globals['_COMPACTED']._serialized_end=2008
+  _globals['_RESET']._serialized_start=2010
+  _globals['_RESET']._serialized_end=2059
+  _globals['_HEARTBEAT']._serialized_start=2061
+  _globals['_HEARTBEAT']._serialized_end=2072
+  _globals['_DONE']._serialized_start=2075
+  _globals['_DONE']._serialized_end=2574
+  _globals['_PENDINGCALL']._serialized_start=2577
+  _globals['_PENDINGCALL']._serialized_end=2706
+  _globals['_CONTINUATION']._serialized_start=2708
+  _globals['_CONTINUATION']._serialized_end=2800
 # @@protoc_insertion_point(module_scope)

@@ -138,6 +138,8 @@ class _NeedEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Need.ValueType],
     """A `ROLE_TOOL` message in history."""
     NEED_APPROVAL: _Need.ValueType  # 2
     """An entry in `resume.decisions`."""
+    NEED_ANSWER: _Need.ValueType  # 3
+    """An entry in `resume.answers` for each of its `questions`. A `ROLE_TOOL` message in history ends the call instead."""
 
 class Need(_Need, metaclass=_NeedEnumTypeWrapper):
     """What a pending call waits for."""
@@ -148,6 +150,8 @@ NEED_RESULT: Need.ValueType  # 1
 """A `ROLE_TOOL` message in history."""
 NEED_APPROVAL: Need.ValueType  # 2
 """An entry in `resume.decisions`."""
+NEED_ANSWER: Need.ValueType  # 3
+"""An entry in `resume.answers` for each of its `questions`. A `ROLE_TOOL` message in history ends the call instead."""
 Global___Need: _TypeAlias = Need  # noqa: Y015
 
 @_typing.final
@@ -175,6 +179,7 @@ class TurnEvent(_message.Message):
     ERROR_FIELD_NUMBER: _builtins.int
     DONE_FIELD_NUMBER: _builtins.int
     TOOL_DELTA_FIELD_NUMBER: _builtins.int
+    TOOL_PROGRESS_FIELD_NUMBER: _builtins.int
     seq: _builtins.int
     """Counts from 1 with no gaps. 0 on a heartbeat."""
     @_builtins.property
@@ -249,6 +254,10 @@ class TurnEvent(_message.Message):
     def tool_delta(self) -> Global___ToolDelta:
         """More of a tool call's arguments, if the profile's `tool_arguments` asks for them."""
 
+    @_builtins.property
+    def tool_progress(self) -> Global___ToolProgress:
+        """How far a running MCP call has come."""
+
     def __init__(
         self,
         *,
@@ -271,12 +280,13 @@ class TurnEvent(_message.Message):
         error: _error_pb2.Error | None = ...,
         done: Global___Done | None = ...,
         tool_delta: Global___ToolDelta | None = ...,
+        tool_progress: Global___ToolProgress | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["compacted", b"compacted", "done", b"done", "error", b"error", "event", b"event", "evidence", b"evidence", "grounding", b"grounding", "heartbeat", b"heartbeat", "host_request", b"host_request", "media", b"media", "message", b"message", "notice", b"notice", "reset", b"reset", "started", b"started", "structured", b"structured", "text", b"text", "thought", b"thought", "tokens", b"tokens", "tool", b"tool", "tool_delta", b"tool_delta"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["compacted", b"compacted", "done", b"done", "error", b"error", "event", b"event", "evidence", b"evidence", "grounding", b"grounding", "heartbeat", b"heartbeat", "host_request", b"host_request", "media", b"media", "message", b"message", "notice", b"notice", "reset", b"reset", "started", b"started", "structured", b"structured", "text", b"text", "thought", b"thought", "tokens", b"tokens", "tool", b"tool", "tool_delta", b"tool_delta", "tool_progress", b"tool_progress"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["compacted", b"compacted", "done", b"done", "error", b"error", "event", b"event", "evidence", b"evidence", "grounding", b"grounding", "heartbeat", b"heartbeat", "host_request", b"host_request", "media", b"media", "message", b"message", "notice", b"notice", "reset", b"reset", "seq", b"seq", "started", b"started", "structured", b"structured", "text", b"text", "thought", b"thought", "tokens", b"tokens", "tool", b"tool", "tool_delta", b"tool_delta"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["compacted", b"compacted", "done", b"done", "error", b"error", "event", b"event", "evidence", b"evidence", "grounding", b"grounding", "heartbeat", b"heartbeat", "host_request", b"host_request", "media", b"media", "message", b"message", "notice", b"notice", "reset", b"reset", "seq", b"seq", "started", b"started", "structured", b"structured", "text", b"text", "thought", b"thought", "tokens", b"tokens", "tool", b"tool", "tool_delta", b"tool_delta", "tool_progress", b"tool_progress"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_event: _TypeAlias = _typing.Literal["started", "thought", "text", "tool", "structured", "media", "grounding", "evidence", "tokens", "message", "compacted", "reset", "notice", "host_request", "heartbeat", "error", "done", "tool_delta"]  # noqa: Y015
+    _WhichOneofReturnType_event: _TypeAlias = _typing.Literal["started", "thought", "text", "tool", "structured", "media", "grounding", "evidence", "tokens", "message", "compacted", "reset", "notice", "host_request", "heartbeat", "error", "done", "tool_delta", "tool_progress"]  # noqa: Y015
     _WhichOneofArgType_event: _TypeAlias = _typing.Literal["event", b"event"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_event) -> _WhichOneofReturnType_event | None: ...
 
@@ -377,6 +387,7 @@ class ToolEvent(_message.Message):
     CALL_FIELD_NUMBER: _builtins.int
     STATUS_FIELD_NUMBER: _builtins.int
     RESULT_FIELD_NUMBER: _builtins.int
+    FOR_USER_FIELD_NUMBER: _builtins.int
     status: Global___ToolStatus.ValueType
     """How it stands."""
     @_builtins.property
@@ -387,20 +398,89 @@ class ToolEvent(_message.Message):
     def result(self) -> _message_pb2.ToolResult:
         """Set when the status is OK or ERROR. Its media has ids and no bytes."""
 
+    @_builtins.property
+    def for_user(self) -> Global___ContentForUser:
+        """Beside `result`: what an MCP tool gave for the user alone. Its media has ids and no bytes."""
+
     def __init__(
         self,
         *,
         call: _message_pb2.ToolCall | None = ...,
         status: Global___ToolStatus.ValueType = ...,
         result: _message_pb2.ToolResult | None = ...,
+        for_user: Global___ContentForUser | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["call", b"call", "result", b"result"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["call", b"call", "for_user", b"for_user", "result", b"result"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["call", b"call", "result", b"result", "status", b"status"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["call", b"call", "for_user", b"for_user", "result", b"result", "status", b"status"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ToolEvent: _TypeAlias = ToolEvent  # noqa: Y015
+
+@_typing.final
+class ContentForUser(_message.Message):
+    """The part of an MCP result whose `audience` leaves out the model. It is not in history, so show it or keep it now."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TEXT_FIELD_NUMBER: _builtins.int
+    MEDIA_FIELD_NUMBER: _builtins.int
+    text: _builtins.str
+    """Its texts, with a line break between them."""
+    @_builtins.property
+    def media(self) -> _containers.RepeatedCompositeFieldContainer[_message_pb2.Media]:
+        """Its files."""
+
+    def __init__(
+        self,
+        *,
+        text: _builtins.str = ...,
+        media: _abc.Iterable[_message_pb2.Media] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["media", b"media", "text", b"text"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ContentForUser: _TypeAlias = ContentForUser  # noqa: Y015
+
+@_typing.final
+class ToolProgress(_message.Message):
+    """An MCP server's report on a running call. It replaces the call's last one, and some are skipped if they come fast."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CALL_ID_FIELD_NUMBER: _builtins.int
+    PROGRESS_FIELD_NUMBER: _builtins.int
+    TOTAL_FIELD_NUMBER: _builtins.int
+    MESSAGE_FIELD_NUMBER: _builtins.int
+    call_id: _builtins.str
+    """The call's id."""
+    progress: _builtins.float
+    """How much is done, in the server's own unit."""
+    total: _builtins.float
+    """How much there is to do, if the server knows."""
+    message: _builtins.str
+    """What the server is doing, if it says. Secrets are masked."""
+    def __init__(
+        self,
+        *,
+        call_id: _builtins.str = ...,
+        progress: _builtins.float = ...,
+        total: _builtins.float | None = ...,
+        message: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_total", b"_total", "total", b"total"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_total", b"_total", "call_id", b"call_id", "message", b"message", "progress", b"progress", "total", b"total"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__total: _TypeAlias = _typing.Literal["total"]  # noqa: Y015
+    _WhichOneofArgType__total: _TypeAlias = _typing.Literal["_total", b"_total"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__total) -> _WhichOneofReturnType__total | None: ...
+
+Global___ToolProgress: _TypeAlias = ToolProgress  # noqa: Y015
 
 @_typing.final
 class Structured(_message.Message):
@@ -677,23 +757,29 @@ class PendingCall(_message.Message):
 
     CALL_FIELD_NUMBER: _builtins.int
     NEEDS_FIELD_NUMBER: _builtins.int
+    QUESTIONS_FIELD_NUMBER: _builtins.int
     needs: Global___Need.ValueType
     """What it waits for."""
     @_builtins.property
     def call(self) -> _message_pb2.ToolCall:
-        """The call. One that waits for a result has the real values in place of its pseudonyms. One that waits for
-        approval has only the user's own.
+        """The call. One that waits for a result has the real values in place of its pseudonyms. Any other has
+        only the user's own.
         """
+
+    @_builtins.property
+    def questions(self) -> _containers.RepeatedCompositeFieldContainer[_host_pb2.Elicitation]:
+        """When it needs answers: what its MCP server asks."""
 
     def __init__(
         self,
         *,
         call: _message_pb2.ToolCall | None = ...,
         needs: Global___Need.ValueType = ...,
+        questions: _abc.Iterable[_host_pb2.Elicitation] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["call", b"call"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["call", b"call", "needs", b"needs"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["call", b"call", "needs", b"needs", "questions", b"questions"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

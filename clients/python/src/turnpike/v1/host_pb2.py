@@ -28,37 +28,43 @@ from turnpike.v1 import message_pb2 as turnpike_dot_v1_dot_message__pb2
 from turnpike.v1 import tool_pb2 as turnpike_dot_v1_dot_tool__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16turnpike/v1/host.proto\x12\x0bturnpike.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1cturnpike/v1/compaction.proto\x1a\x19turnpike/v1/message.proto\x1a\x16turnpike/v1/tool.proto\"\xf3\x02\n\x0bHostRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12,\n\x08\x64\x65\x61\x64line\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12)\n\x08run_tool\x18\x03 \x01(\x0b\x32\x15.turnpike.v1.ToolCallH\x00\x12(\n\x07\x61pprove\x18\x04 \x01(\x0b\x32\x15.turnpike.v1.ToolCallH\x00\x12-\n\nload_tools\x18\x05 \x01(\x0b\x32\x17.turnpike.v1.ToolSearchH\x00\x12+\n\x08validate\x18\x06 \x01(\x0b\x32\x17.turnpike.v1.FieldValueH\x00\x12/\n\x0cjudge_egress\x18\x07 \x01(\x0b\x32\x17.turnpike.v1.AnswerTextH\x00\x12<\n\x11\x64\x65\x63ide_compaction\x18\x08 \x01(\x0b\x32\x1f.turnpike.v1.CompactionQuestionH\x00\x42\n\n\x08question\"\x80\x03\n\tHostReply\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12+\n\x08run_tool\x18\x02 \x01(\x0b\x32\x17.turnpike.v1.ToolResultH\x00\x12,\n\x07\x61pprove\x18\x03 \x01(\x0b\x32\x19.turnpike.v1.CallDecisionH\x00\x12-\n\nload_tools\x18\x04 \x01(\x0b\x32\x17.turnpike.v1.FoundToolsH\x00\x12(\n\x08validate\x18\x05 \x01(\x0b\x32\x14.turnpike.v1.VerdictH\x00\x12,\n\x0cjudge_egress\x18\x06 \x01(\x0b\x32\x14.turnpike.v1.VerdictH\x00\x12<\n\x11\x64\x65\x63ide_compaction\x18\x07 \x01(\x0b\x32\x1f.turnpike.v1.CompactionDecisionH\x00\x12\x10\n\x06\x66\x61iled\x18\x08 \x01(\tH\x00\x12#\n\x05later\x18\t \x01(\x0b\x32\x12.turnpike.v1.LaterH\x00\x42\x08\n\x06\x61nswer\"\x07\n\x05Later\"\x1b\n\nToolSearch\x12\r\n\x05query\x18\x01 \x01(\t\"9\n\nFoundTools\x12+\n\x05tools\x18\x01 \x03(\x0b\x32\x1c.turnpike.v1.ToolDeclaration\"W\n\nFieldValue\x12\x0c\n\x04path\x18\x01 \x01(\t\x12\x12\n\nvalue_json\x18\x02 \x01(\t\x12\x13\n\x0boutput_json\x18\x03 \x01(\t\x12\x12\n\nvalue_path\x18\x04 \x01(\t\"\x1a\n\nAnswerText\x12\x0c\n\x04text\x18\x01 \x01(\t\"\'\n\x07Verdict\x12\x0c\n\x04pass\x18\x01 \x01(\x08\x12\x0e\n\x06reason\x18\x02 \x01(\t\"y\n\x12\x43ompactionQuestion\x12\x0e\n\x06tokens\x18\x01 \x01(\x05\x12\x12\n\nmax_tokens\x18\x02 \x01(\x05\x12\x12\n\ncompact_at\x18\x03 \x01(\x01\x12+\n\x05meter\x18\x04 \x01(\x0e\x32\x1c.turnpike.v1.CompactionMeter\"%\n\x12\x43ompactionDecision\x12\x0f\n\x07\x63ompact\x18\x01 \x01(\x08\"V\n\x0c\x43\x61llDecision\x12\x0f\n\x07\x63\x61ll_id\x18\x01 \x01(\t\x12\'\n\x08\x64\x65\x63ision\x18\x02 \x01(\x0e\x32\x15.turnpike.v1.Decision\x12\x0c\n\x04note\x18\x03 \x01(\t*\x9c\x01\n\x04Hook\x12\x14\n\x10HOOK_UNSPECIFIED\x10\x00\x12\x11\n\rHOOK_RUN_TOOL\x10\x01\x12\x10\n\x0cHOOK_APPROVE\x10\x02\x12\x13\n\x0fHOOK_LOAD_TOOLS\x10\x03\x12\x11\n\rHOOK_VALIDATE\x10\x04\x12\x15\n\x11HOOK_JUDGE_EGRESS\x10\x05\x12\x1a\n\x16HOOK_DECIDE_COMPACTION\x10\x06*o\n\x08\x44\x65\x63ision\x12\x18\n\x14\x44\x45\x43ISION_UNSPECIFIED\x10\x00\x12\x14\n\x10\x44\x45\x43ISION_APPROVE\x10\x01\x12 \n\x1c\x44\x45\x43ISION_APPROVE_FOR_SESSION\x10\x02\x12\x11\n\rDECISION_DENY\x10\x03\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16turnpike/v1/host.proto\x12\x0bturnpike.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1cturnpike/v1/compaction.proto\x1a\x19turnpike/v1/message.proto\x1a\x16turnpike/v1/tool.proto\"\x9f\x03\n\x0bHostRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12,\n\x08\x64\x65\x61\x64line\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12)\n\x08run_tool\x18\x03 \x01(\x0b\x32\x15.turnpike.v1.ToolCallH\x00\x12(\n\x07\x61pprove\x18\x04 \x01(\x0b\x32\x15.turnpike.v1.ToolCallH\x00\x12-\n\nload_tools\x18\x05 \x01(\x0b\x32\x17.turnpike.v1.ToolSearchH\x00\x12+\n\x08validate\x18\x06 \x01(\x0b\x32\x17.turnpike.v1.FieldValueH\x00\x12/\n\x0cjudge_egress\x18\x07 \x01(\x0b\x32\x17.turnpike.v1.AnswerTextH\x00\x12<\n\x11\x64\x65\x63ide_compaction\x18\x08 \x01(\x0b\x32\x1f.turnpike.v1.CompactionQuestionH\x00\x12*\n\x06\x65licit\x18\t \x01(\x0b\x32\x18.turnpike.v1.ElicitationH\x00\x42\n\n\x08question\"\xb2\x03\n\tHostReply\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12+\n\x08run_tool\x18\x02 \x01(\x0b\x32\x17.turnpike.v1.ToolResultH\x00\x12,\n\x07\x61pprove\x18\x03 \x01(\x0b\x32\x19.turnpike.v1.CallDecisionH\x00\x12-\n\nload_tools\x18\x04 \x01(\x0b\x32\x17.turnpike.v1.FoundToolsH\x00\x12(\n\x08validate\x18\x05 \x01(\x0b\x32\x14.turnpike.v1.VerdictH\x00\x12,\n\x0cjudge_egress\x18\x06 \x01(\x0b\x32\x14.turnpike.v1.VerdictH\x00\x12<\n\x11\x64\x65\x63ide_compaction\x18\x07 \x01(\x0b\x32\x1f.turnpike.v1.CompactionDecisionH\x00\x12\x10\n\x06\x66\x61iled\x18\x08 \x01(\tH\x00\x12#\n\x05later\x18\t \x01(\x0b\x32\x12.turnpike.v1.LaterH\x00\x12\x30\n\x06\x65licit\x18\n \x01(\x0b\x32\x1e.turnpike.v1.ElicitationAnswerH\x00\x42\x08\n\x06\x61nswer\"\x07\n\x05Later\"\x1b\n\nToolSearch\x12\r\n\x05query\x18\x01 \x01(\t\"9\n\nFoundTools\x12+\n\x05tools\x18\x01 \x03(\x0b\x32\x1c.turnpike.v1.ToolDeclaration\"W\n\nFieldValue\x12\x0c\n\x04path\x18\x01 \x01(\t\x12\x12\n\nvalue_json\x18\x02 \x01(\t\x12\x13\n\x0boutput_json\x18\x03 \x01(\t\x12\x12\n\nvalue_path\x18\x04 \x01(\t\"\x1a\n\nAnswerText\x12\x0c\n\x04text\x18\x01 \x01(\t\"\'\n\x07Verdict\x12\x0c\n\x04pass\x18\x01 \x01(\x08\x12\x0e\n\x06reason\x18\x02 \x01(\t\"y\n\x12\x43ompactionQuestion\x12\x0e\n\x06tokens\x18\x01 \x01(\x05\x12\x12\n\nmax_tokens\x18\x02 \x01(\x05\x12\x12\n\ncompact_at\x18\x03 \x01(\x01\x12+\n\x05meter\x18\x04 \x01(\x0e\x32\x1c.turnpike.v1.CompactionMeter\"%\n\x12\x43ompactionDecision\x12\x0f\n\x07\x63ompact\x18\x01 \x01(\x08\"V\n\x0c\x43\x61llDecision\x12\x0f\n\x07\x63\x61ll_id\x18\x01 \x01(\t\x12\'\n\x08\x64\x65\x63ision\x18\x02 \x01(\x0e\x32\x15.turnpike.v1.Decision\x12\x0c\n\x04note\x18\x03 \x01(\t\"\x9a\x01\n\x0b\x45licitation\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0e\n\x06server\x18\x02 \x01(\t\x12\x0c\n\x04tool\x18\x03 \x01(\t\x12\x0f\n\x07\x63\x61ll_id\x18\x04 \x01(\t\x12\x0f\n\x07message\x18\x05 \x01(\t\x12\x15\n\x0bschema_json\x18\x06 \x01(\tH\x00\x12\r\n\x03url\x18\x07 \x01(\tH\x00\x12\x11\n\trejection\x18\x08 \x01(\tB\x06\n\x04mode\"n\n\x11\x45licitationAnswer\x12\x13\n\x0bquestion_id\x18\x01 \x01(\t\x12.\n\x06\x61\x63tion\x18\x02 \x01(\x0e\x32\x1e.turnpike.v1.ElicitationAction\x12\x14\n\x0c\x63ontent_json\x18\x03 \x01(\t*\xad\x01\n\x04Hook\x12\x14\n\x10HOOK_UNSPECIFIED\x10\x00\x12\x11\n\rHOOK_RUN_TOOL\x10\x01\x12\x10\n\x0cHOOK_APPROVE\x10\x02\x12\x13\n\x0fHOOK_LOAD_TOOLS\x10\x03\x12\x11\n\rHOOK_VALIDATE\x10\x04\x12\x15\n\x11HOOK_JUDGE_EGRESS\x10\x05\x12\x1a\n\x16HOOK_DECIDE_COMPACTION\x10\x06\x12\x0f\n\x0bHOOK_ELICIT\x10\x07*o\n\x08\x44\x65\x63ision\x12\x18\n\x14\x44\x45\x43ISION_UNSPECIFIED\x10\x00\x12\x14\n\x10\x44\x45\x43ISION_APPROVE\x10\x01\x12 \n\x1c\x44\x45\x43ISION_APPROVE_FOR_SESSION\x10\x02\x12\x11\n\rDECISION_DENY\x10\x03*\x95\x01\n\x11\x45licitationAction\x12\"\n\x1e\x45LICITATION_ACTION_UNSPECIFIED\x10\x00\x12\x1d\n\x19\x45LICITATION_ACTION_ACCEPT\x10\x01\x12\x1e\n\x1a\x45LICITATION_ACTION_DECLINE\x10\x02\x12\x1d\n\x19\x45LICITATION_ACTION_CANCEL\x10\x03\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'turnpike.v1.host_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_HOOK']._serialized_start=1420
-  _globals['_HOOK']._serialized_end=1576
-  _globals['_DECISION']._serialized_start=1578
-  _globals['_DECISION']._serialized_end=1689
+  _globals['_HOOK']._serialized_start=1783
+  _globals['_HOOK']._serialized_end=1956
+  _globals['_DECISION']._serialized_start=1958
+  _globals['_DECISION']._serialized_end=2069
+  _globals['_ELICITATIONACTION']._serialized_start=2072
+  _globals['_ELICITATIONACTION']._serialized_end=2221
   _globals['_HOSTREQUEST']._serialized_start=154
-  _globals['_HOSTREQUEST']._serialized_end=525
-  _globals['_HOSTREPLY']._serialized_start=528
-  _globals['_HOSTREPLY']._serialized_end=912
-  _globals['_LATER']._serialized_start=914
-  _globals['_LATER']._serialized_end=921
-  _globals['_TOOLSEARCH']._serialized_start=923
-  _globals['_TOOLSEARCH']._serialized_end=950
-  _globals['_FOUNDTOOLS']._serialized_start=952
-  _globals['_FOUNDTOOLS']._serialized_end=1009
-  _globals['_FIELDVALUE']._serialized_start=1011
-  _globals['_FIELDVALUE']._serialized_end=1098
-  _globals['_ANSWERTEXT']._serialized_start=1100
-  _globals['_ANSWERTEXT']._serialized_end=1126
-  _globals['_VERDICT']._serialized_start=1128
-  _globals['_VERDICT']._serialized_end=1167
-  _globals['_COMPACTIONQUESTION']._serialized_start=1169
-  _globals['_COMPACTIONQUESTION']._serialized_end=1290
-  _globals['_COMPACTIONDECISION']._serialized_start=1292
-  _globals['_COMPACTIONDECISION']._serialized_end=1329
-  _globals['_CALLDECISION']._serialized_start=1331
-  _globals['_CALLDECISION']._serialized_end=1417
+  _globals['_HOSTREQUEST']._serialized_end=569
+  _globals['_HOSTREPLY']._serialized_start=572
+  _globals['_HOSTREPLY']._serialized_end=1006
+  _globals['_LATER']._serialized_start=1008
+  _globals['_LATER']._serialized_end=1015
+  _globals['_TOOLSEARCH']._serialized_start=1017
+  _globals['_TOOLSEARCH']._serialized_end=1044
+  _globals['_FOUNDTOOLS']._serialized_start=1046
+  _globals['_FOUNDTOOLS']._serialized_end=1103
+  _globals['_FIELDVALUE']._serialized_start=1105
+  _globals['_FIELDVALUE']._serialized_end=1192
+  _globals['_ANSWERTEXT']._serialized_start=1194
+  _globals['_ANSWERTEXT']._serialized_end=1220
+  _globals['_VERDICT']._serialized_start=1222
+  _globals['_VERDICT']._serialized_end=1261
+  _globals['_COMPACTIONQUESTION']._serialized_start=1263
+  _globals['_COMPACTIONQUESTION']._serialized_end=1384
+  _globals['_COMPACTIONDECISION']._serialized_start=1386
+  _globals['_COMPACTIONDECISION']._serialized_end=1423
+  _globals['_CALLDECISION']._serialized_start=1425
+  _globals['_CALLDECISION']._serialized_end=1511
+  _globals['_ELICITATION']._serialized_start=1514
+  _globals['_ELICITATION']._serialized_end=1668
+  _globals['_ELICITATIONANSWER']._serialized_start=1670
+  _globals['_ELICITATIONANSWER']._serialized_end=1780
 # @@protoc_insertion_point(module_scope)

@@ -43,6 +43,10 @@ class _HookEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Hook.ValueType],
     """Judge an answer before it is released."""
     HOOK_DECIDE_COMPACTION: _Hook.ValueType  # 6
     """Decide whether to compact."""
+    HOOK_ELICIT: _Hook.ValueType  # 7
+    """Put an MCP server's question to the user. Without this hook the turn pauses or, if the server is from before
+    MCP 2026-07-28, the question is cancelled.
+    """
 
 class Hook(_Hook, metaclass=_HookEnumTypeWrapper):
     """What a host can be asked on an open stream."""
@@ -61,6 +65,10 @@ HOOK_JUDGE_EGRESS: Hook.ValueType  # 5
 """Judge an answer before it is released."""
 HOOK_DECIDE_COMPACTION: Hook.ValueType  # 6
 """Decide whether to compact."""
+HOOK_ELICIT: Hook.ValueType  # 7
+"""Put an MCP server's question to the user. Without this hook the turn pauses or, if the server is from before
+MCP 2026-07-28, the question is cancelled.
+"""
 Global___Hook: _TypeAlias = Hook  # noqa: Y015
 
 class _Decision:
@@ -91,6 +99,34 @@ DECISION_DENY: Decision.ValueType  # 3
 """No. The model is told."""
 Global___Decision: _TypeAlias = Decision  # noqa: Y015
 
+class _ElicitationAction:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _ElicitationActionEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_ElicitationAction.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    ELICITATION_ACTION_UNSPECIFIED: _ElicitationAction.ValueType  # 0
+    """Not allowed."""
+    ELICITATION_ACTION_ACCEPT: _ElicitationAction.ValueType  # 1
+    """Filled in the form, or agreed to visit the page."""
+    ELICITATION_ACTION_DECLINE: _ElicitationAction.ValueType  # 2
+    """Said no."""
+    ELICITATION_ACTION_CANCEL: _ElicitationAction.ValueType  # 3
+    """Dismissed it without choosing."""
+
+class ElicitationAction(_ElicitationAction, metaclass=_ElicitationActionEnumTypeWrapper):
+    """What the user did with a question."""
+
+ELICITATION_ACTION_UNSPECIFIED: ElicitationAction.ValueType  # 0
+"""Not allowed."""
+ELICITATION_ACTION_ACCEPT: ElicitationAction.ValueType  # 1
+"""Filled in the form, or agreed to visit the page."""
+ELICITATION_ACTION_DECLINE: ElicitationAction.ValueType  # 2
+"""Said no."""
+ELICITATION_ACTION_CANCEL: ElicitationAction.ValueType  # 3
+"""Dismissed it without choosing."""
+Global___ElicitationAction: _TypeAlias = ElicitationAction  # noqa: Y015
+
 @_typing.final
 class HostRequest(_message.Message):
     """A question for the host. Several can be open at once."""
@@ -105,11 +141,14 @@ class HostRequest(_message.Message):
     VALIDATE_FIELD_NUMBER: _builtins.int
     JUDGE_EGRESS_FIELD_NUMBER: _builtins.int
     DECIDE_COMPACTION_FIELD_NUMBER: _builtins.int
+    ELICIT_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Goes in the reply's `request_id`."""
     @_builtins.property
     def deadline(self) -> _timestamp_pb2.Timestamp:
-        """A later reply is ignored. A tool then fails, an approval pauses the turn, and any other hook fails closed."""
+        """A later reply is ignored. A tool then fails, an approval or an elicitation goes as it would without its hook,
+        and any other hook fails closed.
+        """
 
     @_builtins.property
     def run_tool(self) -> _message_pb2.ToolCall:
@@ -135,6 +174,10 @@ class HostRequest(_message.Message):
     def decide_compaction(self) -> Global___CompactionQuestion:
         """Should history be compacted?"""
 
+    @_builtins.property
+    def elicit(self) -> Global___Elicitation:
+        """What does the user say to this MCP server?"""
+
     def __init__(
         self,
         *,
@@ -146,12 +189,13 @@ class HostRequest(_message.Message):
         validate: Global___FieldValue | None = ...,
         judge_egress: Global___AnswerText | None = ...,
         decide_compaction: Global___CompactionQuestion | None = ...,
+        elicit: Global___Elicitation | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["approve", b"approve", "deadline", b"deadline", "decide_compaction", b"decide_compaction", "judge_egress", b"judge_egress", "load_tools", b"load_tools", "question", b"question", "run_tool", b"run_tool", "validate", b"validate"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["approve", b"approve", "deadline", b"deadline", "decide_compaction", b"decide_compaction", "elicit", b"elicit", "judge_egress", b"judge_egress", "load_tools", b"load_tools", "question", b"question", "run_tool", b"run_tool", "validate", b"validate"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["approve", b"approve", "deadline", b"deadline", "decide_compaction", b"decide_compaction", "id", b"id", "judge_egress", b"judge_egress", "load_tools", b"load_tools", "question", b"question", "run_tool", b"run_tool", "validate", b"validate"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["approve", b"approve", "deadline", b"deadline", "decide_compaction", b"decide_compaction", "elicit", b"elicit", "id", b"id", "judge_egress", b"judge_egress", "load_tools", b"load_tools", "question", b"question", "run_tool", b"run_tool", "validate", b"validate"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_question: _TypeAlias = _typing.Literal["run_tool", "approve", "load_tools", "validate", "judge_egress", "decide_compaction"]  # noqa: Y015
+    _WhichOneofReturnType_question: _TypeAlias = _typing.Literal["run_tool", "approve", "load_tools", "validate", "judge_egress", "decide_compaction", "elicit"]  # noqa: Y015
     _WhichOneofArgType_question: _TypeAlias = _typing.Literal["question", b"question"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_question) -> _WhichOneofReturnType_question | None: ...
 
@@ -172,6 +216,7 @@ class HostReply(_message.Message):
     DECIDE_COMPACTION_FIELD_NUMBER: _builtins.int
     FAILED_FIELD_NUMBER: _builtins.int
     LATER_FIELD_NUMBER: _builtins.int
+    ELICIT_FIELD_NUMBER: _builtins.int
     request_id: _builtins.str
     """The request's `id`."""
     failed: _builtins.str
@@ -202,7 +247,11 @@ class HostReply(_message.Message):
 
     @_builtins.property
     def later(self) -> Global___Later:
-        """The host will answer after a pause. For a tool or an approval; any other hook fails."""
+        """The host will answer after a pause. For a tool, an approval or an elicitation; any other hook fails."""
+
+    @_builtins.property
+    def elicit(self) -> Global___ElicitationAnswer:
+        """The user's answer. Its `question_id` may be left out."""
 
     def __init__(
         self,
@@ -216,12 +265,13 @@ class HostReply(_message.Message):
         decide_compaction: Global___CompactionDecision | None = ...,
         failed: _builtins.str = ...,
         later: Global___Later | None = ...,
+        elicit: Global___ElicitationAnswer | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "approve", b"approve", "decide_compaction", b"decide_compaction", "failed", b"failed", "judge_egress", b"judge_egress", "later", b"later", "load_tools", b"load_tools", "run_tool", b"run_tool", "validate", b"validate"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "approve", b"approve", "decide_compaction", b"decide_compaction", "elicit", b"elicit", "failed", b"failed", "judge_egress", b"judge_egress", "later", b"later", "load_tools", b"load_tools", "run_tool", b"run_tool", "validate", b"validate"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "approve", b"approve", "decide_compaction", b"decide_compaction", "failed", b"failed", "judge_egress", b"judge_egress", "later", b"later", "load_tools", b"load_tools", "request_id", b"request_id", "run_tool", b"run_tool", "validate", b"validate"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "approve", b"approve", "decide_compaction", b"decide_compaction", "elicit", b"elicit", "failed", b"failed", "judge_egress", b"judge_egress", "later", b"later", "load_tools", b"load_tools", "request_id", b"request_id", "run_tool", b"run_tool", "validate", b"validate"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_answer: _TypeAlias = _typing.Literal["run_tool", "approve", "load_tools", "validate", "judge_egress", "decide_compaction", "failed", "later"]  # noqa: Y015
+    _WhichOneofReturnType_answer: _TypeAlias = _typing.Literal["run_tool", "approve", "load_tools", "validate", "judge_egress", "decide_compaction", "failed", "later", "elicit"]  # noqa: Y015
     _WhichOneofArgType_answer: _TypeAlias = _typing.Literal["answer", b"answer"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_answer) -> _WhichOneofReturnType_answer | None: ...
 
@@ -456,3 +506,89 @@ class CallDecision(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___CallDecision: _TypeAlias = CallDecision  # noqa: Y015
+
+@_typing.final
+class Elicitation(_message.Message):
+    """A question that an MCP server puts to the user during a call. Its words are the server's: show them as plain text,
+    and say which server asks.
+    """
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ID_FIELD_NUMBER: _builtins.int
+    SERVER_FIELD_NUMBER: _builtins.int
+    TOOL_FIELD_NUMBER: _builtins.int
+    CALL_ID_FIELD_NUMBER: _builtins.int
+    MESSAGE_FIELD_NUMBER: _builtins.int
+    SCHEMA_JSON_FIELD_NUMBER: _builtins.int
+    URL_FIELD_NUMBER: _builtins.int
+    REJECTION_FIELD_NUMBER: _builtins.int
+    id: _builtins.str
+    """Goes in the answer's `question_id`."""
+    server: _builtins.str
+    """The server's name in the config."""
+    tool: _builtins.str
+    """The tool whose call asks."""
+    call_id: _builtins.str
+    """That call's id."""
+    message: _builtins.str
+    """What the server wants, and why."""
+    schema_json: _builtins.str
+    """By filling in a form. This is the JSON Schema of an object."""
+    url: _builtins.str
+    """By visiting this http or https page. Show its host, and open it only if the user agrees."""
+    rejection: _builtins.str
+    """Set when a hook is asked again: what was wrong with its last answer."""
+    def __init__(
+        self,
+        *,
+        id: _builtins.str = ...,
+        server: _builtins.str = ...,
+        tool: _builtins.str = ...,
+        call_id: _builtins.str = ...,
+        message: _builtins.str = ...,
+        schema_json: _builtins.str = ...,
+        url: _builtins.str = ...,
+        rejection: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["mode", b"mode", "schema_json", b"schema_json", "url", b"url"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["call_id", b"call_id", "id", b"id", "message", b"message", "mode", b"mode", "rejection", b"rejection", "schema_json", b"schema_json", "server", b"server", "tool", b"tool", "url", b"url"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType_mode: _TypeAlias = _typing.Literal["schema_json", "url"]  # noqa: Y015
+    _WhichOneofArgType_mode: _TypeAlias = _typing.Literal["mode", b"mode"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType_mode) -> _WhichOneofReturnType_mode | None: ...
+
+Global___Elicitation: _TypeAlias = Elicitation  # noqa: Y015
+
+@_typing.final
+class ElicitationAnswer(_message.Message):
+    """The user's answer to an `Elicitation`. It goes to the server, and not to the model, history or traces."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    QUESTION_ID_FIELD_NUMBER: _builtins.int
+    ACTION_FIELD_NUMBER: _builtins.int
+    CONTENT_JSON_FIELD_NUMBER: _builtins.int
+    question_id: _builtins.str
+    """The question's `id`."""
+    action: Global___ElicitationAction.ValueType
+    """Required."""
+    content_json: _builtins.str
+    """When a form is accepted: a JSON object that fits its schema. A field that is left out gets the schema's default.
+    Unset means `{}`.
+    """
+    def __init__(
+        self,
+        *,
+        question_id: _builtins.str = ...,
+        action: Global___ElicitationAction.ValueType = ...,
+        content_json: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["action", b"action", "content_json", b"content_json", "question_id", b"question_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ElicitationAnswer: _TypeAlias = ElicitationAnswer  # noqa: Y015

@@ -73,6 +73,8 @@ class _NoticeKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_NoticeKind
     """The profile allows tools that this turn cannot use: their MCP server is down or lists them wrongly, or the request
     has no token for them.
     """
+    NOTICE_KIND_QUESTION_CANCELLED: _NoticeKind.ValueType  # 23
+    """An MCP server's question got no answer from the user, so the server was told `cancel`."""
 
 class NoticeKind(_NoticeKind, metaclass=_NoticeKindEnumTypeWrapper):
     """The kinds of notice."""
@@ -127,6 +129,8 @@ NOTICE_KIND_TOOL_UNAVAILABLE: NoticeKind.ValueType  # 22
 """The profile allows tools that this turn cannot use: their MCP server is down or lists them wrongly, or the request
 has no token for them.
 """
+NOTICE_KIND_QUESTION_CANCELLED: NoticeKind.ValueType  # 23
+"""An MCP server's question got no answer from the user, so the server was told `cancel`."""
 Global___NoticeKind: _TypeAlias = NoticeKind  # noqa: Y015
 
 @_typing.final

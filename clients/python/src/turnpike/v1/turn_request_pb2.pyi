@@ -545,28 +545,34 @@ Global___Repair: _TypeAlias = Repair  # noqa: Y015
 @_typing.final
 class Resume(_message.Message):
     """Goes on from a pause. Unless the request has new input, it must settle every pending call: results in history,
-    approvals here.
+    approvals and answers here.
     """
 
     DESCRIPTOR: _descriptor.Descriptor
 
     TOKEN_FIELD_NUMBER: _builtins.int
     DECISIONS_FIELD_NUMBER: _builtins.int
+    ANSWERS_FIELD_NUMBER: _builtins.int
     token: _builtins.str
     """The pause's `resume_token`."""
     @_builtins.property
     def decisions(self) -> _containers.RepeatedCompositeFieldContainer[_host_pb2.CallDecision]:
         """One for each call that needs approval."""
 
+    @_builtins.property
+    def answers(self) -> _containers.RepeatedCompositeFieldContainer[_host_pb2.ElicitationAnswer]:
+        """One for each of the pending calls' `questions`."""
+
     def __init__(
         self,
         *,
         token: _builtins.str = ...,
         decisions: _abc.Iterable[_host_pb2.CallDecision] | None = ...,
+        answers: _abc.Iterable[_host_pb2.ElicitationAnswer] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["decisions", b"decisions", "token", b"token"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["answers", b"answers", "decisions", b"decisions", "token", b"token"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -261,7 +261,7 @@ class InvokeToolRequest(_message.Message):
 
     @_builtins.property
     def resume(self) -> _turn_request_pb2.Resume:
-        """The decision on a call that paused. The rest of the request is repeated unchanged."""
+        """The decision or the answers for a call that paused. The rest of the request is repeated unchanged."""
 
     @_builtins.property
     def tool_credentials(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
@@ -290,7 +290,7 @@ Global___InvokeToolRequest: _TypeAlias = InvokeToolRequest  # noqa: Y015
 
 @_typing.final
 class InvokeToolResponse(_message.Message):
-    """The tool's result, or a pause for consent."""
+    """The tool's result, or a pause for consent or answers."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -299,6 +299,7 @@ class InvokeToolResponse(_message.Message):
     RESUME_TOKEN_FIELD_NUMBER: _builtins.int
     RESUME_EXPIRES_AT_FIELD_NUMBER: _builtins.int
     SESSION_PERMISSIONS_FIELD_NUMBER: _builtins.int
+    FOR_USER_FIELD_NUMBER: _builtins.int
     resume_token: _builtins.str
     """On a pause: goes in the next request's `resume`."""
     @_builtins.property
@@ -307,7 +308,7 @@ class InvokeToolResponse(_message.Message):
 
     @_builtins.property
     def pending(self) -> _containers.RepeatedCompositeFieldContainer[_event_pb2.PendingCall]:
-        """The call, when it waits for approval."""
+        """The call, when it waits for approval or answers."""
 
     @_builtins.property
     def resume_expires_at(self) -> _timestamp_pb2.Timestamp:
@@ -317,6 +318,10 @@ class InvokeToolResponse(_message.Message):
     def session_permissions(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The request's, and any granted since."""
 
+    @_builtins.property
+    def for_user(self) -> _event_pb2.ContentForUser:
+        """Beside `result`: what an MCP tool gave for the user alone. Its media has its bytes."""
+
     def __init__(
         self,
         *,
@@ -325,10 +330,11 @@ class InvokeToolResponse(_message.Message):
         resume_token: _builtins.str = ...,
         resume_expires_at: _timestamp_pb2.Timestamp | None = ...,
         session_permissions: _abc.Iterable[_builtins.str] | None = ...,
+        for_user: _event_pb2.ContentForUser | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["result", b"result", "resume_expires_at", b"resume_expires_at"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["for_user", b"for_user", "result", b"result", "resume_expires_at", b"resume_expires_at"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["pending", b"pending", "result", b"result", "resume_expires_at", b"resume_expires_at", "resume_token", b"resume_token", "session_permissions", b"session_permissions"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["for_user", b"for_user", "pending", b"pending", "result", b"result", "resume_expires_at", b"resume_expires_at", "resume_token", b"resume_token", "session_permissions", b"session_permissions"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

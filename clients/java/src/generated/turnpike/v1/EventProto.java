@@ -52,6 +52,16 @@ public final class EventProto extends com.google.protobuf.GeneratedFile {
     com.google.protobuf.GeneratedMessage.FieldAccessorTable
       internal_static_turnpike_v1_ToolEvent_fieldAccessorTable;
   static final com.google.protobuf.Descriptors.Descriptor
+    internal_static_turnpike_v1_ContentForUser_descriptor;
+  static final 
+    com.google.protobuf.GeneratedMessage.FieldAccessorTable
+      internal_static_turnpike_v1_ContentForUser_fieldAccessorTable;
+  static final com.google.protobuf.Descriptors.Descriptor
+    internal_static_turnpike_v1_ToolProgress_descriptor;
+  static final 
+    com.google.protobuf.GeneratedMessage.FieldAccessorTable
+      internal_static_turnpike_v1_ToolProgress_fieldAccessorTable;
+  static final com.google.protobuf.Descriptors.Descriptor
     internal_static_turnpike_v1_Structured_descriptor;
   static final 
     com.google.protobuf.GeneratedMessage.FieldAccessorTable
@@ -113,7 +123,7 @@ public final class EventProto extends com.google.protobuf.GeneratedFile {
       "nding.proto\032\026turnpike/v1/host.proto\032\031tur" +
       "npike/v1/message.proto\032\030turnpike/v1/noti" +
       "ce.proto\032\026turnpike/v1/stop.proto\032\027turnpi" +
-      "ke/v1/usage.proto\"\262\007\n\tTurnEvent\022\020\n\003seq\030\001" +
+      "ke/v1/usage.proto\"\364\007\n\tTurnEvent\022\020\n\003seq\030\001" +
       " \001(\005R\003seq\0220\n\007started\030\002 \001(\0132\024.turnpike.v1" +
       ".StartedH\000R\007started\022.\n\007thought\030\003 \001(\0132\022.t" +
       "urnpike.v1.DeltaH\000R\007thought\022(\n\004text\030\004 \001(" +
@@ -136,67 +146,77 @@ public final class EventProto extends com.google.protobuf.GeneratedFile {
       "atH\000R\theartbeat\022*\n\005error\030\021 \001(\0132\022.turnpik" +
       "e.v1.ErrorH\000R\005error\022\'\n\004done\030\022 \001(\0132\021.turn" +
       "pike.v1.DoneH\000R\004done\0227\n\ntool_delta\030\023 \001(\013" +
-      "2\026.turnpike.v1.ToolDeltaH\000R\ttoolDeltaB\007\n" +
-      "\005event\"n\n\007Started\022\027\n\007turn_id\030\001 \001(\tR\006turn" +
-      "Id\022\030\n\007profile\030\002 \001(\tR\007profile\022\032\n\010revision" +
-      "\030\003 \001(\tR\010revision\022\024\n\005model\030\004 \001(\tR\005model\"\033" +
-      "\n\005Delta\022\022\n\004text\030\001 \001(\tR\004text\"V\n\tToolDelta" +
-      "\022\027\n\007call_id\030\001 \001(\tR\006callId\022\022\n\004name\030\002 \001(\tR" +
-      "\004name\022\034\n\targuments\030\003 \001(\tR\targuments\"\230\001\n\t" +
-      "ToolEvent\022)\n\004call\030\001 \001(\0132\025.turnpike.v1.To" +
-      "olCallR\004call\022/\n\006status\030\002 \001(\0162\027.turnpike." +
-      "v1.ToolStatusR\006status\022/\n\006result\030\003 \001(\0132\027." +
-      "turnpike.v1.ToolResultR\006result\":\n\nStruct" +
-      "ured\022\022\n\004json\030\001 \001(\tR\004json\022\030\n\007partial\030\002 \001(" +
-      "\010R\007partial\"a\n\nMediaPiece\022\016\n\002id\030\001 \001(\tR\002id" +
-      "\022\033\n\tmime_type\030\002 \001(\tR\010mimeType\022\022\n\004data\030\003 " +
-      "\001(\014R\004data\022\022\n\004last\030\004 \001(\010R\004last\"\237\001\n\006Tokens" +
-      "\022\024\n\005model\030\001 \001(\tR\005model\022.\n\007purpose\030\002 \001(\0162" +
-      "\024.turnpike.v1.PurposeR\007purpose\022(\n\005usage\030" +
-      "\003 \001(\0132\022.turnpike.v1.UsageR\005usage\022%\n\004cost" +
-      "\030\004 \001(\0132\021.turnpike.v1.CostR\004cost\"b\n\tCompa" +
-      "cted\022\035\n\ndrop_count\030\001 \001(\005R\tdropCount\0226\n\013r" +
-      "eplacement\030\002 \003(\0132\024.turnpike.v1.MessageR\013" +
-      "replacement\"9\n\005Reset\0220\n\006reason\030\001 \001(\0162\030.t" +
-      "urnpike.v1.ResetReasonR\006reason\"\013\n\tHeartb" +
-      "eat\"\217\005\n\004Done\022%\n\004stop\030\001 \001(\0132\021.turnpike.v1" +
-      ".StopR\004stop\022\022\n\004text\030\002 \001(\tR\004text\022(\n\005usage" +
-      "\030\003 \001(\0132\022.turnpike.v1.UsageR\005usage\022%\n\004cos" +
-      "t\030\004 \001(\0132\021.turnpike.v1.CostR\004cost\022(\n\005erro" +
-      "r\030\005 \001(\0132\022.turnpike.v1.ErrorR\005error\022\024\n\005mo" +
-      "del\030\006 \001(\tR\005model\0222\n\007pending\030\007 \003(\0132\030.turn" +
-      "pike.v1.PendingCallR\007pending\022!\n\014resume_t" +
-      "oken\030\010 \001(\tR\013resumeToken\022F\n\021resume_expire" +
-      "s_at\030\t \001(\0132\032.google.protobuf.TimestampR\017" +
-      "resumeExpiresAt\022/\n\023session_permissions\030\n" +
-      " \003(\tR\022sessionPermissions\022=\n\014continuation" +
-      "\030\013 \001(\0132\031.turnpike.v1.ContinuationR\014conti" +
-      "nuation\022=\n\ncompaction\030\014 \001(\0132\035.turnpike.v" +
-      "1.CompactionSignalR\ncompaction\022%\n\016intera" +
-      "ction_id\030\r \001(\tR\rinteractionId\022-\n\007notices" +
-      "\030\016 \003(\0132\023.turnpike.v1.NoticeR\007notices\022\027\n\007" +
-      "turn_id\030\017 \001(\tR\006turnId\"a\n\013PendingCall\022)\n\004" +
-      "call\030\001 \001(\0132\025.turnpike.v1.ToolCallR\004call\022" +
-      "\'\n\005needs\030\002 \001(\0162\021.turnpike.v1.NeedR\005needs" +
-      "\"w\n\014Continuation\022\030\n\007allowed\030\001 \001(\010R\007allow" +
-      "ed\022\034\n\tautomatic\030\002 \001(\010R\tautomatic\022/\n\005dela" +
-      "y\030\003 \001(\0132\031.google.protobuf.DurationR\005dela" +
-      "y*\204\001\n\nToolStatus\022\033\n\027TOOL_STATUS_UNSPECIF" +
-      "IED\020\000\022\027\n\023TOOL_STATUS_STARTED\020\001\022\022\n\016TOOL_S" +
-      "TATUS_OK\020\002\022\025\n\021TOOL_STATUS_ERROR\020\003\022\025\n\021TOO" +
-      "L_STATUS_PAUSE\020\004*v\n\007Purpose\022\027\n\023PURPOSE_U" +
-      "NSPECIFIED\020\000\022\020\n\014PURPOSE_STEP\020\001\022\022\n\016PURPOS" +
-      "E_REPAIR\020\002\022\024\n\020PURPOSE_CONTINUE\020\003\022\026\n\022PURP" +
-      "OSE_COMPACTION\020\004*\217\001\n\013ResetReason\022\034\n\030RESE" +
-      "T_REASON_UNSPECIFIED\020\000\022\027\n\023RESET_REASON_R" +
-      "EPAIR\020\001\022\026\n\022RESET_REASON_GUARD\020\002\022\026\n\022RESET" +
-      "_REASON_RETRY\020\003\022\031\n\025RESET_REASON_FALLBACK" +
-      "\020\004*@\n\004Need\022\024\n\020NEED_UNSPECIFIED\020\000\022\017\n\013NEED" +
-      "_RESULT\020\001\022\021\n\rNEED_APPROVAL\020\002B{\n\013turnpike" +
-      ".v1B\nEventProtoP\001Z\023turnpike/turnpikev1\242\002" +
-      "\003TXX\252\002\013Turnpike.V1\312\002\013Turnpike\\V1\342\002\027Turnp" +
-      "ike\\V1\\GPBMetadata\352\002\014Turnpike::V1b\006proto" +
-      "3"
+      "2\026.turnpike.v1.ToolDeltaH\000R\ttoolDelta\022@\n" +
+      "\rtool_progress\030\024 \001(\0132\031.turnpike.v1.ToolP" +
+      "rogressH\000R\014toolProgressB\007\n\005event\"n\n\007Star" +
+      "ted\022\027\n\007turn_id\030\001 \001(\tR\006turnId\022\030\n\007profile\030" +
+      "\002 \001(\tR\007profile\022\032\n\010revision\030\003 \001(\tR\010revisi" +
+      "on\022\024\n\005model\030\004 \001(\tR\005model\"\033\n\005Delta\022\022\n\004tex" +
+      "t\030\001 \001(\tR\004text\"V\n\tToolDelta\022\027\n\007call_id\030\001 " +
+      "\001(\tR\006callId\022\022\n\004name\030\002 \001(\tR\004name\022\034\n\targum" +
+      "ents\030\003 \001(\tR\targuments\"\320\001\n\tToolEvent\022)\n\004c" +
+      "all\030\001 \001(\0132\025.turnpike.v1.ToolCallR\004call\022/" +
+      "\n\006status\030\002 \001(\0162\027.turnpike.v1.ToolStatusR" +
+      "\006status\022/\n\006result\030\003 \001(\0132\027.turnpike.v1.To" +
+      "olResultR\006result\0226\n\010for_user\030\004 \001(\0132\033.tur" +
+      "npike.v1.ContentForUserR\007forUser\"N\n\016Cont" +
+      "entForUser\022\022\n\004text\030\001 \001(\tR\004text\022(\n\005media\030" +
+      "\002 \003(\0132\022.turnpike.v1.MediaR\005media\"\202\001\n\014Too" +
+      "lProgress\022\027\n\007call_id\030\001 \001(\tR\006callId\022\032\n\010pr" +
+      "ogress\030\002 \001(\001R\010progress\022\031\n\005total\030\003 \001(\001H\000R" +
+      "\005total\210\001\001\022\030\n\007message\030\004 \001(\tR\007messageB\010\n\006_" +
+      "total\":\n\nStructured\022\022\n\004json\030\001 \001(\tR\004json\022" +
+      "\030\n\007partial\030\002 \001(\010R\007partial\"a\n\nMediaPiece\022" +
+      "\016\n\002id\030\001 \001(\tR\002id\022\033\n\tmime_type\030\002 \001(\tR\010mime" +
+      "Type\022\022\n\004data\030\003 \001(\014R\004data\022\022\n\004last\030\004 \001(\010R\004" +
+      "last\"\237\001\n\006Tokens\022\024\n\005model\030\001 \001(\tR\005model\022.\n" +
+      "\007purpose\030\002 \001(\0162\024.turnpike.v1.PurposeR\007pu" +
+      "rpose\022(\n\005usage\030\003 \001(\0132\022.turnpike.v1.Usage" +
+      "R\005usage\022%\n\004cost\030\004 \001(\0132\021.turnpike.v1.Cost" +
+      "R\004cost\"b\n\tCompacted\022\035\n\ndrop_count\030\001 \001(\005R" +
+      "\tdropCount\0226\n\013replacement\030\002 \003(\0132\024.turnpi" +
+      "ke.v1.MessageR\013replacement\"9\n\005Reset\0220\n\006r" +
+      "eason\030\001 \001(\0162\030.turnpike.v1.ResetReasonR\006r" +
+      "eason\"\013\n\tHeartbeat\"\217\005\n\004Done\022%\n\004stop\030\001 \001(" +
+      "\0132\021.turnpike.v1.StopR\004stop\022\022\n\004text\030\002 \001(\t" +
+      "R\004text\022(\n\005usage\030\003 \001(\0132\022.turnpike.v1.Usag" +
+      "eR\005usage\022%\n\004cost\030\004 \001(\0132\021.turnpike.v1.Cos" +
+      "tR\004cost\022(\n\005error\030\005 \001(\0132\022.turnpike.v1.Err" +
+      "orR\005error\022\024\n\005model\030\006 \001(\tR\005model\0222\n\007pendi" +
+      "ng\030\007 \003(\0132\030.turnpike.v1.PendingCallR\007pend" +
+      "ing\022!\n\014resume_token\030\010 \001(\tR\013resumeToken\022F" +
+      "\n\021resume_expires_at\030\t \001(\0132\032.google.proto" +
+      "buf.TimestampR\017resumeExpiresAt\022/\n\023sessio" +
+      "n_permissions\030\n \003(\tR\022sessionPermissions\022" +
+      "=\n\014continuation\030\013 \001(\0132\031.turnpike.v1.Cont" +
+      "inuationR\014continuation\022=\n\ncompaction\030\014 \001" +
+      "(\0132\035.turnpike.v1.CompactionSignalR\ncompa" +
+      "ction\022%\n\016interaction_id\030\r \001(\tR\rinteracti" +
+      "onId\022-\n\007notices\030\016 \003(\0132\023.turnpike.v1.Noti" +
+      "ceR\007notices\022\027\n\007turn_id\030\017 \001(\tR\006turnId\"\231\001\n" +
+      "\013PendingCall\022)\n\004call\030\001 \001(\0132\025.turnpike.v1" +
+      ".ToolCallR\004call\022\'\n\005needs\030\002 \001(\0162\021.turnpik" +
+      "e.v1.NeedR\005needs\0226\n\tquestions\030\003 \003(\0132\030.tu" +
+      "rnpike.v1.ElicitationR\tquestions\"w\n\014Cont" +
+      "inuation\022\030\n\007allowed\030\001 \001(\010R\007allowed\022\034\n\tau" +
+      "tomatic\030\002 \001(\010R\tautomatic\022/\n\005delay\030\003 \001(\0132" +
+      "\031.google.protobuf.DurationR\005delay*\204\001\n\nTo" +
+      "olStatus\022\033\n\027TOOL_STATUS_UNSPECIFIED\020\000\022\027\n" +
+      "\023TOOL_STATUS_STARTED\020\001\022\022\n\016TOOL_STATUS_OK" +
+      "\020\002\022\025\n\021TOOL_STATUS_ERROR\020\003\022\025\n\021TOOL_STATUS" +
+      "_PAUSE\020\004*v\n\007Purpose\022\027\n\023PURPOSE_UNSPECIFI" +
+      "ED\020\000\022\020\n\014PURPOSE_STEP\020\001\022\022\n\016PURPOSE_REPAIR" +
+      "\020\002\022\024\n\020PURPOSE_CONTINUE\020\003\022\026\n\022PURPOSE_COMP" +
+      "ACTION\020\004*\217\001\n\013ResetReason\022\034\n\030RESET_REASON" +
+      "_UNSPECIFIED\020\000\022\027\n\023RESET_REASON_REPAIR\020\001\022" +
+      "\026\n\022RESET_REASON_GUARD\020\002\022\026\n\022RESET_REASON_" +
+      "RETRY\020\003\022\031\n\025RESET_REASON_FALLBACK\020\004*Q\n\004Ne" +
+      "ed\022\024\n\020NEED_UNSPECIFIED\020\000\022\017\n\013NEED_RESULT\020" +
+      "\001\022\021\n\rNEED_APPROVAL\020\002\022\017\n\013NEED_ANSWER\020\003B{\n" +
+      "\013turnpike.v1B\nEventProtoP\001Z\023turnpike/tur" +
+      "npikev1\242\002\003TXX\252\002\013Turnpike.V1\312\002\013Turnpike\\V" +
+      "1\342\002\027Turnpike\\V1\\GPBMetadata\352\002\014Turnpike::" +
+      "V1b\006proto3"
     };
     descriptor = com.google.protobuf.Descriptors.FileDescriptor
       .internalBuildGeneratedFileFrom(descriptorData,
@@ -218,7 +238,7 @@ public final class EventProto extends com.google.protobuf.GeneratedFile {
     internal_static_turnpike_v1_TurnEvent_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessage.FieldAccessorTable(
         internal_static_turnpike_v1_TurnEvent_descriptor,
-        new java.lang.String[] { "Seq", "Started", "Thought", "Text", "Tool", "Structured", "Media", "Grounding", "Evidence", "Tokens", "Message", "Compacted", "Reset", "Notice", "HostRequest", "Heartbeat", "Error", "Done", "ToolDelta", "Event", });
+        new java.lang.String[] { "Seq", "Started", "Thought", "Text", "Tool", "Structured", "Media", "Grounding", "Evidence", "Tokens", "Message", "Compacted", "Reset", "Notice", "HostRequest", "Heartbeat", "Error", "Done", "ToolDelta", "ToolProgress", "Event", });
     internal_static_turnpike_v1_Started_descriptor =
       getDescriptor().getMessageType(1);
     internal_static_turnpike_v1_Started_fieldAccessorTable = new
@@ -242,57 +262,69 @@ public final class EventProto extends com.google.protobuf.GeneratedFile {
     internal_static_turnpike_v1_ToolEvent_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessage.FieldAccessorTable(
         internal_static_turnpike_v1_ToolEvent_descriptor,
-        new java.lang.String[] { "Call", "Status", "Result", });
-    internal_static_turnpike_v1_Structured_descriptor =
+        new java.lang.String[] { "Call", "Status", "Result", "ForUser", });
+    internal_static_turnpike_v1_ContentForUser_descriptor =
       getDescriptor().getMessageType(5);
+    internal_static_turnpike_v1_ContentForUser_fieldAccessorTable = new
+      com.google.protobuf.GeneratedMessage.FieldAccessorTable(
+        internal_static_turnpike_v1_ContentForUser_descriptor,
+        new java.lang.String[] { "Text", "Media", });
+    internal_static_turnpike_v1_ToolProgress_descriptor =
+      getDescriptor().getMessageType(6);
+    internal_static_turnpike_v1_ToolProgress_fieldAccessorTable = new
+      com.google.protobuf.GeneratedMessage.FieldAccessorTable(
+        internal_static_turnpike_v1_ToolProgress_descriptor,
+        new java.lang.String[] { "CallId", "Progress", "Total", "Message", });
+    internal_static_turnpike_v1_Structured_descriptor =
+      getDescriptor().getMessageType(7);
     internal_static_turnpike_v1_Structured_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessage.FieldAccessorTable(
         internal_static_turnpike_v1_Structured_descriptor,
         new java.lang.String[] { "Json", "Partial", });
     internal_static_turnpike_v1_MediaPiece_descriptor =
-      getDescriptor().getMessageType(6);
+      getDescriptor().getMessageType(8);
     internal_static_turnpike_v1_MediaPiece_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessage.FieldAccessorTable(
         internal_static_turnpike_v1_MediaPiece_descriptor,
         new java.lang.String[] { "Id", "MimeType", "Data", "Last", });
     internal_static_turnpike_v1_Tokens_descriptor =
-      getDescriptor().getMessageType(7);
+      getDescriptor().getMessageType(9);
     internal_static_turnpike_v1_Tokens_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessage.FieldAccessorTable(
         internal_static_turnpike_v1_Tokens_descriptor,
         new java.lang.String[] { "Model", "Purpose", "Usage", "Cost", });
     internal_static_turnpike_v1_Compacted_descriptor =
-      getDescriptor().getMessageType(8);
+      getDescriptor().getMessageType(10);
     internal_static_turnpike_v1_Compacted_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessage.FieldAccessorTable(
         internal_static_turnpike_v1_Compacted_descriptor,
         new java.lang.String[] { "DropCount", "Replacement", });
     internal_static_turnpike_v1_Reset_descriptor =
-      getDescriptor().getMessageType(9);
+      getDescriptor().getMessageType(11);
     internal_static_turnpike_v1_Reset_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessage.FieldAccessorTable(
         internal_static_turnpike_v1_Reset_descriptor,
         new java.lang.String[] { "Reason", });
     internal_static_turnpike_v1_Heartbeat_descriptor =
-      getDescriptor().getMessageType(10);
+      getDescriptor().getMessageType(12);
     internal_static_turnpike_v1_Heartbeat_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessage.FieldAccessorTable(
         internal_static_turnpike_v1_Heartbeat_descriptor,
         new java.lang.String[] { });
     internal_static_turnpike_v1_Done_descriptor =
-      getDescriptor().getMessageType(11);
+      getDescriptor().getMessageType(13);
     internal_static_turnpike_v1_Done_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessage.FieldAccessorTable(
         internal_static_turnpike_v1_Done_descriptor,
         new java.lang.String[] { "Stop", "Text", "Usage", "Cost", "Error", "Model", "Pending", "ResumeToken", "ResumeExpiresAt", "SessionPermissions", "Continuation", "Compaction", "InteractionId", "Notices", "TurnId", });
     internal_static_turnpike_v1_PendingCall_descriptor =
-      getDescriptor().getMessageType(12);
+      getDescriptor().getMessageType(14);
     internal_static_turnpike_v1_PendingCall_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessage.FieldAccessorTable(
         internal_static_turnpike_v1_PendingCall_descriptor,
-        new java.lang.String[] { "Call", "Needs", });
+        new java.lang.String[] { "Call", "Needs", "Questions", });
     internal_static_turnpike_v1_Continuation_descriptor =
-      getDescriptor().getMessageType(13);
+      getDescriptor().getMessageType(15);
     internal_static_turnpike_v1_Continuation_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessage.FieldAccessorTable(
         internal_static_turnpike_v1_Continuation_descriptor,

@@ -71,6 +71,15 @@ public enum Hook
    * <code>HOOK_DECIDE_COMPACTION = 6;</code>
    */
   HOOK_DECIDE_COMPACTION(6),
+  /**
+   * <pre>
+   * Put an MCP server's question to the user. Without this hook the turn pauses or, if the server is from before
+   * MCP 2026-07-28, the question is cancelled.
+   * </pre>
+   *
+   * <code>HOOK_ELICIT = 7;</code>
+   */
+  HOOK_ELICIT(7),
   UNRECOGNIZED(-1),
   ;
 
@@ -139,6 +148,15 @@ public enum Hook
    * <code>HOOK_DECIDE_COMPACTION = 6;</code>
    */
   public static final int HOOK_DECIDE_COMPACTION_VALUE = 6;
+  /**
+   * <pre>
+   * Put an MCP server's question to the user. Without this hook the turn pauses or, if the server is from before
+   * MCP 2026-07-28, the question is cancelled.
+   * </pre>
+   *
+   * <code>HOOK_ELICIT = 7;</code>
+   */
+  public static final int HOOK_ELICIT_VALUE = 7;
 
 
   public final int getNumber() {
@@ -172,6 +190,7 @@ public enum Hook
       case 4: return HOOK_VALIDATE;
       case 5: return HOOK_JUDGE_EGRESS;
       case 6: return HOOK_DECIDE_COMPACTION;
+      case 7: return HOOK_ELICIT;
       default: return null;
     }
   }

@@ -81,6 +81,16 @@ public final class HostProto extends com.google.protobuf.GeneratedFile {
   static final 
     com.google.protobuf.GeneratedMessage.FieldAccessorTable
       internal_static_turnpike_v1_CallDecision_fieldAccessorTable;
+  static final com.google.protobuf.Descriptors.Descriptor
+    internal_static_turnpike_v1_Elicitation_descriptor;
+  static final 
+    com.google.protobuf.GeneratedMessage.FieldAccessorTable
+      internal_static_turnpike_v1_Elicitation_fieldAccessorTable;
+  static final com.google.protobuf.Descriptors.Descriptor
+    internal_static_turnpike_v1_ElicitationAnswer_descriptor;
+  static final 
+    com.google.protobuf.GeneratedMessage.FieldAccessorTable
+      internal_static_turnpike_v1_ElicitationAnswer_fieldAccessorTable;
 
   public static com.google.protobuf.Descriptors.FileDescriptor
       getDescriptor() {
@@ -93,7 +103,7 @@ public final class HostProto extends com.google.protobuf.GeneratedFile {
       "\n\026turnpike/v1/host.proto\022\013turnpike.v1\032\037g" +
       "oogle/protobuf/timestamp.proto\032\034turnpike" +
       "/v1/compaction.proto\032\031turnpike/v1/messag" +
-      "e.proto\032\026turnpike/v1/tool.proto\"\307\003\n\013Host" +
+      "e.proto\032\026turnpike/v1/tool.proto\"\373\003\n\013Host" +
       "Request\022\016\n\002id\030\001 \001(\tR\002id\0226\n\010deadline\030\002 \001(" +
       "\0132\032.google.protobuf.TimestampR\010deadline\022" +
       "2\n\010run_tool\030\003 \001(\0132\025.turnpike.v1.ToolCall" +
@@ -104,46 +114,62 @@ public final class HostProto extends com.google.protobuf.GeneratedFile {
       "lueH\000R\010validate\022<\n\014judge_egress\030\007 \001(\0132\027." +
       "turnpike.v1.AnswerTextH\000R\013judgeEgress\022N\n" +
       "\021decide_compaction\030\010 \001(\0132\037.turnpike.v1.C" +
-      "ompactionQuestionH\000R\020decideCompactionB\n\n" +
-      "\010question\"\340\003\n\tHostReply\022\035\n\nrequest_id\030\001 " +
-      "\001(\tR\trequestId\0224\n\010run_tool\030\002 \001(\0132\027.turnp" +
-      "ike.v1.ToolResultH\000R\007runTool\0225\n\007approve\030" +
-      "\003 \001(\0132\031.turnpike.v1.CallDecisionH\000R\007appr" +
-      "ove\0228\n\nload_tools\030\004 \001(\0132\027.turnpike.v1.Fo" +
-      "undToolsH\000R\tloadTools\0222\n\010validate\030\005 \001(\0132" +
-      "\024.turnpike.v1.VerdictH\000R\010validate\0229\n\014jud" +
-      "ge_egress\030\006 \001(\0132\024.turnpike.v1.VerdictH\000R" +
-      "\013judgeEgress\022N\n\021decide_compaction\030\007 \001(\0132" +
-      "\037.turnpike.v1.CompactionDecisionH\000R\020deci" +
-      "deCompaction\022\030\n\006failed\030\010 \001(\tH\000R\006failed\022*" +
-      "\n\005later\030\t \001(\0132\022.turnpike.v1.LaterH\000R\005lat" +
-      "erB\010\n\006answer\"\007\n\005Later\"\"\n\nToolSearch\022\024\n\005q" +
-      "uery\030\001 \001(\tR\005query\"@\n\nFoundTools\0222\n\005tools" +
-      "\030\001 \003(\0132\034.turnpike.v1.ToolDeclarationR\005to" +
-      "ols\"\177\n\nFieldValue\022\022\n\004path\030\001 \001(\tR\004path\022\035\n" +
-      "\nvalue_json\030\002 \001(\tR\tvalueJson\022\037\n\013output_j" +
-      "son\030\003 \001(\tR\noutputJson\022\035\n\nvalue_path\030\004 \001(" +
-      "\tR\tvaluePath\" \n\nAnswerText\022\022\n\004text\030\001 \001(\t" +
-      "R\004text\"5\n\007Verdict\022\022\n\004pass\030\001 \001(\010R\004pass\022\026\n" +
-      "\006reason\030\002 \001(\tR\006reason\"\236\001\n\022CompactionQues" +
-      "tion\022\026\n\006tokens\030\001 \001(\005R\006tokens\022\035\n\nmax_toke" +
-      "ns\030\002 \001(\005R\tmaxTokens\022\035\n\ncompact_at\030\003 \001(\001R" +
-      "\tcompactAt\0222\n\005meter\030\004 \001(\0162\034.turnpike.v1." +
-      "CompactionMeterR\005meter\".\n\022CompactionDeci" +
-      "sion\022\030\n\007compact\030\001 \001(\010R\007compact\"n\n\014CallDe" +
-      "cision\022\027\n\007call_id\030\001 \001(\tR\006callId\0221\n\010decis" +
-      "ion\030\002 \001(\0162\025.turnpike.v1.DecisionR\010decisi" +
-      "on\022\022\n\004note\030\003 \001(\tR\004note*\234\001\n\004Hook\022\024\n\020HOOK_" +
-      "UNSPECIFIED\020\000\022\021\n\rHOOK_RUN_TOOL\020\001\022\020\n\014HOOK" +
-      "_APPROVE\020\002\022\023\n\017HOOK_LOAD_TOOLS\020\003\022\021\n\rHOOK_" +
-      "VALIDATE\020\004\022\025\n\021HOOK_JUDGE_EGRESS\020\005\022\032\n\026HOO" +
-      "K_DECIDE_COMPACTION\020\006*o\n\010Decision\022\030\n\024DEC" +
-      "ISION_UNSPECIFIED\020\000\022\024\n\020DECISION_APPROVE\020" +
-      "\001\022 \n\034DECISION_APPROVE_FOR_SESSION\020\002\022\021\n\rD" +
-      "ECISION_DENY\020\003Bz\n\013turnpike.v1B\tHostProto" +
-      "P\001Z\023turnpike/turnpikev1\242\002\003TXX\252\002\013Turnpike" +
-      ".V1\312\002\013Turnpike\\V1\342\002\027Turnpike\\V1\\GPBMetad" +
-      "ata\352\002\014Turnpike::V1b\006proto3"
+      "ompactionQuestionH\000R\020decideCompaction\0222\n" +
+      "\006elicit\030\t \001(\0132\030.turnpike.v1.ElicitationH" +
+      "\000R\006elicitB\n\n\010question\"\232\004\n\tHostReply\022\035\n\nr" +
+      "equest_id\030\001 \001(\tR\trequestId\0224\n\010run_tool\030\002" +
+      " \001(\0132\027.turnpike.v1.ToolResultH\000R\007runTool" +
+      "\0225\n\007approve\030\003 \001(\0132\031.turnpike.v1.CallDeci" +
+      "sionH\000R\007approve\0228\n\nload_tools\030\004 \001(\0132\027.tu" +
+      "rnpike.v1.FoundToolsH\000R\tloadTools\0222\n\010val" +
+      "idate\030\005 \001(\0132\024.turnpike.v1.VerdictH\000R\010val" +
+      "idate\0229\n\014judge_egress\030\006 \001(\0132\024.turnpike.v" +
+      "1.VerdictH\000R\013judgeEgress\022N\n\021decide_compa" +
+      "ction\030\007 \001(\0132\037.turnpike.v1.CompactionDeci" +
+      "sionH\000R\020decideCompaction\022\030\n\006failed\030\010 \001(\t" +
+      "H\000R\006failed\022*\n\005later\030\t \001(\0132\022.turnpike.v1." +
+      "LaterH\000R\005later\0228\n\006elicit\030\n \001(\0132\036.turnpik" +
+      "e.v1.ElicitationAnswerH\000R\006elicitB\010\n\006answ" +
+      "er\"\007\n\005Later\"\"\n\nToolSearch\022\024\n\005query\030\001 \001(\t" +
+      "R\005query\"@\n\nFoundTools\0222\n\005tools\030\001 \003(\0132\034.t" +
+      "urnpike.v1.ToolDeclarationR\005tools\"\177\n\nFie" +
+      "ldValue\022\022\n\004path\030\001 \001(\tR\004path\022\035\n\nvalue_jso" +
+      "n\030\002 \001(\tR\tvalueJson\022\037\n\013output_json\030\003 \001(\tR" +
+      "\noutputJson\022\035\n\nvalue_path\030\004 \001(\tR\tvaluePa" +
+      "th\" \n\nAnswerText\022\022\n\004text\030\001 \001(\tR\004text\"5\n\007" +
+      "Verdict\022\022\n\004pass\030\001 \001(\010R\004pass\022\026\n\006reason\030\002 " +
+      "\001(\tR\006reason\"\236\001\n\022CompactionQuestion\022\026\n\006to" +
+      "kens\030\001 \001(\005R\006tokens\022\035\n\nmax_tokens\030\002 \001(\005R\t" +
+      "maxTokens\022\035\n\ncompact_at\030\003 \001(\001R\tcompactAt" +
+      "\0222\n\005meter\030\004 \001(\0162\034.turnpike.v1.Compaction" +
+      "MeterR\005meter\".\n\022CompactionDecision\022\030\n\007co" +
+      "mpact\030\001 \001(\010R\007compact\"n\n\014CallDecision\022\027\n\007" +
+      "call_id\030\001 \001(\tR\006callId\0221\n\010decision\030\002 \001(\0162" +
+      "\025.turnpike.v1.DecisionR\010decision\022\022\n\004note" +
+      "\030\003 \001(\tR\004note\"\331\001\n\013Elicitation\022\016\n\002id\030\001 \001(\t" +
+      "R\002id\022\026\n\006server\030\002 \001(\tR\006server\022\022\n\004tool\030\003 \001" +
+      "(\tR\004tool\022\027\n\007call_id\030\004 \001(\tR\006callId\022\030\n\007mes" +
+      "sage\030\005 \001(\tR\007message\022!\n\013schema_json\030\006 \001(\t" +
+      "H\000R\nschemaJson\022\022\n\003url\030\007 \001(\tH\000R\003url\022\034\n\tre" +
+      "jection\030\010 \001(\tR\trejectionB\006\n\004mode\"\217\001\n\021Eli" +
+      "citationAnswer\022\037\n\013question_id\030\001 \001(\tR\nque" +
+      "stionId\0226\n\006action\030\002 \001(\0162\036.turnpike.v1.El" +
+      "icitationActionR\006action\022!\n\014content_json\030" +
+      "\003 \001(\tR\013contentJson*\255\001\n\004Hook\022\024\n\020HOOK_UNSP" +
+      "ECIFIED\020\000\022\021\n\rHOOK_RUN_TOOL\020\001\022\020\n\014HOOK_APP" +
+      "ROVE\020\002\022\023\n\017HOOK_LOAD_TOOLS\020\003\022\021\n\rHOOK_VALI" +
+      "DATE\020\004\022\025\n\021HOOK_JUDGE_EGRESS\020\005\022\032\n\026HOOK_DE" +
+      "CIDE_COMPACTION\020\006\022\017\n\013HOOK_ELICIT\020\007*o\n\010De" +
+      "cision\022\030\n\024DECISION_UNSPECIFIED\020\000\022\024\n\020DECI" +
+      "SION_APPROVE\020\001\022 \n\034DECISION_APPROVE_FOR_S" +
+      "ESSION\020\002\022\021\n\rDECISION_DENY\020\003*\225\001\n\021Elicitat" +
+      "ionAction\022\"\n\036ELICITATION_ACTION_UNSPECIF" +
+      "IED\020\000\022\035\n\031ELICITATION_ACTION_ACCEPT\020\001\022\036\n\032" +
+      "ELICITATION_ACTION_DECLINE\020\002\022\035\n\031ELICITAT" +
+      "ION_ACTION_CANCEL\020\003Bz\n\013turnpike.v1B\tHost" +
+      "ProtoP\001Z\023turnpike/turnpikev1\242\002\003TXX\252\002\013Tur" +
+      "npike.V1\312\002\013Turnpike\\V1\342\002\027Turnpike\\V1\\GPB" +
+      "Metadata\352\002\014Turnpike::V1b\006proto3"
     };
     descriptor = com.google.protobuf.Descriptors.FileDescriptor
       .internalBuildGeneratedFileFrom(descriptorData,
@@ -158,13 +184,13 @@ public final class HostProto extends com.google.protobuf.GeneratedFile {
     internal_static_turnpike_v1_HostRequest_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessage.FieldAccessorTable(
         internal_static_turnpike_v1_HostRequest_descriptor,
-        new java.lang.String[] { "Id", "Deadline", "RunTool", "Approve", "LoadTools", "Validate", "JudgeEgress", "DecideCompaction", "Question", });
+        new java.lang.String[] { "Id", "Deadline", "RunTool", "Approve", "LoadTools", "Validate", "JudgeEgress", "DecideCompaction", "Elicit", "Question", });
     internal_static_turnpike_v1_HostReply_descriptor =
       getDescriptor().getMessageType(1);
     internal_static_turnpike_v1_HostReply_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessage.FieldAccessorTable(
         internal_static_turnpike_v1_HostReply_descriptor,
-        new java.lang.String[] { "RequestId", "RunTool", "Approve", "LoadTools", "Validate", "JudgeEgress", "DecideCompaction", "Failed", "Later", "Answer", });
+        new java.lang.String[] { "RequestId", "RunTool", "Approve", "LoadTools", "Validate", "JudgeEgress", "DecideCompaction", "Failed", "Later", "Elicit", "Answer", });
     internal_static_turnpike_v1_Later_descriptor =
       getDescriptor().getMessageType(2);
     internal_static_turnpike_v1_Later_fieldAccessorTable = new
@@ -219,6 +245,18 @@ public final class HostProto extends com.google.protobuf.GeneratedFile {
       com.google.protobuf.GeneratedMessage.FieldAccessorTable(
         internal_static_turnpike_v1_CallDecision_descriptor,
         new java.lang.String[] { "CallId", "Decision", "Note", });
+    internal_static_turnpike_v1_Elicitation_descriptor =
+      getDescriptor().getMessageType(11);
+    internal_static_turnpike_v1_Elicitation_fieldAccessorTable = new
+      com.google.protobuf.GeneratedMessage.FieldAccessorTable(
+        internal_static_turnpike_v1_Elicitation_descriptor,
+        new java.lang.String[] { "Id", "Server", "Tool", "CallId", "Message", "SchemaJson", "Url", "Rejection", "Mode", });
+    internal_static_turnpike_v1_ElicitationAnswer_descriptor =
+      getDescriptor().getMessageType(12);
+    internal_static_turnpike_v1_ElicitationAnswer_fieldAccessorTable = new
+      com.google.protobuf.GeneratedMessage.FieldAccessorTable(
+        internal_static_turnpike_v1_ElicitationAnswer_descriptor,
+        new java.lang.String[] { "QuestionId", "Action", "ContentJson", });
     descriptor.resolveAllFeaturesImmutable();
     com.google.protobuf.TimestampProto.getDescriptor();
     turnpike.v1.CompactionProto.getDescriptor();

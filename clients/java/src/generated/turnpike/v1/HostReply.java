@@ -67,6 +67,7 @@ private static final long serialVersionUID = 0L;
     DECIDE_COMPACTION(7),
     FAILED(8),
     LATER(9),
+    ELICIT(10),
     ANSWER_NOT_SET(0);
     private final int value;
     private AnswerCase(int value) {
@@ -92,6 +93,7 @@ private static final long serialVersionUID = 0L;
         case 7: return DECIDE_COMPACTION;
         case 8: return FAILED;
         case 9: return LATER;
+        case 10: return ELICIT;
         case 0: return ANSWER_NOT_SET;
         default: return null;
       }
@@ -475,7 +477,7 @@ private static final long serialVersionUID = 0L;
   public static final int LATER_FIELD_NUMBER = 9;
   /**
    * <pre>
-   * The host will answer after a pause. For a tool or an approval; any other hook fails.
+   * The host will answer after a pause. For a tool, an approval or an elicitation; any other hook fails.
    * </pre>
    *
    * <code>.turnpike.v1.Later later = 9 [json_name = "later"];</code>
@@ -487,7 +489,7 @@ private static final long serialVersionUID = 0L;
   }
   /**
    * <pre>
-   * The host will answer after a pause. For a tool or an approval; any other hook fails.
+   * The host will answer after a pause. For a tool, an approval or an elicitation; any other hook fails.
    * </pre>
    *
    * <code>.turnpike.v1.Later later = 9 [json_name = "later"];</code>
@@ -502,7 +504,7 @@ private static final long serialVersionUID = 0L;
   }
   /**
    * <pre>
-   * The host will answer after a pause. For a tool or an approval; any other hook fails.
+   * The host will answer after a pause. For a tool, an approval or an elicitation; any other hook fails.
    * </pre>
    *
    * <code>.turnpike.v1.Later later = 9 [json_name = "later"];</code>
@@ -513,6 +515,49 @@ private static final long serialVersionUID = 0L;
        return (turnpike.v1.Later) answer_;
     }
     return turnpike.v1.Later.getDefaultInstance();
+  }
+
+  public static final int ELICIT_FIELD_NUMBER = 10;
+  /**
+   * <pre>
+   * The user's answer. Its `question_id` may be left out.
+   * </pre>
+   *
+   * <code>.turnpike.v1.ElicitationAnswer elicit = 10 [json_name = "elicit"];</code>
+   * @return Whether the elicit field is set.
+   */
+  @java.lang.Override
+  public boolean hasElicit() {
+    return answerCase_ == 10;
+  }
+  /**
+   * <pre>
+   * The user's answer. Its `question_id` may be left out.
+   * </pre>
+   *
+   * <code>.turnpike.v1.ElicitationAnswer elicit = 10 [json_name = "elicit"];</code>
+   * @return The elicit.
+   */
+  @java.lang.Override
+  public turnpike.v1.ElicitationAnswer getElicit() {
+    if (answerCase_ == 10) {
+       return (turnpike.v1.ElicitationAnswer) answer_;
+    }
+    return turnpike.v1.ElicitationAnswer.getDefaultInstance();
+  }
+  /**
+   * <pre>
+   * The user's answer. Its `question_id` may be left out.
+   * </pre>
+   *
+   * <code>.turnpike.v1.ElicitationAnswer elicit = 10 [json_name = "elicit"];</code>
+   */
+  @java.lang.Override
+  public turnpike.v1.ElicitationAnswerOrBuilder getElicitOrBuilder() {
+    if (answerCase_ == 10) {
+       return (turnpike.v1.ElicitationAnswer) answer_;
+    }
+    return turnpike.v1.ElicitationAnswer.getDefaultInstance();
   }
 
   private byte memoizedIsInitialized = -1;
@@ -556,6 +601,9 @@ private static final long serialVersionUID = 0L;
     if (answerCase_ == 9) {
       output.writeMessage(9, (turnpike.v1.Later) answer_);
     }
+    if (answerCase_ == 10) {
+      output.writeMessage(10, (turnpike.v1.ElicitationAnswer) answer_);
+    }
     getUnknownFields().writeTo(output);
   }
   private int computeSerializedSize_0() {
@@ -593,6 +641,10 @@ private static final long serialVersionUID = 0L;
     if (answerCase_ == 9) {
       size += com.google.protobuf.CodedOutputStream
         .computeMessageSize(9, (turnpike.v1.Later) answer_);
+    }
+    if (answerCase_ == 10) {
+      size += com.google.protobuf.CodedOutputStream
+        .computeMessageSize(10, (turnpike.v1.ElicitationAnswer) answer_);
     }
     return size;
   }
@@ -654,6 +706,10 @@ private static final long serialVersionUID = 0L;
         if (!getLater()
             .equals(other.getLater())) return false;
         break;
+      case 10:
+        if (!getElicit()
+            .equals(other.getElicit())) return false;
+        break;
       case 0:
       default:
     }
@@ -702,6 +758,10 @@ private static final long serialVersionUID = 0L;
       case 9:
         hash = (37 * hash) + LATER_FIELD_NUMBER;
         hash = (53 * hash) + getLater().hashCode();
+        break;
+      case 10:
+        hash = (37 * hash) + ELICIT_FIELD_NUMBER;
+        hash = (53 * hash) + getElicit().hashCode();
         break;
       case 0:
       default:
@@ -863,6 +923,9 @@ private static final long serialVersionUID = 0L;
       if (laterBuilder_ != null) {
         laterBuilder_.clear();
       }
+      if (elicitBuilder_ != null) {
+        elicitBuilder_.clear();
+      }
       answerCase_ = 0;
       answer_ = null;
       return this;
@@ -935,6 +998,10 @@ private static final long serialVersionUID = 0L;
           laterBuilder_ != null) {
         result.answer_ = laterBuilder_.build();
       }
+      if (answerCase_ == 10 &&
+          elicitBuilder_ != null) {
+        result.answer_ = elicitBuilder_.build();
+      }
     }
 
     @java.lang.Override
@@ -987,6 +1054,10 @@ private static final long serialVersionUID = 0L;
         }
         case LATER: {
           mergeLater(other.getLater());
+          break;
+        }
+        case ELICIT: {
+          mergeElicit(other.getElicit());
           break;
         }
         case ANSWER_NOT_SET: {
@@ -1076,6 +1147,13 @@ private static final long serialVersionUID = 0L;
               answerCase_ = 9;
               break;
             } // case 74
+            case 82: {
+              input.readMessage(
+                  internalGetElicitFieldBuilder().getBuilder(),
+                  extensionRegistry);
+              answerCase_ = 10;
+              break;
+            } // case 82
             default: {
               if (!super.parseUnknownField(input, extensionRegistry, tag)) {
                 done = true; // was an endgroup tag
@@ -2373,7 +2451,7 @@ private static final long serialVersionUID = 0L;
         turnpike.v1.Later, turnpike.v1.Later.Builder, turnpike.v1.LaterOrBuilder> laterBuilder_;
     /**
      * <pre>
-     * The host will answer after a pause. For a tool or an approval; any other hook fails.
+     * The host will answer after a pause. For a tool, an approval or an elicitation; any other hook fails.
      * </pre>
      *
      * <code>.turnpike.v1.Later later = 9 [json_name = "later"];</code>
@@ -2385,7 +2463,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The host will answer after a pause. For a tool or an approval; any other hook fails.
+     * The host will answer after a pause. For a tool, an approval or an elicitation; any other hook fails.
      * </pre>
      *
      * <code>.turnpike.v1.Later later = 9 [json_name = "later"];</code>
@@ -2407,7 +2485,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The host will answer after a pause. For a tool or an approval; any other hook fails.
+     * The host will answer after a pause. For a tool, an approval or an elicitation; any other hook fails.
      * </pre>
      *
      * <code>.turnpike.v1.Later later = 9 [json_name = "later"];</code>
@@ -2425,7 +2503,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The host will answer after a pause. For a tool or an approval; any other hook fails.
+     * The host will answer after a pause. For a tool, an approval or an elicitation; any other hook fails.
      * </pre>
      *
      * <code>.turnpike.v1.Later later = 9 [json_name = "later"];</code>
@@ -2443,7 +2521,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The host will answer after a pause. For a tool or an approval; any other hook fails.
+     * The host will answer after a pause. For a tool, an approval or an elicitation; any other hook fails.
      * </pre>
      *
      * <code>.turnpike.v1.Later later = 9 [json_name = "later"];</code>
@@ -2470,7 +2548,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The host will answer after a pause. For a tool or an approval; any other hook fails.
+     * The host will answer after a pause. For a tool, an approval or an elicitation; any other hook fails.
      * </pre>
      *
      * <code>.turnpike.v1.Later later = 9 [json_name = "later"];</code>
@@ -2493,7 +2571,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The host will answer after a pause. For a tool or an approval; any other hook fails.
+     * The host will answer after a pause. For a tool, an approval or an elicitation; any other hook fails.
      * </pre>
      *
      * <code>.turnpike.v1.Later later = 9 [json_name = "later"];</code>
@@ -2503,7 +2581,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The host will answer after a pause. For a tool or an approval; any other hook fails.
+     * The host will answer after a pause. For a tool, an approval or an elicitation; any other hook fails.
      * </pre>
      *
      * <code>.turnpike.v1.Later later = 9 [json_name = "later"];</code>
@@ -2521,7 +2599,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The host will answer after a pause. For a tool or an approval; any other hook fails.
+     * The host will answer after a pause. For a tool, an approval or an elicitation; any other hook fails.
      * </pre>
      *
      * <code>.turnpike.v1.Later later = 9 [json_name = "later"];</code>
@@ -2543,6 +2621,182 @@ private static final long serialVersionUID = 0L;
       answerCase_ = 9;
       onChanged();
       return laterBuilder_;
+    }
+
+    private com.google.protobuf.SingleFieldBuilder<
+        turnpike.v1.ElicitationAnswer, turnpike.v1.ElicitationAnswer.Builder, turnpike.v1.ElicitationAnswerOrBuilder> elicitBuilder_;
+    /**
+     * <pre>
+     * The user's answer. Its `question_id` may be left out.
+     * </pre>
+     *
+     * <code>.turnpike.v1.ElicitationAnswer elicit = 10 [json_name = "elicit"];</code>
+     * @return Whether the elicit field is set.
+     */
+    @java.lang.Override
+    public boolean hasElicit() {
+      return answerCase_ == 10;
+    }
+    /**
+     * <pre>
+     * The user's answer. Its `question_id` may be left out.
+     * </pre>
+     *
+     * <code>.turnpike.v1.ElicitationAnswer elicit = 10 [json_name = "elicit"];</code>
+     * @return The elicit.
+     */
+    @java.lang.Override
+    public turnpike.v1.ElicitationAnswer getElicit() {
+      if (elicitBuilder_ == null) {
+        if (answerCase_ == 10) {
+          return (turnpike.v1.ElicitationAnswer) answer_;
+        }
+        return turnpike.v1.ElicitationAnswer.getDefaultInstance();
+      } else {
+        if (answerCase_ == 10) {
+          return elicitBuilder_.getMessage();
+        }
+        return turnpike.v1.ElicitationAnswer.getDefaultInstance();
+      }
+    }
+    /**
+     * <pre>
+     * The user's answer. Its `question_id` may be left out.
+     * </pre>
+     *
+     * <code>.turnpike.v1.ElicitationAnswer elicit = 10 [json_name = "elicit"];</code>
+     */
+    public Builder setElicit(turnpike.v1.ElicitationAnswer value) {
+      if (elicitBuilder_ == null) {
+        java.util.Objects.requireNonNull(value);
+        answer_ = value;
+        onChanged();
+      } else {
+        elicitBuilder_.setMessage(value);
+      }
+      answerCase_ = 10;
+      return this;
+    }
+    /**
+     * <pre>
+     * The user's answer. Its `question_id` may be left out.
+     * </pre>
+     *
+     * <code>.turnpike.v1.ElicitationAnswer elicit = 10 [json_name = "elicit"];</code>
+     */
+    public Builder setElicit(
+        turnpike.v1.ElicitationAnswer.Builder builderForValue) {
+      if (elicitBuilder_ == null) {
+        answer_ = builderForValue.build();
+        onChanged();
+      } else {
+        elicitBuilder_.setMessage(builderForValue.build());
+      }
+      answerCase_ = 10;
+      return this;
+    }
+    /**
+     * <pre>
+     * The user's answer. Its `question_id` may be left out.
+     * </pre>
+     *
+     * <code>.turnpike.v1.ElicitationAnswer elicit = 10 [json_name = "elicit"];</code>
+     */
+    public Builder mergeElicit(turnpike.v1.ElicitationAnswer value) {
+      if (elicitBuilder_ == null) {
+        if (answerCase_ == 10 &&
+            answer_ != turnpike.v1.ElicitationAnswer.getDefaultInstance()) {
+          answer_ = turnpike.v1.ElicitationAnswer.newBuilder((turnpike.v1.ElicitationAnswer) answer_)
+              .mergeFrom(value).buildPartial();
+        } else {
+          answer_ = value;
+        }
+        onChanged();
+      } else {
+        if (answerCase_ == 10) {
+          elicitBuilder_.mergeFrom(value);
+        } else {
+          elicitBuilder_.setMessage(value);
+        }
+      }
+      answerCase_ = 10;
+      return this;
+    }
+    /**
+     * <pre>
+     * The user's answer. Its `question_id` may be left out.
+     * </pre>
+     *
+     * <code>.turnpike.v1.ElicitationAnswer elicit = 10 [json_name = "elicit"];</code>
+     */
+    public Builder clearElicit() {
+      if (elicitBuilder_ == null) {
+        if (answerCase_ == 10) {
+          answerCase_ = 0;
+          answer_ = null;
+          onChanged();
+        }
+      } else {
+        if (answerCase_ == 10) {
+          answerCase_ = 0;
+          answer_ = null;
+        }
+        elicitBuilder_.clear();
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * The user's answer. Its `question_id` may be left out.
+     * </pre>
+     *
+     * <code>.turnpike.v1.ElicitationAnswer elicit = 10 [json_name = "elicit"];</code>
+     */
+    public turnpike.v1.ElicitationAnswer.Builder getElicitBuilder() {
+      return internalGetElicitFieldBuilder().getBuilder();
+    }
+    /**
+     * <pre>
+     * The user's answer. Its `question_id` may be left out.
+     * </pre>
+     *
+     * <code>.turnpike.v1.ElicitationAnswer elicit = 10 [json_name = "elicit"];</code>
+     */
+    @java.lang.Override
+    public turnpike.v1.ElicitationAnswerOrBuilder getElicitOrBuilder() {
+      if ((answerCase_ == 10) && (elicitBuilder_ != null)) {
+        return elicitBuilder_.getMessageOrBuilder();
+      } else {
+        if (answerCase_ == 10) {
+          return (turnpike.v1.ElicitationAnswer) answer_;
+        }
+        return turnpike.v1.ElicitationAnswer.getDefaultInstance();
+      }
+    }
+    /**
+     * <pre>
+     * The user's answer. Its `question_id` may be left out.
+     * </pre>
+     *
+     * <code>.turnpike.v1.ElicitationAnswer elicit = 10 [json_name = "elicit"];</code>
+     */
+    private com.google.protobuf.SingleFieldBuilder<
+        turnpike.v1.ElicitationAnswer, turnpike.v1.ElicitationAnswer.Builder, turnpike.v1.ElicitationAnswerOrBuilder> 
+        internalGetElicitFieldBuilder() {
+      if (elicitBuilder_ == null) {
+        if (!(answerCase_ == 10)) {
+          answer_ = turnpike.v1.ElicitationAnswer.getDefaultInstance();
+        }
+        elicitBuilder_ = new com.google.protobuf.SingleFieldBuilder<
+            turnpike.v1.ElicitationAnswer, turnpike.v1.ElicitationAnswer.Builder, turnpike.v1.ElicitationAnswerOrBuilder>(
+                (turnpike.v1.ElicitationAnswer) answer_,
+                getParentForChildren(),
+                isClean());
+        answer_ = null;
+      }
+      answerCase_ = 10;
+      onChanged();
+      return elicitBuilder_;
     }
 
     // @@protoc_insertion_point(builder_scope:turnpike.v1.HostReply)

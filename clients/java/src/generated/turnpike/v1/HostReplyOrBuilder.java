@@ -223,7 +223,7 @@ public interface HostReplyOrBuilder extends
 
   /**
    * <pre>
-   * The host will answer after a pause. For a tool or an approval; any other hook fails.
+   * The host will answer after a pause. For a tool, an approval or an elicitation; any other hook fails.
    * </pre>
    *
    * <code>.turnpike.v1.Later later = 9 [json_name = "later"];</code>
@@ -232,7 +232,7 @@ public interface HostReplyOrBuilder extends
   boolean hasLater();
   /**
    * <pre>
-   * The host will answer after a pause. For a tool or an approval; any other hook fails.
+   * The host will answer after a pause. For a tool, an approval or an elicitation; any other hook fails.
    * </pre>
    *
    * <code>.turnpike.v1.Later later = 9 [json_name = "later"];</code>
@@ -241,12 +241,39 @@ public interface HostReplyOrBuilder extends
   turnpike.v1.Later getLater();
   /**
    * <pre>
-   * The host will answer after a pause. For a tool or an approval; any other hook fails.
+   * The host will answer after a pause. For a tool, an approval or an elicitation; any other hook fails.
    * </pre>
    *
    * <code>.turnpike.v1.Later later = 9 [json_name = "later"];</code>
    */
   turnpike.v1.LaterOrBuilder getLaterOrBuilder();
+
+  /**
+   * <pre>
+   * The user's answer. Its `question_id` may be left out.
+   * </pre>
+   *
+   * <code>.turnpike.v1.ElicitationAnswer elicit = 10 [json_name = "elicit"];</code>
+   * @return Whether the elicit field is set.
+   */
+  boolean hasElicit();
+  /**
+   * <pre>
+   * The user's answer. Its `question_id` may be left out.
+   * </pre>
+   *
+   * <code>.turnpike.v1.ElicitationAnswer elicit = 10 [json_name = "elicit"];</code>
+   * @return The elicit.
+   */
+  turnpike.v1.ElicitationAnswer getElicit();
+  /**
+   * <pre>
+   * The user's answer. Its `question_id` may be left out.
+   * </pre>
+   *
+   * <code>.turnpike.v1.ElicitationAnswer elicit = 10 [json_name = "elicit"];</code>
+   */
+  turnpike.v1.ElicitationAnswerOrBuilder getElicitOrBuilder();
 
   turnpike.v1.HostReply.AnswerCase getAnswerCase();
 }

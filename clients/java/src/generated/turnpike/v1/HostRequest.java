@@ -66,6 +66,7 @@ private static final long serialVersionUID = 0L;
     VALIDATE(6),
     JUDGE_EGRESS(7),
     DECIDE_COMPACTION(8),
+    ELICIT(9),
     QUESTION_NOT_SET(0);
     private final int value;
     private QuestionCase(int value) {
@@ -89,6 +90,7 @@ private static final long serialVersionUID = 0L;
         case 6: return VALIDATE;
         case 7: return JUDGE_EGRESS;
         case 8: return DECIDE_COMPACTION;
+        case 9: return ELICIT;
         case 0: return QUESTION_NOT_SET;
         default: return null;
       }
@@ -155,7 +157,8 @@ private static final long serialVersionUID = 0L;
   private com.google.protobuf.Timestamp deadline_;
   /**
    * <pre>
-   * A later reply is ignored. A tool then fails, an approval pauses the turn, and any other hook fails closed.
+   * A later reply is ignored. A tool then fails, an approval or an elicitation goes as it would without its hook,
+   * and any other hook fails closed.
    * </pre>
    *
    * <code>.google.protobuf.Timestamp deadline = 2 [json_name = "deadline"];</code>
@@ -167,7 +170,8 @@ private static final long serialVersionUID = 0L;
   }
   /**
    * <pre>
-   * A later reply is ignored. A tool then fails, an approval pauses the turn, and any other hook fails closed.
+   * A later reply is ignored. A tool then fails, an approval or an elicitation goes as it would without its hook,
+   * and any other hook fails closed.
    * </pre>
    *
    * <code>.google.protobuf.Timestamp deadline = 2 [json_name = "deadline"];</code>
@@ -179,7 +183,8 @@ private static final long serialVersionUID = 0L;
   }
   /**
    * <pre>
-   * A later reply is ignored. A tool then fails, an approval pauses the turn, and any other hook fails closed.
+   * A later reply is ignored. A tool then fails, an approval or an elicitation goes as it would without its hook,
+   * and any other hook fails closed.
    * </pre>
    *
    * <code>.google.protobuf.Timestamp deadline = 2 [json_name = "deadline"];</code>
@@ -447,6 +452,49 @@ private static final long serialVersionUID = 0L;
     return turnpike.v1.CompactionQuestion.getDefaultInstance();
   }
 
+  public static final int ELICIT_FIELD_NUMBER = 9;
+  /**
+   * <pre>
+   * What does the user say to this MCP server?
+   * </pre>
+   *
+   * <code>.turnpike.v1.Elicitation elicit = 9 [json_name = "elicit"];</code>
+   * @return Whether the elicit field is set.
+   */
+  @java.lang.Override
+  public boolean hasElicit() {
+    return questionCase_ == 9;
+  }
+  /**
+   * <pre>
+   * What does the user say to this MCP server?
+   * </pre>
+   *
+   * <code>.turnpike.v1.Elicitation elicit = 9 [json_name = "elicit"];</code>
+   * @return The elicit.
+   */
+  @java.lang.Override
+  public turnpike.v1.Elicitation getElicit() {
+    if (questionCase_ == 9) {
+       return (turnpike.v1.Elicitation) question_;
+    }
+    return turnpike.v1.Elicitation.getDefaultInstance();
+  }
+  /**
+   * <pre>
+   * What does the user say to this MCP server?
+   * </pre>
+   *
+   * <code>.turnpike.v1.Elicitation elicit = 9 [json_name = "elicit"];</code>
+   */
+  @java.lang.Override
+  public turnpike.v1.ElicitationOrBuilder getElicitOrBuilder() {
+    if (questionCase_ == 9) {
+       return (turnpike.v1.Elicitation) question_;
+    }
+    return turnpike.v1.Elicitation.getDefaultInstance();
+  }
+
   private byte memoizedIsInitialized = -1;
   @java.lang.Override
   public final boolean isInitialized() {
@@ -485,6 +533,9 @@ private static final long serialVersionUID = 0L;
     if (questionCase_ == 8) {
       output.writeMessage(8, (turnpike.v1.CompactionQuestion) question_);
     }
+    if (questionCase_ == 9) {
+      output.writeMessage(9, (turnpike.v1.Elicitation) question_);
+    }
     getUnknownFields().writeTo(output);
   }
   private int computeSerializedSize_0() {
@@ -519,6 +570,10 @@ private static final long serialVersionUID = 0L;
     if (questionCase_ == 8) {
       size += com.google.protobuf.CodedOutputStream
         .computeMessageSize(8, (turnpike.v1.CompactionQuestion) question_);
+    }
+    if (questionCase_ == 9) {
+      size += com.google.protobuf.CodedOutputStream
+        .computeMessageSize(9, (turnpike.v1.Elicitation) question_);
     }
     return size;
   }
@@ -577,6 +632,10 @@ private static final long serialVersionUID = 0L;
         if (!getDecideCompaction()
             .equals(other.getDecideCompaction())) return false;
         break;
+      case 9:
+        if (!getElicit()
+            .equals(other.getElicit())) return false;
+        break;
       case 0:
       default:
     }
@@ -621,6 +680,10 @@ private static final long serialVersionUID = 0L;
       case 8:
         hash = (37 * hash) + DECIDE_COMPACTION_FIELD_NUMBER;
         hash = (53 * hash) + getDecideCompaction().hashCode();
+        break;
+      case 9:
+        hash = (37 * hash) + ELICIT_FIELD_NUMBER;
+        hash = (53 * hash) + getElicit().hashCode();
         break;
       case 0:
       default:
@@ -790,6 +853,9 @@ private static final long serialVersionUID = 0L;
       if (decideCompactionBuilder_ != null) {
         decideCompactionBuilder_.clear();
       }
+      if (elicitBuilder_ != null) {
+        elicitBuilder_.clear();
+      }
       questionCase_ = 0;
       question_ = null;
       return this;
@@ -866,6 +932,10 @@ private static final long serialVersionUID = 0L;
           decideCompactionBuilder_ != null) {
         result.question_ = decideCompactionBuilder_.build();
       }
+      if (questionCase_ == 9 &&
+          elicitBuilder_ != null) {
+        result.question_ = elicitBuilder_.build();
+      }
     }
 
     @java.lang.Override
@@ -911,6 +981,10 @@ private static final long serialVersionUID = 0L;
         }
         case DECIDE_COMPACTION: {
           mergeDecideCompaction(other.getDecideCompaction());
+          break;
+        }
+        case ELICIT: {
+          mergeElicit(other.getElicit());
           break;
         }
         case QUESTION_NOT_SET: {
@@ -995,6 +1069,13 @@ private static final long serialVersionUID = 0L;
               questionCase_ = 8;
               break;
             } // case 66
+            case 74: {
+              input.readMessage(
+                  internalGetElicitFieldBuilder().getBuilder(),
+                  extensionRegistry);
+              questionCase_ = 9;
+              break;
+            } // case 74
             default: {
               if (!super.parseUnknownField(input, extensionRegistry, tag)) {
                 done = true; // was an endgroup tag
@@ -1124,7 +1205,8 @@ private static final long serialVersionUID = 0L;
         com.google.protobuf.Timestamp, com.google.protobuf.Timestamp.Builder, com.google.protobuf.TimestampOrBuilder> deadlineBuilder_;
     /**
      * <pre>
-     * A later reply is ignored. A tool then fails, an approval pauses the turn, and any other hook fails closed.
+     * A later reply is ignored. A tool then fails, an approval or an elicitation goes as it would without its hook,
+     * and any other hook fails closed.
      * </pre>
      *
      * <code>.google.protobuf.Timestamp deadline = 2 [json_name = "deadline"];</code>
@@ -1135,7 +1217,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * A later reply is ignored. A tool then fails, an approval pauses the turn, and any other hook fails closed.
+     * A later reply is ignored. A tool then fails, an approval or an elicitation goes as it would without its hook,
+     * and any other hook fails closed.
      * </pre>
      *
      * <code>.google.protobuf.Timestamp deadline = 2 [json_name = "deadline"];</code>
@@ -1150,7 +1233,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * A later reply is ignored. A tool then fails, an approval pauses the turn, and any other hook fails closed.
+     * A later reply is ignored. A tool then fails, an approval or an elicitation goes as it would without its hook,
+     * and any other hook fails closed.
      * </pre>
      *
      * <code>.google.protobuf.Timestamp deadline = 2 [json_name = "deadline"];</code>
@@ -1168,7 +1252,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * A later reply is ignored. A tool then fails, an approval pauses the turn, and any other hook fails closed.
+     * A later reply is ignored. A tool then fails, an approval or an elicitation goes as it would without its hook,
+     * and any other hook fails closed.
      * </pre>
      *
      * <code>.google.protobuf.Timestamp deadline = 2 [json_name = "deadline"];</code>
@@ -1186,7 +1271,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * A later reply is ignored. A tool then fails, an approval pauses the turn, and any other hook fails closed.
+     * A later reply is ignored. A tool then fails, an approval or an elicitation goes as it would without its hook,
+     * and any other hook fails closed.
      * </pre>
      *
      * <code>.google.protobuf.Timestamp deadline = 2 [json_name = "deadline"];</code>
@@ -1211,7 +1297,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * A later reply is ignored. A tool then fails, an approval pauses the turn, and any other hook fails closed.
+     * A later reply is ignored. A tool then fails, an approval or an elicitation goes as it would without its hook,
+     * and any other hook fails closed.
      * </pre>
      *
      * <code>.google.protobuf.Timestamp deadline = 2 [json_name = "deadline"];</code>
@@ -1228,7 +1315,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * A later reply is ignored. A tool then fails, an approval pauses the turn, and any other hook fails closed.
+     * A later reply is ignored. A tool then fails, an approval or an elicitation goes as it would without its hook,
+     * and any other hook fails closed.
      * </pre>
      *
      * <code>.google.protobuf.Timestamp deadline = 2 [json_name = "deadline"];</code>
@@ -1240,7 +1328,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * A later reply is ignored. A tool then fails, an approval pauses the turn, and any other hook fails closed.
+     * A later reply is ignored. A tool then fails, an approval or an elicitation goes as it would without its hook,
+     * and any other hook fails closed.
      * </pre>
      *
      * <code>.google.protobuf.Timestamp deadline = 2 [json_name = "deadline"];</code>
@@ -1255,7 +1344,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * A later reply is ignored. A tool then fails, an approval pauses the turn, and any other hook fails closed.
+     * A later reply is ignored. A tool then fails, an approval or an elicitation goes as it would without its hook,
+     * and any other hook fails closed.
      * </pre>
      *
      * <code>.google.protobuf.Timestamp deadline = 2 [json_name = "deadline"];</code>
@@ -2328,6 +2418,182 @@ private static final long serialVersionUID = 0L;
       questionCase_ = 8;
       onChanged();
       return decideCompactionBuilder_;
+    }
+
+    private com.google.protobuf.SingleFieldBuilder<
+        turnpike.v1.Elicitation, turnpike.v1.Elicitation.Builder, turnpike.v1.ElicitationOrBuilder> elicitBuilder_;
+    /**
+     * <pre>
+     * What does the user say to this MCP server?
+     * </pre>
+     *
+     * <code>.turnpike.v1.Elicitation elicit = 9 [json_name = "elicit"];</code>
+     * @return Whether the elicit field is set.
+     */
+    @java.lang.Override
+    public boolean hasElicit() {
+      return questionCase_ == 9;
+    }
+    /**
+     * <pre>
+     * What does the user say to this MCP server?
+     * </pre>
+     *
+     * <code>.turnpike.v1.Elicitation elicit = 9 [json_name = "elicit"];</code>
+     * @return The elicit.
+     */
+    @java.lang.Override
+    public turnpike.v1.Elicitation getElicit() {
+      if (elicitBuilder_ == null) {
+        if (questionCase_ == 9) {
+          return (turnpike.v1.Elicitation) question_;
+        }
+        return turnpike.v1.Elicitation.getDefaultInstance();
+      } else {
+        if (questionCase_ == 9) {
+          return elicitBuilder_.getMessage();
+        }
+        return turnpike.v1.Elicitation.getDefaultInstance();
+      }
+    }
+    /**
+     * <pre>
+     * What does the user say to this MCP server?
+     * </pre>
+     *
+     * <code>.turnpike.v1.Elicitation elicit = 9 [json_name = "elicit"];</code>
+     */
+    public Builder setElicit(turnpike.v1.Elicitation value) {
+      if (elicitBuilder_ == null) {
+        java.util.Objects.requireNonNull(value);
+        question_ = value;
+        onChanged();
+      } else {
+        elicitBuilder_.setMessage(value);
+      }
+      questionCase_ = 9;
+      return this;
+    }
+    /**
+     * <pre>
+     * What does the user say to this MCP server?
+     * </pre>
+     *
+     * <code>.turnpike.v1.Elicitation elicit = 9 [json_name = "elicit"];</code>
+     */
+    public Builder setElicit(
+        turnpike.v1.Elicitation.Builder builderForValue) {
+      if (elicitBuilder_ == null) {
+        question_ = builderForValue.build();
+        onChanged();
+      } else {
+        elicitBuilder_.setMessage(builderForValue.build());
+      }
+      questionCase_ = 9;
+      return this;
+    }
+    /**
+     * <pre>
+     * What does the user say to this MCP server?
+     * </pre>
+     *
+     * <code>.turnpike.v1.Elicitation elicit = 9 [json_name = "elicit"];</code>
+     */
+    public Builder mergeElicit(turnpike.v1.Elicitation value) {
+      if (elicitBuilder_ == null) {
+        if (questionCase_ == 9 &&
+            question_ != turnpike.v1.Elicitation.getDefaultInstance()) {
+          question_ = turnpike.v1.Elicitation.newBuilder((turnpike.v1.Elicitation) question_)
+              .mergeFrom(value).buildPartial();
+        } else {
+          question_ = value;
+        }
+        onChanged();
+      } else {
+        if (questionCase_ == 9) {
+          elicitBuilder_.mergeFrom(value);
+        } else {
+          elicitBuilder_.setMessage(value);
+        }
+      }
+      questionCase_ = 9;
+      return this;
+    }
+    /**
+     * <pre>
+     * What does the user say to this MCP server?
+     * </pre>
+     *
+     * <code>.turnpike.v1.Elicitation elicit = 9 [json_name = "elicit"];</code>
+     */
+    public Builder clearElicit() {
+      if (elicitBuilder_ == null) {
+        if (questionCase_ == 9) {
+          questionCase_ = 0;
+          question_ = null;
+          onChanged();
+        }
+      } else {
+        if (questionCase_ == 9) {
+          questionCase_ = 0;
+          question_ = null;
+        }
+        elicitBuilder_.clear();
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * What does the user say to this MCP server?
+     * </pre>
+     *
+     * <code>.turnpike.v1.Elicitation elicit = 9 [json_name = "elicit"];</code>
+     */
+    public turnpike.v1.Elicitation.Builder getElicitBuilder() {
+      return internalGetElicitFieldBuilder().getBuilder();
+    }
+    /**
+     * <pre>
+     * What does the user say to this MCP server?
+     * </pre>
+     *
+     * <code>.turnpike.v1.Elicitation elicit = 9 [json_name = "elicit"];</code>
+     */
+    @java.lang.Override
+    public turnpike.v1.ElicitationOrBuilder getElicitOrBuilder() {
+      if ((questionCase_ == 9) && (elicitBuilder_ != null)) {
+        return elicitBuilder_.getMessageOrBuilder();
+      } else {
+        if (questionCase_ == 9) {
+          return (turnpike.v1.Elicitation) question_;
+        }
+        return turnpike.v1.Elicitation.getDefaultInstance();
+      }
+    }
+    /**
+     * <pre>
+     * What does the user say to this MCP server?
+     * </pre>
+     *
+     * <code>.turnpike.v1.Elicitation elicit = 9 [json_name = "elicit"];</code>
+     */
+    private com.google.protobuf.SingleFieldBuilder<
+        turnpike.v1.Elicitation, turnpike.v1.Elicitation.Builder, turnpike.v1.ElicitationOrBuilder> 
+        internalGetElicitFieldBuilder() {
+      if (elicitBuilder_ == null) {
+        if (!(questionCase_ == 9)) {
+          question_ = turnpike.v1.Elicitation.getDefaultInstance();
+        }
+        elicitBuilder_ = new com.google.protobuf.SingleFieldBuilder<
+            turnpike.v1.Elicitation, turnpike.v1.Elicitation.Builder, turnpike.v1.ElicitationOrBuilder>(
+                (turnpike.v1.Elicitation) question_,
+                getParentForChildren(),
+                isClean());
+        question_ = null;
+      }
+      questionCase_ = 9;
+      onChanged();
+      return elicitBuilder_;
     }
 
     // @@protoc_insertion_point(builder_scope:turnpike.v1.HostRequest)

@@ -32,7 +32,8 @@ public interface HostRequestOrBuilder extends
 
   /**
    * <pre>
-   * A later reply is ignored. A tool then fails, an approval pauses the turn, and any other hook fails closed.
+   * A later reply is ignored. A tool then fails, an approval or an elicitation goes as it would without its hook,
+   * and any other hook fails closed.
    * </pre>
    *
    * <code>.google.protobuf.Timestamp deadline = 2 [json_name = "deadline"];</code>
@@ -41,7 +42,8 @@ public interface HostRequestOrBuilder extends
   boolean hasDeadline();
   /**
    * <pre>
-   * A later reply is ignored. A tool then fails, an approval pauses the turn, and any other hook fails closed.
+   * A later reply is ignored. A tool then fails, an approval or an elicitation goes as it would without its hook,
+   * and any other hook fails closed.
    * </pre>
    *
    * <code>.google.protobuf.Timestamp deadline = 2 [json_name = "deadline"];</code>
@@ -50,7 +52,8 @@ public interface HostRequestOrBuilder extends
   com.google.protobuf.Timestamp getDeadline();
   /**
    * <pre>
-   * A later reply is ignored. A tool then fails, an approval pauses the turn, and any other hook fails closed.
+   * A later reply is ignored. A tool then fails, an approval or an elicitation goes as it would without its hook,
+   * and any other hook fails closed.
    * </pre>
    *
    * <code>.google.protobuf.Timestamp deadline = 2 [json_name = "deadline"];</code>
@@ -218,6 +221,33 @@ public interface HostRequestOrBuilder extends
    * <code>.turnpike.v1.CompactionQuestion decide_compaction = 8 [json_name = "decideCompaction"];</code>
    */
   turnpike.v1.CompactionQuestionOrBuilder getDecideCompactionOrBuilder();
+
+  /**
+   * <pre>
+   * What does the user say to this MCP server?
+   * </pre>
+   *
+   * <code>.turnpike.v1.Elicitation elicit = 9 [json_name = "elicit"];</code>
+   * @return Whether the elicit field is set.
+   */
+  boolean hasElicit();
+  /**
+   * <pre>
+   * What does the user say to this MCP server?
+   * </pre>
+   *
+   * <code>.turnpike.v1.Elicitation elicit = 9 [json_name = "elicit"];</code>
+   * @return The elicit.
+   */
+  turnpike.v1.Elicitation getElicit();
+  /**
+   * <pre>
+   * What does the user say to this MCP server?
+   * </pre>
+   *
+   * <code>.turnpike.v1.Elicitation elicit = 9 [json_name = "elicit"];</code>
+   */
+  turnpike.v1.ElicitationOrBuilder getElicitOrBuilder();
 
   turnpike.v1.HostRequest.QuestionCase getQuestionCase();
 }

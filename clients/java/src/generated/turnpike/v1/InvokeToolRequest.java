@@ -367,7 +367,7 @@ java.lang.String defaultValue) {
   private turnpike.v1.Resume resume_;
   /**
    * <pre>
-   * The decision on a call that paused. The rest of the request is repeated unchanged.
+   * The decision or the answers for a call that paused. The rest of the request is repeated unchanged.
    * </pre>
    *
    * <code>.turnpike.v1.Resume resume = 6 [json_name = "resume"];</code>
@@ -379,7 +379,7 @@ java.lang.String defaultValue) {
   }
   /**
    * <pre>
-   * The decision on a call that paused. The rest of the request is repeated unchanged.
+   * The decision or the answers for a call that paused. The rest of the request is repeated unchanged.
    * </pre>
    *
    * <code>.turnpike.v1.Resume resume = 6 [json_name = "resume"];</code>
@@ -391,7 +391,7 @@ java.lang.String defaultValue) {
   }
   /**
    * <pre>
-   * The decision on a call that paused. The rest of the request is repeated unchanged.
+   * The decision or the answers for a call that paused. The rest of the request is repeated unchanged.
    * </pre>
    *
    * <code>.turnpike.v1.Resume resume = 6 [json_name = "resume"];</code>
@@ -1756,7 +1756,7 @@ java.lang.String defaultValue) {
         turnpike.v1.Resume, turnpike.v1.Resume.Builder, turnpike.v1.ResumeOrBuilder> resumeBuilder_;
     /**
      * <pre>
-     * The decision on a call that paused. The rest of the request is repeated unchanged.
+     * The decision or the answers for a call that paused. The rest of the request is repeated unchanged.
      * </pre>
      *
      * <code>.turnpike.v1.Resume resume = 6 [json_name = "resume"];</code>
@@ -1767,7 +1767,7 @@ java.lang.String defaultValue) {
     }
     /**
      * <pre>
-     * The decision on a call that paused. The rest of the request is repeated unchanged.
+     * The decision or the answers for a call that paused. The rest of the request is repeated unchanged.
      * </pre>
      *
      * <code>.turnpike.v1.Resume resume = 6 [json_name = "resume"];</code>
@@ -1782,7 +1782,7 @@ java.lang.String defaultValue) {
     }
     /**
      * <pre>
-     * The decision on a call that paused. The rest of the request is repeated unchanged.
+     * The decision or the answers for a call that paused. The rest of the request is repeated unchanged.
      * </pre>
      *
      * <code>.turnpike.v1.Resume resume = 6 [json_name = "resume"];</code>
@@ -1800,7 +1800,7 @@ java.lang.String defaultValue) {
     }
     /**
      * <pre>
-     * The decision on a call that paused. The rest of the request is repeated unchanged.
+     * The decision or the answers for a call that paused. The rest of the request is repeated unchanged.
      * </pre>
      *
      * <code>.turnpike.v1.Resume resume = 6 [json_name = "resume"];</code>
@@ -1818,7 +1818,7 @@ java.lang.String defaultValue) {
     }
     /**
      * <pre>
-     * The decision on a call that paused. The rest of the request is repeated unchanged.
+     * The decision or the answers for a call that paused. The rest of the request is repeated unchanged.
      * </pre>
      *
      * <code>.turnpike.v1.Resume resume = 6 [json_name = "resume"];</code>
@@ -1843,7 +1843,7 @@ java.lang.String defaultValue) {
     }
     /**
      * <pre>
-     * The decision on a call that paused. The rest of the request is repeated unchanged.
+     * The decision or the answers for a call that paused. The rest of the request is repeated unchanged.
      * </pre>
      *
      * <code>.turnpike.v1.Resume resume = 6 [json_name = "resume"];</code>
@@ -1860,7 +1860,7 @@ java.lang.String defaultValue) {
     }
     /**
      * <pre>
-     * The decision on a call that paused. The rest of the request is repeated unchanged.
+     * The decision or the answers for a call that paused. The rest of the request is repeated unchanged.
      * </pre>
      *
      * <code>.turnpike.v1.Resume resume = 6 [json_name = "resume"];</code>
@@ -1872,7 +1872,7 @@ java.lang.String defaultValue) {
     }
     /**
      * <pre>
-     * The decision on a call that paused. The rest of the request is repeated unchanged.
+     * The decision or the answers for a call that paused. The rest of the request is repeated unchanged.
      * </pre>
      *
      * <code>.turnpike.v1.Resume resume = 6 [json_name = "resume"];</code>
@@ -1887,7 +1887,7 @@ java.lang.String defaultValue) {
     }
     /**
      * <pre>
-     * The decision on a call that paused. The rest of the request is repeated unchanged.
+     * The decision or the answers for a call that paused. The rest of the request is repeated unchanged.
      * </pre>
      *
      * <code>.turnpike.v1.Resume resume = 6 [json_name = "resume"];</code>

@@ -167,7 +167,7 @@ java.lang.String defaultValue);
 
   /**
    * <pre>
-   * The decision on a call that paused. The rest of the request is repeated unchanged.
+   * The decision or the answers for a call that paused. The rest of the request is repeated unchanged.
    * </pre>
    *
    * <code>.turnpike.v1.Resume resume = 6 [json_name = "resume"];</code>
@@ -176,7 +176,7 @@ java.lang.String defaultValue);
   boolean hasResume();
   /**
    * <pre>
-   * The decision on a call that paused. The rest of the request is repeated unchanged.
+   * The decision or the answers for a call that paused. The rest of the request is repeated unchanged.
    * </pre>
    *
    * <code>.turnpike.v1.Resume resume = 6 [json_name = "resume"];</code>
@@ -185,7 +185,7 @@ java.lang.String defaultValue);
   turnpike.v1.Resume getResume();
   /**
    * <pre>
-   * The decision on a call that paused. The rest of the request is repeated unchanged.
+   * The decision or the answers for a call that paused. The rest of the request is repeated unchanged.
    * </pre>
    *
    * <code>.turnpike.v1.Resume resume = 6 [json_name = "resume"];</code>

@@ -7,7 +7,7 @@ package turnpike.v1;
 
 /**
  * <pre>
- * The tool's result, or a pause for consent.
+ * The tool's result, or a pause for consent or answers.
  * </pre>
  *
  * Protobuf type {@code turnpike.v1.InvokeToolResponse}
@@ -100,7 +100,7 @@ private static final long serialVersionUID = 0L;
   private java.util.List<turnpike.v1.PendingCall> pending_;
   /**
    * <pre>
-   * The call, when it waits for approval.
+   * The call, when it waits for approval or answers.
    * </pre>
    *
    * <code>repeated .turnpike.v1.PendingCall pending = 2 [json_name = "pending"];</code>
@@ -111,7 +111,7 @@ private static final long serialVersionUID = 0L;
   }
   /**
    * <pre>
-   * The call, when it waits for approval.
+   * The call, when it waits for approval or answers.
    * </pre>
    *
    * <code>repeated .turnpike.v1.PendingCall pending = 2 [json_name = "pending"];</code>
@@ -123,7 +123,7 @@ private static final long serialVersionUID = 0L;
   }
   /**
    * <pre>
-   * The call, when it waits for approval.
+   * The call, when it waits for approval or answers.
    * </pre>
    *
    * <code>repeated .turnpike.v1.PendingCall pending = 2 [json_name = "pending"];</code>
@@ -134,7 +134,7 @@ private static final long serialVersionUID = 0L;
   }
   /**
    * <pre>
-   * The call, when it waits for approval.
+   * The call, when it waits for approval or answers.
    * </pre>
    *
    * <code>repeated .turnpike.v1.PendingCall pending = 2 [json_name = "pending"];</code>
@@ -145,7 +145,7 @@ private static final long serialVersionUID = 0L;
   }
   /**
    * <pre>
-   * The call, when it waits for approval.
+   * The call, when it waits for approval or answers.
    * </pre>
    *
    * <code>repeated .turnpike.v1.PendingCall pending = 2 [json_name = "pending"];</code>
@@ -294,6 +294,44 @@ private static final long serialVersionUID = 0L;
     return sessionPermissions_.getByteString(index);
   }
 
+  public static final int FOR_USER_FIELD_NUMBER = 6;
+  private turnpike.v1.ContentForUser forUser_;
+  /**
+   * <pre>
+   * Beside `result`: what an MCP tool gave for the user alone. Its media has its bytes.
+   * </pre>
+   *
+   * <code>.turnpike.v1.ContentForUser for_user = 6 [json_name = "forUser"];</code>
+   * @return Whether the forUser field is set.
+   */
+  @java.lang.Override
+  public boolean hasForUser() {
+    return ((bitField0_ & 0x00000004) != 0);
+  }
+  /**
+   * <pre>
+   * Beside `result`: what an MCP tool gave for the user alone. Its media has its bytes.
+   * </pre>
+   *
+   * <code>.turnpike.v1.ContentForUser for_user = 6 [json_name = "forUser"];</code>
+   * @return The forUser.
+   */
+  @java.lang.Override
+  public turnpike.v1.ContentForUser getForUser() {
+    return forUser_ == null ? turnpike.v1.ContentForUser.getDefaultInstance() : forUser_;
+  }
+  /**
+   * <pre>
+   * Beside `result`: what an MCP tool gave for the user alone. Its media has its bytes.
+   * </pre>
+   *
+   * <code>.turnpike.v1.ContentForUser for_user = 6 [json_name = "forUser"];</code>
+   */
+  @java.lang.Override
+  public turnpike.v1.ContentForUserOrBuilder getForUserOrBuilder() {
+    return forUser_ == null ? turnpike.v1.ContentForUser.getDefaultInstance() : forUser_;
+  }
+
   private byte memoizedIsInitialized = -1;
   @java.lang.Override
   public final boolean isInitialized() {
@@ -322,6 +360,9 @@ private static final long serialVersionUID = 0L;
     }
     for (int i = 0; i < sessionPermissions_.size(); i++) {
       com.google.protobuf.GeneratedMessage.writeString(output, 5, sessionPermissions_.getRaw(i));
+    }
+    if (((bitField0_ & 0x00000004) != 0)) {
+      output.writeMessage(6, getForUser());
     }
     getUnknownFields().writeTo(output);
   }
@@ -354,6 +395,10 @@ private static final long serialVersionUID = 0L;
       }
       size += dataSize;
       size += 1 * getSessionPermissionsList().size();
+    }
+    if (((bitField0_ & 0x00000004) != 0)) {
+      size += com.google.protobuf.CodedOutputStream
+        .computeMessageSize(6, getForUser());
     }
     return size;
   }
@@ -395,6 +440,11 @@ private static final long serialVersionUID = 0L;
     }
     if (!getSessionPermissionsList()
         .equals(other.getSessionPermissionsList())) return false;
+    if (hasForUser() != other.hasForUser()) return false;
+    if (hasForUser()) {
+      if (!getForUser()
+          .equals(other.getForUser())) return false;
+    }
     if (!getUnknownFields().equals(other.getUnknownFields())) return false;
     return true;
   }
@@ -423,6 +473,10 @@ private static final long serialVersionUID = 0L;
     if (getSessionPermissionsCount() > 0) {
       hash = (37 * hash) + SESSION_PERMISSIONS_FIELD_NUMBER;
       hash = (53 * hash) + getSessionPermissionsList().hashCode();
+    }
+    if (hasForUser()) {
+      hash = (37 * hash) + FOR_USER_FIELD_NUMBER;
+      hash = (53 * hash) + getForUser().hashCode();
     }
     hash = (29 * hash) + getUnknownFields().hashCode();
     memoizedHashCode = hash;
@@ -523,7 +577,7 @@ private static final long serialVersionUID = 0L;
   }
   /**
    * <pre>
-   * The tool's result, or a pause for consent.
+   * The tool's result, or a pause for consent or answers.
    * </pre>
    *
    * Protobuf type {@code turnpike.v1.InvokeToolResponse}
@@ -561,6 +615,7 @@ private static final long serialVersionUID = 0L;
         internalGetResultFieldBuilder();
         internalGetPendingFieldBuilder();
         internalGetResumeExpiresAtFieldBuilder();
+        internalGetForUserFieldBuilder();
       }
     }
     @java.lang.Override
@@ -587,6 +642,11 @@ private static final long serialVersionUID = 0L;
       }
       sessionPermissions_ =
           com.google.protobuf.LazyStringArrayList.emptyList();
+      forUser_ = null;
+      if (forUserBuilder_ != null) {
+        forUserBuilder_.dispose();
+        forUserBuilder_ = null;
+      }
       return this;
     }
 
@@ -653,6 +713,12 @@ private static final long serialVersionUID = 0L;
         sessionPermissions_.makeImmutable();
         result.sessionPermissions_ = sessionPermissions_;
       }
+      if (((from_bitField0_ & 0x00000020) != 0)) {
+        result.forUser_ = forUserBuilder_ == null
+            ? forUser_
+            : forUserBuilder_.build();
+        to_bitField0_ |= 0x00000004;
+      }
       result.bitField0_ |= to_bitField0_;
     }
 
@@ -715,6 +781,9 @@ private static final long serialVersionUID = 0L;
         }
         onChanged();
       }
+      if (other.hasForUser()) {
+        mergeForUser(other.getForUser());
+      }
       this.mergeUnknownFields(other.getUnknownFields());
       onChanged();
       return this;
@@ -776,6 +845,13 @@ private static final long serialVersionUID = 0L;
               sessionPermissions_.add(input.readStringRequireUtf8());
               break;
             } // case 42
+            case 50: {
+              input.readMessage(
+                  internalGetForUserFieldBuilder().getBuilder(),
+                  extensionRegistry);
+              bitField0_ |= 0x00000020;
+              break;
+            } // case 50
             default: {
               if (!super.parseUnknownField(input, extensionRegistry, tag)) {
                 done = true; // was an endgroup tag
@@ -962,7 +1038,7 @@ private static final long serialVersionUID = 0L;
 
     /**
      * <pre>
-     * The call, when it waits for approval.
+     * The call, when it waits for approval or answers.
      * </pre>
      *
      * <code>repeated .turnpike.v1.PendingCall pending = 2 [json_name = "pending"];</code>
@@ -976,7 +1052,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The call, when it waits for approval.
+     * The call, when it waits for approval or answers.
      * </pre>
      *
      * <code>repeated .turnpike.v1.PendingCall pending = 2 [json_name = "pending"];</code>
@@ -990,7 +1066,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The call, when it waits for approval.
+     * The call, when it waits for approval or answers.
      * </pre>
      *
      * <code>repeated .turnpike.v1.PendingCall pending = 2 [json_name = "pending"];</code>
@@ -1004,7 +1080,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The call, when it waits for approval.
+     * The call, when it waits for approval or answers.
      * </pre>
      *
      * <code>repeated .turnpike.v1.PendingCall pending = 2 [json_name = "pending"];</code>
@@ -1023,7 +1099,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The call, when it waits for approval.
+     * The call, when it waits for approval or answers.
      * </pre>
      *
      * <code>repeated .turnpike.v1.PendingCall pending = 2 [json_name = "pending"];</code>
@@ -1041,7 +1117,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The call, when it waits for approval.
+     * The call, when it waits for approval or answers.
      * </pre>
      *
      * <code>repeated .turnpike.v1.PendingCall pending = 2 [json_name = "pending"];</code>
@@ -1059,7 +1135,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The call, when it waits for approval.
+     * The call, when it waits for approval or answers.
      * </pre>
      *
      * <code>repeated .turnpike.v1.PendingCall pending = 2 [json_name = "pending"];</code>
@@ -1078,7 +1154,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The call, when it waits for approval.
+     * The call, when it waits for approval or answers.
      * </pre>
      *
      * <code>repeated .turnpike.v1.PendingCall pending = 2 [json_name = "pending"];</code>
@@ -1096,7 +1172,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The call, when it waits for approval.
+     * The call, when it waits for approval or answers.
      * </pre>
      *
      * <code>repeated .turnpike.v1.PendingCall pending = 2 [json_name = "pending"];</code>
@@ -1114,7 +1190,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The call, when it waits for approval.
+     * The call, when it waits for approval or answers.
      * </pre>
      *
      * <code>repeated .turnpike.v1.PendingCall pending = 2 [json_name = "pending"];</code>
@@ -1133,7 +1209,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The call, when it waits for approval.
+     * The call, when it waits for approval or answers.
      * </pre>
      *
      * <code>repeated .turnpike.v1.PendingCall pending = 2 [json_name = "pending"];</code>
@@ -1150,7 +1226,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The call, when it waits for approval.
+     * The call, when it waits for approval or answers.
      * </pre>
      *
      * <code>repeated .turnpike.v1.PendingCall pending = 2 [json_name = "pending"];</code>
@@ -1167,7 +1243,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The call, when it waits for approval.
+     * The call, when it waits for approval or answers.
      * </pre>
      *
      * <code>repeated .turnpike.v1.PendingCall pending = 2 [json_name = "pending"];</code>
@@ -1178,7 +1254,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The call, when it waits for approval.
+     * The call, when it waits for approval or answers.
      * </pre>
      *
      * <code>repeated .turnpike.v1.PendingCall pending = 2 [json_name = "pending"];</code>
@@ -1192,7 +1268,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The call, when it waits for approval.
+     * The call, when it waits for approval or answers.
      * </pre>
      *
      * <code>repeated .turnpike.v1.PendingCall pending = 2 [json_name = "pending"];</code>
@@ -1207,7 +1283,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The call, when it waits for approval.
+     * The call, when it waits for approval or answers.
      * </pre>
      *
      * <code>repeated .turnpike.v1.PendingCall pending = 2 [json_name = "pending"];</code>
@@ -1218,7 +1294,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The call, when it waits for approval.
+     * The call, when it waits for approval or answers.
      * </pre>
      *
      * <code>repeated .turnpike.v1.PendingCall pending = 2 [json_name = "pending"];</code>
@@ -1230,7 +1306,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The call, when it waits for approval.
+     * The call, when it waits for approval or answers.
      * </pre>
      *
      * <code>repeated .turnpike.v1.PendingCall pending = 2 [json_name = "pending"];</code>
@@ -1646,6 +1722,161 @@ private static final long serialVersionUID = 0L;
       bitField0_ |= 0x00000010;
       onChanged();
       return this;
+    }
+
+    private turnpike.v1.ContentForUser forUser_;
+    private com.google.protobuf.SingleFieldBuilder<
+        turnpike.v1.ContentForUser, turnpike.v1.ContentForUser.Builder, turnpike.v1.ContentForUserOrBuilder> forUserBuilder_;
+    /**
+     * <pre>
+     * Beside `result`: what an MCP tool gave for the user alone. Its media has its bytes.
+     * </pre>
+     *
+     * <code>.turnpike.v1.ContentForUser for_user = 6 [json_name = "forUser"];</code>
+     * @return Whether the forUser field is set.
+     */
+    public boolean hasForUser() {
+      return ((bitField0_ & 0x00000020) != 0);
+    }
+    /**
+     * <pre>
+     * Beside `result`: what an MCP tool gave for the user alone. Its media has its bytes.
+     * </pre>
+     *
+     * <code>.turnpike.v1.ContentForUser for_user = 6 [json_name = "forUser"];</code>
+     * @return The forUser.
+     */
+    public turnpike.v1.ContentForUser getForUser() {
+      if (forUserBuilder_ == null) {
+        return forUser_ == null ? turnpike.v1.ContentForUser.getDefaultInstance() : forUser_;
+      } else {
+        return forUserBuilder_.getMessage();
+      }
+    }
+    /**
+     * <pre>
+     * Beside `result`: what an MCP tool gave for the user alone. Its media has its bytes.
+     * </pre>
+     *
+     * <code>.turnpike.v1.ContentForUser for_user = 6 [json_name = "forUser"];</code>
+     */
+    public Builder setForUser(turnpike.v1.ContentForUser value) {
+      if (forUserBuilder_ == null) {
+        java.util.Objects.requireNonNull(value);
+        forUser_ = value;
+      } else {
+        forUserBuilder_.setMessage(value);
+      }
+      bitField0_ |= 0x00000020;
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * Beside `result`: what an MCP tool gave for the user alone. Its media has its bytes.
+     * </pre>
+     *
+     * <code>.turnpike.v1.ContentForUser for_user = 6 [json_name = "forUser"];</code>
+     */
+    public Builder setForUser(
+        turnpike.v1.ContentForUser.Builder builderForValue) {
+      if (forUserBuilder_ == null) {
+        forUser_ = builderForValue.build();
+      } else {
+        forUserBuilder_.setMessage(builderForValue.build());
+      }
+      bitField0_ |= 0x00000020;
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * Beside `result`: what an MCP tool gave for the user alone. Its media has its bytes.
+     * </pre>
+     *
+     * <code>.turnpike.v1.ContentForUser for_user = 6 [json_name = "forUser"];</code>
+     */
+    public Builder mergeForUser(turnpike.v1.ContentForUser value) {
+      if (forUserBuilder_ == null) {
+        if (((bitField0_ & 0x00000020) != 0) &&
+          forUser_ != null &&
+          forUser_ != turnpike.v1.ContentForUser.getDefaultInstance()) {
+          getForUserBuilder().mergeFrom(value);
+        } else {
+          forUser_ = value;
+        }
+      } else {
+        forUserBuilder_.mergeFrom(value);
+      }
+      if (forUser_ != null) {
+        bitField0_ |= 0x00000020;
+        onChanged();
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * Beside `result`: what an MCP tool gave for the user alone. Its media has its bytes.
+     * </pre>
+     *
+     * <code>.turnpike.v1.ContentForUser for_user = 6 [json_name = "forUser"];</code>
+     */
+    public Builder clearForUser() {
+      bitField0_ = (bitField0_ & ~0x00000020);
+      forUser_ = null;
+      if (forUserBuilder_ != null) {
+        forUserBuilder_.dispose();
+        forUserBuilder_ = null;
+      }
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * Beside `result`: what an MCP tool gave for the user alone. Its media has its bytes.
+     * </pre>
+     *
+     * <code>.turnpike.v1.ContentForUser for_user = 6 [json_name = "forUser"];</code>
+     */
+    public turnpike.v1.ContentForUser.Builder getForUserBuilder() {
+      bitField0_ |= 0x00000020;
+      onChanged();
+      return internalGetForUserFieldBuilder().getBuilder();
+    }
+    /**
+     * <pre>
+     * Beside `result`: what an MCP tool gave for the user alone. Its media has its bytes.
+     * </pre>
+     *
+     * <code>.turnpike.v1.ContentForUser for_user = 6 [json_name = "forUser"];</code>
+     */
+    public turnpike.v1.ContentForUserOrBuilder getForUserOrBuilder() {
+      if (forUserBuilder_ != null) {
+        return forUserBuilder_.getMessageOrBuilder();
+      } else {
+        return forUser_ == null ?
+            turnpike.v1.ContentForUser.getDefaultInstance() : forUser_;
+      }
+    }
+    /**
+     * <pre>
+     * Beside `result`: what an MCP tool gave for the user alone. Its media has its bytes.
+     * </pre>
+     *
+     * <code>.turnpike.v1.ContentForUser for_user = 6 [json_name = "forUser"];</code>
+     */
+    private com.google.protobuf.SingleFieldBuilder<
+        turnpike.v1.ContentForUser, turnpike.v1.ContentForUser.Builder, turnpike.v1.ContentForUserOrBuilder> 
+        internalGetForUserFieldBuilder() {
+      if (forUserBuilder_ == null) {
+        forUserBuilder_ = new com.google.protobuf.SingleFieldBuilder<
+            turnpike.v1.ContentForUser, turnpike.v1.ContentForUser.Builder, turnpike.v1.ContentForUserOrBuilder>(
+                getForUser(),
+                getParentForChildren(),
+                isClean());
+        forUser_ = null;
+      }
+      return forUserBuilder_;
     }
 
     // @@protoc_insertion_point(builder_scope:turnpike.v1.InvokeToolResponse)

@@ -39,7 +39,7 @@ public interface InvokeToolResponseOrBuilder extends
 
   /**
    * <pre>
-   * The call, when it waits for approval.
+   * The call, when it waits for approval or answers.
    * </pre>
    *
    * <code>repeated .turnpike.v1.PendingCall pending = 2 [json_name = "pending"];</code>
@@ -48,7 +48,7 @@ public interface InvokeToolResponseOrBuilder extends
       getPendingList();
   /**
    * <pre>
-   * The call, when it waits for approval.
+   * The call, when it waits for approval or answers.
    * </pre>
    *
    * <code>repeated .turnpike.v1.PendingCall pending = 2 [json_name = "pending"];</code>
@@ -56,7 +56,7 @@ public interface InvokeToolResponseOrBuilder extends
   turnpike.v1.PendingCall getPending(int index);
   /**
    * <pre>
-   * The call, when it waits for approval.
+   * The call, when it waits for approval or answers.
    * </pre>
    *
    * <code>repeated .turnpike.v1.PendingCall pending = 2 [json_name = "pending"];</code>
@@ -64,7 +64,7 @@ public interface InvokeToolResponseOrBuilder extends
   int getPendingCount();
   /**
    * <pre>
-   * The call, when it waits for approval.
+   * The call, when it waits for approval or answers.
    * </pre>
    *
    * <code>repeated .turnpike.v1.PendingCall pending = 2 [json_name = "pending"];</code>
@@ -73,7 +73,7 @@ public interface InvokeToolResponseOrBuilder extends
       getPendingOrBuilderList();
   /**
    * <pre>
-   * The call, when it waits for approval.
+   * The call, when it waits for approval or answers.
    * </pre>
    *
    * <code>repeated .turnpike.v1.PendingCall pending = 2 [json_name = "pending"];</code>
@@ -168,4 +168,31 @@ public interface InvokeToolResponseOrBuilder extends
    */
   com.google.protobuf.ByteString
       getSessionPermissionsBytes(int index);
+
+  /**
+   * <pre>
+   * Beside `result`: what an MCP tool gave for the user alone. Its media has its bytes.
+   * </pre>
+   *
+   * <code>.turnpike.v1.ContentForUser for_user = 6 [json_name = "forUser"];</code>
+   * @return Whether the forUser field is set.
+   */
+  boolean hasForUser();
+  /**
+   * <pre>
+   * Beside `result`: what an MCP tool gave for the user alone. Its media has its bytes.
+   * </pre>
+   *
+   * <code>.turnpike.v1.ContentForUser for_user = 6 [json_name = "forUser"];</code>
+   * @return The forUser.
+   */
+  turnpike.v1.ContentForUser getForUser();
+  /**
+   * <pre>
+   * Beside `result`: what an MCP tool gave for the user alone. Its media has its bytes.
+   * </pre>
+   *
+   * <code>.turnpike.v1.ContentForUser for_user = 6 [json_name = "forUser"];</code>
+   */
+  turnpike.v1.ContentForUserOrBuilder getForUserOrBuilder();
 }

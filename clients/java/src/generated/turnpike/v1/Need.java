@@ -39,6 +39,14 @@ public enum Need
    * <code>NEED_APPROVAL = 2;</code>
    */
   NEED_APPROVAL(2),
+  /**
+   * <pre>
+   * An entry in `resume.answers` for each of its `questions`. A `ROLE_TOOL` message in history ends the call instead.
+   * </pre>
+   *
+   * <code>NEED_ANSWER = 3;</code>
+   */
+  NEED_ANSWER(3),
   UNRECOGNIZED(-1),
   ;
 
@@ -75,6 +83,14 @@ public enum Need
    * <code>NEED_APPROVAL = 2;</code>
    */
   public static final int NEED_APPROVAL_VALUE = 2;
+  /**
+   * <pre>
+   * An entry in `resume.answers` for each of its `questions`. A `ROLE_TOOL` message in history ends the call instead.
+   * </pre>
+   *
+   * <code>NEED_ANSWER = 3;</code>
+   */
+  public static final int NEED_ANSWER_VALUE = 3;
 
 
   public final int getNumber() {
@@ -104,6 +120,7 @@ public enum Need
       case 0: return NEED_UNSPECIFIED;
       case 1: return NEED_RESULT;
       case 2: return NEED_APPROVAL;
+      case 3: return NEED_ANSWER;
       default: return null;
     }
   }

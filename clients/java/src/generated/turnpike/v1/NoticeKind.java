@@ -201,6 +201,14 @@ public enum NoticeKind
    * <code>NOTICE_KIND_TOOL_UNAVAILABLE = 22;</code>
    */
   NOTICE_KIND_TOOL_UNAVAILABLE(22),
+  /**
+   * <pre>
+   * An MCP server's question got no answer from the user, so the server was told `cancel`.
+   * </pre>
+   *
+   * <code>NOTICE_KIND_QUESTION_CANCELLED = 23;</code>
+   */
+  NOTICE_KIND_QUESTION_CANCELLED(23),
   UNRECOGNIZED(-1),
   ;
 
@@ -399,6 +407,14 @@ public enum NoticeKind
    * <code>NOTICE_KIND_TOOL_UNAVAILABLE = 22;</code>
    */
   public static final int NOTICE_KIND_TOOL_UNAVAILABLE_VALUE = 22;
+  /**
+   * <pre>
+   * An MCP server's question got no answer from the user, so the server was told `cancel`.
+   * </pre>
+   *
+   * <code>NOTICE_KIND_QUESTION_CANCELLED = 23;</code>
+   */
+  public static final int NOTICE_KIND_QUESTION_CANCELLED_VALUE = 23;
 
 
   public final int getNumber() {
@@ -448,6 +464,7 @@ public enum NoticeKind
       case 20: return NOTICE_KIND_PACED;
       case 21: return NOTICE_KIND_FILE_LEFT_OUT;
       case 22: return NOTICE_KIND_TOOL_UNAVAILABLE;
+      case 23: return NOTICE_KIND_QUESTION_CANCELLED;
       default: return null;
     }
   }

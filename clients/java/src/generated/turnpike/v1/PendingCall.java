@@ -33,6 +33,7 @@ private static final long serialVersionUID = 0L;
   }
   private PendingCall() {
     needs_ = 0;
+    questions_ = java.util.Collections.emptyList();
   }
 
   public static final com.google.protobuf.Descriptors.Descriptor
@@ -58,8 +59,8 @@ private static final long serialVersionUID = 0L;
   private turnpike.v1.ToolCall call_;
   /**
    * <pre>
-   * The call. One that waits for a result has the real values in place of its pseudonyms. One that waits for
-   * approval has only the user's own.
+   * The call. One that waits for a result has the real values in place of its pseudonyms. Any other has
+   * only the user's own.
    * </pre>
    *
    * <code>.turnpike.v1.ToolCall call = 1 [json_name = "call"];</code>
@@ -71,8 +72,8 @@ private static final long serialVersionUID = 0L;
   }
   /**
    * <pre>
-   * The call. One that waits for a result has the real values in place of its pseudonyms. One that waits for
-   * approval has only the user's own.
+   * The call. One that waits for a result has the real values in place of its pseudonyms. Any other has
+   * only the user's own.
    * </pre>
    *
    * <code>.turnpike.v1.ToolCall call = 1 [json_name = "call"];</code>
@@ -84,8 +85,8 @@ private static final long serialVersionUID = 0L;
   }
   /**
    * <pre>
-   * The call. One that waits for a result has the real values in place of its pseudonyms. One that waits for
-   * approval has only the user's own.
+   * The call. One that waits for a result has the real values in place of its pseudonyms. Any other has
+   * only the user's own.
    * </pre>
    *
    * <code>.turnpike.v1.ToolCall call = 1 [json_name = "call"];</code>
@@ -121,6 +122,67 @@ private static final long serialVersionUID = 0L;
     return result == null ? turnpike.v1.Need.UNRECOGNIZED : result;
   }
 
+  public static final int QUESTIONS_FIELD_NUMBER = 3;
+  @SuppressWarnings("serial")
+  private java.util.List<turnpike.v1.Elicitation> questions_;
+  /**
+   * <pre>
+   * When it needs answers: what its MCP server asks.
+   * </pre>
+   *
+   * <code>repeated .turnpike.v1.Elicitation questions = 3 [json_name = "questions"];</code>
+   */
+  @java.lang.Override
+  public java.util.List<turnpike.v1.Elicitation> getQuestionsList() {
+    return questions_;
+  }
+  /**
+   * <pre>
+   * When it needs answers: what its MCP server asks.
+   * </pre>
+   *
+   * <code>repeated .turnpike.v1.Elicitation questions = 3 [json_name = "questions"];</code>
+   */
+  @java.lang.Override
+  public java.util.List<? extends turnpike.v1.ElicitationOrBuilder> 
+      getQuestionsOrBuilderList() {
+    return questions_;
+  }
+  /**
+   * <pre>
+   * When it needs answers: what its MCP server asks.
+   * </pre>
+   *
+   * <code>repeated .turnpike.v1.Elicitation questions = 3 [json_name = "questions"];</code>
+   */
+  @java.lang.Override
+  public int getQuestionsCount() {
+    return questions_.size();
+  }
+  /**
+   * <pre>
+   * When it needs answers: what its MCP server asks.
+   * </pre>
+   *
+   * <code>repeated .turnpike.v1.Elicitation questions = 3 [json_name = "questions"];</code>
+   */
+  @java.lang.Override
+  public turnpike.v1.Elicitation getQuestions(int index) {
+    return questions_.get(index);
+  }
+  /**
+   * <pre>
+   * When it needs answers: what its MCP server asks.
+   * </pre>
+   *
+   * <code>repeated .turnpike.v1.Elicitation questions = 3 [json_name = "questions"];</code>
+   */
+  @java.lang.Override
+  public turnpike.v1.ElicitationOrBuilder getQuestionsOrBuilder(
+      int index) {
+    return questions_.get(index);
+  }
+
   private byte memoizedIsInitialized = -1;
   @java.lang.Override
   public final boolean isInitialized() {
@@ -141,6 +203,9 @@ private static final long serialVersionUID = 0L;
     if (needs_ != turnpike.v1.Need.NEED_UNSPECIFIED.getNumber()) {
       output.writeEnum(2, needs_);
     }
+    for (int i = 0; i < questions_.size(); i++) {
+      output.writeMessage(3, questions_.get(i));
+    }
     getUnknownFields().writeTo(output);
   }
   private int computeSerializedSize_0() {
@@ -153,6 +218,15 @@ private static final long serialVersionUID = 0L;
       size += com.google.protobuf.CodedOutputStream
         .computeEnumSize(2, needs_);
     }
+
+        {
+          final int count = questions_.size();
+          for (int i = 0; i < count; i++) {
+            size += com.google.protobuf.CodedOutputStream
+              .computeMessageSizeNoTag(questions_.get(i));
+          }
+          size += 1 * count;
+        }
     return size;
   }
   @java.lang.Override
@@ -183,6 +257,8 @@ private static final long serialVersionUID = 0L;
           .equals(other.getCall())) return false;
     }
     if (needs_ != other.needs_) return false;
+    if (!getQuestionsList()
+        .equals(other.getQuestionsList())) return false;
     if (!getUnknownFields().equals(other.getUnknownFields())) return false;
     return true;
   }
@@ -200,6 +276,10 @@ private static final long serialVersionUID = 0L;
     }
     hash = (37 * hash) + NEEDS_FIELD_NUMBER;
     hash = (53 * hash) + needs_;
+    if (getQuestionsCount() > 0) {
+      hash = (37 * hash) + QUESTIONS_FIELD_NUMBER;
+      hash = (53 * hash) + getQuestionsList().hashCode();
+    }
     hash = (29 * hash) + getUnknownFields().hashCode();
     memoizedHashCode = hash;
     return hash;
@@ -335,6 +415,7 @@ private static final long serialVersionUID = 0L;
       if (com.google.protobuf.GeneratedMessage
               .alwaysUseFieldBuilders) {
         internalGetCallFieldBuilder();
+        internalGetQuestionsFieldBuilder();
       }
     }
     @java.lang.Override
@@ -347,6 +428,13 @@ private static final long serialVersionUID = 0L;
         callBuilder_ = null;
       }
       needs_ = 0;
+      if (questionsBuilder_ == null) {
+        questions_ = java.util.Collections.emptyList();
+      } else {
+        questions_ = null;
+        questionsBuilder_.clear();
+      }
+      bitField0_ = (bitField0_ & ~0x00000004);
       return this;
     }
 
@@ -373,9 +461,22 @@ private static final long serialVersionUID = 0L;
     @java.lang.Override
     public turnpike.v1.PendingCall buildPartial() {
       turnpike.v1.PendingCall result = new turnpike.v1.PendingCall(this);
+      buildPartialRepeatedFields(result);
       if (bitField0_ != 0) { buildPartial0(result); }
       onBuilt();
       return result;
+    }
+
+    private void buildPartialRepeatedFields(turnpike.v1.PendingCall result) {
+      if (questionsBuilder_ == null) {
+        if (((bitField0_ & 0x00000004) != 0)) {
+          questions_ = java.util.Collections.unmodifiableList(questions_);
+          bitField0_ = (bitField0_ & ~0x00000004);
+        }
+        result.questions_ = questions_;
+      } else {
+        result.questions_ = questionsBuilder_.build();
+      }
     }
 
     private void buildPartial0(turnpike.v1.PendingCall result) {
@@ -410,6 +511,32 @@ private static final long serialVersionUID = 0L;
       }
       if (other.needs_ != 0) {
         setNeedsValue(other.getNeedsValue());
+      }
+      if (questionsBuilder_ == null) {
+        if (!other.questions_.isEmpty()) {
+          if (questions_.isEmpty()) {
+            questions_ = other.questions_;
+            bitField0_ = (bitField0_ & ~0x00000004);
+          } else {
+            ensureQuestionsIsMutable();
+            questions_.addAll(other.questions_);
+          }
+          onChanged();
+        }
+      } else {
+        if (!other.questions_.isEmpty()) {
+          if (questionsBuilder_.isEmpty()) {
+            questionsBuilder_.dispose();
+            questionsBuilder_ = null;
+            questions_ = other.questions_;
+            bitField0_ = (bitField0_ & ~0x00000004);
+            questionsBuilder_ = 
+              com.google.protobuf.GeneratedMessage.alwaysUseFieldBuilders ?
+                 internalGetQuestionsFieldBuilder() : null;
+          } else {
+            questionsBuilder_.addAllMessages(other.questions_);
+          }
+        }
       }
       this.mergeUnknownFields(other.getUnknownFields());
       onChanged();
@@ -447,6 +574,19 @@ private static final long serialVersionUID = 0L;
               bitField0_ |= 0x00000002;
               break;
             } // case 16
+            case 26: {
+              turnpike.v1.Elicitation m =
+                  input.readMessage(
+                      turnpike.v1.Elicitation.parser(),
+                      extensionRegistry);
+              if (questionsBuilder_ == null) {
+                ensureQuestionsIsMutable();
+                questions_.add(m);
+              } else {
+                questionsBuilder_.addMessage(m);
+              }
+              break;
+            } // case 26
             default: {
               if (!super.parseUnknownField(input, extensionRegistry, tag)) {
                 done = true; // was an endgroup tag
@@ -469,8 +609,8 @@ private static final long serialVersionUID = 0L;
         turnpike.v1.ToolCall, turnpike.v1.ToolCall.Builder, turnpike.v1.ToolCallOrBuilder> callBuilder_;
     /**
      * <pre>
-     * The call. One that waits for a result has the real values in place of its pseudonyms. One that waits for
-     * approval has only the user's own.
+     * The call. One that waits for a result has the real values in place of its pseudonyms. Any other has
+     * only the user's own.
      * </pre>
      *
      * <code>.turnpike.v1.ToolCall call = 1 [json_name = "call"];</code>
@@ -481,8 +621,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The call. One that waits for a result has the real values in place of its pseudonyms. One that waits for
-     * approval has only the user's own.
+     * The call. One that waits for a result has the real values in place of its pseudonyms. Any other has
+     * only the user's own.
      * </pre>
      *
      * <code>.turnpike.v1.ToolCall call = 1 [json_name = "call"];</code>
@@ -497,8 +637,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The call. One that waits for a result has the real values in place of its pseudonyms. One that waits for
-     * approval has only the user's own.
+     * The call. One that waits for a result has the real values in place of its pseudonyms. Any other has
+     * only the user's own.
      * </pre>
      *
      * <code>.turnpike.v1.ToolCall call = 1 [json_name = "call"];</code>
@@ -516,8 +656,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The call. One that waits for a result has the real values in place of its pseudonyms. One that waits for
-     * approval has only the user's own.
+     * The call. One that waits for a result has the real values in place of its pseudonyms. Any other has
+     * only the user's own.
      * </pre>
      *
      * <code>.turnpike.v1.ToolCall call = 1 [json_name = "call"];</code>
@@ -535,8 +675,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The call. One that waits for a result has the real values in place of its pseudonyms. One that waits for
-     * approval has only the user's own.
+     * The call. One that waits for a result has the real values in place of its pseudonyms. Any other has
+     * only the user's own.
      * </pre>
      *
      * <code>.turnpike.v1.ToolCall call = 1 [json_name = "call"];</code>
@@ -561,8 +701,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The call. One that waits for a result has the real values in place of its pseudonyms. One that waits for
-     * approval has only the user's own.
+     * The call. One that waits for a result has the real values in place of its pseudonyms. Any other has
+     * only the user's own.
      * </pre>
      *
      * <code>.turnpike.v1.ToolCall call = 1 [json_name = "call"];</code>
@@ -579,8 +719,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The call. One that waits for a result has the real values in place of its pseudonyms. One that waits for
-     * approval has only the user's own.
+     * The call. One that waits for a result has the real values in place of its pseudonyms. Any other has
+     * only the user's own.
      * </pre>
      *
      * <code>.turnpike.v1.ToolCall call = 1 [json_name = "call"];</code>
@@ -592,8 +732,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The call. One that waits for a result has the real values in place of its pseudonyms. One that waits for
-     * approval has only the user's own.
+     * The call. One that waits for a result has the real values in place of its pseudonyms. Any other has
+     * only the user's own.
      * </pre>
      *
      * <code>.turnpike.v1.ToolCall call = 1 [json_name = "call"];</code>
@@ -608,8 +748,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The call. One that waits for a result has the real values in place of its pseudonyms. One that waits for
-     * approval has only the user's own.
+     * The call. One that waits for a result has the real values in place of its pseudonyms. Any other has
+     * only the user's own.
      * </pre>
      *
      * <code>.turnpike.v1.ToolCall call = 1 [json_name = "call"];</code>
@@ -698,6 +838,312 @@ private static final long serialVersionUID = 0L;
       needs_ = 0;
       onChanged();
       return this;
+    }
+
+    private java.util.List<turnpike.v1.Elicitation> questions_ =
+      java.util.Collections.emptyList();
+    private void ensureQuestionsIsMutable() {
+      if (!((bitField0_ & 0x00000004) != 0)) {
+        questions_ = new java.util.ArrayList<turnpike.v1.Elicitation>(questions_);
+        bitField0_ |= 0x00000004;
+       }
+    }
+
+    private com.google.protobuf.RepeatedFieldBuilder<
+        turnpike.v1.Elicitation, turnpike.v1.Elicitation.Builder, turnpike.v1.ElicitationOrBuilder> questionsBuilder_;
+
+    /**
+     * <pre>
+     * When it needs answers: what its MCP server asks.
+     * </pre>
+     *
+     * <code>repeated .turnpike.v1.Elicitation questions = 3 [json_name = "questions"];</code>
+     */
+    public java.util.List<turnpike.v1.Elicitation> getQuestionsList() {
+      if (questionsBuilder_ == null) {
+        return java.util.Collections.unmodifiableList(questions_);
+      } else {
+        return questionsBuilder_.getMessageList();
+      }
+    }
+    /**
+     * <pre>
+     * When it needs answers: what its MCP server asks.
+     * </pre>
+     *
+     * <code>repeated .turnpike.v1.Elicitation questions = 3 [json_name = "questions"];</code>
+     */
+    public int getQuestionsCount() {
+      if (questionsBuilder_ == null) {
+        return questions_.size();
+      } else {
+        return questionsBuilder_.getCount();
+      }
+    }
+    /**
+     * <pre>
+     * When it needs answers: what its MCP server asks.
+     * </pre>
+     *
+     * <code>repeated .turnpike.v1.Elicitation questions = 3 [json_name = "questions"];</code>
+     */
+    public turnpike.v1.Elicitation getQuestions(int index) {
+      if (questionsBuilder_ == null) {
+        return questions_.get(index);
+      } else {
+        return questionsBuilder_.getMessage(index);
+      }
+    }
+    /**
+     * <pre>
+     * When it needs answers: what its MCP server asks.
+     * </pre>
+     *
+     * <code>repeated .turnpike.v1.Elicitation questions = 3 [json_name = "questions"];</code>
+     */
+    public Builder setQuestions(
+        int index, turnpike.v1.Elicitation value) {
+      if (questionsBuilder_ == null) {
+        java.util.Objects.requireNonNull(value);
+        ensureQuestionsIsMutable();
+        questions_.set(index, value);
+        onChanged();
+      } else {
+        questionsBuilder_.setMessage(index, value);
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * When it needs answers: what its MCP server asks.
+     * </pre>
+     *
+     * <code>repeated .turnpike.v1.Elicitation questions = 3 [json_name = "questions"];</code>
+     */
+    public Builder setQuestions(
+        int index, turnpike.v1.Elicitation.Builder builderForValue) {
+      if (questionsBuilder_ == null) {
+        ensureQuestionsIsMutable();
+        questions_.set(index, builderForValue.build());
+        onChanged();
+      } else {
+        questionsBuilder_.setMessage(index, builderForValue.build());
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * When it needs answers: what its MCP server asks.
+     * </pre>
+     *
+     * <code>repeated .turnpike.v1.Elicitation questions = 3 [json_name = "questions"];</code>
+     */
+    public Builder addQuestions(turnpike.v1.Elicitation value) {
+      if (questionsBuilder_ == null) {
+        java.util.Objects.requireNonNull(value);
+        ensureQuestionsIsMutable();
+        questions_.add(value);
+        onChanged();
+      } else {
+        questionsBuilder_.addMessage(value);
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * When it needs answers: what its MCP server asks.
+     * </pre>
+     *
+     * <code>repeated .turnpike.v1.Elicitation questions = 3 [json_name = "questions"];</code>
+     */
+    public Builder addQuestions(
+        int index, turnpike.v1.Elicitation value) {
+      if (questionsBuilder_ == null) {
+        java.util.Objects.requireNonNull(value);
+        ensureQuestionsIsMutable();
+        questions_.add(index, value);
+        onChanged();
+      } else {
+        questionsBuilder_.addMessage(index, value);
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * When it needs answers: what its MCP server asks.
+     * </pre>
+     *
+     * <code>repeated .turnpike.v1.Elicitation questions = 3 [json_name = "questions"];</code>
+     */
+    public Builder addQuestions(
+        turnpike.v1.Elicitation.Builder builderForValue) {
+      if (questionsBuilder_ == null) {
+        ensureQuestionsIsMutable();
+        questions_.add(builderForValue.build());
+        onChanged();
+      } else {
+        questionsBuilder_.addMessage(builderForValue.build());
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * When it needs answers: what its MCP server asks.
+     * </pre>
+     *
+     * <code>repeated .turnpike.v1.Elicitation questions = 3 [json_name = "questions"];</code>
+     */
+    public Builder addQuestions(
+        int index, turnpike.v1.Elicitation.Builder builderForValue) {
+      if (questionsBuilder_ == null) {
+        ensureQuestionsIsMutable();
+        questions_.add(index, builderForValue.build());
+        onChanged();
+      } else {
+        questionsBuilder_.addMessage(index, builderForValue.build());
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * When it needs answers: what its MCP server asks.
+     * </pre>
+     *
+     * <code>repeated .turnpike.v1.Elicitation questions = 3 [json_name = "questions"];</code>
+     */
+    public Builder addAllQuestions(
+        java.lang.Iterable<? extends turnpike.v1.Elicitation> values) {
+      if (questionsBuilder_ == null) {
+        ensureQuestionsIsMutable();
+        com.google.protobuf.AbstractMessageLite.Builder.addAll(
+            values, questions_);
+        onChanged();
+      } else {
+        questionsBuilder_.addAllMessages(values);
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * When it needs answers: what its MCP server asks.
+     * </pre>
+     *
+     * <code>repeated .turnpike.v1.Elicitation questions = 3 [json_name = "questions"];</code>
+     */
+    public Builder clearQuestions() {
+      if (questionsBuilder_ == null) {
+        questions_ = java.util.Collections.emptyList();
+        bitField0_ = (bitField0_ & ~0x00000004);
+        onChanged();
+      } else {
+        questionsBuilder_.clear();
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * When it needs answers: what its MCP server asks.
+     * </pre>
+     *
+     * <code>repeated .turnpike.v1.Elicitation questions = 3 [json_name = "questions"];</code>
+     */
+    public Builder removeQuestions(int index) {
+      if (questionsBuilder_ == null) {
+        ensureQuestionsIsMutable();
+        questions_.remove(index);
+        onChanged();
+      } else {
+        questionsBuilder_.remove(index);
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * When it needs answers: what its MCP server asks.
+     * </pre>
+     *
+     * <code>repeated .turnpike.v1.Elicitation questions = 3 [json_name = "questions"];</code>
+     */
+    public turnpike.v1.Elicitation.Builder getQuestionsBuilder(
+        int index) {
+      return internalGetQuestionsFieldBuilder().getBuilder(index);
+    }
+    /**
+     * <pre>
+     * When it needs answers: what its MCP server asks.
+     * </pre>
+     *
+     * <code>repeated .turnpike.v1.Elicitation questions = 3 [json_name = "questions"];</code>
+     */
+    public turnpike.v1.ElicitationOrBuilder getQuestionsOrBuilder(
+        int index) {
+      if (questionsBuilder_ == null) {
+        return questions_.get(index);  } else {
+        return questionsBuilder_.getMessageOrBuilder(index);
+      }
+    }
+    /**
+     * <pre>
+     * When it needs answers: what its MCP server asks.
+     * </pre>
+     *
+     * <code>repeated .turnpike.v1.Elicitation questions = 3 [json_name = "questions"];</code>
+     */
+    public java.util.List<? extends turnpike.v1.ElicitationOrBuilder> 
+         getQuestionsOrBuilderList() {
+      if (questionsBuilder_ != null) {
+        return questionsBuilder_.getMessageOrBuilderList();
+      } else {
+        return java.util.Collections.unmodifiableList(questions_);
+      }
+    }
+    /**
+     * <pre>
+     * When it needs answers: what its MCP server asks.
+     * </pre>
+     *
+     * <code>repeated .turnpike.v1.Elicitation questions = 3 [json_name = "questions"];</code>
+     */
+    public turnpike.v1.Elicitation.Builder addQuestionsBuilder() {
+      return internalGetQuestionsFieldBuilder().addBuilder(
+          turnpike.v1.Elicitation.getDefaultInstance());
+    }
+    /**
+     * <pre>
+     * When it needs answers: what its MCP server asks.
+     * </pre>
+     *
+     * <code>repeated .turnpike.v1.Elicitation questions = 3 [json_name = "questions"];</code>
+     */
+    public turnpike.v1.Elicitation.Builder addQuestionsBuilder(
+        int index) {
+      return internalGetQuestionsFieldBuilder().addBuilder(
+          index, turnpike.v1.Elicitation.getDefaultInstance());
+    }
+    /**
+     * <pre>
+     * When it needs answers: what its MCP server asks.
+     * </pre>
+     *
+     * <code>repeated .turnpike.v1.Elicitation questions = 3 [json_name = "questions"];</code>
+     */
+    public java.util.List<turnpike.v1.Elicitation.Builder> 
+         getQuestionsBuilderList() {
+      return internalGetQuestionsFieldBuilder().getBuilderList();
+    }
+    private com.google.protobuf.RepeatedFieldBuilder<
+        turnpike.v1.Elicitation, turnpike.v1.Elicitation.Builder, turnpike.v1.ElicitationOrBuilder> 
+        internalGetQuestionsFieldBuilder() {
+      if (questionsBuilder_ == null) {
+        questionsBuilder_ = new com.google.protobuf.RepeatedFieldBuilder<
+            turnpike.v1.Elicitation, turnpike.v1.Elicitation.Builder, turnpike.v1.ElicitationOrBuilder>(
+                questions_,
+                ((bitField0_ & 0x00000004) != 0),
+                getParentForChildren(),
+                isClean());
+        questions_ = null;
+      }
+      return questionsBuilder_;
     }
 
     // @@protoc_insertion_point(builder_scope:turnpike.v1.PendingCall)

@@ -12,8 +12,8 @@ public interface PendingCallOrBuilder extends
 
   /**
    * <pre>
-   * The call. One that waits for a result has the real values in place of its pseudonyms. One that waits for
-   * approval has only the user's own.
+   * The call. One that waits for a result has the real values in place of its pseudonyms. Any other has
+   * only the user's own.
    * </pre>
    *
    * <code>.turnpike.v1.ToolCall call = 1 [json_name = "call"];</code>
@@ -22,8 +22,8 @@ public interface PendingCallOrBuilder extends
   boolean hasCall();
   /**
    * <pre>
-   * The call. One that waits for a result has the real values in place of its pseudonyms. One that waits for
-   * approval has only the user's own.
+   * The call. One that waits for a result has the real values in place of its pseudonyms. Any other has
+   * only the user's own.
    * </pre>
    *
    * <code>.turnpike.v1.ToolCall call = 1 [json_name = "call"];</code>
@@ -32,8 +32,8 @@ public interface PendingCallOrBuilder extends
   turnpike.v1.ToolCall getCall();
   /**
    * <pre>
-   * The call. One that waits for a result has the real values in place of its pseudonyms. One that waits for
-   * approval has only the user's own.
+   * The call. One that waits for a result has the real values in place of its pseudonyms. Any other has
+   * only the user's own.
    * </pre>
    *
    * <code>.turnpike.v1.ToolCall call = 1 [json_name = "call"];</code>
@@ -58,4 +58,48 @@ public interface PendingCallOrBuilder extends
    * @return The needs.
    */
   turnpike.v1.Need getNeeds();
+
+  /**
+   * <pre>
+   * When it needs answers: what its MCP server asks.
+   * </pre>
+   *
+   * <code>repeated .turnpike.v1.Elicitation questions = 3 [json_name = "questions"];</code>
+   */
+  java.util.List<turnpike.v1.Elicitation> 
+      getQuestionsList();
+  /**
+   * <pre>
+   * When it needs answers: what its MCP server asks.
+   * </pre>
+   *
+   * <code>repeated .turnpike.v1.Elicitation questions = 3 [json_name = "questions"];</code>
+   */
+  turnpike.v1.Elicitation getQuestions(int index);
+  /**
+   * <pre>
+   * When it needs answers: what its MCP server asks.
+   * </pre>
+   *
+   * <code>repeated .turnpike.v1.Elicitation questions = 3 [json_name = "questions"];</code>
+   */
+  int getQuestionsCount();
+  /**
+   * <pre>
+   * When it needs answers: what its MCP server asks.
+   * </pre>
+   *
+   * <code>repeated .turnpike.v1.Elicitation questions = 3 [json_name = "questions"];</code>
+   */
+  java.util.List<? extends turnpike.v1.ElicitationOrBuilder> 
+      getQuestionsOrBuilderList();
+  /**
+   * <pre>
+   * When it needs answers: what its MCP server asks.
+   * </pre>
+   *
+   * <code>repeated .turnpike.v1.Elicitation questions = 3 [json_name = "questions"];</code>
+   */
+  turnpike.v1.ElicitationOrBuilder getQuestionsOrBuilder(
+      int index);
 }

@@ -8,7 +8,7 @@ package turnpike.v1;
 /**
  * <pre>
  * Goes on from a pause. Unless the request has new input, it must settle every pending call: results in history,
- * approvals here.
+ * approvals and answers here.
  * </pre>
  *
  * Protobuf type {@code turnpike.v1.Resume}
@@ -35,6 +35,7 @@ private static final long serialVersionUID = 0L;
   private Resume() {
     token_ = "";
     decisions_ = java.util.Collections.emptyList();
+    answers_ = java.util.Collections.emptyList();
   }
 
   public static final com.google.protobuf.Descriptors.Descriptor
@@ -163,6 +164,67 @@ private static final long serialVersionUID = 0L;
     return decisions_.get(index);
   }
 
+  public static final int ANSWERS_FIELD_NUMBER = 3;
+  @SuppressWarnings("serial")
+  private java.util.List<turnpike.v1.ElicitationAnswer> answers_;
+  /**
+   * <pre>
+   * One for each of the pending calls' `questions`.
+   * </pre>
+   *
+   * <code>repeated .turnpike.v1.ElicitationAnswer answers = 3 [json_name = "answers"];</code>
+   */
+  @java.lang.Override
+  public java.util.List<turnpike.v1.ElicitationAnswer> getAnswersList() {
+    return answers_;
+  }
+  /**
+   * <pre>
+   * One for each of the pending calls' `questions`.
+   * </pre>
+   *
+   * <code>repeated .turnpike.v1.ElicitationAnswer answers = 3 [json_name = "answers"];</code>
+   */
+  @java.lang.Override
+  public java.util.List<? extends turnpike.v1.ElicitationAnswerOrBuilder> 
+      getAnswersOrBuilderList() {
+    return answers_;
+  }
+  /**
+   * <pre>
+   * One for each of the pending calls' `questions`.
+   * </pre>
+   *
+   * <code>repeated .turnpike.v1.ElicitationAnswer answers = 3 [json_name = "answers"];</code>
+   */
+  @java.lang.Override
+  public int getAnswersCount() {
+    return answers_.size();
+  }
+  /**
+   * <pre>
+   * One for each of the pending calls' `questions`.
+   * </pre>
+   *
+   * <code>repeated .turnpike.v1.ElicitationAnswer answers = 3 [json_name = "answers"];</code>
+   */
+  @java.lang.Override
+  public turnpike.v1.ElicitationAnswer getAnswers(int index) {
+    return answers_.get(index);
+  }
+  /**
+   * <pre>
+   * One for each of the pending calls' `questions`.
+   * </pre>
+   *
+   * <code>repeated .turnpike.v1.ElicitationAnswer answers = 3 [json_name = "answers"];</code>
+   */
+  @java.lang.Override
+  public turnpike.v1.ElicitationAnswerOrBuilder getAnswersOrBuilder(
+      int index) {
+    return answers_.get(index);
+  }
+
   private byte memoizedIsInitialized = -1;
   @java.lang.Override
   public final boolean isInitialized() {
@@ -183,6 +245,9 @@ private static final long serialVersionUID = 0L;
     for (int i = 0; i < decisions_.size(); i++) {
       output.writeMessage(2, decisions_.get(i));
     }
+    for (int i = 0; i < answers_.size(); i++) {
+      output.writeMessage(3, answers_.get(i));
+    }
     getUnknownFields().writeTo(output);
   }
   private int computeSerializedSize_0() {
@@ -196,6 +261,15 @@ private static final long serialVersionUID = 0L;
           for (int i = 0; i < count; i++) {
             size += com.google.protobuf.CodedOutputStream
               .computeMessageSizeNoTag(decisions_.get(i));
+          }
+          size += 1 * count;
+        }
+
+        {
+          final int count = answers_.size();
+          for (int i = 0; i < count; i++) {
+            size += com.google.protobuf.CodedOutputStream
+              .computeMessageSizeNoTag(answers_.get(i));
           }
           size += 1 * count;
         }
@@ -227,6 +301,8 @@ private static final long serialVersionUID = 0L;
         .equals(other.getToken())) return false;
     if (!getDecisionsList()
         .equals(other.getDecisionsList())) return false;
+    if (!getAnswersList()
+        .equals(other.getAnswersList())) return false;
     if (!getUnknownFields().equals(other.getUnknownFields())) return false;
     return true;
   }
@@ -243,6 +319,10 @@ private static final long serialVersionUID = 0L;
     if (getDecisionsCount() > 0) {
       hash = (37 * hash) + DECISIONS_FIELD_NUMBER;
       hash = (53 * hash) + getDecisionsList().hashCode();
+    }
+    if (getAnswersCount() > 0) {
+      hash = (37 * hash) + ANSWERS_FIELD_NUMBER;
+      hash = (53 * hash) + getAnswersList().hashCode();
     }
     hash = (29 * hash) + getUnknownFields().hashCode();
     memoizedHashCode = hash;
@@ -344,7 +424,7 @@ private static final long serialVersionUID = 0L;
   /**
    * <pre>
    * Goes on from a pause. Unless the request has new input, it must settle every pending call: results in history,
-   * approvals here.
+   * approvals and answers here.
    * </pre>
    *
    * Protobuf type {@code turnpike.v1.Resume}
@@ -388,6 +468,13 @@ private static final long serialVersionUID = 0L;
         decisionsBuilder_.clear();
       }
       bitField0_ = (bitField0_ & ~0x00000002);
+      if (answersBuilder_ == null) {
+        answers_ = java.util.Collections.emptyList();
+      } else {
+        answers_ = null;
+        answersBuilder_.clear();
+      }
+      bitField0_ = (bitField0_ & ~0x00000004);
       return this;
     }
 
@@ -429,6 +516,15 @@ private static final long serialVersionUID = 0L;
         result.decisions_ = decisions_;
       } else {
         result.decisions_ = decisionsBuilder_.build();
+      }
+      if (answersBuilder_ == null) {
+        if (((bitField0_ & 0x00000004) != 0)) {
+          answers_ = java.util.Collections.unmodifiableList(answers_);
+          bitField0_ = (bitField0_ & ~0x00000004);
+        }
+        result.answers_ = answers_;
+      } else {
+        result.answers_ = answersBuilder_.build();
       }
     }
 
@@ -482,6 +578,32 @@ private static final long serialVersionUID = 0L;
           }
         }
       }
+      if (answersBuilder_ == null) {
+        if (!other.answers_.isEmpty()) {
+          if (answers_.isEmpty()) {
+            answers_ = other.answers_;
+            bitField0_ = (bitField0_ & ~0x00000004);
+          } else {
+            ensureAnswersIsMutable();
+            answers_.addAll(other.answers_);
+          }
+          onChanged();
+        }
+      } else {
+        if (!other.answers_.isEmpty()) {
+          if (answersBuilder_.isEmpty()) {
+            answersBuilder_.dispose();
+            answersBuilder_ = null;
+            answers_ = other.answers_;
+            bitField0_ = (bitField0_ & ~0x00000004);
+            answersBuilder_ = 
+              com.google.protobuf.GeneratedMessage.alwaysUseFieldBuilders ?
+                 internalGetAnswersFieldBuilder() : null;
+          } else {
+            answersBuilder_.addAllMessages(other.answers_);
+          }
+        }
+      }
       this.mergeUnknownFields(other.getUnknownFields());
       onChanged();
       return this;
@@ -524,6 +646,19 @@ private static final long serialVersionUID = 0L;
               }
               break;
             } // case 18
+            case 26: {
+              turnpike.v1.ElicitationAnswer m =
+                  input.readMessage(
+                      turnpike.v1.ElicitationAnswer.parser(),
+                      extensionRegistry);
+              if (answersBuilder_ == null) {
+                ensureAnswersIsMutable();
+                answers_.add(m);
+              } else {
+                answersBuilder_.addMessage(m);
+              }
+              break;
+            } // case 26
             default: {
               if (!super.parseUnknownField(input, extensionRegistry, tag)) {
                 done = true; // was an endgroup tag
@@ -937,6 +1072,312 @@ private static final long serialVersionUID = 0L;
         decisions_ = null;
       }
       return decisionsBuilder_;
+    }
+
+    private java.util.List<turnpike.v1.ElicitationAnswer> answers_ =
+      java.util.Collections.emptyList();
+    private void ensureAnswersIsMutable() {
+      if (!((bitField0_ & 0x00000004) != 0)) {
+        answers_ = new java.util.ArrayList<turnpike.v1.ElicitationAnswer>(answers_);
+        bitField0_ |= 0x00000004;
+       }
+    }
+
+    private com.google.protobuf.RepeatedFieldBuilder<
+        turnpike.v1.ElicitationAnswer, turnpike.v1.ElicitationAnswer.Builder, turnpike.v1.ElicitationAnswerOrBuilder> answersBuilder_;
+
+    /**
+     * <pre>
+     * One for each of the pending calls' `questions`.
+     * </pre>
+     *
+     * <code>repeated .turnpike.v1.ElicitationAnswer answers = 3 [json_name = "answers"];</code>
+     */
+    public java.util.List<turnpike.v1.ElicitationAnswer> getAnswersList() {
+      if (answersBuilder_ == null) {
+        return java.util.Collections.unmodifiableList(answers_);
+      } else {
+        return answersBuilder_.getMessageList();
+      }
+    }
+    /**
+     * <pre>
+     * One for each of the pending calls' `questions`.
+     * </pre>
+     *
+     * <code>repeated .turnpike.v1.ElicitationAnswer answers = 3 [json_name = "answers"];</code>
+     */
+    public int getAnswersCount() {
+      if (answersBuilder_ == null) {
+        return answers_.size();
+      } else {
+        return answersBuilder_.getCount();
+      }
+    }
+    /**
+     * <pre>
+     * One for each of the pending calls' `questions`.
+     * </pre>
+     *
+     * <code>repeated .turnpike.v1.ElicitationAnswer answers = 3 [json_name = "answers"];</code>
+     */
+    public turnpike.v1.ElicitationAnswer getAnswers(int index) {
+      if (answersBuilder_ == null) {
+        return answers_.get(index);
+      } else {
+        return answersBuilder_.getMessage(index);
+      }
+    }
+    /**
+     * <pre>
+     * One for each of the pending calls' `questions`.
+     * </pre>
+     *
+     * <code>repeated .turnpike.v1.ElicitationAnswer answers = 3 [json_name = "answers"];</code>
+     */
+    public Builder setAnswers(
+        int index, turnpike.v1.ElicitationAnswer value) {
+      if (answersBuilder_ == null) {
+        java.util.Objects.requireNonNull(value);
+        ensureAnswersIsMutable();
+        answers_.set(index, value);
+        onChanged();
+      } else {
+        answersBuilder_.setMessage(index, value);
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * One for each of the pending calls' `questions`.
+     * </pre>
+     *
+     * <code>repeated .turnpike.v1.ElicitationAnswer answers = 3 [json_name = "answers"];</code>
+     */
+    public Builder setAnswers(
+        int index, turnpike.v1.ElicitationAnswer.Builder builderForValue) {
+      if (answersBuilder_ == null) {
+        ensureAnswersIsMutable();
+        answers_.set(index, builderForValue.build());
+        onChanged();
+      } else {
+        answersBuilder_.setMessage(index, builderForValue.build());
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * One for each of the pending calls' `questions`.
+     * </pre>
+     *
+     * <code>repeated .turnpike.v1.ElicitationAnswer answers = 3 [json_name = "answers"];</code>
+     */
+    public Builder addAnswers(turnpike.v1.ElicitationAnswer value) {
+      if (answersBuilder_ == null) {
+        java.util.Objects.requireNonNull(value);
+        ensureAnswersIsMutable();
+        answers_.add(value);
+        onChanged();
+      } else {
+        answersBuilder_.addMessage(value);
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * One for each of the pending calls' `questions`.
+     * </pre>
+     *
+     * <code>repeated .turnpike.v1.ElicitationAnswer answers = 3 [json_name = "answers"];</code>
+     */
+    public Builder addAnswers(
+        int index, turnpike.v1.ElicitationAnswer value) {
+      if (answersBuilder_ == null) {
+        java.util.Objects.requireNonNull(value);
+        ensureAnswersIsMutable();
+        answers_.add(index, value);
+        onChanged();
+      } else {
+        answersBuilder_.addMessage(index, value);
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * One for each of the pending calls' `questions`.
+     * </pre>
+     *
+     * <code>repeated .turnpike.v1.ElicitationAnswer answers = 3 [json_name = "answers"];</code>
+     */
+    public Builder addAnswers(
+        turnpike.v1.ElicitationAnswer.Builder builderForValue) {
+      if (answersBuilder_ == null) {
+        ensureAnswersIsMutable();
+        answers_.add(builderForValue.build());
+        onChanged();
+      } else {
+        answersBuilder_.addMessage(builderForValue.build());
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * One for each of the pending calls' `questions`.
+     * </pre>
+     *
+     * <code>repeated .turnpike.v1.ElicitationAnswer answers = 3 [json_name = "answers"];</code>
+     */
+    public Builder addAnswers(
+        int index, turnpike.v1.ElicitationAnswer.Builder builderForValue) {
+      if (answersBuilder_ == null) {
+        ensureAnswersIsMutable();
+        answers_.add(index, builderForValue.build());
+        onChanged();
+      } else {
+        answersBuilder_.addMessage(index, builderForValue.build());
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * One for each of the pending calls' `questions`.
+     * </pre>
+     *
+     * <code>repeated .turnpike.v1.ElicitationAnswer answers = 3 [json_name = "answers"];</code>
+     */
+    public Builder addAllAnswers(
+        java.lang.Iterable<? extends turnpike.v1.ElicitationAnswer> values) {
+      if (answersBuilder_ == null) {
+        ensureAnswersIsMutable();
+        com.google.protobuf.AbstractMessageLite.Builder.addAll(
+            values, answers_);
+        onChanged();
+      } else {
+        answersBuilder_.addAllMessages(values);
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * One for each of the pending calls' `questions`.
+     * </pre>
+     *
+     * <code>repeated .turnpike.v1.ElicitationAnswer answers = 3 [json_name = "answers"];</code>
+     */
+    public Builder clearAnswers() {
+      if (answersBuilder_ == null) {
+        answers_ = java.util.Collections.emptyList();
+        bitField0_ = (bitField0_ & ~0x00000004);
+        onChanged();
+      } else {
+        answersBuilder_.clear();
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * One for each of the pending calls' `questions`.
+     * </pre>
+     *
+     * <code>repeated .turnpike.v1.ElicitationAnswer answers = 3 [json_name = "answers"];</code>
+     */
+    public Builder removeAnswers(int index) {
+      if (answersBuilder_ == null) {
+        ensureAnswersIsMutable();
+        answers_.remove(index);
+        onChanged();
+      } else {
+        answersBuilder_.remove(index);
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * One for each of the pending calls' `questions`.
+     * </pre>
+     *
+     * <code>repeated .turnpike.v1.ElicitationAnswer answers = 3 [json_name = "answers"];</code>
+     */
+    public turnpike.v1.ElicitationAnswer.Builder getAnswersBuilder(
+        int index) {
+      return internalGetAnswersFieldBuilder().getBuilder(index);
+    }
+    /**
+     * <pre>
+     * One for each of the pending calls' `questions`.
+     * </pre>
+     *
+     * <code>repeated .turnpike.v1.ElicitationAnswer answers = 3 [json_name = "answers"];</code>
+     */
+    public turnpike.v1.ElicitationAnswerOrBuilder getAnswersOrBuilder(
+        int index) {
+      if (answersBuilder_ == null) {
+        return answers_.get(index);  } else {
+        return answersBuilder_.getMessageOrBuilder(index);
+      }
+    }
+    /**
+     * <pre>
+     * One for each of the pending calls' `questions`.
+     * </pre>
+     *
+     * <code>repeated .turnpike.v1.ElicitationAnswer answers = 3 [json_name = "answers"];</code>
+     */
+    public java.util.List<? extends turnpike.v1.ElicitationAnswerOrBuilder> 
+         getAnswersOrBuilderList() {
+      if (answersBuilder_ != null) {
+        return answersBuilder_.getMessageOrBuilderList();
+      } else {
+        return java.util.Collections.unmodifiableList(answers_);
+      }
+    }
+    /**
+     * <pre>
+     * One for each of the pending calls' `questions`.
+     * </pre>
+     *
+     * <code>repeated .turnpike.v1.ElicitationAnswer answers = 3 [json_name = "answers"];</code>
+     */
+    public turnpike.v1.ElicitationAnswer.Builder addAnswersBuilder() {
+      return internalGetAnswersFieldBuilder().addBuilder(
+          turnpike.v1.ElicitationAnswer.getDefaultInstance());
+    }
+    /**
+     * <pre>
+     * One for each of the pending calls' `questions`.
+     * </pre>
+     *
+     * <code>repeated .turnpike.v1.ElicitationAnswer answers = 3 [json_name = "answers"];</code>
+     */
+    public turnpike.v1.ElicitationAnswer.Builder addAnswersBuilder(
+        int index) {
+      return internalGetAnswersFieldBuilder().addBuilder(
+          index, turnpike.v1.ElicitationAnswer.getDefaultInstance());
+    }
+    /**
+     * <pre>
+     * One for each of the pending calls' `questions`.
+     * </pre>
+     *
+     * <code>repeated .turnpike.v1.ElicitationAnswer answers = 3 [json_name = "answers"];</code>
+     */
+    public java.util.List<turnpike.v1.ElicitationAnswer.Builder> 
+         getAnswersBuilderList() {
+      return internalGetAnswersFieldBuilder().getBuilderList();
+    }
+    private com.google.protobuf.RepeatedFieldBuilder<
+        turnpike.v1.ElicitationAnswer, turnpike.v1.ElicitationAnswer.Builder, turnpike.v1.ElicitationAnswerOrBuilder> 
+        internalGetAnswersFieldBuilder() {
+      if (answersBuilder_ == null) {
+        answersBuilder_ = new com.google.protobuf.RepeatedFieldBuilder<
+            turnpike.v1.ElicitationAnswer, turnpike.v1.ElicitationAnswer.Builder, turnpike.v1.ElicitationAnswerOrBuilder>(
+                answers_,
+                ((bitField0_ & 0x00000004) != 0),
+                getParentForChildren(),
+                isClean());
+        answers_ = null;
+      }
+      return answersBuilder_;
     }
 
     // @@protoc_insertion_point(builder_scope:turnpike.v1.Resume)

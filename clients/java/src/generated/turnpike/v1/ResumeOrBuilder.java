@@ -73,4 +73,48 @@ public interface ResumeOrBuilder extends
    */
   turnpike.v1.CallDecisionOrBuilder getDecisionsOrBuilder(
       int index);
+
+  /**
+   * <pre>
+   * One for each of the pending calls' `questions`.
+   * </pre>
+   *
+   * <code>repeated .turnpike.v1.ElicitationAnswer answers = 3 [json_name = "answers"];</code>
+   */
+  java.util.List<turnpike.v1.ElicitationAnswer> 
+      getAnswersList();
+  /**
+   * <pre>
+   * One for each of the pending calls' `questions`.
+   * </pre>
+   *
+   * <code>repeated .turnpike.v1.ElicitationAnswer answers = 3 [json_name = "answers"];</code>
+   */
+  turnpike.v1.ElicitationAnswer getAnswers(int index);
+  /**
+   * <pre>
+   * One for each of the pending calls' `questions`.
+   * </pre>
+   *
+   * <code>repeated .turnpike.v1.ElicitationAnswer answers = 3 [json_name = "answers"];</code>
+   */
+  int getAnswersCount();
+  /**
+   * <pre>
+   * One for each of the pending calls' `questions`.
+   * </pre>
+   *
+   * <code>repeated .turnpike.v1.ElicitationAnswer answers = 3 [json_name = "answers"];</code>
+   */
+  java.util.List<? extends turnpike.v1.ElicitationAnswerOrBuilder> 
+      getAnswersOrBuilderList();
+  /**
+   * <pre>
+   * One for each of the pending calls' `questions`.
+   * </pre>
+   *
+   * <code>repeated .turnpike.v1.ElicitationAnswer answers = 3 [json_name = "answers"];</code>
+   */
+  turnpike.v1.ElicitationAnswerOrBuilder getAnswersOrBuilder(
+      int index);
 }

@@ -156,6 +156,44 @@ private static final long serialVersionUID = 0L;
     return result_ == null ? turnpike.v1.ToolResult.getDefaultInstance() : result_;
   }
 
+  public static final int FOR_USER_FIELD_NUMBER = 4;
+  private turnpike.v1.ContentForUser forUser_;
+  /**
+   * <pre>
+   * Beside `result`: what an MCP tool gave for the user alone. Its media has ids and no bytes.
+   * </pre>
+   *
+   * <code>.turnpike.v1.ContentForUser for_user = 4 [json_name = "forUser"];</code>
+   * @return Whether the forUser field is set.
+   */
+  @java.lang.Override
+  public boolean hasForUser() {
+    return ((bitField0_ & 0x00000004) != 0);
+  }
+  /**
+   * <pre>
+   * Beside `result`: what an MCP tool gave for the user alone. Its media has ids and no bytes.
+   * </pre>
+   *
+   * <code>.turnpike.v1.ContentForUser for_user = 4 [json_name = "forUser"];</code>
+   * @return The forUser.
+   */
+  @java.lang.Override
+  public turnpike.v1.ContentForUser getForUser() {
+    return forUser_ == null ? turnpike.v1.ContentForUser.getDefaultInstance() : forUser_;
+  }
+  /**
+   * <pre>
+   * Beside `result`: what an MCP tool gave for the user alone. Its media has ids and no bytes.
+   * </pre>
+   *
+   * <code>.turnpike.v1.ContentForUser for_user = 4 [json_name = "forUser"];</code>
+   */
+  @java.lang.Override
+  public turnpike.v1.ContentForUserOrBuilder getForUserOrBuilder() {
+    return forUser_ == null ? turnpike.v1.ContentForUser.getDefaultInstance() : forUser_;
+  }
+
   private byte memoizedIsInitialized = -1;
   @java.lang.Override
   public final boolean isInitialized() {
@@ -179,6 +217,9 @@ private static final long serialVersionUID = 0L;
     if (((bitField0_ & 0x00000002) != 0)) {
       output.writeMessage(3, getResult());
     }
+    if (((bitField0_ & 0x00000004) != 0)) {
+      output.writeMessage(4, getForUser());
+    }
     getUnknownFields().writeTo(output);
   }
   private int computeSerializedSize_0() {
@@ -194,6 +235,10 @@ private static final long serialVersionUID = 0L;
     if (((bitField0_ & 0x00000002) != 0)) {
       size += com.google.protobuf.CodedOutputStream
         .computeMessageSize(3, getResult());
+    }
+    if (((bitField0_ & 0x00000004) != 0)) {
+      size += com.google.protobuf.CodedOutputStream
+        .computeMessageSize(4, getForUser());
     }
     return size;
   }
@@ -230,6 +275,11 @@ private static final long serialVersionUID = 0L;
       if (!getResult()
           .equals(other.getResult())) return false;
     }
+    if (hasForUser() != other.hasForUser()) return false;
+    if (hasForUser()) {
+      if (!getForUser()
+          .equals(other.getForUser())) return false;
+    }
     if (!getUnknownFields().equals(other.getUnknownFields())) return false;
     return true;
   }
@@ -250,6 +300,10 @@ private static final long serialVersionUID = 0L;
     if (hasResult()) {
       hash = (37 * hash) + RESULT_FIELD_NUMBER;
       hash = (53 * hash) + getResult().hashCode();
+    }
+    if (hasForUser()) {
+      hash = (37 * hash) + FOR_USER_FIELD_NUMBER;
+      hash = (53 * hash) + getForUser().hashCode();
     }
     hash = (29 * hash) + getUnknownFields().hashCode();
     memoizedHashCode = hash;
@@ -387,6 +441,7 @@ private static final long serialVersionUID = 0L;
               .alwaysUseFieldBuilders) {
         internalGetCallFieldBuilder();
         internalGetResultFieldBuilder();
+        internalGetForUserFieldBuilder();
       }
     }
     @java.lang.Override
@@ -403,6 +458,11 @@ private static final long serialVersionUID = 0L;
       if (resultBuilder_ != null) {
         resultBuilder_.dispose();
         resultBuilder_ = null;
+      }
+      forUser_ = null;
+      if (forUserBuilder_ != null) {
+        forUserBuilder_.dispose();
+        forUserBuilder_ = null;
       }
       return this;
     }
@@ -453,6 +513,12 @@ private static final long serialVersionUID = 0L;
             : resultBuilder_.build();
         to_bitField0_ |= 0x00000002;
       }
+      if (((from_bitField0_ & 0x00000008) != 0)) {
+        result.forUser_ = forUserBuilder_ == null
+            ? forUser_
+            : forUserBuilder_.build();
+        to_bitField0_ |= 0x00000004;
+      }
       result.bitField0_ |= to_bitField0_;
     }
 
@@ -476,6 +542,9 @@ private static final long serialVersionUID = 0L;
       }
       if (other.hasResult()) {
         mergeResult(other.getResult());
+      }
+      if (other.hasForUser()) {
+        mergeForUser(other.getForUser());
       }
       this.mergeUnknownFields(other.getUnknownFields());
       onChanged();
@@ -520,6 +589,13 @@ private static final long serialVersionUID = 0L;
               bitField0_ |= 0x00000004;
               break;
             } // case 26
+            case 34: {
+              input.readMessage(
+                  internalGetForUserFieldBuilder().getBuilder(),
+                  extensionRegistry);
+              bitField0_ |= 0x00000008;
+              break;
+            } // case 34
             default: {
               if (!super.parseUnknownField(input, extensionRegistry, tag)) {
                 done = true; // was an endgroup tag
@@ -917,6 +993,161 @@ private static final long serialVersionUID = 0L;
         result_ = null;
       }
       return resultBuilder_;
+    }
+
+    private turnpike.v1.ContentForUser forUser_;
+    private com.google.protobuf.SingleFieldBuilder<
+        turnpike.v1.ContentForUser, turnpike.v1.ContentForUser.Builder, turnpike.v1.ContentForUserOrBuilder> forUserBuilder_;
+    /**
+     * <pre>
+     * Beside `result`: what an MCP tool gave for the user alone. Its media has ids and no bytes.
+     * </pre>
+     *
+     * <code>.turnpike.v1.ContentForUser for_user = 4 [json_name = "forUser"];</code>
+     * @return Whether the forUser field is set.
+     */
+    public boolean hasForUser() {
+      return ((bitField0_ & 0x00000008) != 0);
+    }
+    /**
+     * <pre>
+     * Beside `result`: what an MCP tool gave for the user alone. Its media has ids and no bytes.
+     * </pre>
+     *
+     * <code>.turnpike.v1.ContentForUser for_user = 4 [json_name = "forUser"];</code>
+     * @return The forUser.
+     */
+    public turnpike.v1.ContentForUser getForUser() {
+      if (forUserBuilder_ == null) {
+        return forUser_ == null ? turnpike.v1.ContentForUser.getDefaultInstance() : forUser_;
+      } else {
+        return forUserBuilder_.getMessage();
+      }
+    }
+    /**
+     * <pre>
+     * Beside `result`: what an MCP tool gave for the user alone. Its media has ids and no bytes.
+     * </pre>
+     *
+     * <code>.turnpike.v1.ContentForUser for_user = 4 [json_name = "forUser"];</code>
+     */
+    public Builder setForUser(turnpike.v1.ContentForUser value) {
+      if (forUserBuilder_ == null) {
+        java.util.Objects.requireNonNull(value);
+        forUser_ = value;
+      } else {
+        forUserBuilder_.setMessage(value);
+      }
+      bitField0_ |= 0x00000008;
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * Beside `result`: what an MCP tool gave for the user alone. Its media has ids and no bytes.
+     * </pre>
+     *
+     * <code>.turnpike.v1.ContentForUser for_user = 4 [json_name = "forUser"];</code>
+     */
+    public Builder setForUser(
+        turnpike.v1.ContentForUser.Builder builderForValue) {
+      if (forUserBuilder_ == null) {
+        forUser_ = builderForValue.build();
+      } else {
+        forUserBuilder_.setMessage(builderForValue.build());
+      }
+      bitField0_ |= 0x00000008;
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * Beside `result`: what an MCP tool gave for the user alone. Its media has ids and no bytes.
+     * </pre>
+     *
+     * <code>.turnpike.v1.ContentForUser for_user = 4 [json_name = "forUser"];</code>
+     */
+    public Builder mergeForUser(turnpike.v1.ContentForUser value) {
+      if (forUserBuilder_ == null) {
+        if (((bitField0_ & 0x00000008) != 0) &&
+          forUser_ != null &&
+          forUser_ != turnpike.v1.ContentForUser.getDefaultInstance()) {
+          getForUserBuilder().mergeFrom(value);
+        } else {
+          forUser_ = value;
+        }
+      } else {
+        forUserBuilder_.mergeFrom(value);
+      }
+      if (forUser_ != null) {
+        bitField0_ |= 0x00000008;
+        onChanged();
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * Beside `result`: what an MCP tool gave for the user alone. Its media has ids and no bytes.
+     * </pre>
+     *
+     * <code>.turnpike.v1.ContentForUser for_user = 4 [json_name = "forUser"];</code>
+     */
+    public Builder clearForUser() {
+      bitField0_ = (bitField0_ & ~0x00000008);
+      forUser_ = null;
+      if (forUserBuilder_ != null) {
+        forUserBuilder_.dispose();
+        forUserBuilder_ = null;
+      }
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * Beside `result`: what an MCP tool gave for the user alone. Its media has ids and no bytes.
+     * </pre>
+     *
+     * <code>.turnpike.v1.ContentForUser for_user = 4 [json_name = "forUser"];</code>
+     */
+    public turnpike.v1.ContentForUser.Builder getForUserBuilder() {
+      bitField0_ |= 0x00000008;
+      onChanged();
+      return internalGetForUserFieldBuilder().getBuilder();
+    }
+    /**
+     * <pre>
+     * Beside `result`: what an MCP tool gave for the user alone. Its media has ids and no bytes.
+     * </pre>
+     *
+     * <code>.turnpike.v1.ContentForUser for_user = 4 [json_name = "forUser"];</code>
+     */
+    public turnpike.v1.ContentForUserOrBuilder getForUserOrBuilder() {
+      if (forUserBuilder_ != null) {
+        return forUserBuilder_.getMessageOrBuilder();
+      } else {
+        return forUser_ == null ?
+            turnpike.v1.ContentForUser.getDefaultInstance() : forUser_;
+      }
+    }
+    /**
+     * <pre>
+     * Beside `result`: what an MCP tool gave for the user alone. Its media has ids and no bytes.
+     * </pre>
+     *
+     * <code>.turnpike.v1.ContentForUser for_user = 4 [json_name = "forUser"];</code>
+     */
+    private com.google.protobuf.SingleFieldBuilder<
+        turnpike.v1.ContentForUser, turnpike.v1.ContentForUser.Builder, turnpike.v1.ContentForUserOrBuilder> 
+        internalGetForUserFieldBuilder() {
+      if (forUserBuilder_ == null) {
+        forUserBuilder_ = new com.google.protobuf.SingleFieldBuilder<
+            turnpike.v1.ContentForUser, turnpike.v1.ContentForUser.Builder, turnpike.v1.ContentForUserOrBuilder>(
+                getForUser(),
+                getParentForChildren(),
+                isClean());
+        forUser_ = null;
+      }
+      return forUserBuilder_;
     }
 
     // @@protoc_insertion_point(builder_scope:turnpike.v1.ToolEvent)

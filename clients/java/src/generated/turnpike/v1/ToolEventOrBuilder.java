@@ -82,4 +82,31 @@ public interface ToolEventOrBuilder extends
    * <code>.turnpike.v1.ToolResult result = 3 [json_name = "result"];</code>
    */
   turnpike.v1.ToolResultOrBuilder getResultOrBuilder();
+
+  /**
+   * <pre>
+   * Beside `result`: what an MCP tool gave for the user alone. Its media has ids and no bytes.
+   * </pre>
+   *
+   * <code>.turnpike.v1.ContentForUser for_user = 4 [json_name = "forUser"];</code>
+   * @return Whether the forUser field is set.
+   */
+  boolean hasForUser();
+  /**
+   * <pre>
+   * Beside `result`: what an MCP tool gave for the user alone. Its media has ids and no bytes.
+   * </pre>
+   *
+   * <code>.turnpike.v1.ContentForUser for_user = 4 [json_name = "forUser"];</code>
+   * @return The forUser.
+   */
+  turnpike.v1.ContentForUser getForUser();
+  /**
+   * <pre>
+   * Beside `result`: what an MCP tool gave for the user alone. Its media has ids and no bytes.
+   * </pre>
+   *
+   * <code>.turnpike.v1.ContentForUser for_user = 4 [json_name = "forUser"];</code>
+   */
+  turnpike.v1.ContentForUserOrBuilder getForUserOrBuilder();
 }

@@ -76,6 +76,7 @@ private static final long serialVersionUID = 0L;
     ERROR(17),
     DONE(18),
     TOOL_DELTA(19),
+    TOOL_PROGRESS(20),
     EVENT_NOT_SET(0);
     private final int value;
     private EventCase(int value) {
@@ -111,6 +112,7 @@ private static final long serialVersionUID = 0L;
         case 17: return ERROR;
         case 18: return DONE;
         case 19: return TOOL_DELTA;
+        case 20: return TOOL_PROGRESS;
         case 0: return EVENT_NOT_SET;
         default: return null;
       }
@@ -915,6 +917,49 @@ private static final long serialVersionUID = 0L;
     return turnpike.v1.ToolDelta.getDefaultInstance();
   }
 
+  public static final int TOOL_PROGRESS_FIELD_NUMBER = 20;
+  /**
+   * <pre>
+   * How far a running MCP call has come.
+   * </pre>
+   *
+   * <code>.turnpike.v1.ToolProgress tool_progress = 20 [json_name = "toolProgress"];</code>
+   * @return Whether the toolProgress field is set.
+   */
+  @java.lang.Override
+  public boolean hasToolProgress() {
+    return eventCase_ == 20;
+  }
+  /**
+   * <pre>
+   * How far a running MCP call has come.
+   * </pre>
+   *
+   * <code>.turnpike.v1.ToolProgress tool_progress = 20 [json_name = "toolProgress"];</code>
+   * @return The toolProgress.
+   */
+  @java.lang.Override
+  public turnpike.v1.ToolProgress getToolProgress() {
+    if (eventCase_ == 20) {
+       return (turnpike.v1.ToolProgress) event_;
+    }
+    return turnpike.v1.ToolProgress.getDefaultInstance();
+  }
+  /**
+   * <pre>
+   * How far a running MCP call has come.
+   * </pre>
+   *
+   * <code>.turnpike.v1.ToolProgress tool_progress = 20 [json_name = "toolProgress"];</code>
+   */
+  @java.lang.Override
+  public turnpike.v1.ToolProgressOrBuilder getToolProgressOrBuilder() {
+    if (eventCase_ == 20) {
+       return (turnpike.v1.ToolProgress) event_;
+    }
+    return turnpike.v1.ToolProgress.getDefaultInstance();
+  }
+
   private byte memoizedIsInitialized = -1;
   @java.lang.Override
   public final boolean isInitialized() {
@@ -985,6 +1030,9 @@ private static final long serialVersionUID = 0L;
     }
     if (eventCase_ == 19) {
       output.writeMessage(19, (turnpike.v1.ToolDelta) event_);
+    }
+    if (eventCase_ == 20) {
+      output.writeMessage(20, (turnpike.v1.ToolProgress) event_);
     }
     getUnknownFields().writeTo(output);
   }
@@ -1065,6 +1113,10 @@ private static final long serialVersionUID = 0L;
     if (eventCase_ == 19) {
       size += com.google.protobuf.CodedOutputStream
         .computeMessageSize(19, (turnpike.v1.ToolDelta) event_);
+    }
+    if (eventCase_ == 20) {
+      size += com.google.protobuf.CodedOutputStream
+        .computeMessageSize(20, (turnpike.v1.ToolProgress) event_);
     }
     return size;
   }
@@ -1166,6 +1218,10 @@ private static final long serialVersionUID = 0L;
         if (!getToolDelta()
             .equals(other.getToolDelta())) return false;
         break;
+      case 20:
+        if (!getToolProgress()
+            .equals(other.getToolProgress())) return false;
+        break;
       case 0:
       default:
     }
@@ -1254,6 +1310,10 @@ private static final long serialVersionUID = 0L;
       case 19:
         hash = (37 * hash) + TOOL_DELTA_FIELD_NUMBER;
         hash = (53 * hash) + getToolDelta().hashCode();
+        break;
+      case 20:
+        hash = (37 * hash) + TOOL_PROGRESS_FIELD_NUMBER;
+        hash = (53 * hash) + getToolProgress().hashCode();
         break;
       case 0:
       default:
@@ -1448,6 +1508,9 @@ private static final long serialVersionUID = 0L;
       if (toolDeltaBuilder_ != null) {
         toolDeltaBuilder_.clear();
       }
+      if (toolProgressBuilder_ != null) {
+        toolProgressBuilder_.clear();
+      }
       eventCase_ = 0;
       event_ = null;
       return this;
@@ -1564,6 +1627,10 @@ private static final long serialVersionUID = 0L;
           toolDeltaBuilder_ != null) {
         result.event_ = toolDeltaBuilder_.build();
       }
+      if (eventCase_ == 20 &&
+          toolProgressBuilder_ != null) {
+        result.event_ = toolProgressBuilder_.build();
+      }
     }
 
     @java.lang.Override
@@ -1652,6 +1719,10 @@ private static final long serialVersionUID = 0L;
         }
         case TOOL_DELTA: {
           mergeToolDelta(other.getToolDelta());
+          break;
+        }
+        case TOOL_PROGRESS: {
+          mergeToolProgress(other.getToolProgress());
           break;
         }
         case EVENT_NOT_SET: {
@@ -1813,6 +1884,13 @@ private static final long serialVersionUID = 0L;
               eventCase_ = 19;
               break;
             } // case 154
+            case 162: {
+              input.readMessage(
+                  internalGetToolProgressFieldBuilder().getBuilder(),
+                  extensionRegistry);
+              eventCase_ = 20;
+              break;
+            } // case 162
             default: {
               if (!super.parseUnknownField(input, extensionRegistry, tag)) {
                 done = true; // was an endgroup tag
@@ -5055,6 +5133,182 @@ private static final long serialVersionUID = 0L;
       eventCase_ = 19;
       onChanged();
       return toolDeltaBuilder_;
+    }
+
+    private com.google.protobuf.SingleFieldBuilder<
+        turnpike.v1.ToolProgress, turnpike.v1.ToolProgress.Builder, turnpike.v1.ToolProgressOrBuilder> toolProgressBuilder_;
+    /**
+     * <pre>
+     * How far a running MCP call has come.
+     * </pre>
+     *
+     * <code>.turnpike.v1.ToolProgress tool_progress = 20 [json_name = "toolProgress"];</code>
+     * @return Whether the toolProgress field is set.
+     */
+    @java.lang.Override
+    public boolean hasToolProgress() {
+      return eventCase_ == 20;
+    }
+    /**
+     * <pre>
+     * How far a running MCP call has come.
+     * </pre>
+     *
+     * <code>.turnpike.v1.ToolProgress tool_progress = 20 [json_name = "toolProgress"];</code>
+     * @return The toolProgress.
+     */
+    @java.lang.Override
+    public turnpike.v1.ToolProgress getToolProgress() {
+      if (toolProgressBuilder_ == null) {
+        if (eventCase_ == 20) {
+          return (turnpike.v1.ToolProgress) event_;
+        }
+        return turnpike.v1.ToolProgress.getDefaultInstance();
+      } else {
+        if (eventCase_ == 20) {
+          return toolProgressBuilder_.getMessage();
+        }
+        return turnpike.v1.ToolProgress.getDefaultInstance();
+      }
+    }
+    /**
+     * <pre>
+     * How far a running MCP call has come.
+     * </pre>
+     *
+     * <code>.turnpike.v1.ToolProgress tool_progress = 20 [json_name = "toolProgress"];</code>
+     */
+    public Builder setToolProgress(turnpike.v1.ToolProgress value) {
+      if (toolProgressBuilder_ == null) {
+        java.util.Objects.requireNonNull(value);
+        event_ = value;
+        onChanged();
+      } else {
+        toolProgressBuilder_.setMessage(value);
+      }
+      eventCase_ = 20;
+      return this;
+    }
+    /**
+     * <pre>
+     * How far a running MCP call has come.
+     * </pre>
+     *
+     * <code>.turnpike.v1.ToolProgress tool_progress = 20 [json_name = "toolProgress"];</code>
+     */
+    public Builder setToolProgress(
+        turnpike.v1.ToolProgress.Builder builderForValue) {
+      if (toolProgressBuilder_ == null) {
+        event_ = builderForValue.build();
+        onChanged();
+      } else {
+        toolProgressBuilder_.setMessage(builderForValue.build());
+      }
+      eventCase_ = 20;
+      return this;
+    }
+    /**
+     * <pre>
+     * How far a running MCP call has come.
+     * </pre>
+     *
+     * <code>.turnpike.v1.ToolProgress tool_progress = 20 [json_name = "toolProgress"];</code>
+     */
+    public Builder mergeToolProgress(turnpike.v1.ToolProgress value) {
+      if (toolProgressBuilder_ == null) {
+        if (eventCase_ == 20 &&
+            event_ != turnpike.v1.ToolProgress.getDefaultInstance()) {
+          event_ = turnpike.v1.ToolProgress.newBuilder((turnpike.v1.ToolProgress) event_)
+              .mergeFrom(value).buildPartial();
+        } else {
+          event_ = value;
+        }
+        onChanged();
+      } else {
+        if (eventCase_ == 20) {
+          toolProgressBuilder_.mergeFrom(value);
+        } else {
+          toolProgressBuilder_.setMessage(value);
+        }
+      }
+      eventCase_ = 20;
+      return this;
+    }
+    /**
+     * <pre>
+     * How far a running MCP call has come.
+     * </pre>
+     *
+     * <code>.turnpike.v1.ToolProgress tool_progress = 20 [json_name = "toolProgress"];</code>
+     */
+    public Builder clearToolProgress() {
+      if (toolProgressBuilder_ == null) {
+        if (eventCase_ == 20) {
+          eventCase_ = 0;
+          event_ = null;
+          onChanged();
+        }
+      } else {
+        if (eventCase_ == 20) {
+          eventCase_ = 0;
+          event_ = null;
+        }
+        toolProgressBuilder_.clear();
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * How far a running MCP call has come.
+     * </pre>
+     *
+     * <code>.turnpike.v1.ToolProgress tool_progress = 20 [json_name = "toolProgress"];</code>
+     */
+    public turnpike.v1.ToolProgress.Builder getToolProgressBuilder() {
+      return internalGetToolProgressFieldBuilder().getBuilder();
+    }
+    /**
+     * <pre>
+     * How far a running MCP call has come.
+     * </pre>
+     *
+     * <code>.turnpike.v1.ToolProgress tool_progress = 20 [json_name = "toolProgress"];</code>
+     */
+    @java.lang.Override
+    public turnpike.v1.ToolProgressOrBuilder getToolProgressOrBuilder() {
+      if ((eventCase_ == 20) && (toolProgressBuilder_ != null)) {
+        return toolProgressBuilder_.getMessageOrBuilder();
+      } else {
+        if (eventCase_ == 20) {
+          return (turnpike.v1.ToolProgress) event_;
+        }
+        return turnpike.v1.ToolProgress.getDefaultInstance();
+      }
+    }
+    /**
+     * <pre>
+     * How far a running MCP call has come.
+     * </pre>
+     *
+     * <code>.turnpike.v1.ToolProgress tool_progress = 20 [json_name = "toolProgress"];</code>
+     */
+    private com.google.protobuf.SingleFieldBuilder<
+        turnpike.v1.ToolProgress, turnpike.v1.ToolProgress.Builder, turnpike.v1.ToolProgressOrBuilder> 
+        internalGetToolProgressFieldBuilder() {
+      if (toolProgressBuilder_ == null) {
+        if (!(eventCase_ == 20)) {
+          event_ = turnpike.v1.ToolProgress.getDefaultInstance();
+        }
+        toolProgressBuilder_ = new com.google.protobuf.SingleFieldBuilder<
+            turnpike.v1.ToolProgress, turnpike.v1.ToolProgress.Builder, turnpike.v1.ToolProgressOrBuilder>(
+                (turnpike.v1.ToolProgress) event_,
+                getParentForChildren(),
+                isClean());
+        event_ = null;
+      }
+      eventCase_ = 20;
+      onChanged();
+      return toolProgressBuilder_;
     }
 
     // @@protoc_insertion_point(builder_scope:turnpike.v1.TurnEvent)

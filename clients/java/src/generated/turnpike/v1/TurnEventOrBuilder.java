@@ -506,5 +506,32 @@ public interface TurnEventOrBuilder extends
    */
   turnpike.v1.ToolDeltaOrBuilder getToolDeltaOrBuilder();
 
+  /**
+   * <pre>
+   * How far a running MCP call has come.
+   * </pre>
+   *
+   * <code>.turnpike.v1.ToolProgress tool_progress = 20 [json_name = "toolProgress"];</code>
+   * @return Whether the toolProgress field is set.
+   */
+  boolean hasToolProgress();
+  /**
+   * <pre>
+   * How far a running MCP call has come.
+   * </pre>
+   *
+   * <code>.turnpike.v1.ToolProgress tool_progress = 20 [json_name = "toolProgress"];</code>
+   * @return The toolProgress.
+   */
+  turnpike.v1.ToolProgress getToolProgress();
+  /**
+   * <pre>
+   * How far a running MCP call has come.
+   * </pre>
+   *
+   * <code>.turnpike.v1.ToolProgress tool_progress = 20 [json_name = "toolProgress"];</code>
+   */
+  turnpike.v1.ToolProgressOrBuilder getToolProgressOrBuilder();
+
   turnpike.v1.TurnEvent.EventCase getEventCase();
 }

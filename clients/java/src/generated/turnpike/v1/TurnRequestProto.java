@@ -171,20 +171,21 @@ public final class TurnRequestProto extends com.google.protobuf.GeneratedFile {
       "e\030\002 \001(\tR\005value:\0028\001B\021\n\017_history_tokensB\017\n" +
       "\r_input_tokens\"e\n\006Repair\022\'\n\017previous_out" +
       "put\030\001 \001(\tR\016previousOutput\022\026\n\006errors\030\002 \003(" +
-      "\tR\006errors\022\032\n\010guidance\030\003 \001(\tR\010guidance\"W\n" +
-      "\006Resume\022\024\n\005token\030\001 \001(\tR\005token\0227\n\tdecisio" +
-      "ns\030\002 \003(\0132\031.turnpike.v1.CallDecisionR\tdec" +
-      "isions\"\203\001\n\014ContinueFrom\022%\n\004stop\030\001 \001(\0132\021." +
-      "turnpike.v1.StopR\004stop\022!\n\014partial_text\030\002" +
-      " \001(\tR\013partialText\022)\n\020partial_artifact\030\003 " +
-      "\001(\tR\017partialArtifact*\207\001\n\016ToolChoiceMode\022" +
-      " \n\034TOOL_CHOICE_MODE_UNSPECIFIED\020\000\022\031\n\025TOO" +
-      "L_CHOICE_MODE_AUTO\020\001\022\031\n\025TOOL_CHOICE_MODE" +
-      "_NONE\020\002\022\035\n\031TOOL_CHOICE_MODE_REQUIRED\020\003B\201" +
-      "\001\n\013turnpike.v1B\020TurnRequestProtoP\001Z\023turn" +
-      "pike/turnpikev1\242\002\003TXX\252\002\013Turnpike.V1\312\002\013Tu" +
-      "rnpike\\V1\342\002\027Turnpike\\V1\\GPBMetadata\352\002\014Tu" +
-      "rnpike::V1b\006proto3"
+      "\tR\006errors\022\032\n\010guidance\030\003 \001(\tR\010guidance\"\221\001" +
+      "\n\006Resume\022\024\n\005token\030\001 \001(\tR\005token\0227\n\tdecisi" +
+      "ons\030\002 \003(\0132\031.turnpike.v1.CallDecisionR\tde" +
+      "cisions\0228\n\007answers\030\003 \003(\0132\036.turnpike.v1.E" +
+      "licitationAnswerR\007answers\"\203\001\n\014ContinueFr" +
+      "om\022%\n\004stop\030\001 \001(\0132\021.turnpike.v1.StopR\004sto" +
+      "p\022!\n\014partial_text\030\002 \001(\tR\013partialText\022)\n\020" +
+      "partial_artifact\030\003 \001(\tR\017partialArtifact*" +
+      "\207\001\n\016ToolChoiceMode\022 \n\034TOOL_CHOICE_MODE_U" +
+      "NSPECIFIED\020\000\022\031\n\025TOOL_CHOICE_MODE_AUTO\020\001\022" +
+      "\031\n\025TOOL_CHOICE_MODE_NONE\020\002\022\035\n\031TOOL_CHOIC" +
+      "E_MODE_REQUIRED\020\003B\201\001\n\013turnpike.v1B\020TurnR" +
+      "equestProtoP\001Z\023turnpike/turnpikev1\242\002\003TXX" +
+      "\252\002\013Turnpike.V1\312\002\013Turnpike\\V1\342\002\027Turnpike\\" +
+      "V1\\GPBMetadata\352\002\014Turnpike::V1b\006proto3"
     };
     descriptor = com.google.protobuf.Descriptors.FileDescriptor
       .internalBuildGeneratedFileFrom(descriptorData,
@@ -266,7 +267,7 @@ public final class TurnRequestProto extends com.google.protobuf.GeneratedFile {
     internal_static_turnpike_v1_Resume_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessage.FieldAccessorTable(
         internal_static_turnpike_v1_Resume_descriptor,
-        new java.lang.String[] { "Token", "Decisions", });
+        new java.lang.String[] { "Token", "Decisions", "Answers", });
     internal_static_turnpike_v1_ContinueFrom_descriptor =
       getDescriptor().getMessageType(6);
     internal_static_turnpike_v1_ContinueFrom_fieldAccessorTable = new

@@ -159,71 +159,72 @@ public final class TurnServiceProto extends com.google.protobuf.GeneratedFile {
       "ToolContextEntry\022\020\n\003key\030\001 \001(\tR\003key\022\024\n\005va" +
       "lue\030\002 \001(\tR\005value:\0028\001\032B\n\024ToolCredentialsE" +
       "ntry\022\020\n\003key\030\001 \001(\tR\003key\022\024\n\005value\030\002 \001(\tR\005v" +
-      "alue:\0028\001\"\225\002\n\022InvokeToolResponse\022/\n\006resul" +
+      "alue:\0028\001\"\315\002\n\022InvokeToolResponse\022/\n\006resul" +
       "t\030\001 \001(\0132\027.turnpike.v1.ToolResultR\006result" +
       "\0222\n\007pending\030\002 \003(\0132\030.turnpike.v1.PendingC" +
       "allR\007pending\022!\n\014resume_token\030\003 \001(\tR\013resu" +
       "meToken\022F\n\021resume_expires_at\030\004 \001(\0132\032.goo" +
       "gle.protobuf.TimestampR\017resumeExpiresAt\022" +
       "/\n\023session_permissions\030\005 \003(\tR\022sessionPer" +
-      "missions\"\351\002\n\025CompactHistoryRequest\022\030\n\007pr" +
-      "ofile\030\001 \001(\tR\007profile\022\024\n\005model\030\002 \001(\tR\005mod" +
-      "el\022\026\n\006select\030\003 \001(\tR\006select\022.\n\007history\030\004 " +
-      "\003(\0132\024.turnpike.v1.MessageR\007history\022\'\n\017co" +
-      "nversation_id\030\005 \001(\tR\016conversationId\022\030\n\007s" +
-      "ubject\030\006 \001(\tR\007subject\022U\n\013credentials\030\007 \003" +
-      "(\01323.turnpike.v1.CompactHistoryRequest.C" +
-      "redentialsEntryR\013credentials\032>\n\020Credenti" +
-      "alsEntry\022\020\n\003key\030\001 \001(\tR\003key\022\024\n\005value\030\002 \001(" +
-      "\tR\005value:\0028\001\"\316\001\n\026CompactHistoryResponse\022" +
-      "4\n\tcompacted\030\001 \001(\0132\026.turnpike.v1.Compact" +
-      "edR\tcompacted\022(\n\005usage\030\002 \001(\0132\022.turnpike." +
-      "v1.UsageR\005usage\022%\n\004cost\030\003 \001(\0132\021.turnpike" +
-      ".v1.CostR\004cost\022-\n\007notices\030\004 \003(\0132\023.turnpi" +
-      "ke.v1.NoticeR\007notices\"\256\002\n\022CountTokensReq" +
-      "uest\022.\n\007history\030\001 \003(\0132\024.turnpike.v1.Mess" +
-      "ageR\007history\022\030\n\007profile\030\002 \001(\tR\007profile\022\024" +
-      "\n\005model\030\003 \001(\tR\005model\022\026\n\006select\030\004 \001(\tR\006se" +
-      "lect\022I\n\010metadata\030\005 \003(\0132-.turnpike.v1.Cou" +
-      "ntTokensRequest.MetadataEntryR\010metadata\022" +
-      "\030\n\007subject\030\006 \001(\tR\007subject\032;\n\rMetadataEnt" +
-      "ry\022\020\n\003key\030\001 \001(\tR\003key\022\024\n\005value\030\002 \001(\tR\005val" +
-      "ue:\0028\001\"l\n\023CountTokensResponse\022\026\n\006tokens\030" +
-      "\001 \001(\005R\006tokens\022=\n\ncompaction\030\002 \001(\0132\035.turn" +
-      "pike.v1.CompactionSignalR\ncompaction\"K\n\022" +
-      "PreviewTurnRequest\0225\n\007request\030\001 \001(\0132\033.tu" +
-      "rnpike.v1.RunTurnRequestR\007request\"\276\003\n\023Pr" +
-      "eviewTurnResponse\022\032\n\010revision\030\001 \001(\tR\010rev" +
-      "ision\022\024\n\005model\030\002 \001(\tR\005model\022\032\n\010provider\030" +
-      "\003 \001(\tR\010provider\022\027\n\007wire_id\030\004 \001(\tR\006wireId" +
-      "\022.\n\007dialect\030\005 \001(\0162\024.turnpike.v1.DialectR" +
-      "\007dialect\022A\n\016thinking_level\030\006 \001(\0162\032.turnp" +
-      "ike.v1.ThinkingLevelR\rthinkingLevel\022\024\n\005t" +
-      "ools\030\007 \003(\tR\005tools\022\032\n\010fallback\030\010 \003(\tR\010fal" +
-      "lback\022\033\n\tbody_json\030\t \001(\tR\010bodyJson\022(\n\005us" +
-      "age\030\n \001(\0132\022.turnpike.v1.UsageR\005usage\022%\n\004" +
-      "cost\030\013 \001(\0132\021.turnpike.v1.CostR\004cost\022-\n\007n" +
-      "otices\030\014 \003(\0132\023.turnpike.v1.NoticeR\007notic" +
-      "es2\373\004\n\013TurnService\022@\n\007RunTurn\022\033.turnpike" +
-      ".v1.RunTurnRequest\032\026.turnpike.v1.TurnEve" +
-      "nt0\001\022E\n\rRunHostedTurn\022\030.turnpike.v1.Host" +
-      "Message\032\026.turnpike.v1.TurnEvent(\0010\001\022F\n\nA" +
-      "ttachTurn\022\036.turnpike.v1.AttachTurnReques" +
-      "t\032\026.turnpike.v1.TurnEvent0\001\022M\n\nCancelTur" +
-      "n\022\036.turnpike.v1.CancelTurnRequest\032\037.turn" +
-      "pike.v1.CancelTurnResponse\022M\n\nInvokeTool" +
-      "\022\036.turnpike.v1.InvokeToolRequest\032\037.turnp" +
-      "ike.v1.InvokeToolResponse\022Y\n\016CompactHist" +
-      "ory\022\".turnpike.v1.CompactHistoryRequest\032" +
-      "#.turnpike.v1.CompactHistoryResponse\022P\n\013" +
-      "CountTokens\022\037.turnpike.v1.CountTokensReq" +
-      "uest\032 .turnpike.v1.CountTokensResponse\022P" +
-      "\n\013PreviewTurn\022\037.turnpike.v1.PreviewTurnR" +
-      "equest\032 .turnpike.v1.PreviewTurnResponse" +
-      "B\201\001\n\013turnpike.v1B\020TurnServiceProtoP\001Z\023tu" +
-      "rnpike/turnpikev1\242\002\003TXX\252\002\013Turnpike.V1\312\002\013" +
-      "Turnpike\\V1\342\002\027Turnpike\\V1\\GPBMetadata\352\002\014" +
-      "Turnpike::V1b\006proto3"
+      "missions\0226\n\010for_user\030\006 \001(\0132\033.turnpike.v1" +
+      ".ContentForUserR\007forUser\"\351\002\n\025CompactHist" +
+      "oryRequest\022\030\n\007profile\030\001 \001(\tR\007profile\022\024\n\005" +
+      "model\030\002 \001(\tR\005model\022\026\n\006select\030\003 \001(\tR\006sele" +
+      "ct\022.\n\007history\030\004 \003(\0132\024.turnpike.v1.Messag" +
+      "eR\007history\022\'\n\017conversation_id\030\005 \001(\tR\016con" +
+      "versationId\022\030\n\007subject\030\006 \001(\tR\007subject\022U\n" +
+      "\013credentials\030\007 \003(\01323.turnpike.v1.Compact" +
+      "HistoryRequest.CredentialsEntryR\013credent" +
+      "ials\032>\n\020CredentialsEntry\022\020\n\003key\030\001 \001(\tR\003k" +
+      "ey\022\024\n\005value\030\002 \001(\tR\005value:\0028\001\"\316\001\n\026Compact" +
+      "HistoryResponse\0224\n\tcompacted\030\001 \001(\0132\026.tur" +
+      "npike.v1.CompactedR\tcompacted\022(\n\005usage\030\002" +
+      " \001(\0132\022.turnpike.v1.UsageR\005usage\022%\n\004cost\030" +
+      "\003 \001(\0132\021.turnpike.v1.CostR\004cost\022-\n\007notice" +
+      "s\030\004 \003(\0132\023.turnpike.v1.NoticeR\007notices\"\256\002" +
+      "\n\022CountTokensRequest\022.\n\007history\030\001 \003(\0132\024." +
+      "turnpike.v1.MessageR\007history\022\030\n\007profile\030" +
+      "\002 \001(\tR\007profile\022\024\n\005model\030\003 \001(\tR\005model\022\026\n\006" +
+      "select\030\004 \001(\tR\006select\022I\n\010metadata\030\005 \003(\0132-" +
+      ".turnpike.v1.CountTokensRequest.Metadata" +
+      "EntryR\010metadata\022\030\n\007subject\030\006 \001(\tR\007subjec" +
+      "t\032;\n\rMetadataEntry\022\020\n\003key\030\001 \001(\tR\003key\022\024\n\005" +
+      "value\030\002 \001(\tR\005value:\0028\001\"l\n\023CountTokensRes" +
+      "ponse\022\026\n\006tokens\030\001 \001(\005R\006tokens\022=\n\ncompact" +
+      "ion\030\002 \001(\0132\035.turnpike.v1.CompactionSignal" +
+      "R\ncompaction\"K\n\022PreviewTurnRequest\0225\n\007re" +
+      "quest\030\001 \001(\0132\033.turnpike.v1.RunTurnRequest" +
+      "R\007request\"\276\003\n\023PreviewTurnResponse\022\032\n\010rev" +
+      "ision\030\001 \001(\tR\010revision\022\024\n\005model\030\002 \001(\tR\005mo" +
+      "del\022\032\n\010provider\030\003 \001(\tR\010provider\022\027\n\007wire_" +
+      "id\030\004 \001(\tR\006wireId\022.\n\007dialect\030\005 \001(\0162\024.turn" +
+      "pike.v1.DialectR\007dialect\022A\n\016thinking_lev" +
+      "el\030\006 \001(\0162\032.turnpike.v1.ThinkingLevelR\rth" +
+      "inkingLevel\022\024\n\005tools\030\007 \003(\tR\005tools\022\032\n\010fal" +
+      "lback\030\010 \003(\tR\010fallback\022\033\n\tbody_json\030\t \001(\t" +
+      "R\010bodyJson\022(\n\005usage\030\n \001(\0132\022.turnpike.v1." +
+      "UsageR\005usage\022%\n\004cost\030\013 \001(\0132\021.turnpike.v1" +
+      ".CostR\004cost\022-\n\007notices\030\014 \003(\0132\023.turnpike." +
+      "v1.NoticeR\007notices2\373\004\n\013TurnService\022@\n\007Ru" +
+      "nTurn\022\033.turnpike.v1.RunTurnRequest\032\026.tur" +
+      "npike.v1.TurnEvent0\001\022E\n\rRunHostedTurn\022\030." +
+      "turnpike.v1.HostMessage\032\026.turnpike.v1.Tu" +
+      "rnEvent(\0010\001\022F\n\nAttachTurn\022\036.turnpike.v1." +
+      "AttachTurnRequest\032\026.turnpike.v1.TurnEven" +
+      "t0\001\022M\n\nCancelTurn\022\036.turnpike.v1.CancelTu" +
+      "rnRequest\032\037.turnpike.v1.CancelTurnRespon" +
+      "se\022M\n\nInvokeTool\022\036.turnpike.v1.InvokeToo" +
+      "lRequest\032\037.turnpike.v1.InvokeToolRespons" +
+      "e\022Y\n\016CompactHistory\022\".turnpike.v1.Compac" +
+      "tHistoryRequest\032#.turnpike.v1.CompactHis" +
+      "toryResponse\022P\n\013CountTokens\022\037.turnpike.v" +
+      "1.CountTokensRequest\032 .turnpike.v1.Count" +
+      "TokensResponse\022P\n\013PreviewTurn\022\037.turnpike" +
+      ".v1.PreviewTurnRequest\032 .turnpike.v1.Pre" +
+      "viewTurnResponseB\201\001\n\013turnpike.v1B\020TurnSe" +
+      "rviceProtoP\001Z\023turnpike/turnpikev1\242\002\003TXX\252" +
+      "\002\013Turnpike.V1\312\002\013Turnpike\\V1\342\002\027Turnpike\\V" +
+      "1\\GPBMetadata\352\002\014Turnpike::V1b\006proto3"
     };
     descriptor = com.google.protobuf.Descriptors.FileDescriptor
       .internalBuildGeneratedFileFrom(descriptorData,
@@ -298,7 +299,7 @@ public final class TurnServiceProto extends com.google.protobuf.GeneratedFile {
     internal_static_turnpike_v1_InvokeToolResponse_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessage.FieldAccessorTable(
         internal_static_turnpike_v1_InvokeToolResponse_descriptor,
-        new java.lang.String[] { "Result", "Pending", "ResumeToken", "ResumeExpiresAt", "SessionPermissions", });
+        new java.lang.String[] { "Result", "Pending", "ResumeToken", "ResumeExpiresAt", "SessionPermissions", "ForUser", });
     internal_static_turnpike_v1_CompactHistoryRequest_descriptor =
       getDescriptor().getMessageType(8);
     internal_static_turnpike_v1_CompactHistoryRequest_fieldAccessorTable = new

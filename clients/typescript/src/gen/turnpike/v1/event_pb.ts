@@ -14,9 +14,9 @@ import type { Error } from "./error_pb.js";
 import { file_turnpike_v1_error } from "./error_pb.js";
 import type { Evidence, Grounding } from "./grounding_pb.js";
 import { file_turnpike_v1_grounding } from "./grounding_pb.js";
-import type { HostRequest } from "./host_pb.js";
+import type { Elicitation, HostRequest } from "./host_pb.js";
 import { file_turnpike_v1_host } from "./host_pb.js";
-import type { Message as Message$1, ToolCall, ToolResult } from "./message_pb.js";
+import type { Media, Message as Message$1, ToolCall, ToolResult } from "./message_pb.js";
 import { file_turnpike_v1_message } from "./message_pb.js";
 import type { Notice } from "./notice_pb.js";
 import { file_turnpike_v1_notice } from "./notice_pb.js";
@@ -30,7 +30,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file turnpike/v1/event.proto.
  */
 export const file_turnpike_v1_event: GenFile = /*@__PURE__*/
-  fileDesc("Chd0dXJucGlrZS92MS9ldmVudC5wcm90bxILdHVybnBpa2UudjEijAYKCVR1cm5FdmVudBILCgNzZXEYASABKAUSJwoHc3RhcnRlZBgCIAEoCzIULnR1cm5waWtlLnYxLlN0YXJ0ZWRIABIlCgd0aG91Z2h0GAMgASgLMhIudHVybnBpa2UudjEuRGVsdGFIABIiCgR0ZXh0GAQgASgLMhIudHVybnBpa2UudjEuRGVsdGFIABImCgR0b29sGAUgASgLMhYudHVybnBpa2UudjEuVG9vbEV2ZW50SAASLQoKc3RydWN0dXJlZBgGIAEoCzIXLnR1cm5waWtlLnYxLlN0cnVjdHVyZWRIABIoCgVtZWRpYRgHIAEoCzIXLnR1cm5waWtlLnYxLk1lZGlhUGllY2VIABIrCglncm91bmRpbmcYCCABKAsyFi50dXJucGlrZS52MS5Hcm91bmRpbmdIABIpCghldmlkZW5jZRgJIAEoCzIVLnR1cm5waWtlLnYxLkV2aWRlbmNlSAASJQoGdG9rZW5zGAogASgLMhMudHVybnBpa2UudjEuVG9rZW5zSAASJwoHbWVzc2FnZRgLIAEoCzIULnR1cm5waWtlLnYxLk1lc3NhZ2VIABIrCgljb21wYWN0ZWQYDCABKAsyFi50dXJucGlrZS52MS5Db21wYWN0ZWRIABIjCgVyZXNldBgNIAEoCzISLnR1cm5waWtlLnYxLlJlc2V0SAASJQoGbm90aWNlGA4gASgLMhMudHVybnBpa2UudjEuTm90aWNlSAASMAoMaG9zdF9yZXF1ZXN0GA8gASgLMhgudHVybnBpa2UudjEuSG9zdFJlcXVlc3RIABIrCgloZWFydGJlYXQYECABKAsyFi50dXJucGlrZS52MS5IZWFydGJlYXRIABIjCgVlcnJvchgRIAEoCzISLnR1cm5waWtlLnYxLkVycm9ySAASIQoEZG9uZRgSIAEoCzIRLnR1cm5waWtlLnYxLkRvbmVIABIsCgp0b29sX2RlbHRhGBMgASgLMhYudHVybnBpa2UudjEuVG9vbERlbHRhSABCBwoFZXZlbnQiTAoHU3RhcnRlZBIPCgd0dXJuX2lkGAEgASgJEg8KB3Byb2ZpbGUYAiABKAkSEAoIcmV2aXNpb24YAyABKAkSDQoFbW9kZWwYBCABKAkiFQoFRGVsdGESDAoEdGV4dBgBIAEoCSI9CglUb29sRGVsdGESDwoHY2FsbF9pZBgBIAEoCRIMCgRuYW1lGAIgASgJEhEKCWFyZ3VtZW50cxgDIAEoCSKCAQoJVG9vbEV2ZW50EiMKBGNhbGwYASABKAsyFS50dXJucGlrZS52MS5Ub29sQ2FsbBInCgZzdGF0dXMYAiABKA4yFy50dXJucGlrZS52MS5Ub29sU3RhdHVzEicKBnJlc3VsdBgDIAEoCzIXLnR1cm5waWtlLnYxLlRvb2xSZXN1bHQiKwoKU3RydWN0dXJlZBIMCgRqc29uGAEgASgJEg8KB3BhcnRpYWwYAiABKAgiRwoKTWVkaWFQaWVjZRIKCgJpZBgBIAEoCRIRCgltaW1lX3R5cGUYAiABKAkSDAoEZGF0YRgDIAEoDBIMCgRsYXN0GAQgASgIIoIBCgZUb2tlbnMSDQoFbW9kZWwYASABKAkSJQoHcHVycG9zZRgCIAEoDjIULnR1cm5waWtlLnYxLlB1cnBvc2USIQoFdXNhZ2UYAyABKAsyEi50dXJucGlrZS52MS5Vc2FnZRIfCgRjb3N0GAQgASgLMhEudHVybnBpa2UudjEuQ29zdCJKCglDb21wYWN0ZWQSEgoKZHJvcF9jb3VudBgBIAEoBRIpCgtyZXBsYWNlbWVudBgCIAMoCzIULnR1cm5waWtlLnYxLk1lc3NhZ2UiMQoFUmVzZXQSKAoGcmVhc29uGAEgASgOMhgudHVybnBpa2UudjEuUmVzZXRSZWFzb24iCwoJSGVhcnRiZWF0IvMDCgREb25lEh8KBHN0b3AYASABKAsyES50dXJucGlrZS52MS5TdG9wEgwKBHRleHQYAiABKAkSIQoFdXNhZ2UYAyABKAsyEi50dXJucGlrZS52MS5Vc2FnZRIfCgRjb3N0GAQgASgLMhEudHVybnBpa2UudjEuQ29zdBIhCgVlcnJvchgFIAEoCzISLnR1cm5waWtlLnYxLkVycm9yEg0KBW1vZGVsGAYgASgJEikKB3BlbmRpbmcYByADKAsyGC50dXJucGlrZS52MS5QZW5kaW5nQ2FsbBIUCgxyZXN1bWVfdG9rZW4YCCABKAkSNQoRcmVzdW1lX2V4cGlyZXNfYXQYCSABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEhsKE3Nlc3Npb25fcGVybWlzc2lvbnMYCiADKAkSLwoMY29udGludWF0aW9uGAsgASgLMhkudHVybnBpa2UudjEuQ29udGludWF0aW9uEjEKCmNvbXBhY3Rpb24YDCABKAsyHS50dXJucGlrZS52MS5Db21wYWN0aW9uU2lnbmFsEhYKDmludGVyYWN0aW9uX2lkGA0gASgJEiQKB25vdGljZXMYDiADKAsyEy50dXJucGlrZS52MS5Ob3RpY2USDwoHdHVybl9pZBgPIAEoCSJUCgtQZW5kaW5nQ2FsbBIjCgRjYWxsGAEgASgLMhUudHVybnBpa2UudjEuVG9vbENhbGwSIAoFbmVlZHMYAiABKA4yES50dXJucGlrZS52MS5OZWVkIlwKDENvbnRpbnVhdGlvbhIPCgdhbGxvd2VkGAEgASgIEhEKCWF1dG9tYXRpYxgCIAEoCBIoCgVkZWxheRgDIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbiqEAQoKVG9vbFN0YXR1cxIbChdUT09MX1NUQVRVU19VTlNQRUNJRklFRBAAEhcKE1RPT0xfU1RBVFVTX1NUQVJURUQQARISCg5UT09MX1NUQVRVU19PSxACEhUKEVRPT0xfU1RBVFVTX0VSUk9SEAMSFQoRVE9PTF9TVEFUVVNfUEFVU0UQBCp2CgdQdXJwb3NlEhcKE1BVUlBPU0VfVU5TUEVDSUZJRUQQABIQCgxQVVJQT1NFX1NURVAQARISCg5QVVJQT1NFX1JFUEFJUhACEhQKEFBVUlBPU0VfQ09OVElOVUUQAxIWChJQVVJQT1NFX0NPTVBBQ1RJT04QBCqPAQoLUmVzZXRSZWFzb24SHAoYUkVTRVRfUkVBU09OX1VOU1BFQ0lGSUVEEAASFwoTUkVTRVRfUkVBU09OX1JFUEFJUhABEhYKElJFU0VUX1JFQVNPTl9HVUFSRBACEhYKElJFU0VUX1JFQVNPTl9SRVRSWRADEhkKFVJFU0VUX1JFQVNPTl9GQUxMQkFDSxAEKkAKBE5lZWQSFAoQTkVFRF9VTlNQRUNJRklFRBAAEg8KC05FRURfUkVTVUxUEAESEQoNTkVFRF9BUFBST1ZBTBACQnsKC3R1cm5waWtlLnYxQgpFdmVudFByb3RvUAFaE3R1cm5waWtlL3R1cm5waWtldjGiAgNUWFiqAgtUdXJucGlrZS5WMcoCC1R1cm5waWtlXFYx4gIXVHVybnBpa2VcVjFcR1BCTWV0YWRhdGHqAgxUdXJucGlrZTo6VjFiBnByb3RvMw", [file_google_protobuf_duration, file_google_protobuf_timestamp, file_turnpike_v1_compaction, file_turnpike_v1_cost, file_turnpike_v1_error, file_turnpike_v1_grounding, file_turnpike_v1_host, file_turnpike_v1_message, file_turnpike_v1_notice, file_turnpike_v1_stop, file_turnpike_v1_usage]);
+  fileDesc("Chd0dXJucGlrZS92MS9ldmVudC5wcm90bxILdHVybnBpa2UudjEiwAYKCVR1cm5FdmVudBILCgNzZXEYASABKAUSJwoHc3RhcnRlZBgCIAEoCzIULnR1cm5waWtlLnYxLlN0YXJ0ZWRIABIlCgd0aG91Z2h0GAMgASgLMhIudHVybnBpa2UudjEuRGVsdGFIABIiCgR0ZXh0GAQgASgLMhIudHVybnBpa2UudjEuRGVsdGFIABImCgR0b29sGAUgASgLMhYudHVybnBpa2UudjEuVG9vbEV2ZW50SAASLQoKc3RydWN0dXJlZBgGIAEoCzIXLnR1cm5waWtlLnYxLlN0cnVjdHVyZWRIABIoCgVtZWRpYRgHIAEoCzIXLnR1cm5waWtlLnYxLk1lZGlhUGllY2VIABIrCglncm91bmRpbmcYCCABKAsyFi50dXJucGlrZS52MS5Hcm91bmRpbmdIABIpCghldmlkZW5jZRgJIAEoCzIVLnR1cm5waWtlLnYxLkV2aWRlbmNlSAASJQoGdG9rZW5zGAogASgLMhMudHVybnBpa2UudjEuVG9rZW5zSAASJwoHbWVzc2FnZRgLIAEoCzIULnR1cm5waWtlLnYxLk1lc3NhZ2VIABIrCgljb21wYWN0ZWQYDCABKAsyFi50dXJucGlrZS52MS5Db21wYWN0ZWRIABIjCgVyZXNldBgNIAEoCzISLnR1cm5waWtlLnYxLlJlc2V0SAASJQoGbm90aWNlGA4gASgLMhMudHVybnBpa2UudjEuTm90aWNlSAASMAoMaG9zdF9yZXF1ZXN0GA8gASgLMhgudHVybnBpa2UudjEuSG9zdFJlcXVlc3RIABIrCgloZWFydGJlYXQYECABKAsyFi50dXJucGlrZS52MS5IZWFydGJlYXRIABIjCgVlcnJvchgRIAEoCzISLnR1cm5waWtlLnYxLkVycm9ySAASIQoEZG9uZRgSIAEoCzIRLnR1cm5waWtlLnYxLkRvbmVIABIsCgp0b29sX2RlbHRhGBMgASgLMhYudHVybnBpa2UudjEuVG9vbERlbHRhSAASMgoNdG9vbF9wcm9ncmVzcxgUIAEoCzIZLnR1cm5waWtlLnYxLlRvb2xQcm9ncmVzc0gAQgcKBWV2ZW50IkwKB1N0YXJ0ZWQSDwoHdHVybl9pZBgBIAEoCRIPCgdwcm9maWxlGAIgASgJEhAKCHJldmlzaW9uGAMgASgJEg0KBW1vZGVsGAQgASgJIhUKBURlbHRhEgwKBHRleHQYASABKAkiPQoJVG9vbERlbHRhEg8KB2NhbGxfaWQYASABKAkSDAoEbmFtZRgCIAEoCRIRCglhcmd1bWVudHMYAyABKAkisQEKCVRvb2xFdmVudBIjCgRjYWxsGAEgASgLMhUudHVybnBpa2UudjEuVG9vbENhbGwSJwoGc3RhdHVzGAIgASgOMhcudHVybnBpa2UudjEuVG9vbFN0YXR1cxInCgZyZXN1bHQYAyABKAsyFy50dXJucGlrZS52MS5Ub29sUmVzdWx0Ei0KCGZvcl91c2VyGAQgASgLMhsudHVybnBpa2UudjEuQ29udGVudEZvclVzZXIiQQoOQ29udGVudEZvclVzZXISDAoEdGV4dBgBIAEoCRIhCgVtZWRpYRgCIAMoCzISLnR1cm5waWtlLnYxLk1lZGlhImAKDFRvb2xQcm9ncmVzcxIPCgdjYWxsX2lkGAEgASgJEhAKCHByb2dyZXNzGAIgASgBEhIKBXRvdGFsGAMgASgBSACIAQESDwoHbWVzc2FnZRgEIAEoCUIICgZfdG90YWwiKwoKU3RydWN0dXJlZBIMCgRqc29uGAEgASgJEg8KB3BhcnRpYWwYAiABKAgiRwoKTWVkaWFQaWVjZRIKCgJpZBgBIAEoCRIRCgltaW1lX3R5cGUYAiABKAkSDAoEZGF0YRgDIAEoDBIMCgRsYXN0GAQgASgIIoIBCgZUb2tlbnMSDQoFbW9kZWwYASABKAkSJQoHcHVycG9zZRgCIAEoDjIULnR1cm5waWtlLnYxLlB1cnBvc2USIQoFdXNhZ2UYAyABKAsyEi50dXJucGlrZS52MS5Vc2FnZRIfCgRjb3N0GAQgASgLMhEudHVybnBpa2UudjEuQ29zdCJKCglDb21wYWN0ZWQSEgoKZHJvcF9jb3VudBgBIAEoBRIpCgtyZXBsYWNlbWVudBgCIAMoCzIULnR1cm5waWtlLnYxLk1lc3NhZ2UiMQoFUmVzZXQSKAoGcmVhc29uGAEgASgOMhgudHVybnBpa2UudjEuUmVzZXRSZWFzb24iCwoJSGVhcnRiZWF0IvMDCgREb25lEh8KBHN0b3AYASABKAsyES50dXJucGlrZS52MS5TdG9wEgwKBHRleHQYAiABKAkSIQoFdXNhZ2UYAyABKAsyEi50dXJucGlrZS52MS5Vc2FnZRIfCgRjb3N0GAQgASgLMhEudHVybnBpa2UudjEuQ29zdBIhCgVlcnJvchgFIAEoCzISLnR1cm5waWtlLnYxLkVycm9yEg0KBW1vZGVsGAYgASgJEikKB3BlbmRpbmcYByADKAsyGC50dXJucGlrZS52MS5QZW5kaW5nQ2FsbBIUCgxyZXN1bWVfdG9rZW4YCCABKAkSNQoRcmVzdW1lX2V4cGlyZXNfYXQYCSABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEhsKE3Nlc3Npb25fcGVybWlzc2lvbnMYCiADKAkSLwoMY29udGludWF0aW9uGAsgASgLMhkudHVybnBpa2UudjEuQ29udGludWF0aW9uEjEKCmNvbXBhY3Rpb24YDCABKAsyHS50dXJucGlrZS52MS5Db21wYWN0aW9uU2lnbmFsEhYKDmludGVyYWN0aW9uX2lkGA0gASgJEiQKB25vdGljZXMYDiADKAsyEy50dXJucGlrZS52MS5Ob3RpY2USDwoHdHVybl9pZBgPIAEoCSKBAQoLUGVuZGluZ0NhbGwSIwoEY2FsbBgBIAEoCzIVLnR1cm5waWtlLnYxLlRvb2xDYWxsEiAKBW5lZWRzGAIgASgOMhEudHVybnBpa2UudjEuTmVlZBIrCglxdWVzdGlvbnMYAyADKAsyGC50dXJucGlrZS52MS5FbGljaXRhdGlvbiJcCgxDb250aW51YXRpb24SDwoHYWxsb3dlZBgBIAEoCBIRCglhdXRvbWF0aWMYAiABKAgSKAoFZGVsYXkYAyABKAsyGS5nb29nbGUucHJvdG9idWYuRHVyYXRpb24qhAEKClRvb2xTdGF0dXMSGwoXVE9PTF9TVEFUVVNfVU5TUEVDSUZJRUQQABIXChNUT09MX1NUQVRVU19TVEFSVEVEEAESEgoOVE9PTF9TVEFUVVNfT0sQAhIVChFUT09MX1NUQVRVU19FUlJPUhADEhUKEVRPT0xfU1RBVFVTX1BBVVNFEAQqdgoHUHVycG9zZRIXChNQVVJQT1NFX1VOU1BFQ0lGSUVEEAASEAoMUFVSUE9TRV9TVEVQEAESEgoOUFVSUE9TRV9SRVBBSVIQAhIUChBQVVJQT1NFX0NPTlRJTlVFEAMSFgoSUFVSUE9TRV9DT01QQUNUSU9OEAQqjwEKC1Jlc2V0UmVhc29uEhwKGFJFU0VUX1JFQVNPTl9VTlNQRUNJRklFRBAAEhcKE1JFU0VUX1JFQVNPTl9SRVBBSVIQARIWChJSRVNFVF9SRUFTT05fR1VBUkQQAhIWChJSRVNFVF9SRUFTT05fUkVUUlkQAxIZChVSRVNFVF9SRUFTT05fRkFMTEJBQ0sQBCpRCgROZWVkEhQKEE5FRURfVU5TUEVDSUZJRUQQABIPCgtORUVEX1JFU1VMVBABEhEKDU5FRURfQVBQUk9WQUwQAhIPCgtORUVEX0FOU1dFUhADQnsKC3R1cm5waWtlLnYxQgpFdmVudFByb3RvUAFaE3R1cm5waWtlL3R1cm5waWtldjGiAgNUWFiqAgtUdXJucGlrZS5WMcoCC1R1cm5waWtlXFYx4gIXVHVybnBpa2VcVjFcR1BCTWV0YWRhdGHqAgxUdXJucGlrZTo6VjFiBnByb3RvMw", [file_google_protobuf_duration, file_google_protobuf_timestamp, file_turnpike_v1_compaction, file_turnpike_v1_cost, file_turnpike_v1_error, file_turnpike_v1_grounding, file_turnpike_v1_host, file_turnpike_v1_message, file_turnpike_v1_notice, file_turnpike_v1_stop, file_turnpike_v1_usage]);
 
 /**
  * One thing that happened in a turn. `started` is first and `done` last. Skip events that you do not know.
@@ -194,6 +194,14 @@ export type TurnEvent = Message<"turnpike.v1.TurnEvent"> & {
      */
     value: ToolDelta;
     case: "toolDelta";
+  } | {
+    /**
+     * How far a running MCP call has come.
+     *
+     * @generated from field: turnpike.v1.ToolProgress tool_progress = 20;
+     */
+    value: ToolProgress;
+    case: "toolProgress";
   } | { case: undefined; value?: undefined };
 };
 
@@ -328,6 +336,13 @@ export type ToolEvent = Message<"turnpike.v1.ToolEvent"> & {
    * @generated from field: turnpike.v1.ToolResult result = 3;
    */
   result?: ToolResult;
+
+  /**
+   * Beside `result`: what an MCP tool gave for the user alone. Its media has ids and no bytes.
+   *
+   * @generated from field: turnpike.v1.ContentForUser for_user = 4;
+   */
+  forUser?: ContentForUser;
 };
 
 /**
@@ -336,6 +351,76 @@ export type ToolEvent = Message<"turnpike.v1.ToolEvent"> & {
  */
 export const ToolEventSchema: GenMessage<ToolEvent> = /*@__PURE__*/
   messageDesc(file_turnpike_v1_event, 4);
+
+/**
+ * The part of an MCP result whose `audience` leaves out the model. It is not in history, so show it or keep it now.
+ *
+ * @generated from message turnpike.v1.ContentForUser
+ */
+export type ContentForUser = Message<"turnpike.v1.ContentForUser"> & {
+  /**
+   * Its texts, with a line break between them.
+   *
+   * @generated from field: string text = 1;
+   */
+  text: string;
+
+  /**
+   * Its files.
+   *
+   * @generated from field: repeated turnpike.v1.Media media = 2;
+   */
+  media: Media[];
+};
+
+/**
+ * Describes the message turnpike.v1.ContentForUser.
+ * Use `create(ContentForUserSchema)` to create a new message.
+ */
+export const ContentForUserSchema: GenMessage<ContentForUser> = /*@__PURE__*/
+  messageDesc(file_turnpike_v1_event, 5);
+
+/**
+ * An MCP server's report on a running call. It replaces the call's last one, and some are skipped if they come fast.
+ *
+ * @generated from message turnpike.v1.ToolProgress
+ */
+export type ToolProgress = Message<"turnpike.v1.ToolProgress"> & {
+  /**
+   * The call's id.
+   *
+   * @generated from field: string call_id = 1;
+   */
+  callId: string;
+
+  /**
+   * How much is done, in the server's own unit.
+   *
+   * @generated from field: double progress = 2;
+   */
+  progress: number;
+
+  /**
+   * How much there is to do, if the server knows.
+   *
+   * @generated from field: optional double total = 3;
+   */
+  total?: number;
+
+  /**
+   * What the server is doing, if it says. Secrets are masked.
+   *
+   * @generated from field: string message = 4;
+   */
+  message: string;
+};
+
+/**
+ * Describes the message turnpike.v1.ToolProgress.
+ * Use `create(ToolProgressSchema)` to create a new message.
+ */
+export const ToolProgressSchema: GenMessage<ToolProgress> = /*@__PURE__*/
+  messageDesc(file_turnpike_v1_event, 6);
 
 /**
  * A structured answer.
@@ -363,7 +448,7 @@ export type Structured = Message<"turnpike.v1.Structured"> & {
  * Use `create(StructuredSchema)` to create a new message.
  */
 export const StructuredSchema: GenMessage<Structured> = /*@__PURE__*/
-  messageDesc(file_turnpike_v1_event, 5);
+  messageDesc(file_turnpike_v1_event, 7);
 
 /**
  * A piece of a file.
@@ -405,7 +490,7 @@ export type MediaPiece = Message<"turnpike.v1.MediaPiece"> & {
  * Use `create(MediaPieceSchema)` to create a new message.
  */
 export const MediaPieceSchema: GenMessage<MediaPiece> = /*@__PURE__*/
-  messageDesc(file_turnpike_v1_event, 6);
+  messageDesc(file_turnpike_v1_event, 8);
 
 /**
  * What one provider call used.
@@ -447,7 +532,7 @@ export type Tokens = Message<"turnpike.v1.Tokens"> & {
  * Use `create(TokensSchema)` to create a new message.
  */
 export const TokensSchema: GenMessage<Tokens> = /*@__PURE__*/
-  messageDesc(file_turnpike_v1_event, 7);
+  messageDesc(file_turnpike_v1_event, 9);
 
 /**
  * A change to history: replace its first `drop_count` messages, as it now stands, with `replacement`.
@@ -475,7 +560,7 @@ export type Compacted = Message<"turnpike.v1.Compacted"> & {
  * Use `create(CompactedSchema)` to create a new message.
  */
 export const CompactedSchema: GenMessage<Compacted> = /*@__PURE__*/
-  messageDesc(file_turnpike_v1_event, 8);
+  messageDesc(file_turnpike_v1_event, 10);
 
 /**
  * An attempt was abandoned.
@@ -496,7 +581,7 @@ export type Reset = Message<"turnpike.v1.Reset"> & {
  * Use `create(ResetSchema)` to create a new message.
  */
 export const ResetSchema: GenMessage<Reset> = /*@__PURE__*/
-  messageDesc(file_turnpike_v1_event, 9);
+  messageDesc(file_turnpike_v1_event, 11);
 
 /**
  * A sign of life.
@@ -511,7 +596,7 @@ export type Heartbeat = Message<"turnpike.v1.Heartbeat"> & {
  * Use `create(HeartbeatSchema)` to create a new message.
  */
 export const HeartbeatSchema: GenMessage<Heartbeat> = /*@__PURE__*/
-  messageDesc(file_turnpike_v1_event, 10);
+  messageDesc(file_turnpike_v1_event, 12);
 
 /**
  * The end of a turn. When the replica of a detachable turn is lost, it has no `usage`, `cost`, `model` or
@@ -632,7 +717,7 @@ export type Done = Message<"turnpike.v1.Done"> & {
  * Use `create(DoneSchema)` to create a new message.
  */
 export const DoneSchema: GenMessage<Done> = /*@__PURE__*/
-  messageDesc(file_turnpike_v1_event, 11);
+  messageDesc(file_turnpike_v1_event, 13);
 
 /**
  * A call that waits for the host.
@@ -641,8 +726,8 @@ export const DoneSchema: GenMessage<Done> = /*@__PURE__*/
  */
 export type PendingCall = Message<"turnpike.v1.PendingCall"> & {
   /**
-   * The call. One that waits for a result has the real values in place of its pseudonyms. One that waits for
-   * approval has only the user's own.
+   * The call. One that waits for a result has the real values in place of its pseudonyms. Any other has
+   * only the user's own.
    *
    * @generated from field: turnpike.v1.ToolCall call = 1;
    */
@@ -654,6 +739,13 @@ export type PendingCall = Message<"turnpike.v1.PendingCall"> & {
    * @generated from field: turnpike.v1.Need needs = 2;
    */
   needs: Need;
+
+  /**
+   * When it needs answers: what its MCP server asks.
+   *
+   * @generated from field: repeated turnpike.v1.Elicitation questions = 3;
+   */
+  questions: Elicitation[];
 };
 
 /**
@@ -661,7 +753,7 @@ export type PendingCall = Message<"turnpike.v1.PendingCall"> & {
  * Use `create(PendingCallSchema)` to create a new message.
  */
 export const PendingCallSchema: GenMessage<PendingCall> = /*@__PURE__*/
-  messageDesc(file_turnpike_v1_event, 12);
+  messageDesc(file_turnpike_v1_event, 14);
 
 /**
  * What the profile advises after a cut-off answer.
@@ -696,7 +788,7 @@ export type Continuation = Message<"turnpike.v1.Continuation"> & {
  * Use `create(ContinuationSchema)` to create a new message.
  */
 export const ContinuationSchema: GenMessage<Continuation> = /*@__PURE__*/
-  messageDesc(file_turnpike_v1_event, 13);
+  messageDesc(file_turnpike_v1_event, 15);
 
 /**
  * How a tool call stands.
@@ -868,6 +960,13 @@ export enum Need {
    * @generated from enum value: NEED_APPROVAL = 2;
    */
   APPROVAL = 2,
+
+  /**
+   * An entry in `resume.answers` for each of its `questions`. A `ROLE_TOOL` message in history ends the call instead.
+   *
+   * @generated from enum value: NEED_ANSWER = 3;
+   */
+  ANSWER = 3,
 }
 
 /**

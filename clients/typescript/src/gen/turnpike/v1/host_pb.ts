@@ -18,7 +18,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file turnpike/v1/host.proto.
  */
 export const file_turnpike_v1_host: GenFile = /*@__PURE__*/
-  fileDesc("ChZ0dXJucGlrZS92MS9ob3N0LnByb3RvEgt0dXJucGlrZS52MSLzAgoLSG9zdFJlcXVlc3QSCgoCaWQYASABKAkSLAoIZGVhZGxpbmUYAiABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEikKCHJ1bl90b29sGAMgASgLMhUudHVybnBpa2UudjEuVG9vbENhbGxIABIoCgdhcHByb3ZlGAQgASgLMhUudHVybnBpa2UudjEuVG9vbENhbGxIABItCgpsb2FkX3Rvb2xzGAUgASgLMhcudHVybnBpa2UudjEuVG9vbFNlYXJjaEgAEisKCHZhbGlkYXRlGAYgASgLMhcudHVybnBpa2UudjEuRmllbGRWYWx1ZUgAEi8KDGp1ZGdlX2VncmVzcxgHIAEoCzIXLnR1cm5waWtlLnYxLkFuc3dlclRleHRIABI8ChFkZWNpZGVfY29tcGFjdGlvbhgIIAEoCzIfLnR1cm5waWtlLnYxLkNvbXBhY3Rpb25RdWVzdGlvbkgAQgoKCHF1ZXN0aW9uIoADCglIb3N0UmVwbHkSEgoKcmVxdWVzdF9pZBgBIAEoCRIrCghydW5fdG9vbBgCIAEoCzIXLnR1cm5waWtlLnYxLlRvb2xSZXN1bHRIABIsCgdhcHByb3ZlGAMgASgLMhkudHVybnBpa2UudjEuQ2FsbERlY2lzaW9uSAASLQoKbG9hZF90b29scxgEIAEoCzIXLnR1cm5waWtlLnYxLkZvdW5kVG9vbHNIABIoCgh2YWxpZGF0ZRgFIAEoCzIULnR1cm5waWtlLnYxLlZlcmRpY3RIABIsCgxqdWRnZV9lZ3Jlc3MYBiABKAsyFC50dXJucGlrZS52MS5WZXJkaWN0SAASPAoRZGVjaWRlX2NvbXBhY3Rpb24YByABKAsyHy50dXJucGlrZS52MS5Db21wYWN0aW9uRGVjaXNpb25IABIQCgZmYWlsZWQYCCABKAlIABIjCgVsYXRlchgJIAEoCzISLnR1cm5waWtlLnYxLkxhdGVySABCCAoGYW5zd2VyIgcKBUxhdGVyIhsKClRvb2xTZWFyY2gSDQoFcXVlcnkYASABKAkiOQoKRm91bmRUb29scxIrCgV0b29scxgBIAMoCzIcLnR1cm5waWtlLnYxLlRvb2xEZWNsYXJhdGlvbiJXCgpGaWVsZFZhbHVlEgwKBHBhdGgYASABKAkSEgoKdmFsdWVfanNvbhgCIAEoCRITCgtvdXRwdXRfanNvbhgDIAEoCRISCgp2YWx1ZV9wYXRoGAQgASgJIhoKCkFuc3dlclRleHQSDAoEdGV4dBgBIAEoCSInCgdWZXJkaWN0EgwKBHBhc3MYASABKAgSDgoGcmVhc29uGAIgASgJInkKEkNvbXBhY3Rpb25RdWVzdGlvbhIOCgZ0b2tlbnMYASABKAUSEgoKbWF4X3Rva2VucxgCIAEoBRISCgpjb21wYWN0X2F0GAMgASgBEisKBW1ldGVyGAQgASgOMhwudHVybnBpa2UudjEuQ29tcGFjdGlvbk1ldGVyIiUKEkNvbXBhY3Rpb25EZWNpc2lvbhIPCgdjb21wYWN0GAEgASgIIlYKDENhbGxEZWNpc2lvbhIPCgdjYWxsX2lkGAEgASgJEicKCGRlY2lzaW9uGAIgASgOMhUudHVybnBpa2UudjEuRGVjaXNpb24SDAoEbm90ZRgDIAEoCSqcAQoESG9vaxIUChBIT09LX1VOU1BFQ0lGSUVEEAASEQoNSE9PS19SVU5fVE9PTBABEhAKDEhPT0tfQVBQUk9WRRACEhMKD0hPT0tfTE9BRF9UT09MUxADEhEKDUhPT0tfVkFMSURBVEUQBBIVChFIT09LX0pVREdFX0VHUkVTUxAFEhoKFkhPT0tfREVDSURFX0NPTVBBQ1RJT04QBipvCghEZWNpc2lvbhIYChRERUNJU0lPTl9VTlNQRUNJRklFRBAAEhQKEERFQ0lTSU9OX0FQUFJPVkUQARIgChxERUNJU0lPTl9BUFBST1ZFX0ZPUl9TRVNTSU9OEAISEQoNREVDSVNJT05fREVOWRADQnoKC3R1cm5waWtlLnYxQglIb3N0UHJvdG9QAVoTdHVybnBpa2UvdHVybnBpa2V2MaICA1RYWKoCC1R1cm5waWtlLlYxygILVHVybnBpa2VcVjHiAhdUdXJucGlrZVxWMVxHUEJNZXRhZGF0YeoCDFR1cm5waWtlOjpWMWIGcHJvdG8z", [file_google_protobuf_timestamp, file_turnpike_v1_compaction, file_turnpike_v1_message, file_turnpike_v1_tool]);
+  fileDesc("ChZ0dXJucGlrZS92MS9ob3N0LnByb3RvEgt0dXJucGlrZS52MSKfAwoLSG9zdFJlcXVlc3QSCgoCaWQYASABKAkSLAoIZGVhZGxpbmUYAiABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEikKCHJ1bl90b29sGAMgASgLMhUudHVybnBpa2UudjEuVG9vbENhbGxIABIoCgdhcHByb3ZlGAQgASgLMhUudHVybnBpa2UudjEuVG9vbENhbGxIABItCgpsb2FkX3Rvb2xzGAUgASgLMhcudHVybnBpa2UudjEuVG9vbFNlYXJjaEgAEisKCHZhbGlkYXRlGAYgASgLMhcudHVybnBpa2UudjEuRmllbGRWYWx1ZUgAEi8KDGp1ZGdlX2VncmVzcxgHIAEoCzIXLnR1cm5waWtlLnYxLkFuc3dlclRleHRIABI8ChFkZWNpZGVfY29tcGFjdGlvbhgIIAEoCzIfLnR1cm5waWtlLnYxLkNvbXBhY3Rpb25RdWVzdGlvbkgAEioKBmVsaWNpdBgJIAEoCzIYLnR1cm5waWtlLnYxLkVsaWNpdGF0aW9uSABCCgoIcXVlc3Rpb24isgMKCUhvc3RSZXBseRISCgpyZXF1ZXN0X2lkGAEgASgJEisKCHJ1bl90b29sGAIgASgLMhcudHVybnBpa2UudjEuVG9vbFJlc3VsdEgAEiwKB2FwcHJvdmUYAyABKAsyGS50dXJucGlrZS52MS5DYWxsRGVjaXNpb25IABItCgpsb2FkX3Rvb2xzGAQgASgLMhcudHVybnBpa2UudjEuRm91bmRUb29sc0gAEigKCHZhbGlkYXRlGAUgASgLMhQudHVybnBpa2UudjEuVmVyZGljdEgAEiwKDGp1ZGdlX2VncmVzcxgGIAEoCzIULnR1cm5waWtlLnYxLlZlcmRpY3RIABI8ChFkZWNpZGVfY29tcGFjdGlvbhgHIAEoCzIfLnR1cm5waWtlLnYxLkNvbXBhY3Rpb25EZWNpc2lvbkgAEhAKBmZhaWxlZBgIIAEoCUgAEiMKBWxhdGVyGAkgASgLMhIudHVybnBpa2UudjEuTGF0ZXJIABIwCgZlbGljaXQYCiABKAsyHi50dXJucGlrZS52MS5FbGljaXRhdGlvbkFuc3dlckgAQggKBmFuc3dlciIHCgVMYXRlciIbCgpUb29sU2VhcmNoEg0KBXF1ZXJ5GAEgASgJIjkKCkZvdW5kVG9vbHMSKwoFdG9vbHMYASADKAsyHC50dXJucGlrZS52MS5Ub29sRGVjbGFyYXRpb24iVwoKRmllbGRWYWx1ZRIMCgRwYXRoGAEgASgJEhIKCnZhbHVlX2pzb24YAiABKAkSEwoLb3V0cHV0X2pzb24YAyABKAkSEgoKdmFsdWVfcGF0aBgEIAEoCSIaCgpBbnN3ZXJUZXh0EgwKBHRleHQYASABKAkiJwoHVmVyZGljdBIMCgRwYXNzGAEgASgIEg4KBnJlYXNvbhgCIAEoCSJ5ChJDb21wYWN0aW9uUXVlc3Rpb24SDgoGdG9rZW5zGAEgASgFEhIKCm1heF90b2tlbnMYAiABKAUSEgoKY29tcGFjdF9hdBgDIAEoARIrCgVtZXRlchgEIAEoDjIcLnR1cm5waWtlLnYxLkNvbXBhY3Rpb25NZXRlciIlChJDb21wYWN0aW9uRGVjaXNpb24SDwoHY29tcGFjdBgBIAEoCCJWCgxDYWxsRGVjaXNpb24SDwoHY2FsbF9pZBgBIAEoCRInCghkZWNpc2lvbhgCIAEoDjIVLnR1cm5waWtlLnYxLkRlY2lzaW9uEgwKBG5vdGUYAyABKAkimgEKC0VsaWNpdGF0aW9uEgoKAmlkGAEgASgJEg4KBnNlcnZlchgCIAEoCRIMCgR0b29sGAMgASgJEg8KB2NhbGxfaWQYBCABKAkSDwoHbWVzc2FnZRgFIAEoCRIVCgtzY2hlbWFfanNvbhgGIAEoCUgAEg0KA3VybBgHIAEoCUgAEhEKCXJlamVjdGlvbhgIIAEoCUIGCgRtb2RlIm4KEUVsaWNpdGF0aW9uQW5zd2VyEhMKC3F1ZXN0aW9uX2lkGAEgASgJEi4KBmFjdGlvbhgCIAEoDjIeLnR1cm5waWtlLnYxLkVsaWNpdGF0aW9uQWN0aW9uEhQKDGNvbnRlbnRfanNvbhgDIAEoCSqtAQoESG9vaxIUChBIT09LX1VOU1BFQ0lGSUVEEAASEQoNSE9PS19SVU5fVE9PTBABEhAKDEhPT0tfQVBQUk9WRRACEhMKD0hPT0tfTE9BRF9UT09MUxADEhEKDUhPT0tfVkFMSURBVEUQBBIVChFIT09LX0pVREdFX0VHUkVTUxAFEhoKFkhPT0tfREVDSURFX0NPTVBBQ1RJT04QBhIPCgtIT09LX0VMSUNJVBAHKm8KCERlY2lzaW9uEhgKFERFQ0lTSU9OX1VOU1BFQ0lGSUVEEAASFAoQREVDSVNJT05fQVBQUk9WRRABEiAKHERFQ0lTSU9OX0FQUFJPVkVfRk9SX1NFU1NJT04QAhIRCg1ERUNJU0lPTl9ERU5ZEAMqlQEKEUVsaWNpdGF0aW9uQWN0aW9uEiIKHkVMSUNJVEFUSU9OX0FDVElPTl9VTlNQRUNJRklFRBAAEh0KGUVMSUNJVEFUSU9OX0FDVElPTl9BQ0NFUFQQARIeChpFTElDSVRBVElPTl9BQ1RJT05fREVDTElORRACEh0KGUVMSUNJVEFUSU9OX0FDVElPTl9DQU5DRUwQA0J6Cgt0dXJucGlrZS52MUIJSG9zdFByb3RvUAFaE3R1cm5waWtlL3R1cm5waWtldjGiAgNUWFiqAgtUdXJucGlrZS5WMcoCC1R1cm5waWtlXFYx4gIXVHVybnBpa2VcVjFcR1BCTWV0YWRhdGHqAgxUdXJucGlrZTo6VjFiBnByb3RvMw", [file_google_protobuf_timestamp, file_turnpike_v1_compaction, file_turnpike_v1_message, file_turnpike_v1_tool]);
 
 /**
  * A question for the host. Several can be open at once.
@@ -34,7 +34,8 @@ export type HostRequest = Message<"turnpike.v1.HostRequest"> & {
   id: string;
 
   /**
-   * A later reply is ignored. A tool then fails, an approval pauses the turn, and any other hook fails closed.
+   * A later reply is ignored. A tool then fails, an approval or an elicitation goes as it would without its hook,
+   * and any other hook fails closed.
    *
    * @generated from field: google.protobuf.Timestamp deadline = 2;
    */
@@ -93,6 +94,14 @@ export type HostRequest = Message<"turnpike.v1.HostRequest"> & {
      */
     value: CompactionQuestion;
     case: "decideCompaction";
+  } | {
+    /**
+     * What does the user say to this MCP server?
+     *
+     * @generated from field: turnpike.v1.Elicitation elicit = 9;
+     */
+    value: Elicitation;
+    case: "elicit";
   } | { case: undefined; value?: undefined };
 };
 
@@ -179,12 +188,20 @@ export type HostReply = Message<"turnpike.v1.HostReply"> & {
     case: "failed";
   } | {
     /**
-     * The host will answer after a pause. For a tool or an approval; any other hook fails.
+     * The host will answer after a pause. For a tool, an approval or an elicitation; any other hook fails.
      *
      * @generated from field: turnpike.v1.Later later = 9;
      */
     value: Later;
     case: "later";
+  } | {
+    /**
+     * The user's answer. Its `question_id` may be left out.
+     *
+     * @generated from field: turnpike.v1.ElicitationAnswer elicit = 10;
+     */
+    value: ElicitationAnswer;
+    case: "elicit";
   } | { case: undefined; value?: undefined };
 };
 
@@ -443,6 +460,122 @@ export const CallDecisionSchema: GenMessage<CallDecision> = /*@__PURE__*/
   messageDesc(file_turnpike_v1_host, 10);
 
 /**
+ * A question that an MCP server puts to the user during a call. Its words are the server's: show them as plain text,
+ * and say which server asks.
+ *
+ * @generated from message turnpike.v1.Elicitation
+ */
+export type Elicitation = Message<"turnpike.v1.Elicitation"> & {
+  /**
+   * Goes in the answer's `question_id`.
+   *
+   * @generated from field: string id = 1;
+   */
+  id: string;
+
+  /**
+   * The server's name in the config.
+   *
+   * @generated from field: string server = 2;
+   */
+  server: string;
+
+  /**
+   * The tool whose call asks.
+   *
+   * @generated from field: string tool = 3;
+   */
+  tool: string;
+
+  /**
+   * That call's id.
+   *
+   * @generated from field: string call_id = 4;
+   */
+  callId: string;
+
+  /**
+   * What the server wants, and why.
+   *
+   * @generated from field: string message = 5;
+   */
+  message: string;
+
+  /**
+   * How the user answers.
+   *
+   * @generated from oneof turnpike.v1.Elicitation.mode
+   */
+  mode: {
+    /**
+     * By filling in a form. This is the JSON Schema of an object.
+     *
+     * @generated from field: string schema_json = 6;
+     */
+    value: string;
+    case: "schemaJson";
+  } | {
+    /**
+     * By visiting this http or https page. Show its host, and open it only if the user agrees.
+     *
+     * @generated from field: string url = 7;
+     */
+    value: string;
+    case: "url";
+  } | { case: undefined; value?: undefined };
+
+  /**
+   * Set when a hook is asked again: what was wrong with its last answer.
+   *
+   * @generated from field: string rejection = 8;
+   */
+  rejection: string;
+};
+
+/**
+ * Describes the message turnpike.v1.Elicitation.
+ * Use `create(ElicitationSchema)` to create a new message.
+ */
+export const ElicitationSchema: GenMessage<Elicitation> = /*@__PURE__*/
+  messageDesc(file_turnpike_v1_host, 11);
+
+/**
+ * The user's answer to an `Elicitation`. It goes to the server, and not to the model, history or traces.
+ *
+ * @generated from message turnpike.v1.ElicitationAnswer
+ */
+export type ElicitationAnswer = Message<"turnpike.v1.ElicitationAnswer"> & {
+  /**
+   * The question's `id`.
+   *
+   * @generated from field: string question_id = 1;
+   */
+  questionId: string;
+
+  /**
+   * Required.
+   *
+   * @generated from field: turnpike.v1.ElicitationAction action = 2;
+   */
+  action: ElicitationAction;
+
+  /**
+   * When a form is accepted: a JSON object that fits its schema. A field that is left out gets the schema's default.
+   * Unset means `{}`.
+   *
+   * @generated from field: string content_json = 3;
+   */
+  contentJson: string;
+};
+
+/**
+ * Describes the message turnpike.v1.ElicitationAnswer.
+ * Use `create(ElicitationAnswerSchema)` to create a new message.
+ */
+export const ElicitationAnswerSchema: GenMessage<ElicitationAnswer> = /*@__PURE__*/
+  messageDesc(file_turnpike_v1_host, 12);
+
+/**
  * What a host can be asked on an open stream.
  *
  * @generated from enum turnpike.v1.Hook
@@ -496,6 +629,14 @@ export enum Hook {
    * @generated from enum value: HOOK_DECIDE_COMPACTION = 6;
    */
   DECIDE_COMPACTION = 6,
+
+  /**
+   * Put an MCP server's question to the user. Without this hook the turn pauses or, if the server is from before
+   * MCP 2026-07-28, the question is cancelled.
+   *
+   * @generated from enum value: HOOK_ELICIT = 7;
+   */
+  ELICIT = 7,
 }
 
 /**
@@ -544,4 +685,45 @@ export enum Decision {
  */
 export const DecisionSchema: GenEnum<Decision> = /*@__PURE__*/
   enumDesc(file_turnpike_v1_host, 1);
+
+/**
+ * What the user did with a question.
+ *
+ * @generated from enum turnpike.v1.ElicitationAction
+ */
+export enum ElicitationAction {
+  /**
+   * Not allowed.
+   *
+   * @generated from enum value: ELICITATION_ACTION_UNSPECIFIED = 0;
+   */
+  UNSPECIFIED = 0,
+
+  /**
+   * Filled in the form, or agreed to visit the page.
+   *
+   * @generated from enum value: ELICITATION_ACTION_ACCEPT = 1;
+   */
+  ACCEPT = 1,
+
+  /**
+   * Said no.
+   *
+   * @generated from enum value: ELICITATION_ACTION_DECLINE = 2;
+   */
+  DECLINE = 2,
+
+  /**
+   * Dismissed it without choosing.
+   *
+   * @generated from enum value: ELICITATION_ACTION_CANCEL = 3;
+   */
+  CANCEL = 3,
+}
+
+/**
+ * Describes the enum turnpike.v1.ElicitationAction.
+ */
+export const ElicitationActionSchema: GenEnum<ElicitationAction> = /*@__PURE__*/
+  enumDesc(file_turnpike_v1_host, 2);
 
