@@ -7,10 +7,11 @@ use ring::digest::{SHA256, digest};
 use secrecy::{ExposeSecret, SecretString};
 
 use super::auth::{missing_credentials, set_key_header};
-use super::cloud::{CloudIdentity, mask_tokens};
+use super::cloud::CloudIdentity;
 use crate::config::Environment;
 use crate::failure::Failure;
 use crate::guard::redact;
+use crate::outbound::login::mask_tokens;
 
 /// An API key, a cloud's identity, or nothing. It is cheap to clone, and never shows its secret.
 #[derive(Clone)]

@@ -19,8 +19,7 @@ use aws_smithy_runtime_api::client::orchestrator::HttpRequest;
 use http::HeaderValue;
 use url::Url;
 
-use super::cache::{Grant, Login};
-use super::error::LoginError;
+use crate::outbound::login::{Grant, Login, LoginError};
 use crate::outbound::proxy;
 
 /// Keys with no expiry are read again within this time, since a tool may replace them in their
@@ -48,7 +47,9 @@ impl AwsLogin {
 impl Login for AwsLogin {
     type Credentials = AwsSigner;
 
-    const CLOUD: &'static str = "AWS";
+    fn service(&self) -> &str {
+        "AWS"
+    }
 
     /// A chain keeps the profiles that it has read, so each login has a new one.
     async fn log_in(&self) -> Result<Grant<AwsSigner>, LoginError> {

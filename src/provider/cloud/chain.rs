@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::sync::OnceLock;
 
-use super::error::LoginError;
+use crate::outbound::login::LoginError;
 
 /// Keeps to the first source that has worked. Otherwise an outage of a metadata server would make
 /// the process act as whoever is logged in to the cloud's command.

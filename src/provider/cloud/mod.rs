@@ -1,27 +1,23 @@
 //! The clouds' own credentials.
 //!
 //! Finding them means looking at files and metadata servers, so it waits for their first use. Each
-//! cloud's library does the login, and `cache` decides when there is one. The libraries read the
-//! process's variables, so this module does too.
+//! cloud's library does the login, and a `LoginCache` decides when there is one. The libraries read
+//! the process's variables, so this module does too.
 
 mod aws;
 mod azure;
-mod cache;
 mod chain;
 mod command;
-mod error;
 mod google;
 
 use std::time::SystemTime;
 
 use self::aws::AwsLogin;
 use self::azure::AzureLogin;
-use self::cache::LoginCache;
-use self::error::LoginError;
-pub use self::error::mask_tokens;
 use self::google::GoogleLogin;
 use super::auth::missing_credentials;
 use crate::failure::Failure;
+use crate::outbound::login::{LoginCache, LoginError};
 
 /// The identity that this process has in a cloud. It renews its credentials as they expire.
 pub enum CloudIdentity {

@@ -9,10 +9,9 @@ use url::Url;
 
 use self::audience::Audience;
 use self::source::Source;
-use super::cache::{Grant, Login};
 use super::chain::Chain;
-use super::error::LoginError;
 use crate::config::Environment;
+use crate::outbound::login::{Grant, Login, LoginError};
 use crate::provider::auth::set_key_header;
 
 pub struct AzureLogin {
@@ -35,7 +34,9 @@ impl AzureLogin {
 impl Login for AzureLogin {
     type Credentials = AzureToken;
 
-    const CLOUD: &'static str = "Azure";
+    fn service(&self) -> &str {
+        "Azure"
+    }
 
     async fn log_in(&self) -> Result<Grant<AzureToken>, LoginError> {
         let environment = Environment::of_process();

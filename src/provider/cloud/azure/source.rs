@@ -16,7 +16,7 @@ use super::audience::Audience;
 use super::transport::{CommandExecutor, entra_options, managed_identity_options};
 use crate::config::Environment;
 use crate::limits::METADATA_TIMEOUT;
-use crate::provider::cloud::error::{LoginError, within};
+use crate::outbound::login::{LoginError, within};
 
 const CHOICE: &str = "AZURE_TOKEN_CREDENTIALS";
 const TENANT_ID: &str = "AZURE_TENANT_ID";

@@ -17,8 +17,8 @@ use azure_identity::Executor;
 
 use crate::limits::Limits;
 use crate::outbound::client::client_builder;
+use crate::outbound::login::LoginError;
 use crate::provider::cloud::command;
-use crate::provider::cloud::error::LoginError;
 
 /// The library's own eight would outlast the login's timeout, which would hide the cause.
 const MAX_RETRIES: u32 = 3;

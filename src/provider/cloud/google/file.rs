@@ -11,8 +11,8 @@ use url::Url;
 
 use super::{library, url_source};
 use crate::config::Environment;
+use crate::outbound::login::LoginError;
 use crate::outbound::proxy;
-use crate::provider::cloud::error::LoginError;
 
 const FILE_VARIABLE: &str = "GOOGLE_APPLICATION_CREDENTIALS";
 

@@ -4,8 +4,8 @@ use std::ffi::OsStr;
 
 use secrecy::SecretString;
 
+use crate::outbound::login::LoginError;
 use crate::provider::cloud::command;
-use crate::provider::cloud::error::LoginError;
 
 const PROGRAM: &str = if cfg!(windows) {
     "gcloud.cmd"

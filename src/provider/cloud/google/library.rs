@@ -8,7 +8,7 @@ use google_cloud_auth::errors::CredentialsError;
 use http::header::AUTHORIZATION;
 use http::{Extensions, HeaderValue};
 
-use crate::provider::cloud::error::LoginError;
+use crate::outbound::login::LoginError;
 
 const RETRY_DELAYS_MS: [u64; 4] = [50, 100, 200, 400];
 

@@ -16,12 +16,11 @@ use http::header::AUTHORIZATION;
 use secrecy::{ExposeSecret, SecretString};
 
 use self::file::CredentialsFile;
-use super::cache::{Grant, Login};
 use super::chain::Chain;
-use super::error::{LoginError, within};
 use crate::config::Environment;
 use crate::limits::METADATA_TIMEOUT;
 use crate::outbound::client::install_crypto_provider;
+use crate::outbound::login::{Grant, Login, LoginError, within};
 use crate::provider::auth::set_key_header;
 
 const QUOTA_PROJECT_HEADER: &str = "x-goog-user-project";
@@ -60,7 +59,9 @@ enum MachineSource {
 impl Login for GoogleLogin {
     type Credentials = GoogleCredentials;
 
-    const CLOUD: &'static str = "Google Cloud";
+    fn service(&self) -> &str {
+        "Google Cloud"
+    }
 
     async fn log_in(&self) -> Result<Grant<GoogleCredentials>, LoginError> {
         install_crypto_provider();

@@ -15,7 +15,7 @@ use serde_json::Value;
 
 use crate::limits::{Limits, METADATA_TIMEOUT};
 use crate::outbound::client::client_builder;
-use crate::provider::cloud::error::LoginError;
+use crate::outbound::login::LoginError;
 
 const DEFAULT_UNIVERSE: &str = "googleapis.com";
 

@@ -29,12 +29,15 @@ static CANDIDATES: LazyLock<Regex> = LazyLock::new(|| {
 #[derive(Clone, Debug, PartialEq)]
 pub struct LoginError {
     causes: Vec<String>,
+    /// The login was made with a user's own token, and that token is what was refused.
+    pub blames_user: bool,
 }
 
 impl LoginError {
     pub fn new(cause: impl Into<String>) -> Self {
         Self {
             causes: vec![cause.into()],
+            blames_user: false,
         }
     }
 
@@ -53,6 +56,7 @@ impl LoginError {
     pub fn all_of(errors: Vec<Self>) -> Self {
         Self {
             causes: errors.into_iter().flat_map(|error| error.causes).collect(),
+            blames_user: false,
         }
     }
 
@@ -69,6 +73,7 @@ impl LoginError {
     pub fn rewrite(self, change: impl Fn(String) -> String) -> Self {
         Self {
             causes: self.causes.into_iter().map(change).collect(),
+            ..self
         }
     }
 

@@ -13,17 +13,17 @@ use crate::limits::LOGIN_TIMEOUT;
 
 /// Credentials are renewed this long before they expire, or half way there if that is later.
 const RENEWAL_MARGIN: Duration = Duration::from_mins(5);
-/// A request must reach the provider before its credentials expire.
+/// A request must reach its server before its credentials expire.
 const EXPIRY_MARGIN: Duration = Duration::from_secs(10);
 /// While the old credentials last, a renewal that failed is tried again after this long.
 const RENEWAL_RETRY_DELAY: Duration = Duration::from_secs(10);
 
-/// One cloud's way to get credentials.
+/// One way to get credentials.
 pub trait Login: Send + Sync + 'static {
-    type Credentials: Clone + Send + Sync;
+    type Credentials: Clone + Send + Sync + 'static;
 
-    /// The cloud's name, for the log.
-    const CLOUD: &'static str;
+    /// Names what the credentials are for, in the log.
+    fn service(&self) -> &str;
 
     fn log_in(&self) -> impl Future<Output = Result<Grant<Self::Credentials>, LoginError>> + Send;
 
@@ -40,10 +40,16 @@ pub struct Grant<T> {
     pub expires_at: SystemTime,
 }
 
-/// Runs one login at a time, whose outcome all who wait for it share. A failure is not kept.
+/// A login that is the same each time, with its credentials.
 pub struct LoginCache<L: Login> {
     login: Arc<L>,
-    state: Arc<Mutex<State<L::Credentials>>>,
+    grants: GrantCache<L::Credentials>,
+}
+
+/// Runs one login at a time, whose outcome all who wait for it share. A failure is not kept, and
+/// neither is the login.
+pub struct GrantCache<T> {
+    state: Arc<Mutex<State<T>>>,
 }
 
 type PendingLogin<T> = Shared<BoxFuture<'static, Result<T, LoginError>>>;
@@ -56,19 +62,37 @@ struct State<T> {
 
 impl<L: Login> LoginCache<L> {
     pub fn new(login: L) -> Self {
+        Self {
+            login: Arc::new(login),
+            grants: GrantCache::default(),
+        }
+    }
+
+    /// Waits for a login only if there are no credentials that can still be used.
+    pub async fn get(&self, now: SystemTime) -> Result<L::Credentials, LoginError> {
+        self.grants.get(&self.login, now).await
+    }
+}
+
+impl<T> Default for GrantCache<T> {
+    fn default() -> Self {
         let state = State {
             grant: None,
             renew_at: SystemTime::UNIX_EPOCH,
             pending: None,
         };
         Self {
-            login: Arc::new(login),
             state: Arc::new(Mutex::new(state)),
         }
     }
+}
 
+impl<T: Clone + Send + Sync + 'static> GrantCache<T> {
     /// Waits for a login only if there are no credentials that can still be used.
-    pub async fn get(&self, now: SystemTime) -> Result<L::Credentials, LoginError> {
+    pub async fn get<L>(&self, login: &Arc<L>, now: SystemTime) -> Result<T, LoginError>
+    where
+        L: Login<Credentials = T>,
+    {
         let pending = {
             let mut state = self.state.lock();
             if let Some(grant) = &state.grant
@@ -77,11 +101,40 @@ impl<L: Login> LoginCache<L> {
             {
                 let credentials = grant.credentials.clone();
                 if now >= state.renew_at && state.pending.is_none() {
-                    state.pending = Some(self.start_login(now));
+                    state.pending = Some(self.start_login(login, now));
                 }
                 return Ok(credentials);
             }
-            let pending = state.pending.get_or_insert_with(|| self.start_login(now));
+            let pending = state
+                .pending
+                .get_or_insert_with(|| self.start_login(login, now));
+            pending.clone()
+        };
+        pending.await
+    }
+
+    /// Logs in again, unless `refused` has been replaced already. Other callers go on with the old
+    /// credentials meanwhile, and keep them if the login fails.
+    pub async fn replace<L>(
+        &self,
+        refused: &T,
+        login: &Arc<L>,
+        now: SystemTime,
+    ) -> Result<T, LoginError>
+    where
+        L: Login<Credentials = T>,
+        T: PartialEq,
+    {
+        let pending = {
+            let mut state = self.state.lock();
+            if let Some(grant) = &state.grant
+                && grant.credentials != *refused
+            {
+                return Ok(grant.credentials.clone());
+            }
+            let pending = state
+                .pending
+                .get_or_insert_with(|| self.start_login(login, now));
             pending.clone()
         };
         pending.await
@@ -89,8 +142,11 @@ impl<L: Login> LoginCache<L> {
 
     /// The login has a task of its own. A turn that is cancelled must not stop it half way, when a
     /// refresh token may have been spent and its successor not saved.
-    fn start_login(&self, now: SystemTime) -> PendingLogin<L::Credentials> {
-        let login = Arc::clone(&self.login);
+    fn start_login<L>(&self, login: &Arc<L>, now: SystemTime) -> PendingLogin<T>
+    where
+        L: Login<Credentials = T>,
+    {
+        let login = Arc::clone(login);
         let state = Arc::clone(&self.state);
         let task = async move {
             let outcome = attempt(&*login).await;
@@ -129,7 +185,8 @@ async fn attempt<L: Login>(login: &L) -> Result<Grant<L::Credentials>, LoginErro
     };
 
     if let Err(error) = &outcome {
-        tracing::warn!(cloud = L::CLOUD, cause = error.masked(), "a login failed");
+        let service = login.service();
+        tracing::warn!(service, cause = error.masked(), "a login failed");
     }
     outcome
 }
@@ -162,7 +219,9 @@ mod tests {
     impl Login for ScriptedLogin {
         type Credentials = usize;
 
-        const CLOUD: &'static str = "Test";
+        fn service(&self) -> &str {
+            "Test"
+        }
 
         async fn log_in(&self) -> Result<Grant<usize>, LoginError> {
             let number = self.count.fetch_add(1, Ordering::Relaxed);
@@ -256,6 +315,20 @@ mod tests {
         assert_eq!(cache.get(START).await, Err(timeout));
         assert!(cache.get(START).await.is_err());
         assert_eq!(cache.get(START).await, Ok(2));
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn refused_credentials_are_replaced_once_and_kept_if_that_fails() {
+        let hour = Step::GrantUntilMinute(60);
+        let cache = cache(&[hour, hour, Step::Refuse]);
+        let replace = |refused| cache.grants.replace(refused, &cache.login, START);
+        assert_eq!(cache.get(START).await, Ok(0));
+
+        assert_eq!(join_all([replace(&0), replace(&0)]).await, [Ok(1), Ok(1)]);
+        assert_eq!(replace(&0).await, Ok(1));
+
+        assert_eq!(replace(&1).await, Err(LoginError::new("refused")));
+        assert_eq!(cache.get(START).await, Ok(1));
     }
 
     #[tokio::test(start_paused = true)]
