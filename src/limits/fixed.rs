@@ -9,6 +9,12 @@ pub(super) const MIB: usize = 1024 * KIB;
 pub const MAX_ID_BYTES: usize = 256;
 /// A request's metadata, and each of its other small fields.
 pub const MAX_METADATA_BYTES: usize = 8 * KIB;
+/// A request's `tool_credentials`. A JWT that lists its user's groups can have 8 KiB by itself.
+pub const MAX_TOOL_CREDENTIALS_BYTES: usize = 256 * KIB;
+/// An authorization server's reply, or a document of OAuth metadata.
+pub const MAX_OAUTH_REPLY_BYTES: usize = 256 * KIB;
+/// The users whose exchanged access tokens one tool or MCP server keeps. Others exchange again.
+pub const MAX_OAUTH_USERS: usize = 4_096;
 /// The levels of arrays and objects in a JSON value.
 pub const MAX_JSON_DEPTH: usize = 64;
 /// The text of one `extra_body`.
@@ -46,7 +52,7 @@ pub const MAX_STEPS: u32 = 200;
 pub const MAX_EXTRA_CALLS: u32 = 12;
 /// The calls of one key name that wait for one model's rate limit.
 pub const MAX_WAITING_CALLS: usize = 4_096;
-/// One login to a cloud, with its retries.
+/// One login to a cloud or an authorization server, with its retries.
 pub const LOGIN_TIMEOUT: Duration = Duration::from_secs(30);
 /// The part of a login that is spent on Google's or Azure's metadata server.
 pub const METADATA_TIMEOUT: Duration = Duration::from_secs(10);

@@ -189,6 +189,9 @@ impl Tool {
         };
         if let CallOutcome::Finished(output) = &mut outcome {
             output.result.call_id.clone_from(&call.id);
+            if let Some(token) = self.caller_token(context.credentials) {
+                token.review_output(output);
+            }
             output.truncate(limits);
         }
         outcome

@@ -14,6 +14,7 @@ mod input_required;
 mod mcp;
 mod mcp_policy;
 pub mod name;
+mod oauth;
 mod output;
 pub mod question;
 mod request;

@@ -75,6 +75,9 @@ const (
 	NoticeKind_NOTICE_KIND_TOOL_UNAVAILABLE NoticeKind = 22
 	// An MCP server's question got no answer from the user, so the server was told `cancel`.
 	NoticeKind_NOTICE_KIND_QUESTION_CANCELLED NoticeKind = 23
+	// A call failed because the user's token was refused. Its `detail` is exactly the name of the entry of
+	// `tool_credentials`, which the host should renew.
+	NoticeKind_NOTICE_KIND_TOOL_TOKEN_REFUSED NoticeKind = 24
 )
 
 // Enum value maps for NoticeKind.
@@ -104,6 +107,7 @@ var (
 		21: "NOTICE_KIND_FILE_LEFT_OUT",
 		22: "NOTICE_KIND_TOOL_UNAVAILABLE",
 		23: "NOTICE_KIND_QUESTION_CANCELLED",
+		24: "NOTICE_KIND_TOOL_TOKEN_REFUSED",
 	}
 	NoticeKind_value = map[string]int32{
 		"NOTICE_KIND_UNSPECIFIED":           0,
@@ -130,6 +134,7 @@ var (
 		"NOTICE_KIND_FILE_LEFT_OUT":         21,
 		"NOTICE_KIND_TOOL_UNAVAILABLE":      22,
 		"NOTICE_KIND_QUESTION_CANCELLED":    23,
+		"NOTICE_KIND_TOOL_TOKEN_REFUSED":    24,
 	}
 )
 
@@ -232,7 +237,7 @@ const file_turnpike_v1_notice_proto_rawDesc = "" +
 	"\x06Notice\x12+\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\x17.turnpike.v1.NoticeKindR\x04kind\x12\x14\n" +
 	"\x05count\x18\x02 \x01(\x05R\x05count\x12\x16\n" +
-	"\x06detail\x18\x03 \x01(\tR\x06detail*\xed\x05\n" +
+	"\x06detail\x18\x03 \x01(\tR\x06detail*\x91\x06\n" +
 	"\n" +
 	"NoticeKind\x12\x1b\n" +
 	"\x17NOTICE_KIND_UNSPECIFIED\x10\x00\x12 \n" +
@@ -259,7 +264,8 @@ const file_turnpike_v1_notice_proto_rawDesc = "" +
 	"\x11NOTICE_KIND_PACED\x10\x14\x12\x1d\n" +
 	"\x19NOTICE_KIND_FILE_LEFT_OUT\x10\x15\x12 \n" +
 	"\x1cNOTICE_KIND_TOOL_UNAVAILABLE\x10\x16\x12\"\n" +
-	"\x1eNOTICE_KIND_QUESTION_CANCELLED\x10\x17B|\n" +
+	"\x1eNOTICE_KIND_QUESTION_CANCELLED\x10\x17\x12\"\n" +
+	"\x1eNOTICE_KIND_TOOL_TOKEN_REFUSED\x10\x18B|\n" +
 	"\vturnpike.v1B\vNoticeProtoP\x01Z\x13turnpike/turnpikev1\xa2\x02\x03TXX\xaa\x02\vTurnpike.V1\xca\x02\vTurnpike\\V1\xe2\x02\x17Turnpike\\V1\\GPBMetadata\xea\x02\fTurnpike::V1b\x06proto3"
 
 var (

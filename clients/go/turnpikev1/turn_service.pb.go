@@ -506,7 +506,9 @@ type InvokeToolResponse struct {
 	// The request's, and any granted since.
 	SessionPermissions []string `protobuf:"bytes,5,rep,name=session_permissions,json=sessionPermissions,proto3" json:"session_permissions,omitempty"`
 	// Beside `result`: what an MCP tool gave for the user alone. Its media has its bytes.
-	ForUser       *ContentForUser `protobuf:"bytes,6,opt,name=for_user,json=forUser,proto3" json:"for_user,omitempty"`
+	ForUser *ContentForUser `protobuf:"bytes,6,opt,name=for_user,json=forUser,proto3" json:"for_user,omitempty"`
+	// The call failed because the user's token in `tool_credentials` was refused, so the host should renew it.
+	TokenRefused  bool `protobuf:"varint,7,opt,name=token_refused,json=tokenRefused,proto3" json:"token_refused,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -581,6 +583,13 @@ func (x *InvokeToolResponse) GetForUser() *ContentForUser {
 		return x.ForUser
 	}
 	return nil
+}
+
+func (x *InvokeToolResponse) GetTokenRefused() bool {
+	if x != nil {
+		return x.TokenRefused
+	}
+	return false
 }
 
 // History to compact now, whatever the meter says.
@@ -1132,14 +1141,15 @@ const file_turnpike_v1_turn_service_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1aB\n" +
 	"\x14ToolCredentialsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xcd\x02\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xf2\x02\n" +
 	"\x12InvokeToolResponse\x12/\n" +
 	"\x06result\x18\x01 \x01(\v2\x17.turnpike.v1.ToolResultR\x06result\x122\n" +
 	"\apending\x18\x02 \x03(\v2\x18.turnpike.v1.PendingCallR\apending\x12!\n" +
 	"\fresume_token\x18\x03 \x01(\tR\vresumeToken\x12F\n" +
 	"\x11resume_expires_at\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\x0fresumeExpiresAt\x12/\n" +
 	"\x13session_permissions\x18\x05 \x03(\tR\x12sessionPermissions\x126\n" +
-	"\bfor_user\x18\x06 \x01(\v2\x1b.turnpike.v1.ContentForUserR\aforUser\"\xe9\x02\n" +
+	"\bfor_user\x18\x06 \x01(\v2\x1b.turnpike.v1.ContentForUserR\aforUser\x12#\n" +
+	"\rtoken_refused\x18\a \x01(\bR\ftokenRefused\"\xe9\x02\n" +
 	"\x15CompactHistoryRequest\x12\x18\n" +
 	"\aprofile\x18\x01 \x01(\tR\aprofile\x12\x14\n" +
 	"\x05model\x18\x02 \x01(\tR\x05model\x12\x16\n" +

@@ -8,7 +8,10 @@ use prost::Message;
 use crate::failure::{Failure, Faults};
 use crate::file::{identify, is_text};
 use crate::kernel::history::files;
-use crate::limits::{Limits, MAX_ANSWER_BYTES, MAX_ID_BYTES, MAX_METADATA_BYTES, MAX_TOOLS};
+use crate::limits::{
+    Limits, MAX_ANSWER_BYTES, MAX_ID_BYTES, MAX_METADATA_BYTES, MAX_TOOL_CREDENTIALS_BYTES,
+    MAX_TOOLS,
+};
 use crate::proto::{self as pb, ErrorReason};
 use crate::tokens;
 
@@ -26,7 +29,7 @@ pub(super) fn check_turn_size(
     check.id("request_id", &request.request_id);
     check.map("metadata", &request.metadata);
     check.map("tool_context", &request.tool_context);
-    check.map("tool_credentials", &request.tool_credentials);
+    check.tool_credentials(&request.tool_credentials);
     check.map("credentials", &request.credentials);
     check.map("input.slots", &input.slots);
     check.restated_answer("input.repair", input.repair.as_ref());
@@ -60,7 +63,7 @@ pub(super) fn check_compaction_size(
 pub(super) fn check_invocation_size(request: &pb::InvokeToolRequest) -> Result<(), Failure> {
     let mut check = SizeCheck::new(&request.profile, &request.conversation_id, &request.subject);
     check.map("tool_context", &request.tool_context);
-    check.map("tool_credentials", &request.tool_credentials);
+    check.tool_credentials(&request.tool_credentials);
     check.session_permissions(&request.session_permissions);
     check.finish()
 }
@@ -115,6 +118,16 @@ impl SizeCheck {
 
     fn map(&mut self, field: &str, map: &BTreeMap<String, String>) {
         self.size(field, map_bytes(map), MAX_METADATA_BYTES, "bytes");
+    }
+
+    fn tool_credentials(&mut self, tokens: &BTreeMap<String, String>) {
+        let bytes = map_bytes(tokens);
+        self.size(
+            "tool_credentials",
+            bytes,
+            MAX_TOOL_CREDENTIALS_BYTES,
+            "bytes",
+        );
     }
 
     fn restated_answer(&mut self, field: &str, message: Option<&impl Message>) {

@@ -13,7 +13,7 @@ use crate::kernel::background::with_background;
 use crate::kernel::context::TurnContext;
 use crate::kernel::request::TurnKind;
 use crate::limits::MAX_QUESTION_ROUNDS;
-use crate::proto as pb;
+use crate::proto::{self as pb, NoticeKind};
 use crate::tool::question::unfinished_message;
 use crate::tool::{
     CallContext, CallListener, CallOutcome, Continuation, InputRequired, Tool, leave_out_binaries,
@@ -49,6 +49,9 @@ pub(super) async fn run_remote(call: RemoteCall<'_>, answered: Option<&Suspended
             CallOutcome::Finished(mut output) => {
                 if call.context.spec.kind == TurnKind::Conversation {
                     leave_out_binaries(&mut output.result);
+                }
+                if output.result.is_error {
+                    call.report_refused_token();
                 }
                 return ToolEnd::Finished(output);
             }
@@ -89,6 +92,17 @@ impl RemoteCall<'_> {
         let outcome = with_background(running, listener.progress.keep_sending()).await;
         listener.progress.flush();
         outcome
+    }
+
+    fn report_refused_token(&self) {
+        if let Some(name) = self.tool.token_name()
+            && let Some(token) = self.context.spec.tool_credentials.get(name)
+            && token.was_refused()
+        {
+            self.context
+                .events
+                .notice(NoticeKind::ToolTokenRefused, 1, name);
+        }
     }
 
     /// Asks one question after another, until the host cannot answer one. An error follows the

@@ -116,6 +116,7 @@ impl ToolInvocation {
             pending: pause.pending,
             resume_token: pause.token,
             resume_expires_at: pause.expires_at,
+            token_refused: self.context.spec.tool_credentials.any_was_refused(),
             ..Default::default()
         };
         if let Some(output) = step.outputs.pop() {

@@ -1,6 +1,7 @@
 //! The tool loop: running calls, choosing the tools to declare, and reporting on each call.
 
 mod choice;
+mod credentials;
 mod declarations;
 mod execution;
 mod host;

@@ -300,8 +300,11 @@ class InvokeToolResponse(_message.Message):
     RESUME_EXPIRES_AT_FIELD_NUMBER: _builtins.int
     SESSION_PERMISSIONS_FIELD_NUMBER: _builtins.int
     FOR_USER_FIELD_NUMBER: _builtins.int
+    TOKEN_REFUSED_FIELD_NUMBER: _builtins.int
     resume_token: _builtins.str
     """On a pause: goes in the next request's `resume`."""
+    token_refused: _builtins.bool
+    """The call failed because the user's token in `tool_credentials` was refused, so the host should renew it."""
     @_builtins.property
     def result(self) -> _message_pb2.ToolResult:
         """Unset on a pause. Its media has its bytes."""
@@ -331,10 +334,11 @@ class InvokeToolResponse(_message.Message):
         resume_expires_at: _timestamp_pb2.Timestamp | None = ...,
         session_permissions: _abc.Iterable[_builtins.str] | None = ...,
         for_user: _event_pb2.ContentForUser | None = ...,
+        token_refused: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["for_user", b"for_user", "result", b"result", "resume_expires_at", b"resume_expires_at"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["for_user", b"for_user", "pending", b"pending", "result", b"result", "resume_expires_at", b"resume_expires_at", "resume_token", b"resume_token", "session_permissions", b"session_permissions"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["for_user", b"for_user", "pending", b"pending", "result", b"result", "resume_expires_at", b"resume_expires_at", "resume_token", b"resume_token", "session_permissions", b"session_permissions", "token_refused", b"token_refused"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -332,6 +332,21 @@ private static final long serialVersionUID = 0L;
     return forUser_ == null ? turnpike.v1.ContentForUser.getDefaultInstance() : forUser_;
   }
 
+  public static final int TOKEN_REFUSED_FIELD_NUMBER = 7;
+  private boolean tokenRefused_ = false;
+  /**
+   * <pre>
+   * The call failed because the user's token in `tool_credentials` was refused, so the host should renew it.
+   * </pre>
+   *
+   * <code>bool token_refused = 7 [json_name = "tokenRefused"];</code>
+   * @return The tokenRefused.
+   */
+  @java.lang.Override
+  public boolean getTokenRefused() {
+    return tokenRefused_;
+  }
+
   private byte memoizedIsInitialized = -1;
   @java.lang.Override
   public final boolean isInitialized() {
@@ -363,6 +378,9 @@ private static final long serialVersionUID = 0L;
     }
     if (((bitField0_ & 0x00000004) != 0)) {
       output.writeMessage(6, getForUser());
+    }
+    if (tokenRefused_ != false) {
+      output.writeBool(7, tokenRefused_);
     }
     getUnknownFields().writeTo(output);
   }
@@ -399,6 +417,10 @@ private static final long serialVersionUID = 0L;
     if (((bitField0_ & 0x00000004) != 0)) {
       size += com.google.protobuf.CodedOutputStream
         .computeMessageSize(6, getForUser());
+    }
+    if (tokenRefused_ != false) {
+      size += com.google.protobuf.CodedOutputStream
+        .computeBoolSize(7, tokenRefused_);
     }
     return size;
   }
@@ -445,6 +467,8 @@ private static final long serialVersionUID = 0L;
       if (!getForUser()
           .equals(other.getForUser())) return false;
     }
+    if (getTokenRefused()
+        != other.getTokenRefused()) return false;
     if (!getUnknownFields().equals(other.getUnknownFields())) return false;
     return true;
   }
@@ -478,6 +502,9 @@ private static final long serialVersionUID = 0L;
       hash = (37 * hash) + FOR_USER_FIELD_NUMBER;
       hash = (53 * hash) + getForUser().hashCode();
     }
+    hash = (37 * hash) + TOKEN_REFUSED_FIELD_NUMBER;
+    hash = (53 * hash) + com.google.protobuf.Internal.hashBoolean(
+        getTokenRefused());
     hash = (29 * hash) + getUnknownFields().hashCode();
     memoizedHashCode = hash;
     return hash;
@@ -647,6 +674,7 @@ private static final long serialVersionUID = 0L;
         forUserBuilder_.dispose();
         forUserBuilder_ = null;
       }
+      tokenRefused_ = false;
       return this;
     }
 
@@ -719,6 +747,9 @@ private static final long serialVersionUID = 0L;
             : forUserBuilder_.build();
         to_bitField0_ |= 0x00000004;
       }
+      if (((from_bitField0_ & 0x00000040) != 0)) {
+        result.tokenRefused_ = tokenRefused_;
+      }
       result.bitField0_ |= to_bitField0_;
     }
 
@@ -783,6 +814,9 @@ private static final long serialVersionUID = 0L;
       }
       if (other.hasForUser()) {
         mergeForUser(other.getForUser());
+      }
+      if (other.getTokenRefused() != false) {
+        setTokenRefused(other.getTokenRefused());
       }
       this.mergeUnknownFields(other.getUnknownFields());
       onChanged();
@@ -852,6 +886,11 @@ private static final long serialVersionUID = 0L;
               bitField0_ |= 0x00000020;
               break;
             } // case 50
+            case 56: {
+              tokenRefused_ = input.readBool();
+              bitField0_ |= 0x00000040;
+              break;
+            } // case 56
             default: {
               if (!super.parseUnknownField(input, extensionRegistry, tag)) {
                 done = true; // was an endgroup tag
@@ -1877,6 +1916,50 @@ private static final long serialVersionUID = 0L;
         forUser_ = null;
       }
       return forUserBuilder_;
+    }
+
+    private boolean tokenRefused_ ;
+    /**
+     * <pre>
+     * The call failed because the user's token in `tool_credentials` was refused, so the host should renew it.
+     * </pre>
+     *
+     * <code>bool token_refused = 7 [json_name = "tokenRefused"];</code>
+     * @return The tokenRefused.
+     */
+    @java.lang.Override
+    public boolean getTokenRefused() {
+      return tokenRefused_;
+    }
+    /**
+     * <pre>
+     * The call failed because the user's token in `tool_credentials` was refused, so the host should renew it.
+     * </pre>
+     *
+     * <code>bool token_refused = 7 [json_name = "tokenRefused"];</code>
+     * @param value The tokenRefused to set.
+     * @return This builder for chaining.
+     */
+    public Builder setTokenRefused(boolean value) {
+
+      tokenRefused_ = value;
+      bitField0_ |= 0x00000040;
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * The call failed because the user's token in `tool_credentials` was refused, so the host should renew it.
+     * </pre>
+     *
+     * <code>bool token_refused = 7 [json_name = "tokenRefused"];</code>
+     * @return This builder for chaining.
+     */
+    public Builder clearTokenRefused() {
+      bitField0_ = (bitField0_ & ~0x00000040);
+      tokenRefused_ = false;
+      onChanged();
+      return this;
     }
 
     // @@protoc_insertion_point(builder_scope:turnpike.v1.InvokeToolResponse)

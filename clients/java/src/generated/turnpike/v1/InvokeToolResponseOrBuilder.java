@@ -195,4 +195,14 @@ public interface InvokeToolResponseOrBuilder extends
    * <code>.turnpike.v1.ContentForUser for_user = 6 [json_name = "forUser"];</code>
    */
   turnpike.v1.ContentForUserOrBuilder getForUserOrBuilder();
+
+  /**
+   * <pre>
+   * The call failed because the user's token in `tool_credentials` was refused, so the host should renew it.
+   * </pre>
+   *
+   * <code>bool token_refused = 7 [json_name = "tokenRefused"];</code>
+   * @return The tokenRefused.
+   */
+  boolean getTokenRefused();
 }

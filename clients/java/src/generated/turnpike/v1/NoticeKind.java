@@ -209,6 +209,15 @@ public enum NoticeKind
    * <code>NOTICE_KIND_QUESTION_CANCELLED = 23;</code>
    */
   NOTICE_KIND_QUESTION_CANCELLED(23),
+  /**
+   * <pre>
+   * A call failed because the user's token was refused. Its `detail` is exactly the name of the entry of
+   * `tool_credentials`, which the host should renew.
+   * </pre>
+   *
+   * <code>NOTICE_KIND_TOOL_TOKEN_REFUSED = 24;</code>
+   */
+  NOTICE_KIND_TOOL_TOKEN_REFUSED(24),
   UNRECOGNIZED(-1),
   ;
 
@@ -415,6 +424,15 @@ public enum NoticeKind
    * <code>NOTICE_KIND_QUESTION_CANCELLED = 23;</code>
    */
   public static final int NOTICE_KIND_QUESTION_CANCELLED_VALUE = 23;
+  /**
+   * <pre>
+   * A call failed because the user's token was refused. Its `detail` is exactly the name of the entry of
+   * `tool_credentials`, which the host should renew.
+   * </pre>
+   *
+   * <code>NOTICE_KIND_TOOL_TOKEN_REFUSED = 24;</code>
+   */
+  public static final int NOTICE_KIND_TOOL_TOKEN_REFUSED_VALUE = 24;
 
 
   public final int getNumber() {
@@ -465,6 +483,7 @@ public enum NoticeKind
       case 21: return NOTICE_KIND_FILE_LEFT_OUT;
       case 22: return NOTICE_KIND_TOOL_UNAVAILABLE;
       case 23: return NOTICE_KIND_QUESTION_CANCELLED;
+      case 24: return NOTICE_KIND_TOOL_TOKEN_REFUSED;
       default: return null;
     }
   }

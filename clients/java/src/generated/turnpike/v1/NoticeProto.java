@@ -43,7 +43,7 @@ public final class NoticeProto extends com.google.protobuf.GeneratedFile {
       "\n\030turnpike/v1/notice.proto\022\013turnpike.v1\"" +
       "c\n\006Notice\022+\n\004kind\030\001 \001(\0162\027.turnpike.v1.No" +
       "ticeKindR\004kind\022\024\n\005count\030\002 \001(\005R\005count\022\026\n\006" +
-      "detail\030\003 \001(\tR\006detail*\355\005\n\nNoticeKind\022\033\n\027N" +
+      "detail\030\003 \001(\tR\006detail*\221\006\n\nNoticeKind\022\033\n\027N" +
       "OTICE_KIND_UNSPECIFIED\020\000\022 \n\034NOTICE_KIND_" +
       "THINKING_CLAMPED\020\001\022\035\n\031NOTICE_KIND_STATE_" +
       "DROPPED\020\002\022 \n\034NOTICE_KIND_CALL_INTERRUPTE" +
@@ -62,10 +62,11 @@ public final class NoticeProto extends com.google.protobuf.GeneratedFile {
       "CLOSED\020\023\022\025\n\021NOTICE_KIND_PACED\020\024\022\035\n\031NOTIC" +
       "E_KIND_FILE_LEFT_OUT\020\025\022 \n\034NOTICE_KIND_TO" +
       "OL_UNAVAILABLE\020\026\022\"\n\036NOTICE_KIND_QUESTION" +
-      "_CANCELLED\020\027B|\n\013turnpike.v1B\013NoticeProto" +
-      "P\001Z\023turnpike/turnpikev1\242\002\003TXX\252\002\013Turnpike" +
-      ".V1\312\002\013Turnpike\\V1\342\002\027Turnpike\\V1\\GPBMetad" +
-      "ata\352\002\014Turnpike::V1b\006proto3"
+      "_CANCELLED\020\027\022\"\n\036NOTICE_KIND_TOOL_TOKEN_R" +
+      "EFUSED\020\030B|\n\013turnpike.v1B\013NoticeProtoP\001Z\023" +
+      "turnpike/turnpikev1\242\002\003TXX\252\002\013Turnpike.V1\312" +
+      "\002\013Turnpike\\V1\342\002\027Turnpike\\V1\\GPBMetadata\352" +
+      "\002\014Turnpike::V1b\006proto3"
     };
     descriptor = com.google.protobuf.Descriptors.FileDescriptor
       .internalBuildGeneratedFileFrom(descriptorData,

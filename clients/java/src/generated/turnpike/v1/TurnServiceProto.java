@@ -159,7 +159,7 @@ public final class TurnServiceProto extends com.google.protobuf.GeneratedFile {
       "ToolContextEntry\022\020\n\003key\030\001 \001(\tR\003key\022\024\n\005va" +
       "lue\030\002 \001(\tR\005value:\0028\001\032B\n\024ToolCredentialsE" +
       "ntry\022\020\n\003key\030\001 \001(\tR\003key\022\024\n\005value\030\002 \001(\tR\005v" +
-      "alue:\0028\001\"\315\002\n\022InvokeToolResponse\022/\n\006resul" +
+      "alue:\0028\001\"\362\002\n\022InvokeToolResponse\022/\n\006resul" +
       "t\030\001 \001(\0132\027.turnpike.v1.ToolResultR\006result" +
       "\0222\n\007pending\030\002 \003(\0132\030.turnpike.v1.PendingC" +
       "allR\007pending\022!\n\014resume_token\030\003 \001(\tR\013resu" +
@@ -167,64 +167,65 @@ public final class TurnServiceProto extends com.google.protobuf.GeneratedFile {
       "gle.protobuf.TimestampR\017resumeExpiresAt\022" +
       "/\n\023session_permissions\030\005 \003(\tR\022sessionPer" +
       "missions\0226\n\010for_user\030\006 \001(\0132\033.turnpike.v1" +
-      ".ContentForUserR\007forUser\"\351\002\n\025CompactHist" +
-      "oryRequest\022\030\n\007profile\030\001 \001(\tR\007profile\022\024\n\005" +
-      "model\030\002 \001(\tR\005model\022\026\n\006select\030\003 \001(\tR\006sele" +
-      "ct\022.\n\007history\030\004 \003(\0132\024.turnpike.v1.Messag" +
-      "eR\007history\022\'\n\017conversation_id\030\005 \001(\tR\016con" +
-      "versationId\022\030\n\007subject\030\006 \001(\tR\007subject\022U\n" +
-      "\013credentials\030\007 \003(\01323.turnpike.v1.Compact" +
-      "HistoryRequest.CredentialsEntryR\013credent" +
-      "ials\032>\n\020CredentialsEntry\022\020\n\003key\030\001 \001(\tR\003k" +
-      "ey\022\024\n\005value\030\002 \001(\tR\005value:\0028\001\"\316\001\n\026Compact" +
-      "HistoryResponse\0224\n\tcompacted\030\001 \001(\0132\026.tur" +
-      "npike.v1.CompactedR\tcompacted\022(\n\005usage\030\002" +
-      " \001(\0132\022.turnpike.v1.UsageR\005usage\022%\n\004cost\030" +
-      "\003 \001(\0132\021.turnpike.v1.CostR\004cost\022-\n\007notice" +
-      "s\030\004 \003(\0132\023.turnpike.v1.NoticeR\007notices\"\256\002" +
-      "\n\022CountTokensRequest\022.\n\007history\030\001 \003(\0132\024." +
-      "turnpike.v1.MessageR\007history\022\030\n\007profile\030" +
-      "\002 \001(\tR\007profile\022\024\n\005model\030\003 \001(\tR\005model\022\026\n\006" +
-      "select\030\004 \001(\tR\006select\022I\n\010metadata\030\005 \003(\0132-" +
-      ".turnpike.v1.CountTokensRequest.Metadata" +
-      "EntryR\010metadata\022\030\n\007subject\030\006 \001(\tR\007subjec" +
-      "t\032;\n\rMetadataEntry\022\020\n\003key\030\001 \001(\tR\003key\022\024\n\005" +
-      "value\030\002 \001(\tR\005value:\0028\001\"l\n\023CountTokensRes" +
-      "ponse\022\026\n\006tokens\030\001 \001(\005R\006tokens\022=\n\ncompact" +
-      "ion\030\002 \001(\0132\035.turnpike.v1.CompactionSignal" +
-      "R\ncompaction\"K\n\022PreviewTurnRequest\0225\n\007re" +
-      "quest\030\001 \001(\0132\033.turnpike.v1.RunTurnRequest" +
-      "R\007request\"\276\003\n\023PreviewTurnResponse\022\032\n\010rev" +
-      "ision\030\001 \001(\tR\010revision\022\024\n\005model\030\002 \001(\tR\005mo" +
-      "del\022\032\n\010provider\030\003 \001(\tR\010provider\022\027\n\007wire_" +
-      "id\030\004 \001(\tR\006wireId\022.\n\007dialect\030\005 \001(\0162\024.turn" +
-      "pike.v1.DialectR\007dialect\022A\n\016thinking_lev" +
-      "el\030\006 \001(\0162\032.turnpike.v1.ThinkingLevelR\rth" +
-      "inkingLevel\022\024\n\005tools\030\007 \003(\tR\005tools\022\032\n\010fal" +
-      "lback\030\010 \003(\tR\010fallback\022\033\n\tbody_json\030\t \001(\t" +
-      "R\010bodyJson\022(\n\005usage\030\n \001(\0132\022.turnpike.v1." +
-      "UsageR\005usage\022%\n\004cost\030\013 \001(\0132\021.turnpike.v1" +
-      ".CostR\004cost\022-\n\007notices\030\014 \003(\0132\023.turnpike." +
-      "v1.NoticeR\007notices2\373\004\n\013TurnService\022@\n\007Ru" +
-      "nTurn\022\033.turnpike.v1.RunTurnRequest\032\026.tur" +
-      "npike.v1.TurnEvent0\001\022E\n\rRunHostedTurn\022\030." +
-      "turnpike.v1.HostMessage\032\026.turnpike.v1.Tu" +
-      "rnEvent(\0010\001\022F\n\nAttachTurn\022\036.turnpike.v1." +
-      "AttachTurnRequest\032\026.turnpike.v1.TurnEven" +
-      "t0\001\022M\n\nCancelTurn\022\036.turnpike.v1.CancelTu" +
-      "rnRequest\032\037.turnpike.v1.CancelTurnRespon" +
-      "se\022M\n\nInvokeTool\022\036.turnpike.v1.InvokeToo" +
-      "lRequest\032\037.turnpike.v1.InvokeToolRespons" +
-      "e\022Y\n\016CompactHistory\022\".turnpike.v1.Compac" +
-      "tHistoryRequest\032#.turnpike.v1.CompactHis" +
-      "toryResponse\022P\n\013CountTokens\022\037.turnpike.v" +
-      "1.CountTokensRequest\032 .turnpike.v1.Count" +
-      "TokensResponse\022P\n\013PreviewTurn\022\037.turnpike" +
-      ".v1.PreviewTurnRequest\032 .turnpike.v1.Pre" +
-      "viewTurnResponseB\201\001\n\013turnpike.v1B\020TurnSe" +
-      "rviceProtoP\001Z\023turnpike/turnpikev1\242\002\003TXX\252" +
-      "\002\013Turnpike.V1\312\002\013Turnpike\\V1\342\002\027Turnpike\\V" +
-      "1\\GPBMetadata\352\002\014Turnpike::V1b\006proto3"
+      ".ContentForUserR\007forUser\022#\n\rtoken_refuse" +
+      "d\030\007 \001(\010R\014tokenRefused\"\351\002\n\025CompactHistory" +
+      "Request\022\030\n\007profile\030\001 \001(\tR\007profile\022\024\n\005mod" +
+      "el\030\002 \001(\tR\005model\022\026\n\006select\030\003 \001(\tR\006select\022" +
+      ".\n\007history\030\004 \003(\0132\024.turnpike.v1.MessageR\007" +
+      "history\022\'\n\017conversation_id\030\005 \001(\tR\016conver" +
+      "sationId\022\030\n\007subject\030\006 \001(\tR\007subject\022U\n\013cr" +
+      "edentials\030\007 \003(\01323.turnpike.v1.CompactHis" +
+      "toryRequest.CredentialsEntryR\013credential" +
+      "s\032>\n\020CredentialsEntry\022\020\n\003key\030\001 \001(\tR\003key\022" +
+      "\024\n\005value\030\002 \001(\tR\005value:\0028\001\"\316\001\n\026CompactHis" +
+      "toryResponse\0224\n\tcompacted\030\001 \001(\0132\026.turnpi" +
+      "ke.v1.CompactedR\tcompacted\022(\n\005usage\030\002 \001(" +
+      "\0132\022.turnpike.v1.UsageR\005usage\022%\n\004cost\030\003 \001" +
+      "(\0132\021.turnpike.v1.CostR\004cost\022-\n\007notices\030\004" +
+      " \003(\0132\023.turnpike.v1.NoticeR\007notices\"\256\002\n\022C" +
+      "ountTokensRequest\022.\n\007history\030\001 \003(\0132\024.tur" +
+      "npike.v1.MessageR\007history\022\030\n\007profile\030\002 \001" +
+      "(\tR\007profile\022\024\n\005model\030\003 \001(\tR\005model\022\026\n\006sel" +
+      "ect\030\004 \001(\tR\006select\022I\n\010metadata\030\005 \003(\0132-.tu" +
+      "rnpike.v1.CountTokensRequest.MetadataEnt" +
+      "ryR\010metadata\022\030\n\007subject\030\006 \001(\tR\007subject\032;" +
+      "\n\rMetadataEntry\022\020\n\003key\030\001 \001(\tR\003key\022\024\n\005val" +
+      "ue\030\002 \001(\tR\005value:\0028\001\"l\n\023CountTokensRespon" +
+      "se\022\026\n\006tokens\030\001 \001(\005R\006tokens\022=\n\ncompaction" +
+      "\030\002 \001(\0132\035.turnpike.v1.CompactionSignalR\nc" +
+      "ompaction\"K\n\022PreviewTurnRequest\0225\n\007reque" +
+      "st\030\001 \001(\0132\033.turnpike.v1.RunTurnRequestR\007r" +
+      "equest\"\276\003\n\023PreviewTurnResponse\022\032\n\010revisi" +
+      "on\030\001 \001(\tR\010revision\022\024\n\005model\030\002 \001(\tR\005model" +
+      "\022\032\n\010provider\030\003 \001(\tR\010provider\022\027\n\007wire_id\030" +
+      "\004 \001(\tR\006wireId\022.\n\007dialect\030\005 \001(\0162\024.turnpik" +
+      "e.v1.DialectR\007dialect\022A\n\016thinking_level\030" +
+      "\006 \001(\0162\032.turnpike.v1.ThinkingLevelR\rthink" +
+      "ingLevel\022\024\n\005tools\030\007 \003(\tR\005tools\022\032\n\010fallba" +
+      "ck\030\010 \003(\tR\010fallback\022\033\n\tbody_json\030\t \001(\tR\010b" +
+      "odyJson\022(\n\005usage\030\n \001(\0132\022.turnpike.v1.Usa" +
+      "geR\005usage\022%\n\004cost\030\013 \001(\0132\021.turnpike.v1.Co" +
+      "stR\004cost\022-\n\007notices\030\014 \003(\0132\023.turnpike.v1." +
+      "NoticeR\007notices2\373\004\n\013TurnService\022@\n\007RunTu" +
+      "rn\022\033.turnpike.v1.RunTurnRequest\032\026.turnpi" +
+      "ke.v1.TurnEvent0\001\022E\n\rRunHostedTurn\022\030.tur" +
+      "npike.v1.HostMessage\032\026.turnpike.v1.TurnE" +
+      "vent(\0010\001\022F\n\nAttachTurn\022\036.turnpike.v1.Att" +
+      "achTurnRequest\032\026.turnpike.v1.TurnEvent0\001" +
+      "\022M\n\nCancelTurn\022\036.turnpike.v1.CancelTurnR" +
+      "equest\032\037.turnpike.v1.CancelTurnResponse\022" +
+      "M\n\nInvokeTool\022\036.turnpike.v1.InvokeToolRe" +
+      "quest\032\037.turnpike.v1.InvokeToolResponse\022Y" +
+      "\n\016CompactHistory\022\".turnpike.v1.CompactHi" +
+      "storyRequest\032#.turnpike.v1.CompactHistor" +
+      "yResponse\022P\n\013CountTokens\022\037.turnpike.v1.C" +
+      "ountTokensRequest\032 .turnpike.v1.CountTok" +
+      "ensResponse\022P\n\013PreviewTurn\022\037.turnpike.v1" +
+      ".PreviewTurnRequest\032 .turnpike.v1.Previe" +
+      "wTurnResponseB\201\001\n\013turnpike.v1B\020TurnServi" +
+      "ceProtoP\001Z\023turnpike/turnpikev1\242\002\003TXX\252\002\013T" +
+      "urnpike.V1\312\002\013Turnpike\\V1\342\002\027Turnpike\\V1\\G" +
+      "PBMetadata\352\002\014Turnpike::V1b\006proto3"
     };
     descriptor = com.google.protobuf.Descriptors.FileDescriptor
       .internalBuildGeneratedFileFrom(descriptorData,
@@ -299,7 +300,7 @@ public final class TurnServiceProto extends com.google.protobuf.GeneratedFile {
     internal_static_turnpike_v1_InvokeToolResponse_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessage.FieldAccessorTable(
         internal_static_turnpike_v1_InvokeToolResponse_descriptor,
-        new java.lang.String[] { "Result", "Pending", "ResumeToken", "ResumeExpiresAt", "SessionPermissions", "ForUser", });
+        new java.lang.String[] { "Result", "Pending", "ResumeToken", "ResumeExpiresAt", "SessionPermissions", "ForUser", "TokenRefused", });
     internal_static_turnpike_v1_CompactHistoryRequest_descriptor =
       getDescriptor().getMessageType(8);
     internal_static_turnpike_v1_CompactHistoryRequest_fieldAccessorTable = new
