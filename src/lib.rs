@@ -35,6 +35,7 @@ pub mod cli;
 mod compute;
 mod config;
 mod conversation;
+mod digits;
 mod failure;
 mod file;
 #[cfg(any(test, fuzzing))]

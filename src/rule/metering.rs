@@ -15,6 +15,7 @@ use cel::common::value::{CowVal, Val};
 use cel::{Context, Env, ExecutionError, FunctionContext};
 
 use super::bounds::ACCUMULATOR;
+use super::numbers::{compare_as_integer, holds_unknown, is_unknown};
 use crate::compute::{CompileBudget, Pattern, spend};
 
 const MATCHES: &str = "@matches";
@@ -74,6 +75,14 @@ impl Access {
             Self::Peek => "@peek",
             Self::Read => "@read",
             Self::Copy => "@copy",
+        }
+    }
+
+    /// A list or a map that is only copied or looked into hands its unknown numbers on.
+    fn depends_on_unknown(self, value: &dyn Val) -> bool {
+        match self {
+            Self::Read => holds_unknown(value),
+            Self::Peek | Self::Copy => is_unknown(value),
         }
     }
 
@@ -170,6 +179,9 @@ impl Rewriter<'_> {
             self.wrap(target, access)?;
         }
         for argument in &mut call.args {
+            if matches!(access, Access::Read) {
+                compare_as_integer(argument);
+            }
             self.wrap(argument, access)?;
         }
         Ok(())
@@ -229,6 +241,10 @@ fn pay_and_return<'context, 'call>(
 
     spend(OPERAND_STEPS);
     access.pay_for(operand.as_ref());
+    if access.depends_on_unknown(operand.as_ref()) {
+        let fault = "a number cannot be held exactly";
+        return Err(ExecutionError::function_error("double", fault));
+    }
     Ok(operand)
 }
 

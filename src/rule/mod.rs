@@ -3,6 +3,7 @@
 
 mod bounds;
 mod metering;
+mod numbers;
 mod parser;
 #[cfg(test)]
 mod tests;
@@ -68,6 +69,12 @@ impl Rule {
     /// not a boolean. It spends steps, so the caller must run it within a budget.
     pub fn test(&self, variables: &[(&str, &Value)]) -> Result<bool, String> {
         self.test_with(&Variables::default(), variables)
+    }
+
+    /// As [`Self::test`], for one variable that is given as JSON. It is an error for the rule to
+    /// use a number that it would have to round.
+    pub fn test_exactly(&self, variable: &str, json: &str) -> Result<bool, String> {
+        self.test_with(&Variables::exact(variable, json)?, &[])
     }
 
     /// As [`Self::test`], for one of many tests that have some variables in common.

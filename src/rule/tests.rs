@@ -29,6 +29,49 @@ fn numbers_compare_whatever_their_json_form() {
     assert_eq!(whole, Ok(false));
 }
 
+fn evaluate_exactly(source: &str, json: &str) -> Result<bool, String> {
+    let rule = Rule::compile(source, &["args"]).unwrap();
+    rule.test_exactly("args", json)
+}
+
+#[test]
+fn an_exact_test_fails_on_a_number_that_it_would_round() {
+    let cases = [
+        ("args > 20", "20.000000000000000000001"),
+        ("args != 20", "20.000000000000000000001"),
+        ("args > 0", "1e-400"),
+        ("args < 9007199254740993", "9007199254740992.0"),
+        ("int(args) > 20", "20.99999999999999999999"),
+        ("has(args.n) && args.n < 0", r#"{"n": 1e400}"#),
+        ("!(args[0] in [20])", "[20.000000000000000000001]"),
+        ("args.exists(n, n > 20)", "[1, 20.000000000000000000001]"),
+        ("args != [[20]]", "[[20.000000000000000000001]]"),
+        (
+            "args[0] != args[1]",
+            "[12345678901234567890123, 12345678901234567890124]",
+        ),
+    ];
+    for (source, json) in cases {
+        assert!(evaluate_exactly(source, json).is_err(), "{source}");
+    }
+}
+
+#[test]
+fn an_exact_test_compares_what_it_can_hold() {
+    let cases = [
+        ("args > 20", "20.000000000000004"),
+        ("args == 1.1", "1.10"),
+        ("args == 9007199254740993", "9007199254740993"),
+        ("args > 1e18", "1000000000000000001"),
+        ("args < -1e18", "-1000000000000000001"),
+        ("args.n < 20", r#"{"id": 1e400, "n": 5}"#),
+        ("args.all(item, item.n < 20)", r#"[{"id": 1e400, "n": 5}]"#),
+    ];
+    for (source, json) in cases {
+        assert_eq!(evaluate_exactly(source, json), Ok(true), "{source}");
+    }
+}
+
 #[test]
 fn a_loop_may_match_a_literal_pattern() {
     let source = "args.all(item, item.matches('^a'))";

@@ -3,15 +3,17 @@
 use serde_json::Value;
 
 use crate::compute::spend;
+use crate::digits::parse_rounded;
 use crate::limits::MAX_JSON_DEPTH;
 
 /// What a parsed value takes apart from its text, with the room that its container has to spare.
 pub(super) const VALUE_BYTES: usize = 128;
 
 /// Parses JSON that is nested no deeper than [`MAX_JSON_DEPTH`]. It spends a step for each byte.
+/// Its numbers are rounded, so the tree is for checking the JSON and not for passing it on.
 pub fn parse_json(json: &str) -> Result<Value, String> {
     spend(json.len());
-    let value = serde_json::from_str(json).map_err(|error| error.to_string())?;
+    let value = parse_rounded(json.as_bytes()).map_err(|error| error.to_string())?;
     if json_depth(&value) > MAX_JSON_DEPTH {
         return Err(format!(
             "it is nested deeper than the limit of {MAX_JSON_DEPTH}"

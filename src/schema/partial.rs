@@ -1,9 +1,9 @@
 //! Makes valid JSON of an answer that is still growing.
 
-use jiter::{JsonValue, PartialMode};
-use serde_json::Value;
+use jiter::{Jiter, Peek};
 
 use super::fence::strip_code_fence;
+use crate::limits::MAX_JSON_DEPTH;
 
 /// Gives snapshots of one answer as it grows. It parses again only when the text has grown by a
 /// tenth, so all the parsing together takes linear time.
@@ -21,7 +21,7 @@ impl PartialJson {
         }
         self.parsed_bytes = text.len();
 
-        let snapshot = parse_partial(strip_code_fence(text))?.to_string();
+        let snapshot = Snapshot::of(strip_code_fence(text))?;
         if snapshot == self.last_snapshot {
             return None;
         }
@@ -30,25 +30,105 @@ impl PartialJson {
     }
 }
 
-fn parse_partial(json: &str) -> Option<Value> {
-    let allow_inf_nan = false;
-    let parsed =
-        JsonValue::parse_with_config(json.as_bytes(), allow_inf_nan, PartialMode::TrailingStrings);
-    Some(to_serde(&parsed.ok()?))
+/// A compact copy of as much JSON as can be read. It is made without a tree, so that each number
+/// stays as it is written.
+struct Snapshot<'a> {
+    reader: Jiter<'a>,
+    text_bytes: usize,
+    json: Vec<u8>,
+    /// How much of `json` needs nothing more than `closers` to be valid.
+    closable_bytes: usize,
+    closers: Vec<u8>,
 }
 
-fn to_serde(value: &JsonValue<'_>) -> Value {
-    match value {
-        JsonValue::Null => Value::Null,
-        JsonValue::Bool(value) => (*value).into(),
-        JsonValue::Int(value) => (*value).into(),
-        JsonValue::Float(value) => (*value).into(),
-        JsonValue::Str(text) => text.as_ref().into(),
-        JsonValue::Array(items) => items.iter().map(to_serde).collect(),
-        JsonValue::Object(members) => members
-            .iter()
-            .map(|(key, member)| (key.as_ref(), to_serde(member)))
-            .collect(),
+impl<'a> Snapshot<'a> {
+    fn of(text: &'a str) -> Option<String> {
+        let mut snapshot = Self {
+            reader: Jiter::new(text.as_bytes()).with_allow_partial_strings(),
+            text_bytes: text.len(),
+            json: Vec::with_capacity(text.len()),
+            closable_bytes: 0,
+            closers: Vec::new(),
+        };
+
+        let first = snapshot.reader.peek().ok()?;
+        if snapshot.copy_value(first).is_none() {
+            snapshot.json.truncate(snapshot.closable_bytes);
+            snapshot.json.extend(snapshot.closers.iter().rev());
+        }
+
+        if snapshot.json.is_empty() {
+            return None;
+        }
+        String::from_utf8(snapshot.json).ok()
+    }
+
+    /// Returns `None` where the text ends, or stops being JSON.
+    fn copy_value(&mut self, next: Peek) -> Option<()> {
+        match next {
+            Peek::Array => self.copy_array()?,
+            Peek::Object => self.copy_object()?,
+            Peek::String => {
+                let text = self.reader.known_str().ok()?;
+                serde_json::to_writer(&mut self.json, text).ok()?;
+            }
+            _ => self.copy_literal(next)?,
+        }
+        self.closable_bytes = self.json.len();
+        Some(())
+    }
+
+    fn copy_literal(&mut self, next: Peek) -> Option<()> {
+        let start = self.reader.current_index();
+        self.reader.known_skip(next).ok()?;
+
+        // A number at the very end may have more digits to come.
+        if next.is_num() && self.reader.current_index() == self.text_bytes {
+            return None;
+        }
+        self.json.extend(self.reader.slice_to_current(start));
+        Some(())
+    }
+
+    fn copy_array(&mut self) -> Option<()> {
+        self.open(b'[', b']')?;
+        let mut next = self.reader.known_array().ok()?;
+        while let Some(item) = next {
+            self.copy_value(item)?;
+            next = self.reader.array_step().ok()?;
+            if next.is_some() {
+                self.json.push(b',');
+            }
+        }
+        self.json.extend(self.closers.pop());
+        Some(())
+    }
+
+    fn copy_object(&mut self) -> Option<()> {
+        self.open(b'{', b'}')?;
+        let mut next = self.reader.known_object().ok()?;
+        while let Some(key) = next {
+            serde_json::to_writer(&mut self.json, key).ok()?;
+            self.json.push(b':');
+            let value = self.reader.peek().ok()?;
+            self.copy_value(value)?;
+            next = self.reader.next_key().ok()?;
+            if next.is_some() {
+                self.json.push(b',');
+            }
+        }
+        self.json.extend(self.closers.pop());
+        Some(())
+    }
+
+    fn open(&mut self, opener: u8, closer: u8) -> Option<()> {
+        if self.closers.len() == MAX_JSON_DEPTH {
+            return None;
+        }
+        self.json.push(opener);
+        self.closers.push(closer);
+        self.closable_bytes = self.json.len();
+        Some(())
     }
 }
 
@@ -86,6 +166,19 @@ mod tests {
         let last = snapshots(&answer()).pop().unwrap();
 
         assert!(last.starts_with(r#"{"id":9007199254740993,"lines":["#));
+    }
+
+    #[test]
+    fn a_number_is_shown_as_it_is_written_once_it_has_ended() {
+        let cases = [
+            (r#"{"a": [1.10, 1e400, "x"#, r#"{"a":[1.10,1e400,"x"]}"#),
+            ("[12345678901234567890123,", "[12345678901234567890123]"),
+            (r#"{"a": true, "b": 12"#, r#"{"a":true}"#),
+            ("[[], {}, null, 1.", "[[],{},null]"),
+        ];
+        for (text, expected) in cases {
+            assert_eq!(Snapshot::of(text).unwrap(), expected);
+        }
     }
 
     #[test]

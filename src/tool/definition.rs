@@ -20,7 +20,7 @@ use crate::proto::trace::ToolSource;
 use crate::proto::{self as pb, PermissionTier};
 use crate::provider::ToolSpec;
 use crate::rule::Rule;
-use crate::schema::{Schema, parse_json};
+use crate::schema::Schema;
 
 /// The wait before a call is sent again to a server that asked only for that. It doubles each time.
 const FIRST_RESEND_DELAY: Duration = Duration::from_millis(50);
@@ -145,9 +145,9 @@ impl Tool {
     /// The consent that a call with these arguments needs. A `confirm_when` that fails to evaluate
     /// counts as true. This spends steps.
     pub fn consent(&self, arguments_json: &str) -> PermissionTier {
+        let arguments_json = arguments::or_empty_object(arguments_json);
         if let Some(condition) = &self.confirm_when
-            && let Ok(arguments) = parse_json(arguments::or_empty_object(arguments_json))
-            && let Ok(false) = condition.test(&[(ARGUMENTS_VARIABLE, &arguments)])
+            && let Ok(false) = condition.test_exactly(ARGUMENTS_VARIABLE, arguments_json)
         {
             return PermissionTier::Auto;
         }

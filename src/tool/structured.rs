@@ -12,8 +12,7 @@ use crate::schema::parse_json;
 pub(super) struct StructuredContent {
     /// Compact JSON, whose numbers are as the server wrote them.
     text: String,
-    /// It is only for comparing, as it rounds numbers. It is `None` if the JSON is too deep, or has
-    /// a number that no float holds.
+    /// It is only for comparing, as it rounds numbers. It is `None` if the JSON is too deep.
     tree: Option<Json>,
 }
 

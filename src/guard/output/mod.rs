@@ -10,8 +10,6 @@ mod nfa;
 
 use std::sync::Arc;
 
-use serde_json::Value;
-
 pub use arguments::ArgumentScanner;
 pub use block::BlockReason;
 pub use canary::Canary;
@@ -20,6 +18,9 @@ pub use egress::{Egress, PatternError};
 use canary::CanaryWatch;
 use escapes::{Escaper, ReversibleUnescaper, Unescaper};
 use matcher::Matcher;
+
+use super::json::scalars;
+use crate::json::is_json;
 
 /// Takes a stream of text and gives back what is safe, holding only a tail that could still be part
 /// of a match. The result never depends on how the text was chunked.
@@ -117,21 +118,12 @@ impl Scanner {
         }
         Self::new(canary, egress).check_unchanged(text.to_owned())?;
 
-        let Ok(json) = serde_json::from_str::<Value>(text) else {
+        if !is_json(text) {
             return Ok(());
-        };
-        let mut unchecked = vec![json];
-        while let Some(value) = unchecked.pop() {
-            match value {
-                Value::String(text) => Self::new(canary, egress).check_unchanged(text)?,
-                Value::Array(items) => unchecked.extend(items),
-                Value::Object(members) => {
-                    for (key, member) in members {
-                        unchecked.push(Value::String(key));
-                        unchecked.push(member);
-                    }
-                }
-                _ => {}
+        }
+        for scalar in scalars(text) {
+            if !scalar.is_number {
+                Self::new(canary, egress).check_unchanged(scalar.text.into_owned())?;
             }
         }
         Ok(())

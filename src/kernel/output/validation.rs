@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use super::review::verdict_reason;
 use crate::compute::spend;
+use crate::digits::NumberTable;
 use crate::failure::Failure;
 use crate::guard::Scanner;
 use crate::kernel::context::{MAX_REASON_CHARS, TurnContext};
@@ -118,10 +119,24 @@ impl Examination {
         }
         let variables = Variables::new(&[("output", output), ("slots", &self.slots)]);
 
+        // The numbers in `output` are rounded, and the host must see them as they are written.
+        let mut numbers = NumberTable::default();
+        let mut written_output = Value::Null;
+        if checks.iter().any(|check| check.host) {
+            spend(self.json.len());
+            written_output = numbers.parse(&self.json).unwrap_or_default();
+        }
+
         let mut findings = Vec::new();
         let mut errors = 0;
         for (check_index, check) in checks.iter().enumerate() {
-            for (path, value) in schema::select(output, &check.path) {
+            let mut written_values = Vec::new();
+            if check.host {
+                written_values = schema::select(&written_output, &check.path);
+            }
+
+            let values = schema::select(output, &check.path);
+            for (position, (path, value)) in values.into_iter().enumerate() {
                 if errors == MAX_FIELD_ERRORS {
                     return findings;
                 }
@@ -131,8 +146,8 @@ impl Examination {
                 {
                     errors += 1;
                     findings.push(Finding::Error(format!("{path}: {}", check.message)));
-                } else if check.host {
-                    let value_json = value.to_string();
+                } else if let Some((_, written)) = written_values.get(position) {
+                    let value_json = numbers.write(written);
                     spend(value_json.len());
                     findings.push(Finding::ForHost(HostField {
                         check_index,

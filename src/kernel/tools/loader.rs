@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::available::is_always_shown;
 use super::load_record::LoadRecord;
 use super::set::ToolSet;
+use crate::digits::parse_rounded;
 use crate::json;
 use crate::kernel::context::TurnContext;
 use crate::kernel::events::questions::LoadTools;
@@ -27,7 +28,7 @@ pub(super) async fn load_tools(
     call_id: &str,
     arguments_json: &str,
 ) -> pb::ToolResult {
-    let arguments: Value = serde_json::from_str(arguments_json).unwrap_or_default();
+    let arguments: Value = parse_rounded(arguments_json.as_bytes()).unwrap_or_default();
     let query = arguments["query"].as_str().unwrap_or_default();
     let found = if !query.is_empty() && context.host.has_hook(Hook::LoadTools) {
         let Some(found) = search_host(context, query).await else {

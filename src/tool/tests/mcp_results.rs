@@ -102,9 +102,16 @@ fn structured_content_loses_its_white_space_and_needless_escapes() {
 }
 
 #[test]
-fn structured_content_that_no_parser_takes_is_text() {
+fn structured_content_may_have_a_number_that_no_double_holds() {
     let result = output(r#"{"structuredContent": [1e999]}"#).result;
-    assert_eq!(result.value, Some(Text("[1e999]".into())));
+    assert_eq!(result.value, Some(ResultJson("[1e999]".into())));
+}
+
+#[test]
+fn structured_content_that_is_too_deep_is_text() {
+    let deep = "[".repeat(100) + &"]".repeat(100);
+    let result = output(format!(r#"{{"structuredContent": {deep}}}"#)).result;
+    assert_eq!(result.value, Some(Text(deep)));
 }
 
 #[test]

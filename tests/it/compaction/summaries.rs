@@ -114,3 +114,20 @@ async fn a_long_conversation_stays_under_its_limit_and_pays_for_each_summary_onc
         .count();
     assert_eq!(compactor_calls, summaries);
 }
+
+#[tokio::test]
+async fn the_compactor_reads_every_digit_of_a_call_and_its_result() {
+    let harness = harness(json!({"previous_exchanges": 0})).await;
+    let numbers = "[1.10,12345678901234567890123,1e400]";
+    let arguments = format!(r#"{{"n":{numbers}}}"#);
+    let replies = [call("echo", &arguments), say("Done.")];
+    harness.provider.script(replies);
+    let mut history = Vec::new();
+    harness.chat(ask("Go."), &mut history).await;
+
+    harness.provider.script([say("They spoke.")]);
+    rpc!(harness, Turns.compact_history, {"profile": "p", "history": history}).unwrap();
+
+    let sent = harness.provider.last_body().to_string();
+    assert_eq!(sent.matches(numbers).count(), 2, "{sent}");
+}

@@ -178,3 +178,18 @@ async fn a_session_permission_lets_its_tool_run_and_comes_back() {
     assert_eq!(answer.done()["sessionPermissions"], json!(["mail"]));
     assert_eq!(harness.provider.tool_requests().len(), 1);
 }
+
+#[tokio::test]
+async fn rounding_does_not_spare_a_call_its_approval() {
+    let harness = harness().await;
+    for amount in ["10.000000000000000000001", "1e400"] {
+        let arguments = format!(r#"{{"amount":{amount}}}"#);
+        harness.provider.script([call("refund", &arguments)]);
+
+        let events = harness.turn(&ask("Refund it.")).await;
+
+        let pending = &events.done()["pending"][0];
+        assert_eq!(pending["needs"], "NEED_APPROVAL");
+        assert_eq!(pending["call"]["argumentsJson"], arguments);
+    }
+}

@@ -8,6 +8,7 @@ mod clouds;
 mod control_table;
 mod conversations;
 mod dense_replies;
+mod digits;
 mod endings;
 mod extra_body;
 mod finish_reasons;

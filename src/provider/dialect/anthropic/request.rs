@@ -15,6 +15,7 @@ use crate::provider::dialect::common::json::{object, unless_empty, with_members}
 use crate::provider::dialect::common::request::{
     post, unsupported, unsupported_builtin, unsupported_file, url_escape,
 };
+use crate::provider::dialect::common::verbatim::{Places, VerbatimBody};
 use crate::provider::dialect::{WireRequest, schema};
 use crate::provider::{Format, Prompt, ProviderTool};
 
@@ -25,6 +26,11 @@ const RULES: MessageRules = MessageRules {
     alternates: true,
     joins_user_messages: true,
 };
+
+/// Where a body has calls' arguments.
+const IN_BODY: Places = Places::Members(&[("messages", Places::Items(&IN_MESSAGE))]);
+const IN_MESSAGE: Places = Places::Members(&[("content", Places::Items(&IN_BLOCK))]);
+const IN_BLOCK: Places = Places::Members(&[("input", Places::Here)]);
 
 pub fn encode(prompt: &Prompt<'_>) -> Result<WireRequest, Failure> {
     controls::check(prompt)?;
@@ -52,7 +58,7 @@ pub fn encode(prompt: &Prompt<'_>) -> Result<WireRequest, Failure> {
     // Vertex takes the model in the path and the version in the body.
     let vertex_parent = target.hosting.vertex_parent();
     let is_vertex = vertex_parent.is_some();
-    let body = object! {
+    let tree = object! {
         "model": (!is_vertex).then_some(target.wire_id.as_str()),
         "anthropic_version": is_vertex.then_some(version),
         "system": unless_empty(system),
@@ -68,6 +74,10 @@ pub fn encode(prompt: &Prompt<'_>) -> Result<WireRequest, Failure> {
         "stop_sequences": unless_empty(prompt.sampling.stop),
         "service_tier": target.service_tier.as_deref(),
         "stream": true,
+    };
+    let body = VerbatimBody {
+        tree,
+        places: &IN_BODY,
     };
 
     if let Some(parent) = vertex_parent {

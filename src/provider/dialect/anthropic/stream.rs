@@ -1,14 +1,19 @@
 //! Decodes a message's events. Each block is rebuilt whole, since most must go back unchanged.
 
+use std::mem;
+
 use serde_json::Value;
 
 use super::usage::RunningUsage;
 use super::wire::{Block, Citation, Delta, Event, ToolUse};
+use crate::digits::{NumberTable, parse_rounded};
 use crate::failure::Failure;
 use crate::proto::SourceKind;
 use crate::provider::dialect::common::billing::{ReportedCost, ServedTier};
 use crate::provider::dialect::common::citations::Citations;
+use crate::provider::dialect::common::content::with_digits;
 use crate::provider::dialect::common::error::stream_error;
+use crate::provider::dialect::common::frame_text::FrameText;
 use crate::provider::dialect::common::json::{object, unless_empty};
 use crate::provider::dialect::common::kept::{KeptValues, check_room_for_block};
 use crate::provider::dialect::common::reply::{append, append_to_value, parse, parse_streamed};
@@ -34,6 +39,8 @@ struct OpenBlock {
     index: Value,
     /// The block as it will go back. It is always an object.
     json: Value,
+    /// The input that the block began with. Any that is streamed takes its place.
+    whole_input: Option<String>,
     input_json: String,
     citations: Vec<Value>,
     /// Where the block starts in the reply's text.
@@ -49,8 +56,10 @@ impl Decoder for AnthropicDecoder {
 
         match event.kind.unwrap_or(frame.name) {
             "message_start" => {
-                for whole in event.message.content {
-                    let block = self.open_block(Value::Null, whole, events);
+                let text = FrameText::new(frame);
+                for (position, whole) in event.message.content.into_iter().enumerate() {
+                    let mut block = self.open_block(Value::Null, whole, events);
+                    block.read_whole_input(&text, &format!("/message/content/{position}/input"));
                     self.close_block(block, events);
                 }
                 let mut usage = event.message.usage;
@@ -65,7 +74,8 @@ impl Decoder for AnthropicDecoder {
             "content_block_start" => {
                 check_room_for_block(self.open_blocks.len())?;
                 self.kept.add(&json)?;
-                let block = self.open_block(event.index, event.content_block, events);
+                let mut block = self.open_block(event.index, event.content_block, events);
+                block.read_whole_input(&FrameText::new(frame), "/content_block/input");
                 self.open_blocks.push(block);
             }
             "content_block_delta" => {
@@ -135,6 +145,7 @@ impl AnthropicDecoder {
         OpenBlock {
             index,
             json,
+            whole_input: None,
             input_json: String::new(),
             citations,
             text_start,
@@ -221,12 +232,22 @@ impl AnthropicDecoder {
 }
 
 impl OpenBlock {
-    fn close_call(self, events: &mut Vec<ModelEvent>) {
+    fn read_whole_input(&mut self, frame: &FrameText<'_>, pointer: &str) {
+        if self.json.get("input").is_some() {
+            self.whole_input = frame.json_at(pointer);
+        }
+    }
+
+    fn take_input(&mut self) -> String {
+        match self.whole_input.take() {
+            Some(input) if self.input_json.is_empty() => input,
+            _ => mem::take(&mut self.input_json),
+        }
+    }
+
+    fn close_call(mut self, events: &mut Vec<ModelEvent>) {
+        let arguments = self.take_input();
         let call: ToolUse<'_> = lenient::read(&self.json);
-        let arguments = match call.input {
-            Some(input) if self.input_json.is_empty() => input.to_string(),
-            _ => self.input_json,
-        };
         let indirect_caller = call
             .caller
             .filter(|caller| lenient::type_of(caller) != "direct");
@@ -240,13 +261,21 @@ impl OpenBlock {
 
     /// Any other block, known or not, is evidence and goes back whole.
     fn close_provider_work(mut self, events: &mut Vec<ModelEvent>) {
-        if let Some(input) = parse_streamed(&self.input_json) {
-            self.json["input"] = input;
+        let input_json = self.take_input();
+        let mut numbers = NumberTable::default();
+        if let Some(input) = parse_streamed(&input_json, &mut numbers)
+            && let Ok(rounded @ Value::Object(_)) = parse_rounded(input_json.as_bytes())
+        {
+            let mut payload = numbers.parse(&self.json.to_string()).unwrap_or_default();
+            payload["input"] = input;
+            let kind = lenient::type_of(&payload);
+            events.push(model_event::written_evidence(kind, numbers.write(&payload)));
+            self.json["input"] = with_digits(rounded, &input_json);
+        } else {
+            let kind = lenient::type_of(&self.json);
+            events.push(model_event::evidence(kind, &self.json));
         }
-        events.push(model_event::evidence(
-            lenient::type_of(&self.json),
-            &self.json,
-        ));
+
         events.push(ModelEvent::Boundary);
         events.push(model_event::state(&self.json));
     }

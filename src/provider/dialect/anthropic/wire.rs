@@ -74,8 +74,6 @@ pub struct ToolUse<'a> {
     pub id: &'a str,
     #[serde(deserialize_with = "lenient::or_default")]
     pub name: &'a str,
-    #[serde(deserialize_with = "lenient::present_value")]
-    pub input: Option<Value>,
     /// What made the call: the model directly, or code that it ran.
     pub caller: Option<Value>,
 }

@@ -21,6 +21,7 @@ use crate::provider::dialect::common::json::{object, object_of, unless_empty, wi
 use crate::provider::dialect::common::request::{
     post, unsupported_builtin, unsupported_file, url_escape,
 };
+use crate::provider::dialect::common::verbatim::{Places, VerbatimBody};
 use crate::provider::dialect::{Framing, WireRequest};
 use crate::provider::{Prompt, ProviderTool};
 
@@ -31,6 +32,12 @@ const RULES: MessageRules = MessageRules {
     alternates: true,
     joins_user_messages: true,
 };
+
+/// Where a body has calls' arguments.
+const IN_BODY: Places = Places::Members(&[("messages", Places::Items(&IN_MESSAGE))]);
+const IN_MESSAGE: Places = Places::Members(&[("content", Places::Items(&IN_BLOCK))]);
+const IN_BLOCK: Places = Places::Members(&[("toolUse", IN_CALL)]);
+const IN_CALL: Places = Places::Members(&[("input", Places::Here)]);
 
 pub fn encode(prompt: &Prompt<'_>) -> Result<WireRequest, Failure> {
     controls::check(prompt)?;
@@ -67,7 +74,7 @@ pub fn encode(prompt: &Prompt<'_>) -> Result<WireRequest, Failure> {
     };
     let inference_config = controls::inference_config(prompt, max_tokens);
     let model_fields = with_members(model_fields, controls::model_fields(prompt));
-    let body = object! {
+    let tree = object! {
         "system": unless_empty(system),
         "messages": messages,
         "toolConfig": unless_empty(tool_config),
@@ -75,6 +82,10 @@ pub fn encode(prompt: &Prompt<'_>) -> Result<WireRequest, Failure> {
         "inferenceConfig": unless_empty(inference_config),
         "outputConfig": unless_empty(object! { "textFormat": text_format }),
         "additionalModelRequestFields": unless_empty(model_fields),
+    };
+    let body = VerbatimBody {
+        tree,
+        places: &IN_BODY,
     };
 
     let model = url_escape(&prompt.target.wire_id);

@@ -4,6 +4,7 @@
 use serde_json::{Value, json};
 
 use super::wire::{BlockStart, Citation, Delta, Event, ToolStart};
+use crate::digits::NumberTable;
 use crate::failure::Failure;
 use crate::proto::SourceKind;
 use crate::provider::dialect::common::billing::ServedTier;
@@ -177,9 +178,11 @@ impl OpenBlock {
 
 fn close_tool_use(tool: &ToolStart, input: String, events: &mut Vec<ModelEvent>) {
     if tool.is_run_by_provider() {
-        let input = parse_streamed(&input);
-        let payload = json!({"toolUseId": tool.tool_use_id, "name": tool.name, "input": input});
-        events.push(model_event::evidence("server_tool_use", &payload));
+        let mut numbers = NumberTable::default();
+        let input = parse_streamed(&input, &mut numbers);
+        let payload = json!({"toolUseId": tool.id(), "name": tool.name(), "input": input});
+        let payload = numbers.write(&payload);
+        events.push(model_event::written_evidence("server_tool_use", payload));
         return;
     }
 

@@ -116,7 +116,7 @@ impl PendingCall {
                 append(&mut self.arguments, &text)?;
                 model_event::push_arguments(events, &self.id, &self.name, &text);
             }
-            Arguments::Whole(arguments) => append(&mut self.arguments, &arguments.to_string())?,
+            Arguments::Whole(arguments) => append(&mut self.arguments, arguments.get())?,
         }
         if fragment.extra_content.is_some() {
             self.extra_content = fragment.extra_content;

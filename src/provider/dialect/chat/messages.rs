@@ -178,7 +178,7 @@ fn tool_call(WireCall { id, call }: WireCall<'_>, state: State) -> ToolCall<'_> 
         kind: ToolCallKind::Function,
         function: FunctionCall {
             name: call.name.as_str().into(),
-            arguments: arguments_text(call).into(),
+            arguments: arguments_text(call),
         },
         state,
     }

@@ -14,6 +14,7 @@ use crate::provider::dialect::common::billing::{self, ServedTier};
 use crate::provider::dialect::common::citations::{Annotation, Citations};
 use crate::provider::dialect::common::error::stream_error;
 use crate::provider::dialect::common::finish_reason::FinishReason;
+use crate::provider::dialect::common::frame_text::FrameText;
 use crate::provider::dialect::common::lenient::{self, Buffered};
 use crate::provider::dialect::common::reply::{malformed, parse};
 use crate::provider::dialect::common::{ending, model_event};
@@ -46,6 +47,8 @@ impl Decoder for ChatDecoder {
         let Some(mut chunk) = parse::<Chunk>(frame)? else {
             return Ok(());
         };
+        chunk.restore_digits(&FrameText::new(frame));
+
         let x_groq = chunk.x_groq.take();
         let x_groq = x_groq.as_deref().unwrap_or(&Value::Null);
         let groq: Groq = lenient::read(x_groq);

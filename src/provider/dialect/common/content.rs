@@ -6,6 +6,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::{Value, json};
 
+use crate::digits::{NumberTable, has_double, parse_rounded, quote_out_of_range};
 use crate::file::is_blank;
 use crate::proto::{self as pb, tool_result};
 use crate::schema::json_depth;
@@ -49,24 +50,45 @@ pub fn document_name(file: &pb::Media) -> &str {
 
 /// Parses JSON that is to be a part of a request's own, unless it is too deep for that.
 pub fn parse_for_request(json: &str) -> Option<Value> {
-    let value = serde_json::from_str(json).ok()?;
+    let value = parse_rounded(json.as_bytes()).ok()?;
     (json_depth(&value) <= MAX_SENT_DEPTH).then_some(value)
 }
 
-/// Returns a call's arguments as an object. Those that are no object, or that a provider could not
-/// parse, go back as an empty one.
+/// Returns a call's arguments for one of a body's [`Places`](super::verbatim::Places). Those that
+/// are no object, or that a provider could not parse, go back as an empty one.
 pub fn arguments(call: &pb::ToolCall) -> Value {
     match parse_for_request(&call.arguments_json) {
-        Some(arguments @ Value::Object(_)) => arguments,
+        Some(arguments @ Value::Object(_)) => with_digits(arguments, &call.arguments_json),
         _ => json!({}),
     }
 }
 
-/// Returns [`arguments`] for dialects that take them as text. Valid ones keep their bytes.
-pub fn arguments_text(call: &pb::ToolCall) -> &str {
-    match parse_for_request(&call.arguments_json) {
-        Some(Value::Object(_)) => &call.arguments_json,
-        _ => "{}",
+/// Returns [`arguments`] for dialects that take them as text. Valid ones keep their bytes, but for
+/// the quotes that [`with_digits`] explains.
+pub fn arguments_text(call: &pb::ToolCall) -> Cow<'_, str> {
+    let json = &call.arguments_json;
+    match parse_for_request(json) {
+        Some(arguments @ Value::Object(_)) if has_double(&arguments) => quote_out_of_range(json),
+        Some(Value::Object(_)) => json.into(),
+        _ => "{}".into(),
+    }
+}
+
+/// Takes an object and the JSON that it was parsed from. Returns the object if it has every digit,
+/// and otherwise its text.
+///
+/// A number beyond a double's range is put in quotes. Google's parser and llama.cpp's refuse one,
+/// and so would refuse every later request of the conversation.
+pub fn with_digits(object: Value, json: &str) -> Value {
+    if !has_double(&object) {
+        return object;
+    }
+
+    // The text is written afresh, because it may repeat a key, which a provider can refuse.
+    let mut numbers = NumberTable::default();
+    match numbers.parse(&quote_out_of_range(json)) {
+        Ok(tree) => numbers.write(&tree).into(),
+        Err(_) => object,
     }
 }
 

@@ -6,6 +6,7 @@ mod call_ids;
 pub mod content;
 pub mod controls;
 pub mod conversation;
+pub mod frame_text;
 pub mod json;
 pub mod request;
 pub mod thinking;
@@ -23,3 +24,4 @@ pub mod reply;
 #[cfg(test)]
 pub mod testing;
 pub mod usage;
+pub mod verbatim;

@@ -70,9 +70,14 @@ pub fn state(state: &Value) -> ModelEvent {
 
 /// Records work that the provider did itself, such as a search.
 pub fn evidence(kind: &str, payload: &Value) -> ModelEvent {
+    written_evidence(kind, payload.to_string())
+}
+
+/// As [`evidence`], for a payload that is JSON text already.
+pub fn written_evidence(kind: &str, payload_json: String) -> ModelEvent {
     ModelEvent::Evidence(pb::Evidence {
         kind: kind.to_owned(),
-        payload_json: payload.to_string(),
+        payload_json,
     })
 }
 

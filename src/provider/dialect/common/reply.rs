@@ -4,23 +4,25 @@ use base64::Engine;
 use base64::alphabet::STANDARD;
 use base64::engine::general_purpose::{GeneralPurpose, NO_PAD};
 use bytes::Bytes;
-use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+use crate::digits::{NumberTable, parse_rounded};
 use crate::failure::Failure;
 use crate::limits::{MAX_EVENT_BYTES, MAX_FRAME_VALUES, has_more_json_values};
 use crate::proto::ErrorReason;
 use crate::provider::dialect::Frame;
 
 /// Parses a frame's JSON. An empty frame gives `None`, and so does the end marker, which some
-/// servers send in every dialect.
-pub fn parse<'a, T: Deserialize<'a>>(frame: Frame<'a>) -> Result<Option<T>, Failure> {
+/// servers send in every dialect. Numbers are rounded, so JSON that is passed on is taken from a
+/// [`FrameText`](super::frame_text::FrameText).
+pub fn parse<T: DeserializeOwned>(frame: Frame<'_>) -> Result<Option<T>, Failure> {
     let data = frame.data.trim_ascii();
     if matches!(data, b"[DONE]" | b"") {
         return Ok(None);
     }
 
-    match serde_json::from_slice(data) {
+    match parse_rounded(data) {
         Ok(parsed) => Ok(Some(parsed)),
         // Serde's own message is left out, because it can quote the reply.
         Err(error) => Err(malformed(format!(
@@ -31,11 +33,11 @@ pub fn parse<'a, T: Deserialize<'a>>(frame: Frame<'a>) -> Result<Option<T>, Fail
 }
 
 /// Parses JSON that was streamed as text, unless it is malformed or has more values than a frame.
-pub fn parse_streamed(json: &str) -> Option<Value> {
+pub fn parse_streamed(json: &str, numbers: &mut NumberTable) -> Option<Value> {
     if has_more_json_values(json.as_bytes(), MAX_FRAME_VALUES) {
         return None;
     }
-    serde_json::from_str(json).ok()
+    numbers.parse(json).ok()
 }
 
 pub fn malformed(detail: impl Into<String>) -> Failure {

@@ -4,30 +4,52 @@
 use serde_json::{Value, json};
 
 use super::wire::PartialArgument;
+use crate::digits::NumberTable;
 use crate::failure::Failure;
 use crate::limits::MAX_JSON_DEPTH;
 use crate::provider::dialect::common::kept::KeptValues;
 use crate::provider::dialect::common::reply::{append_to_value, malformed};
 
-/// Puts a value in its place. A string is appended to what is there, as it can come in fragments.
-pub fn add_partial(
-    arguments: &mut Value,
-    partial: PartialArgument<'_>,
-    kept: &mut KeptValues,
-) -> Result<(), Failure> {
-    let slot = follow_path(arguments, partial.json_path, kept)?;
+/// The arguments of one call, so far.
+pub struct Arguments {
+    tree: Value,
+    numbers: NumberTable,
+}
 
-    if let Some(text) = partial.string_value {
-        return append_to_value(slot, text);
+impl Arguments {
+    /// Begins with the JSON that came whole, if any did.
+    pub fn new(whole: Option<&str>) -> Self {
+        let mut numbers = NumberTable::default();
+        let tree = numbers.parse(whole.unwrap_or("{}")).unwrap_or_default();
+        Self { tree, numbers }
     }
-    *slot = partial
-        .number_value
-        .or(partial.bool_value)
-        .unwrap_or(Value::Null);
-    if slot.is_array() || slot.is_object() {
-        kept.add(slot)?;
+
+    /// Puts a value in its place. A string is appended to what is there, as it can come in
+    /// fragments. `number` is the text of the value's `numberValue`.
+    pub fn add(
+        &mut self,
+        partial: &PartialArgument<'_>,
+        number: Option<&str>,
+        kept: &mut KeptValues,
+    ) -> Result<(), Failure> {
+        let slot = follow_path(&mut self.tree, partial.json_path, kept)?;
+
+        if let Some(text) = partial.string_value {
+            return append_to_value(slot, text);
+        }
+        let Some(number) = number else {
+            *slot = partial.bool_value.into();
+            return Ok(());
+        };
+
+        // The table keeps a number even if it is replaced later, so each one counts.
+        *slot = self.numbers.parse(number).unwrap_or_default();
+        kept.add(slot)
     }
-    Ok(())
+
+    pub fn to_json(&self) -> String {
+        self.numbers.write(&self.tree)
+    }
 }
 
 /// Finds the value at a path, and creates whatever is missing on the way.

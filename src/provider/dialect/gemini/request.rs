@@ -5,10 +5,11 @@ use std::collections::HashMap;
 use serde_json::{Value, json};
 
 use super::{controls, path};
+use crate::digits::{fits_double, has_double, numbers};
 use crate::failure::Failure;
 use crate::proto::{self as pb, Role, ThinkingLevel, ThinkingStyle, tool_result};
 use crate::provider::dialect::common::content::{
-    arguments, base64, parse_for_request, result_text,
+    arguments, base64, parse_for_request, result_text, with_digits,
 };
 use crate::provider::dialect::common::conversation::{
     Conversation, Message, MessageRules, Part, PartKind, State, WireCall, WireResult,
@@ -16,6 +17,7 @@ use crate::provider::dialect::common::conversation::{
 use crate::provider::dialect::common::json::{object, unless_empty, with_members};
 use crate::provider::dialect::common::request::{post, unsupported};
 use crate::provider::dialect::common::thinking::{self, STAND_IN_SIGNATURE};
+use crate::provider::dialect::common::verbatim::{Places, VerbatimBody};
 use crate::provider::dialect::{WireRequest, schema};
 use crate::provider::{Format, Hosting, Prompt, ProviderTool};
 
@@ -26,6 +28,17 @@ const RULES: MessageRules = MessageRules {
     alternates: false,
     joins_user_messages: false,
 };
+
+/// Where a body has calls' arguments and their results.
+const IN_BODY: Places = Places::Members(&[("contents", Places::Items(&IN_CONTENT))]);
+const IN_CONTENT: Places = Places::Members(&[("parts", Places::Items(&IN_PART))]);
+const IN_PART: Places = Places::Members(&[
+    ("functionCall", Places::Members(&[("args", Places::Here)])),
+    (
+        "functionResponse",
+        Places::Members(&[("response", Places::Here)]),
+    ),
+]);
 
 /// Vertex gives this tier to what the account's provisioned throughput has no room for.
 const VERTEX_TIER_HEADER: &str = "x-vertex-ai-llm-shared-request-type";
@@ -58,7 +71,7 @@ pub fn encode(prompt: &Prompt<'_>) -> Result<WireRequest, Failure> {
 
     let tier = prompt.target.service_tier.as_deref();
     let is_vertex = matches!(prompt.target.hosting, Hosting::Vertex { .. });
-    let body = object! {
+    let tree = object! {
         "systemInstruction": system_instruction,
         "contents": contents,
         "tools": unless_empty(tools(prompt)),
@@ -66,6 +79,10 @@ pub fn encode(prompt: &Prompt<'_>) -> Result<WireRequest, Failure> {
         "generationConfig": unless_empty(generation_config),
         "continuationToken": prompt.continuation,
         "serviceTier": if is_vertex { None } else { tier },
+    };
+    let body = VerbatimBody {
+        tree,
+        places: &IN_BODY,
     };
 
     let mut request = post(prompt, path::stream_generate_content(prompt.target), body)?;
@@ -225,14 +242,28 @@ fn inline_data(file: &pb::Media) -> Value {
 
 /// A response must be an object, so the result is wrapped in one, even if it is a JSON null.
 fn response(result: &pb::ToolResult) -> Value {
-    let json = match &result.value {
-        Some(tool_result::Value::ResultJson(json)) => parse_for_request(json),
-        _ => None,
-    };
-    let json = json.filter(|json| !has_reference(json));
-    let value: Value = json.unwrap_or_else(|| result_text(result).into());
     let name = if result.is_error { "error" } else { "output" };
-    Value::from_iter([(name, value)])
+    if let Some(tool_result::Value::ResultJson(json)) = &result.value
+        && let Some(response) = json_response(name, json)
+    {
+        return response;
+    }
+    Value::from_iter([(name, result_text(result))])
+}
+
+/// Returns `None` for JSON that has to go as text. Gemini holds each number as a double, so the
+/// model would be shown a long one rounded.
+fn json_response(name: &str, json: &str) -> Option<Value> {
+    let value = parse_for_request(json)?;
+    if has_reference(&value) || !numbers(json).all(fits_double) {
+        return None;
+    }
+
+    let response = Value::from_iter([(name, value)]);
+    if !has_double(&response) {
+        return Some(response);
+    }
+    Some(with_digits(response, &format!(r#"{{"{name}":{json}}}"#)))
 }
 
 /// Gemini reads a `$ref` key in a response as the name of a file, and refuses one that names none.

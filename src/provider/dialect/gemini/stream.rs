@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::arguments::add_partial;
+use super::arguments::Arguments;
 use super::grounding::{add_grounding, add_recitations};
 use super::wire::{Chunk, FunctionCall, InlineData, Part};
 use crate::failure::Failure;
@@ -10,6 +10,7 @@ use crate::proto::StopKind;
 use crate::provider::dialect::common::billing::ServedTier;
 use crate::provider::dialect::common::citations::Citations;
 use crate::provider::dialect::common::error::stream_error;
+use crate::provider::dialect::common::frame_text::FrameText;
 use crate::provider::dialect::common::json::object;
 use crate::provider::dialect::common::kept::KeptValues;
 use crate::provider::dialect::common::reply::parse;
@@ -33,8 +34,24 @@ pub struct GeminiDecoder {
 struct OpenCall {
     id: Value,
     name: String,
-    arguments: Value,
+    arguments: Arguments,
     signature: Option<Value>,
+}
+
+/// Where a part is written, for the sake of its call's numbers.
+#[derive(Clone, Copy)]
+struct PartText<'a> {
+    frame: &'a FrameText<'a>,
+    position: usize,
+}
+
+impl PartText<'_> {
+    /// Returns the JSON at a path within the part's call.
+    fn json_in_call(self, path: &str) -> Option<String> {
+        let position = self.position;
+        let pointer = format!("/candidates/0/content/parts/{position}/functionCall/{path}");
+        self.frame.json_at(&pointer)
+    }
 }
 
 impl Decoder for GeminiDecoder {
@@ -47,8 +64,10 @@ impl Decoder for GeminiDecoder {
             return Err(stream_error(&json));
         }
 
-        for part in lenient::items(&json["candidates"][0]["content"]["parts"]) {
-            self.read_part(part, events)?;
+        let frame = &FrameText::new(frame);
+        let parts = lenient::items(&json["candidates"][0]["content"]["parts"]);
+        for (position, part) in parts.iter().enumerate() {
+            self.read_part(part, PartText { frame, position }, events)?;
         }
 
         let candidate = chunk.candidates.into_iter().next().unwrap_or_default();
@@ -94,12 +113,17 @@ impl Decoder for GeminiDecoder {
 }
 
 impl GeminiDecoder {
-    fn read_part(&mut self, json: &Value, events: &mut Vec<ModelEvent>) -> Result<(), Failure> {
+    fn read_part(
+        &mut self,
+        json: &Value,
+        written: PartText<'_>,
+        events: &mut Vec<ModelEvent>,
+    ) -> Result<(), Failure> {
         let part: Part<'_> = lenient::read(json);
         let signature = part.thought_signature;
 
         if let Some(fragment) = part.function_call {
-            self.read_call(fragment, signature, events)?;
+            self.read_call(fragment, written, signature, events)?;
         } else if let Some(kind) = provider_work_kind(json) {
             events.push(model_event::evidence(kind, json));
             keep_whole(json, events);
@@ -125,6 +149,7 @@ impl GeminiDecoder {
     fn read_call(
         &mut self,
         fragment: FunctionCall<'_>,
+        written: PartText<'_>,
         signature: Option<Value>,
         events: &mut Vec<ModelEvent>,
     ) -> Result<(), Failure> {
@@ -137,13 +162,15 @@ impl GeminiDecoder {
             self.open_call = Some(OpenCall {
                 id: fragment.id,
                 name: name.to_owned(),
-                arguments: fragment.args.unwrap_or_else(|| json!({})),
+                arguments: Arguments::new(written.json_in_call("args").as_deref()),
                 signature,
             });
         }
         if let Some(call) = &mut self.open_call {
-            for partial in fragment.partial_args {
-                add_partial(&mut call.arguments, partial, &mut self.kept)?;
+            for (index, partial) in fragment.partial_args.iter().enumerate() {
+                let number = written.json_in_call(&format!("partialArgs/{index}/numberValue"));
+                call.arguments
+                    .add(partial, number.as_deref(), &mut self.kept)?;
             }
         }
         if !will_continue {
@@ -157,11 +184,7 @@ impl GeminiDecoder {
             return;
         };
         let id = call.id.as_str().unwrap_or_default();
-        events.push(model_event::call(
-            id,
-            &call.name,
-            call.arguments.to_string(),
-        ));
+        events.push(model_event::call(id, &call.name, call.arguments.to_json()));
 
         let state = object! { "id": call.id, "thoughtSignature": call.signature };
         events.push(model_event::state(&state));

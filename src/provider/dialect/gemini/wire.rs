@@ -65,22 +65,22 @@ pub struct InlineData<'a> {
     pub data: &'a str,
 }
 
-/// A whole call or, on Vertex, a fragment of one. Only the first fragment has the name.
+/// A whole call or, on Vertex, a fragment of one. Only the first fragment has the name. Its `args`
+/// are read from the frame's text.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct FunctionCall<'a> {
     pub id: Value,
     #[serde(deserialize_with = "lenient::optional")]
     pub name: Option<&'a str>,
-    #[serde(deserialize_with = "lenient::present_value")]
-    pub args: Option<Value>,
     #[serde(deserialize_with = "lenient::objects")]
     pub partial_args: Vec<PartialArgument<'a>>,
     #[serde(deserialize_with = "lenient::or_default")]
     pub will_continue: bool,
 }
 
-/// One value in a call's arguments. One with none of the three values is a null.
+/// One value in a call's arguments. A `numberValue` is read from the frame's text, and one with
+/// no value of any kind is a null.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct PartialArgument<'a> {
@@ -88,10 +88,8 @@ pub struct PartialArgument<'a> {
     pub json_path: &'a str,
     #[serde(deserialize_with = "lenient::optional")]
     pub string_value: Option<&'a str>,
-    #[serde(deserialize_with = "lenient::present_value")]
-    pub number_value: Option<Value>,
-    #[serde(deserialize_with = "lenient::present_value")]
-    pub bool_value: Option<Value>,
+    #[serde(deserialize_with = "lenient::optional")]
+    pub bool_value: Option<bool>,
     #[serde(deserialize_with = "lenient::or_default")]
     pub will_continue: bool,
 }

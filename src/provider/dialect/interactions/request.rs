@@ -15,6 +15,7 @@ use crate::provider::dialect::common::conversation::{
 use crate::provider::dialect::common::json::{object, unless_empty, with_members};
 use crate::provider::dialect::common::request::post;
 use crate::provider::dialect::common::thinking::{self, STAND_IN_SIGNATURE};
+use crate::provider::dialect::common::verbatim::{Places, VerbatimBody};
 use crate::provider::dialect::gemini::resource_prefix;
 use crate::provider::dialect::{WireRequest, schema};
 use crate::provider::{Format, Prompt, ProviderTool};
@@ -37,6 +38,10 @@ const RULES: MessageRules = MessageRules {
     joins_user_messages: false,
 };
 
+/// Where a body has calls' arguments.
+const IN_BODY: Places = Places::Members(&[("input", Places::Items(&IN_STEP))]);
+const IN_STEP: Places = Places::Members(&[("arguments", Places::Here)]);
+
 pub fn encode(prompt: &Prompt<'_>) -> Result<WireRequest, Failure> {
     controls::check(prompt)?;
 
@@ -54,7 +59,7 @@ pub fn encode(prompt: &Prompt<'_>) -> Result<WireRequest, Failure> {
         _ => input = Some(steps(conversation.messages)),
     }
 
-    let body = object! {
+    let tree = object! {
         "model": prompt.target.wire_id.as_str(),
         "system_instruction": unless_empty(conversation.system),
         "input": input,
@@ -67,6 +72,11 @@ pub fn encode(prompt: &Prompt<'_>) -> Result<WireRequest, Failure> {
         "store": prompt.store,
         "stream": true,
     };
+    let body = VerbatimBody {
+        tree,
+        places: &IN_BODY,
+    };
+
     post(
         prompt,
         resource_prefix(prompt.target) + "/interactions",

@@ -10,6 +10,7 @@ use crate::proto::{SourceKind, StopKind};
 use crate::provider::dialect::common::billing::ServedTier;
 use crate::provider::dialect::common::citations::{Citations, offset_or_zero};
 use crate::provider::dialect::common::error::stream_error;
+use crate::provider::dialect::common::frame_text::FrameText;
 use crate::provider::dialect::common::json::{object, unless_empty};
 use crate::provider::dialect::common::kept::{KeptValues, check_room_for_block};
 use crate::provider::dialect::common::reply::{append, append_to_value, parse};
@@ -34,6 +35,8 @@ struct OpenStep {
     json: Value,
     /// A call's arguments, or a thought's summary.
     streamed: String,
+    /// A call's arguments, if they came in one piece. Any that are streamed take their place.
+    whole_arguments: Option<String>,
     /// Where the step starts in the reply's text.
     text_start: usize,
 }
@@ -54,9 +57,19 @@ impl Decoder for InteractionsDecoder {
             .rposition(|step| step.index == event.index);
         match (event.event_type.unwrap_or(frame.name), position) {
             ("step.start", _) if json["step"].is_object() => {
+                let position = self.open_steps.len();
                 self.open_step(event.index, &json["step"], events)?;
+                if lenient::type_of(&json["step"]) == "function_call" {
+                    self.open_steps[position].read_whole_arguments(frame, "/step/arguments");
+                }
             }
-            ("step.delta", Some(position)) => self.read_delta(position, &json["delta"], events)?,
+            ("step.delta", Some(position)) => {
+                let delta = &json["delta"];
+                self.read_delta(position, delta, events)?;
+                if lenient::type_of(delta) == "function_call" {
+                    self.open_steps[position].read_whole_arguments(frame, "/delta/arguments");
+                }
+            }
             ("step.stop", Some(position)) => self.open_steps.remove(position).close(events),
             ("interaction.completed", _) => self.complete(&event.interaction, events),
             _ if event.error.is_some() => return Err(stream_error(&json)),
@@ -90,6 +103,7 @@ impl InteractionsDecoder {
             index,
             json: step.clone(),
             streamed: String::new(),
+            whole_arguments: None,
             text_start: self.text_bytes,
         });
 
@@ -162,6 +176,12 @@ impl InteractionsDecoder {
 }
 
 impl OpenStep {
+    fn read_whole_arguments(&mut self, frame: Frame<'_>, pointer: &str) {
+        if let Some(arguments) = FrameText::new(frame).json_at(pointer) {
+            self.whole_arguments = Some(arguments);
+        }
+    }
+
     /// A delta of the step's own type carries members of the step, such as a search's queries.
     fn merge(&mut self, delta: &Value, kept: &mut KeptValues) -> Result<(), Failure> {
         for (name, value) in delta.as_object().into_iter().flatten() {
@@ -201,8 +221,8 @@ impl OpenStep {
 
     fn close_call(self, events: &mut Vec<ModelEvent>) {
         let call: FunctionCallStep<'_> = lenient::read(&self.json);
-        let arguments = match call.arguments {
-            Some(arguments) if self.streamed.is_empty() => arguments.to_string(),
+        let arguments = match self.whole_arguments {
+            Some(arguments) if self.streamed.is_empty() => arguments,
             _ => self.streamed,
         };
         let state = object! { "signature": unless_empty(call.signature) };

@@ -106,7 +106,5 @@ pub struct FunctionCallStep<'a> {
     pub id: &'a str,
     #[serde(deserialize_with = "lenient::or_default")]
     pub name: &'a str,
-    #[serde(deserialize_with = "lenient::present_value")]
-    pub arguments: Option<Value>,
     pub signature: Value,
 }

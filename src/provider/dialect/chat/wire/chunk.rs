@@ -7,14 +7,15 @@
 use std::borrow::Cow;
 
 use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
-use serde::de::{MapAccess, SeqAccess};
+use serde::de::{Error, MapAccess, SeqAccess};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
-use serde_json::value::RawValue;
+use serde_json::value::{RawValue, to_raw_value};
 
 use super::usage::Usage;
 use crate::provider::dialect::common::billing::ServedTier;
 use crate::provider::dialect::common::citations::Annotation;
+use crate::provider::dialect::common::frame_text::FrameText;
 use crate::provider::dialect::common::lenient::{self, Buffered, Shape};
 
 #[derive(Debug, Deserialize, Serialize)]
@@ -177,7 +178,7 @@ pub enum Arguments {
     /// More of the arguments' text.
     Fragment(String),
     /// Some servers send all the arguments at once, as an object.
-    Whole(Value),
+    Whole(Box<RawValue>),
 }
 
 #[derive(Debug, Default, Deserialize, Serialize)]
@@ -205,6 +206,30 @@ pub struct Audio {
     pub data: Option<Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub expires_at: Option<Value>,
+}
+
+impl Chunk {
+    /// Arguments that come as an object are read by way of a tree, which rounds their numbers. This
+    /// takes the first choice's again from the text.
+    pub fn restore_digits(&mut self, frame: &FrameText<'_>) {
+        let choice = self.choices.iter_mut().flatten().next();
+        let delta = choice.and_then(|choice| choice.delta.as_mut());
+        let Some(calls) = delta.and_then(|delta| delta.tool_calls.as_mut()) else {
+            return;
+        };
+
+        for (position, Buffered(call)) in calls.iter_mut().enumerate() {
+            let Arguments::Whole(arguments) = &mut call.function.arguments else {
+                continue;
+            };
+            let pointer = format!("/choices/0/delta/tool_calls/{position}/function/arguments");
+            if let Some(json) = frame.json_at(&pointer)
+                && let Ok(written) = RawValue::from_string(json)
+            {
+                *arguments = written;
+            }
+        }
+    }
 }
 
 impl Audio {
@@ -252,6 +277,7 @@ impl<'de> Shape<'de> for Arguments {
 
     fn from_object<A: MapAccess<'de>>(members: A) -> Result<Option<Self>, A::Error> {
         let whole = Value::deserialize(MapAccessDeserializer::new(members))?;
+        let whole = to_raw_value(&whole).map_err(A::Error::custom)?;
         Ok(Some(Self::Whole(whole)))
     }
 }
