@@ -6,6 +6,7 @@ mod llama_controls;
 mod llama_server;
 mod mcp_server;
 mod readme;
+mod tools_page;
 
 use std::process::Command;
 
