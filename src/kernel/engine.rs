@@ -18,7 +18,7 @@ use crate::profile::ProfileRegistry;
 use crate::proto::ErrorReason;
 use crate::provider::ProviderRegistry;
 use crate::store::{Store, StoreMetrics};
-use crate::tool::Toolbox;
+use crate::tool::{Selection, ToolDemand, ToolSupply, Toolbox, Tools};
 use crate::trace::Tracer;
 
 /// One config, checked and connected. A reload builds a new engine, and turns that are running
@@ -68,9 +68,12 @@ impl ProcessState {
 impl Engine {
     /// Checks the settings, and reports their faults together with those in `faults`. Only a config
     /// with no fault has any effect, such as starting an MCP server or creating a secret file.
+    ///
+    /// On a reload, `previous_tools` are those of the engine that this one replaces.
     pub async fn new(
         settings: &Settings,
         process: ProcessState,
+        previous_tools: Option<&Toolbox>,
         mut faults: Faults,
     ) -> Result<Self, Failure> {
         let config = &settings.config;
@@ -79,16 +82,17 @@ impl Engine {
         let limits = Limits::new(config, &mut faults);
         let providers = ProviderRegistry::new(config, environment, &limits, &mut faults);
         let providers = Arc::new(providers);
-        // This only checks the tools. They are connected below, once the config is known to be
-        // good.
-        Toolbox::unconnected(config, environment, &limits, &mut faults);
+        let mut toolbox = Toolbox::new(config, environment, &limits, &mut faults);
         let store = process.store.clone();
         let profiles = ProfileRegistry::new(config, Arc::clone(&providers), store, &mut faults);
         Keyring::check(config, environment, &mut faults);
         faults.finish(ErrorReason::InvalidConfig)?;
 
         let keyring = Keyring::load(config, environment)?;
-        let toolbox = Toolbox::connect(config, environment, &limits, &mut Faults::default()).await;
+        match previous_tools {
+            Some(previous) => toolbox.take_over(previous).await,
+            None => toolbox.start().await,
+        }
         if let Err(failure) = profiles.refresh().await {
             tracing::warn!(%failure, "registered profiles are not served until the store answers");
         }
@@ -116,12 +120,35 @@ impl Engine {
         }
     }
 
+    /// Finds the operator's tools for a request, and refuses it if a `required` server has none.
+    pub async fn supply_tools(
+        &self,
+        spec: &TurnSpec,
+        selection: Selection<'_>,
+    ) -> Result<ToolSupply, Failure> {
+        let demand = ToolDemand {
+            allowlist: &spec.profile.allowlist,
+            selection,
+            credentials: &spec.tool_credentials,
+            key_name: &spec.owner.key_name,
+            subject: &spec.owner.subject,
+        };
+        let supply = self.toolbox.supply(demand, &self.process.workers).await?;
+        supply.check_required()?;
+        Ok(supply)
+    }
+
     /// Returns the context of a new turn, and the stream of its events.
-    pub fn open_context(&self, spec: TurnSpec, host: Arc<Host>) -> (TurnContext, Turn) {
+    pub fn open_context(
+        &self,
+        spec: TurnSpec,
+        host: Arc<Host>,
+        configured_tools: Arc<Tools>,
+    ) -> (TurnContext, Turn) {
         TurnContext::open(ContextOptions {
             spec,
             host,
-            configured_tools: self.toolbox.tools(),
+            configured_tools,
             dependencies: Arc::clone(&self.dependencies),
             traces_content: self.process.tracer.wants_content(),
             exports_spans: self.process.tracer.exports_spans(),

@@ -130,7 +130,8 @@ impl Fixture {
 
     pub fn context_for(&self, request: pb::RunTurnRequest, host: Host) -> (TurnContext, Turn) {
         let (checked, _) = self.check(request).unwrap();
-        self.engine().open_context(checked.spec, Arc::new(host))
+        let engine = self.engine();
+        engine.open_context(checked.spec, Arc::new(host), engine.toolbox.tools())
     }
 
     /// The bodies of the requests that models were sent.

@@ -89,6 +89,10 @@ pub const MAX_PROGRESS_MESSAGE_BYTES: usize = 512;
 pub const MAX_TEXT_FOR_USER_BYTES: usize = 256 * KIB;
 /// A caller's `tracestate`. W3C Trace Context asks that this much be passed on.
 pub const MAX_TRACESTATE_BYTES: usize = 512;
+/// The tools that one MCP server lists.
+pub const MAX_MCP_TOOLS: usize = 10_000;
+/// Their JSON, over all the pages of the list.
+pub const MAX_MCP_LISTING_BYTES: usize = 16 * MIB;
 /// The tool calls in one reply of a model.
 pub const MAX_CALLS_PER_STEP: usize = 64;
 /// The arguments of one tool call.

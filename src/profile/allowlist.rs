@@ -59,6 +59,14 @@ impl ToolAllowlist {
             .filter(|text| !text.contains(['*', '?']))
     }
 
+    /// Whether an entry with a wildcard can match a name that begins with `prefix`.
+    pub fn has_wildcard_for(&self, prefix: &str) -> bool {
+        self.0.iter().any(|entry| {
+            let text = entry.text.as_str();
+            text.contains(['*', '?']) && can_begin_with(text, prefix)
+        })
+    }
+
     /// Whether anything but providers' builtins is allowed.
     pub fn allows_functions(&self) -> bool {
         self.0.iter().any(|entry| !is_provider_tool(&entry.text))
@@ -67,6 +75,18 @@ impl ToolAllowlist {
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
+}
+
+fn can_begin_with(pattern: &str, prefix: &str) -> bool {
+    let mut pattern = pattern.bytes();
+    for byte in prefix.bytes() {
+        match pattern.next() {
+            Some(b'*') => return true,
+            Some(next) if next == byte || next == b'?' => {}
+            _ => return false,
+        }
+    }
+    true
 }
 
 fn can_match_a_tool(entry: &str) -> bool {

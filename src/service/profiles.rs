@@ -70,7 +70,10 @@ impl Handler for pb::ListToolsRequest {
     }
 
     async fn handle(self, context: &Context) -> Result<Self::Response, Failure> {
-        let tools = context.kernel().list_tools(&self.profile)?;
+        let kernel = context.kernel();
+        let caller = context.caller();
+        let listing = kernel.list_tools(&self.profile, self.tool_credentials, &caller);
+        let tools = listing.await?;
         let query = ["tools", &self.profile];
         let page = Page::of(tools, self.page_size, &self.page_token, &query)?;
         Ok(pb::ListToolsResponse {

@@ -130,6 +130,10 @@ impl ToolCredentials {
     pub fn any_was_refused(&self) -> bool {
         self.0.values().any(CallerToken::was_refused)
     }
+
+    pub(super) fn names(&self) -> impl Iterator<Item = &String> {
+        self.0.keys()
+    }
 }
 
 /// A host may pass on the whole `Authorization` header that it was sent.

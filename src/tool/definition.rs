@@ -124,7 +124,7 @@ impl Tool {
     /// The name of the MCP server that runs it, if one does.
     pub fn server_name(&self) -> Option<&str> {
         match &self.executor {
-            Executor::Mcp(mcp) => Some(mcp.server.name()),
+            Executor::Mcp(mcp) => Some(mcp.server_name()),
             _ => None,
         }
     }
@@ -133,6 +133,7 @@ impl Tool {
     pub fn token_name(&self) -> Option<&str> {
         match &self.executor {
             Executor::Http(http) if http.endpoint.takes_caller_token() => Some(self.name()),
+            Executor::Mcp(mcp) if mcp.connection.is_callers() => Some(mcp.server_name()),
             _ => None,
         }
     }

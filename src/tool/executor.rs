@@ -41,7 +41,7 @@ impl Executor {
     pub(super) fn origin(&self) -> String {
         match self {
             Self::Http(http) => http.endpoint.url().origin().ascii_serialization(),
-            Self::Mcp(mcp) => format!("mcp:{}", mcp.server.name()),
+            Self::Mcp(mcp) => format!("mcp:{}", mcp.server_name()),
             Self::Host | Self::AskUser | Self::Loader => HOST_ORIGIN.to_owned(),
         }
     }
@@ -59,7 +59,7 @@ impl<'a> RemoteExecutor<'a> {
     pub(super) fn mask(self, error: String, caller_token: Option<&CallerToken>) -> String {
         match self {
             Self::Http(http) => http.endpoint.mask(error, caller_token),
-            Self::Mcp(mcp) => mcp.server.mask(error),
+            Self::Mcp(mcp) => mcp.connection.mask(error),
         }
     }
 }

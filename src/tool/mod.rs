@@ -13,13 +13,16 @@ mod http;
 mod input_required;
 mod mcp;
 mod mcp_policy;
+mod mcp_source;
 pub mod name;
 mod oauth;
 mod output;
 pub mod question;
+mod registry;
 mod request;
 mod result;
 mod structured;
+mod supply;
 #[cfg(test)]
 mod tests;
 mod timer;
@@ -38,5 +41,6 @@ pub use result::{
     append_to_result, error_result, leave_out_binaries, left_out_note, timeout_message,
     truncate_result,
 };
+pub use supply::{Selection, ToolDemand, ToolSupply};
 pub use toolbox::Toolbox;
 pub use transport::{CallContext, NetworkToolTransport, ToolTransport};

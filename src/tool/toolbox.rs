@@ -1,78 +1,44 @@
 //! The operator's tools: those of the config file, and those that its MCP servers list.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 use std::sync::Arc;
-use std::time::Duration;
 
-use arc_swap::ArcSwap;
 use futures_util::future::join_all;
-use parking_lot::Mutex;
-use tokio::task::JoinSet;
 
+use super::credentials::ToolCredentials;
 use super::declaration::check_timeout;
 use super::definition::{Tool, Tools};
 use super::endpoint::ToolEndpoint;
 use super::executor::Executor;
 use super::http::HttpExecutor;
-use super::mcp::{self, McpServer};
-use super::mcp_policy::McpPolicy;
+use super::mcp::McpServer;
+use super::mcp_source::McpSource;
+use super::registry::ToolRegistry;
+use super::supply::{ToolDemand, ToolSupply};
+use crate::compute::Workers;
 use crate::config::Environment;
-use crate::failure::Faults;
+use crate::failure::suggest::unknown_name_message;
+use crate::failure::{Failure, Faults};
 use crate::limits::Limits;
 use crate::outbound::endpoint::EndpointFactory;
+use crate::profile::ToolAllowlist;
 use crate::proto::config::{self, Config};
-use crate::proto::{self as pb, trace::ToolSource};
+use crate::proto::{self as pb, ErrorReason, trace::ToolSource};
 
-/// How long a start waits for MCP servers. A slower one joins when it is ready.
-const START_TIMEOUT: Duration = Duration::from_secs(15);
-
-/// Holds the operator's tools, and keeps those of MCP servers up to date.
+/// Holds the operator's tools under one config.
 ///
-/// Dropping it ends each MCP server once no running turn holds one of its tools.
+/// Dropping it ends each MCP server that no later config has kept, once no running turn holds one
+/// of its tools.
 pub struct Toolbox {
-    registry: Arc<ToolRegistry>,
+    registry: ToolRegistry,
     sources: Vec<McpSource>,
-    /// Each server has a task that lists its tools. Dropping the set ends the tasks.
-    listing_tasks: JoinSet<()>,
-}
-
-/// An MCP server, with the rules for its tools.
-#[derive(Clone)]
-struct McpSource {
-    server: Arc<McpServer>,
-    policy: Arc<McpPolicy>,
-}
-
-/// Merges the tools of all sources. Reading the merged set takes no lock.
-struct ToolRegistry {
-    configured: Tools,
-    by_server: Mutex<BTreeMap<String, Tools>>,
-    merged: ArcSwap<Tools>,
+    /// The names that a request's `tool_credentials` may have.
+    token_names: BTreeSet<String>,
 }
 
 impl Toolbox {
-    /// Checks the config and starts its MCP servers. One that is down is not a fault: it is tried
-    /// again.
-    pub(crate) async fn connect(
-        config: &Config,
-        environment: &Environment,
-        limits: &Limits,
-        faults: &mut Faults,
-    ) -> Self {
-        let mut toolbox = Self::unconnected(config, environment, limits, faults);
-        for source in &toolbox.sources {
-            let registry = Arc::clone(&toolbox.registry);
-            let listing = source.clone().keep_registered(registry);
-            toolbox.listing_tasks.spawn(listing);
-        }
-
-        let first_attempts = join_all(toolbox.servers().map(McpServer::first_listing_attempt));
-        _ = tokio::time::timeout(START_TIMEOUT, first_attempts).await;
-        toolbox
-    }
-
     /// Checks the config, but starts no process and opens no connection.
-    pub(crate) fn unconnected(
+    pub(crate) fn new(
         config: &Config,
         environment: &Environment,
         limits: &Limits,
@@ -80,34 +46,76 @@ impl Toolbox {
     ) -> Self {
         let endpoints = EndpointFactory::new(environment, limits);
         let configured = configured_tools(&config.tools, &endpoints, faults);
+        let token_names = configured.values().filter_map(|tool| tool.token_name());
+        let mut token_names: BTreeSet<String> = token_names.map(str::to_owned).collect();
 
         let mut sources = Vec::new();
         for (name, server) in &config.mcp_servers {
-            if let Some(source) = McpSource::new(name, server, &endpoints, faults) {
-                sources.push(source);
+            if server.caller_credentials && !token_names.insert(name.clone()) {
+                let fault = "has the name of a tool with `caller_credentials`, so one would be \
+                    sent the other's token";
+                faults.add(format!("mcp_servers.{name}"), fault);
             }
+            sources.extend(McpSource::new(name, server, &endpoints, faults));
         }
 
         Self {
-            registry: Arc::new(ToolRegistry::new(configured)),
+            registry: ToolRegistry::new(configured),
             sources,
-            listing_tasks: JoinSet::new(),
+            token_names,
         }
     }
 
-    /// The current tools. A server that goes down keeps its tools, so that prompts stay the same.
-    pub fn tools(&self) -> Arc<Tools> {
-        self.registry.merged.load_full()
+    /// Starts the MCP servers, and waits a while for their tools. One that is down is not a fault:
+    /// it is tried again.
+    pub(crate) async fn start(&self) {
+        let starts = self.sources.iter();
+        join_all(starts.map(|source| source.wait_for_start(&self.registry))).await;
     }
 
-    /// Whether `name` could be a tool of an MCP server that has not listed its tools yet.
+    /// Keeps the servers of the config before this one whose settings have not changed, and starts
+    /// the others. It waits for none, so that a slow server cannot hold up a revoked key.
+    pub(crate) async fn take_over(&mut self, previous: &Self) {
+        for source in &mut self.sources {
+            let mut running = previous.sources.iter().map(|source| &source.server);
+            if let Some(server) = running.find(|server| server.is_same_as(&source.server)) {
+                source.server = Arc::clone(server);
+            }
+            source.start(&self.registry).await;
+        }
+    }
+
+    /// The tools that all turns share, as a request last found them. A server that goes down keeps
+    /// its tools, so that prompts stay the same.
+    pub fn tools(&self) -> Arc<Tools> {
+        self.registry.tools()
+    }
+
+    /// The tools for one request, with those of its user's own accounts.
+    pub async fn supply(
+        &self,
+        demand: ToolDemand<'_>,
+        workers: &Workers,
+    ) -> Result<ToolSupply, Failure> {
+        self.check_token_names(demand.credentials)?;
+        if self.sources.is_empty() {
+            return Ok(ToolSupply::from(self.tools()));
+        }
+        // This is boxed, so that the future of a request has no room for it unless it is needed.
+        Ok(Box::pin(self.supply_from_servers(&demand, workers)).await)
+    }
+
+    /// Whether `name` could be a tool of an MCP server whose tools are not known, or differ by user.
     pub fn may_provide(&self, name: &str) -> bool {
-        let has_prefix_of = |server: &McpServer| {
-            name.strip_prefix(server.name())
-                .is_some_and(|rest| rest.starts_with('_'))
-        };
-        self.servers()
-            .any(|server| !server.has_listed() && has_prefix_of(server))
+        self.sources.iter().any(|source| source.may_provide(name))
+    }
+
+    /// Whether `name` is a tool that an MCP server lists wrongly, or that `allowlist` expects of one.
+    pub fn lacks(&self, name: &str, allowlist: &ToolAllowlist) -> bool {
+        let is_named = allowlist.names().any(|named| named == name);
+        self.sources
+            .iter()
+            .any(|source| source.has_left_out(name) || (is_named && source.has_prefix_of(name)))
     }
 
     /// Tells the operator what keeps tools from working at present.
@@ -132,59 +140,36 @@ impl Toolbox {
     fn servers(&self) -> impl Iterator<Item = &McpServer> {
         self.sources.iter().map(|source| &*source.server)
     }
-}
 
-impl McpSource {
-    fn new(
-        name: &str,
-        config: &config::McpServer,
-        endpoints: &EndpointFactory,
-        faults: &mut Faults,
-    ) -> Option<Self> {
-        let path = format!("mcp_servers.{name}");
-        faults.check(&path, mcp::check_server_name(name));
-        let policy = McpPolicy::new(config, endpoints.limits, &path, faults);
-        let server = McpServer::new(name, config, endpoints, &path, faults)?;
-        Some(Self {
-            server: Arc::new(server),
-            policy: Arc::new(policy),
-        })
-    }
-
-    /// Keeps the server's tools in the registry up to date, until the server is closed.
-    async fn keep_registered(self, registry: Arc<ToolRegistry>) {
-        let register = |listing| {
-            let tools = self.policy.tools(&self.server, listing);
-            registry.replace(self.server.name(), tools);
-        };
-        self.server.keep_listing(register).await;
-    }
-}
-
-impl ToolRegistry {
-    fn new(configured: Tools) -> Self {
-        Self {
-            merged: ArcSwap::from_pointee(configured.clone()),
-            configured,
-            by_server: Mutex::default(),
-        }
-    }
-
-    /// Replaces one server's tools. Where names clash, a configured tool wins, and then the server
-    /// whose name sorts first.
-    fn replace(&self, server: &str, tools: Tools) {
-        let mut by_server = self.by_server.lock();
-        by_server.insert(server.to_owned(), tools);
-
-        let mut merged = self.configured.clone();
-        for (name, tool) in by_server.values().flatten() {
-            if merged.contains_key(name) {
-                tracing::warn!(tool = name, "an MCP tool is left out, as its name is taken");
-            } else {
-                merged.insert(name.clone(), Arc::clone(tool));
+    /// A token that nothing takes is refused, since its sender expects calls to be made with it.
+    fn check_token_names(&self, credentials: &ToolCredentials) -> Result<(), Failure> {
+        for name in credentials.names() {
+            if !self.token_names.contains(name) {
+                let what = "an MCP server or a tool with `caller_credentials`";
+                let fault = unknown_name_message(name, what, &self.token_names);
+                let reason = ErrorReason::InvalidRequest;
+                return Err(Failure::at(reason, "tool_credentials", fault));
             }
         }
-        self.merged.store(Arc::new(merged));
+        Ok(())
+    }
+
+    async fn supply_from_servers(&self, demand: &ToolDemand<'_>, workers: &Workers) -> ToolSupply {
+        let sources = self.sources.iter();
+        let offers = sources.map(|source| source.offer(demand, &self.registry, workers));
+        let offers = join_all(offers).await;
+
+        let mut tools = self.tools();
+        for (name, tool) in offers.iter().filter_map(|it| it.callers_tools()).flatten() {
+            let entry = Arc::make_mut(&mut tools).entry(name.clone());
+            entry.or_insert_with(|| Arc::clone(tool));
+        }
+
+        let mut gaps = Vec::new();
+        for (source, offer) in self.sources.iter().zip(offers) {
+            gaps.extend(source.gaps(offer, demand, &tools));
+        }
+        ToolSupply { tools, gaps }
     }
 }
 

@@ -12,7 +12,7 @@ use tempfile::TempDir;
 use crate::support::process::{self, Process, free_port, turnpike};
 use crate::support::*;
 
-const MCP_SERVER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/it/mcp_server.sh");
+const MCP_SERVER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/it/mcp/server.sh");
 
 /// The key is written in pieces, so that no scanner takes it for a real one.
 fn made_up_key() -> String {
@@ -71,7 +71,7 @@ async fn no_level_logs_a_message_a_tools_arguments_or_its_result() {
             format: "json",
         },
         Case {
-            filter: "turnpike=debug,rmcp::service=trace,h2=trace,reqwest=trace",
+            filter: "turnpike=debug,hyper_util::client=trace,h2=trace,reqwest=trace",
             format: "text",
         },
     ];

@@ -329,9 +329,11 @@ type ListToolsRequest struct {
 	// Unset means 100; 1,000 at most.
 	PageSize int32 `protobuf:"varint,2,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
 	// From the page before.
-	PageToken     string `protobuf:"bytes,3,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	PageToken string `protobuf:"bytes,3,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	// As in `RunTurnRequest`. An MCP server with `caller_credentials` has no tools to list without its token.
+	ToolCredentials map[string]string `protobuf:"bytes,4,rep,name=tool_credentials,json=toolCredentials,proto3" json:"tool_credentials,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *ListToolsRequest) Reset() {
@@ -383,6 +385,13 @@ func (x *ListToolsRequest) GetPageToken() string {
 		return x.PageToken
 	}
 	return ""
+}
+
+func (x *ListToolsRequest) GetToolCredentials() map[string]string {
+	if x != nil {
+		return x.ToolCredentials
+	}
+	return nil
 }
 
 // A page of tools.
@@ -951,12 +960,16 @@ const file_turnpike_v1_profile_service_proto_rawDesc = "" +
 	"\x04view\x18\x02 \x01(\x0e2\x18.turnpike.v1.ProfileViewR\x04view\"`\n" +
 	"\x12GetProfileResponse\x12.\n" +
 	"\aprofile\x18\x01 \x01(\v2\x14.turnpike.v1.ProfileR\aprofile\x12\x1a\n" +
-	"\brevision\x18\x02 \x01(\tR\brevision\"h\n" +
+	"\brevision\x18\x02 \x01(\tR\brevision\"\x8b\x02\n" +
 	"\x10ListToolsRequest\x12\x18\n" +
 	"\aprofile\x18\x01 \x01(\tR\aprofile\x12\x1b\n" +
 	"\tpage_size\x18\x02 \x01(\x05R\bpageSize\x12\x1d\n" +
 	"\n" +
-	"page_token\x18\x03 \x01(\tR\tpageToken\"\x8e\x01\n" +
+	"page_token\x18\x03 \x01(\tR\tpageToken\x12]\n" +
+	"\x10tool_credentials\x18\x04 \x03(\v22.turnpike.v1.ListToolsRequest.ToolCredentialsEntryR\x0ftoolCredentials\x1aB\n" +
+	"\x14ToolCredentialsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x8e\x01\n" +
 	"\x11ListToolsResponse\x122\n" +
 	"\x05tools\x18\x01 \x03(\v2\x1c.turnpike.v1.ToolDeclarationR\x05tools\x12&\n" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\x12\x1d\n" +
@@ -1018,7 +1031,7 @@ func file_turnpike_v1_profile_service_proto_rawDescGZIP() []byte {
 }
 
 var file_turnpike_v1_profile_service_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_turnpike_v1_profile_service_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
+var file_turnpike_v1_profile_service_proto_msgTypes = make([]protoimpl.MessageInfo, 19)
 var file_turnpike_v1_profile_service_proto_goTypes = []any{
 	(ProfileView)(0),              // 0: turnpike.v1.ProfileView
 	(*ListProfilesRequest)(nil),   // 1: turnpike.v1.ListProfilesRequest
@@ -1038,44 +1051,46 @@ var file_turnpike_v1_profile_service_proto_goTypes = []any{
 	(*DeleteSchemaRequest)(nil),   // 15: turnpike.v1.DeleteSchemaRequest
 	(*DeleteSchemaResponse)(nil),  // 16: turnpike.v1.DeleteSchemaResponse
 	nil,                           // 17: turnpike.v1.ListProfilesResponse.RevisionsEntry
-	nil,                           // 18: turnpike.v1.PutProfilesResponse.RevisionsEntry
-	(*Profile)(nil),               // 19: turnpike.v1.Profile
-	(*ToolDeclaration)(nil),       // 20: turnpike.v1.ToolDeclaration
-	(*Schema)(nil),                // 21: turnpike.v1.Schema
+	nil,                           // 18: turnpike.v1.ListToolsRequest.ToolCredentialsEntry
+	nil,                           // 19: turnpike.v1.PutProfilesResponse.RevisionsEntry
+	(*Profile)(nil),               // 20: turnpike.v1.Profile
+	(*ToolDeclaration)(nil),       // 21: turnpike.v1.ToolDeclaration
+	(*Schema)(nil),                // 22: turnpike.v1.Schema
 }
 var file_turnpike_v1_profile_service_proto_depIdxs = []int32{
 	0,  // 0: turnpike.v1.ListProfilesRequest.view:type_name -> turnpike.v1.ProfileView
-	19, // 1: turnpike.v1.ListProfilesResponse.profiles:type_name -> turnpike.v1.Profile
+	20, // 1: turnpike.v1.ListProfilesResponse.profiles:type_name -> turnpike.v1.Profile
 	17, // 2: turnpike.v1.ListProfilesResponse.revisions:type_name -> turnpike.v1.ListProfilesResponse.RevisionsEntry
 	0,  // 3: turnpike.v1.GetProfileRequest.view:type_name -> turnpike.v1.ProfileView
-	19, // 4: turnpike.v1.GetProfileResponse.profile:type_name -> turnpike.v1.Profile
-	20, // 5: turnpike.v1.ListToolsResponse.tools:type_name -> turnpike.v1.ToolDeclaration
-	19, // 6: turnpike.v1.PutProfilesRequest.profiles:type_name -> turnpike.v1.Profile
-	21, // 7: turnpike.v1.PutProfilesRequest.schemas:type_name -> turnpike.v1.Schema
-	18, // 8: turnpike.v1.PutProfilesResponse.revisions:type_name -> turnpike.v1.PutProfilesResponse.RevisionsEntry
-	21, // 9: turnpike.v1.GetSchemaResponse.schema:type_name -> turnpike.v1.Schema
-	21, // 10: turnpike.v1.ListSchemasResponse.schemas:type_name -> turnpike.v1.Schema
-	1,  // 11: turnpike.v1.ProfileService.ListProfiles:input_type -> turnpike.v1.ListProfilesRequest
-	3,  // 12: turnpike.v1.ProfileService.GetProfile:input_type -> turnpike.v1.GetProfileRequest
-	5,  // 13: turnpike.v1.ProfileService.ListTools:input_type -> turnpike.v1.ListToolsRequest
-	7,  // 14: turnpike.v1.ProfileService.PutProfiles:input_type -> turnpike.v1.PutProfilesRequest
-	9,  // 15: turnpike.v1.ProfileService.DeleteProfile:input_type -> turnpike.v1.DeleteProfileRequest
-	11, // 16: turnpike.v1.ProfileService.GetSchema:input_type -> turnpike.v1.GetSchemaRequest
-	13, // 17: turnpike.v1.ProfileService.ListSchemas:input_type -> turnpike.v1.ListSchemasRequest
-	15, // 18: turnpike.v1.ProfileService.DeleteSchema:input_type -> turnpike.v1.DeleteSchemaRequest
-	2,  // 19: turnpike.v1.ProfileService.ListProfiles:output_type -> turnpike.v1.ListProfilesResponse
-	4,  // 20: turnpike.v1.ProfileService.GetProfile:output_type -> turnpike.v1.GetProfileResponse
-	6,  // 21: turnpike.v1.ProfileService.ListTools:output_type -> turnpike.v1.ListToolsResponse
-	8,  // 22: turnpike.v1.ProfileService.PutProfiles:output_type -> turnpike.v1.PutProfilesResponse
-	10, // 23: turnpike.v1.ProfileService.DeleteProfile:output_type -> turnpike.v1.DeleteProfileResponse
-	12, // 24: turnpike.v1.ProfileService.GetSchema:output_type -> turnpike.v1.GetSchemaResponse
-	14, // 25: turnpike.v1.ProfileService.ListSchemas:output_type -> turnpike.v1.ListSchemasResponse
-	16, // 26: turnpike.v1.ProfileService.DeleteSchema:output_type -> turnpike.v1.DeleteSchemaResponse
-	19, // [19:27] is the sub-list for method output_type
-	11, // [11:19] is the sub-list for method input_type
-	11, // [11:11] is the sub-list for extension type_name
-	11, // [11:11] is the sub-list for extension extendee
-	0,  // [0:11] is the sub-list for field type_name
+	20, // 4: turnpike.v1.GetProfileResponse.profile:type_name -> turnpike.v1.Profile
+	18, // 5: turnpike.v1.ListToolsRequest.tool_credentials:type_name -> turnpike.v1.ListToolsRequest.ToolCredentialsEntry
+	21, // 6: turnpike.v1.ListToolsResponse.tools:type_name -> turnpike.v1.ToolDeclaration
+	20, // 7: turnpike.v1.PutProfilesRequest.profiles:type_name -> turnpike.v1.Profile
+	22, // 8: turnpike.v1.PutProfilesRequest.schemas:type_name -> turnpike.v1.Schema
+	19, // 9: turnpike.v1.PutProfilesResponse.revisions:type_name -> turnpike.v1.PutProfilesResponse.RevisionsEntry
+	22, // 10: turnpike.v1.GetSchemaResponse.schema:type_name -> turnpike.v1.Schema
+	22, // 11: turnpike.v1.ListSchemasResponse.schemas:type_name -> turnpike.v1.Schema
+	1,  // 12: turnpike.v1.ProfileService.ListProfiles:input_type -> turnpike.v1.ListProfilesRequest
+	3,  // 13: turnpike.v1.ProfileService.GetProfile:input_type -> turnpike.v1.GetProfileRequest
+	5,  // 14: turnpike.v1.ProfileService.ListTools:input_type -> turnpike.v1.ListToolsRequest
+	7,  // 15: turnpike.v1.ProfileService.PutProfiles:input_type -> turnpike.v1.PutProfilesRequest
+	9,  // 16: turnpike.v1.ProfileService.DeleteProfile:input_type -> turnpike.v1.DeleteProfileRequest
+	11, // 17: turnpike.v1.ProfileService.GetSchema:input_type -> turnpike.v1.GetSchemaRequest
+	13, // 18: turnpike.v1.ProfileService.ListSchemas:input_type -> turnpike.v1.ListSchemasRequest
+	15, // 19: turnpike.v1.ProfileService.DeleteSchema:input_type -> turnpike.v1.DeleteSchemaRequest
+	2,  // 20: turnpike.v1.ProfileService.ListProfiles:output_type -> turnpike.v1.ListProfilesResponse
+	4,  // 21: turnpike.v1.ProfileService.GetProfile:output_type -> turnpike.v1.GetProfileResponse
+	6,  // 22: turnpike.v1.ProfileService.ListTools:output_type -> turnpike.v1.ListToolsResponse
+	8,  // 23: turnpike.v1.ProfileService.PutProfiles:output_type -> turnpike.v1.PutProfilesResponse
+	10, // 24: turnpike.v1.ProfileService.DeleteProfile:output_type -> turnpike.v1.DeleteProfileResponse
+	12, // 25: turnpike.v1.ProfileService.GetSchema:output_type -> turnpike.v1.GetSchemaResponse
+	14, // 26: turnpike.v1.ProfileService.ListSchemas:output_type -> turnpike.v1.ListSchemasResponse
+	16, // 27: turnpike.v1.ProfileService.DeleteSchema:output_type -> turnpike.v1.DeleteSchemaResponse
+	20, // [20:28] is the sub-list for method output_type
+	12, // [12:20] is the sub-list for method input_type
+	12, // [12:12] is the sub-list for extension type_name
+	12, // [12:12] is the sub-list for extension extendee
+	0,  // [0:12] is the sub-list for field type_name
 }
 
 func init() { file_turnpike_v1_profile_service_proto_init() }
@@ -1091,7 +1106,7 @@ func file_turnpike_v1_profile_service_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_turnpike_v1_profile_service_proto_rawDesc), len(file_turnpike_v1_profile_service_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   18,
+			NumMessages:   19,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

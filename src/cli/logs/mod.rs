@@ -139,9 +139,6 @@ fn is_safe(metadata: &Metadata<'_>) -> bool {
     let crate_name = metadata.target().split("::").next();
     match crate_name {
         Some("turnpike") => true,
-        // Even the MCP library's errors quote what a server sent. Turnpike logs a failed call or
-        // connection itself.
-        Some("rmcp") => false,
         // The store's client warns of every attempt to reconnect. Turnpike logs an outage once.
         Some("redis") => false,
         // The clouds' libraries quote replies to requests for credentials. Turnpike logs a failed

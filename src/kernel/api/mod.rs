@@ -51,19 +51,20 @@ impl Kernel {
         mut faults: Faults,
     ) -> Result<Self, Failure> {
         let process = ProcessState::new(settings, seams, &mut faults);
-        let engine = Engine::new(settings, process, faults).await?;
+        let engine = Engine::new(settings, process, None, faults).await?;
         Ok(Self {
             engine: Arc::new(engine),
         })
     }
 
-    /// A kernel for new settings, with this one's store, traces and running turns.
+    /// A kernel for new settings, with this one's store, traces, running turns and MCP servers.
     pub(crate) async fn reloaded(
         &self,
         settings: &Settings,
         faults: Faults,
     ) -> Result<Self, Failure> {
-        let engine = Engine::new(settings, self.engine.process.clone(), faults).await?;
+        let process = self.engine.process.clone();
+        let engine = Engine::new(settings, process, Some(&self.engine.toolbox), faults).await?;
         Ok(Self {
             engine: Arc::new(engine),
         })

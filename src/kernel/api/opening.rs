@@ -12,7 +12,7 @@ use crate::kernel::tools::has_load_records;
 use crate::kernel::turn::{Placement, TurnParts};
 use crate::proto::{self as pb, ErrorReason};
 use crate::schema::Schema;
-use crate::tool::is_compiled;
+use crate::tool::{Selection, ToolSupply, is_compiled};
 
 /// A turn that has had no new input yet.
 pub(super) struct OpenedTurn {
@@ -29,20 +29,23 @@ impl Kernel {
         placement: Placement<'static>,
     ) -> Result<OpenedTurn, Failure> {
         let must_compile = must_compile(&request);
-        let open = |engine: &Arc<Engine>, caller| {
-            let (request, fields) = engine.request_checker().check_turn(request, caller)?;
-            let (parts, stream) = TurnParts::open(engine, request, placement)?;
-            Ok(OpenedTurn {
-                parts,
-                stream,
-                fields,
-            })
-        };
+        let key_name = caller.key_name.clone();
+        let check = |engine: &Arc<Engine>| engine.request_checker().check_turn(request, caller);
+        let (request, fields) = self.run_step(must_compile, &key_name, check).await?;
 
-        if must_compile {
-            return Box::pin(self.open_on_worker(caller, open)).await;
-        }
-        open(&self.engine, caller)
+        let selection = Selection::Turn {
+            switches: &request.tools.switches,
+            dynamic_tools: &request.tools.dynamic_tools,
+        };
+        let supply = self.engine.supply_tools(&request.spec, selection).await?;
+
+        let open = move |engine: &Arc<Engine>| TurnParts::open(engine, request, &supply, placement);
+        let (parts, stream) = self.run_step(must_compile, &key_name, open).await?;
+        Ok(OpenedTurn {
+            parts,
+            stream,
+            fields,
+        })
     }
 
     pub(super) async fn open_compaction(
@@ -51,31 +54,29 @@ impl Kernel {
         caller: Caller,
     ) -> Result<(TurnParts, Turn), Failure> {
         let must_compile = has_load_records(&request.history);
-        let open = |engine: &Arc<Engine>, caller| {
+        let key_name = caller.key_name.clone();
+        let open = |engine: &Arc<Engine>| {
             let request = engine.request_checker().check_compaction(request, caller)?;
-            TurnParts::open(engine, request, Placement::unhosted())
+            let supply = ToolSupply::from(engine.toolbox.tools());
+            TurnParts::open(engine, request, &supply, Placement::unhosted())
         };
-
-        if must_compile {
-            return self.open_on_worker(caller, open).await;
-        }
-        open(&self.engine, caller)
+        self.run_step(must_compile, &key_name, open).await
     }
 
-    async fn open_on_worker<T: Send + 'static>(
+    async fn run_step<T: Send + 'static>(
         &self,
-        caller: Caller,
-        open: impl FnOnce(&Arc<Engine>, Caller) -> Result<T, Failure> + Send + 'static,
+        must_compile: bool,
+        key_name: &str,
+        step: impl FnOnce(&Arc<Engine>) -> Result<T, Failure> + Send + 'static,
     ) -> Result<T, Failure> {
-        let engine = Arc::clone(&self.engine);
-        let key_name = caller.key_name.clone();
-        let workers = &self.engine.process.workers;
+        if !must_compile {
+            return step(&self.engine);
+        }
 
-        match workers
-            .offload(&key_name, move || open(&engine, caller))
-            .await
-        {
-            Ok(opened) => opened,
+        let engine = Arc::clone(&self.engine);
+        let workers = &self.engine.process.workers;
+        match Box::pin(workers.offload(key_name, move || step(&engine))).await {
+            Ok(outcome) => outcome,
             Err(over_budget) => {
                 let message = format!("Reading the request's schemas {over_budget}.");
                 Err(Failure::new(ErrorReason::LimitExceeded, message))

@@ -1,5 +1,8 @@
 //! The operations that answer with one message.
 
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
 use futures_util::StreamExt;
 
 use super::Kernel;
@@ -8,11 +11,12 @@ use crate::kernel::background::with_background;
 use crate::kernel::caller::Caller;
 use crate::kernel::compaction::{count_tokens, signal_for_history};
 use crate::kernel::events::Turn;
-use crate::kernel::request::{check_token_count_size, choose_model};
+use crate::kernel::request::{check_token_count_size, choose_model, read_tool_credentials};
 use crate::kernel::running::TurnHandle;
 use crate::kernel::turn::{self, HistoryCompaction, Placement, ToolInvocation};
 use crate::proto::trace::TraceRecord;
 use crate::proto::{self as pb, ErrorReason};
+use crate::tool::{Selection, ToolDemand};
 
 impl Kernel {
     /// Shows the turn's first provider call. It reveals the profile's system text.
@@ -100,11 +104,24 @@ impl Kernel {
     }
 
     /// The configured tools that a profile allows, in order of name.
-    pub(crate) fn list_tools(&self, profile: &str) -> Result<Vec<pb::ToolDeclaration>, Failure> {
-        let profiles = self.profiles().current();
-        let allowlist = &profiles.profile(profile)?.allowlist;
-        let tools = self.engine.toolbox.tools();
-        let allowed = tools.values().filter(|tool| allowlist.allows(tool.name()));
+    pub(crate) async fn list_tools(
+        &self,
+        profile: &str,
+        tool_credentials: BTreeMap<String, String>,
+        caller: &Caller,
+    ) -> Result<Vec<pb::ToolDeclaration>, Failure> {
+        let profile = Arc::clone(self.profiles().current().profile(profile)?);
+        let demand = ToolDemand {
+            allowlist: &profile.allowlist,
+            selection: Selection::All,
+            credentials: &read_tool_credentials(tool_credentials)?,
+            key_name: &caller.key_name,
+            subject: "",
+        };
+        let supply = self.engine.toolbox.supply(demand, self.workers()).await?;
+
+        let tools = supply.tools.values();
+        let allowed = tools.filter(|tool| profile.allowlist.allows(tool.name()));
         Ok(allowed.map(|tool| tool.declaration.clone()).collect())
     }
 

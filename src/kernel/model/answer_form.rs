@@ -41,6 +41,9 @@ impl<'a> AnswerForm<'a> {
             system: Cow::Borrowed(&spec.answer.system),
             withholds_tools: false,
         };
+        if !tools.instructions().is_empty() {
+            form.system = prompts::paragraphs([&*form.system, tools.instructions()]).into();
+        }
         let Some(schema) = schema else {
             form.format = spec.profile.outputs.media_format(&spec.answer.slots);
             return form;
@@ -57,7 +60,7 @@ impl<'a> AnswerForm<'a> {
             && model.target.quirks.schema_in_prompt == Some(false);
         if must_choose || !is_shown_by_provider {
             let request = prompts::schema(schema);
-            form.system = prompts::paragraphs([spec.answer.system.as_str(), &request]).into();
+            form.system = prompts::paragraphs([&*form.system, &request]).into();
         }
         form
     }

@@ -50,7 +50,9 @@ impl Routed {
             pacer,
         );
         let host = Arc::new(Host::absent());
-        let (context, stream) = fixture.engine().open_context(checked.spec, host);
+        let (context, stream) = fixture
+            .engine()
+            .open_context(checked.spec, host, Arc::default());
         Self {
             context,
             stream,

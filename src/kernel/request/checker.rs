@@ -235,7 +235,7 @@ impl RequestChecker<'_> {
     }
 }
 
-fn read_tool_credentials(tokens: BTreeMap<String, String>) -> Result<ToolCredentials, Failure> {
+pub fn read_tool_credentials(tokens: BTreeMap<String, String>) -> Result<ToolCredentials, Failure> {
     ToolCredentials::new(tokens).map_err(|fault| invalid("tool_credentials", fault))
 }
 

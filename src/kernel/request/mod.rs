@@ -17,7 +17,9 @@ mod user_message;
 use std::fmt::Display;
 
 pub use answer::AnswerSpec;
-pub use checker::{CheckedInvocation, CheckedRequest, RequestChecker, RequestHistory};
+pub use checker::{
+    CheckedInvocation, CheckedRequest, RequestChecker, RequestHistory, read_tool_credentials,
+};
 pub use models::{ModelSelection, ThinkingRequest, choose_model};
 pub use new_input::{InputFields, NewInput, UserContent};
 pub use size_limits::{check_subject_size, check_token_count_size};

@@ -12,7 +12,7 @@ use crate::limits::{MAX_ID_BYTES, MAX_TOOLS};
 use crate::profile::ToolAllowlist;
 use crate::proto::{self as pb, ErrorReason, Hook, LoadTier, NoticeKind};
 use crate::provider::ProviderTool;
-use crate::tool::{ASK_USER, LOAD_TOOLS, Tool, Toolbox, Tools};
+use crate::tool::{ASK_USER, LOAD_TOOLS, Tool, ToolSupply, Toolbox, Tools};
 
 /// How many unknown names in a request's `tools` are reported.
 const MAX_UNKNOWN_SWITCHES: usize = 5;
@@ -32,6 +32,7 @@ impl AvailableTools {
     pub fn new(
         context: &TurnContext,
         toolbox: &Toolbox,
+        supply: &ToolSupply,
         dynamic_tools: Vec<pb::ToolDeclaration>,
         switches: &BTreeMap<String, bool>,
     ) -> Result<Self, Failure> {
@@ -48,6 +49,10 @@ impl AvailableTools {
             faults.finish(ErrorReason::InvalidRequest)?;
         }
 
+        for gap in &supply.gaps {
+            let kind = NoticeKind::ToolUnavailable;
+            context.events.notice(kind, gap.count(), gap.describe());
+        }
         available.withdraw(context, switches);
         available.add_loader(context);
         available.check_count()?;
@@ -118,7 +123,8 @@ impl AvailableTools {
             if is_provider_tool || self.tools.contains_key(name) {
                 return true;
             }
-            is_allowed(allowlist, name) && (toolbox.may_provide(name) || host_loads_tools)
+            let may_come_later = toolbox.may_provide(name) || toolbox.lacks(name, allowlist);
+            is_allowed(allowlist, name) && (may_come_later || host_loads_tools)
         };
 
         let unknown = switches.keys().filter(|name| !is_known(name));
@@ -128,13 +134,27 @@ impl AvailableTools {
         }
     }
 
-    /// Takes out the tools that are switched off, and then those that conflict with the rest.
+    /// Takes out the tools that are switched off or lack their user's token, and then those that
+    /// conflict with the rest.
     fn withdraw(&mut self, context: &TurnContext, switches: &BTreeMap<String, bool>) {
         for (name, is_on) in switches {
             if !is_on {
                 self.tools.remove(name);
                 self.withdrawn.insert(name.clone());
             }
+        }
+
+        let credentials = &context.spec.tool_credentials;
+        let lacks_token = |_: &String, tool: &mut Arc<Tool>| {
+            let token_name = tool.token_name();
+            token_name.is_some_and(|name| credentials.get(name).is_none())
+        };
+        for (name, _) in self.tools.extract_if(.., lacks_token) {
+            let detail = format!("tool `{name}` needs the user's token in `tool_credentials`");
+            context
+                .events
+                .notice(NoticeKind::ToolUnavailable, 1, detail);
+            self.withdrawn.insert(name);
         }
 
         let provider_tools = &context.spec.answer.provider_tools;

@@ -19,6 +19,7 @@ mod delivery;
 mod dispatcher;
 mod elicitation;
 mod execution;
+mod instructions;
 mod load_record;
 mod loader;
 mod pause;

@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use super::available::{AvailableTools, drop_conflicts, is_allowed, is_always_shown};
 use super::declarations::HostDeclarations;
+use super::instructions;
 use super::load_record::load_records;
 use crate::failure::Failure;
 use crate::failure::suggest::unknown_name_message;
@@ -18,7 +19,7 @@ use crate::limits::MAX_TOOLS;
 use crate::proto::{self as pb, NoticeKind};
 use crate::provider::{ToolChoice, ToolSpec};
 use crate::schema::Schema;
-use crate::tool::{Executor, Tool, Toolbox, Tools};
+use crate::tool::{Executor, Tool, ToolSupply, Toolbox, Tools};
 
 /// A turn's tools. Every one of them passed the profile's allowlist, and only a tool that the model
 /// has been shown can be called. The default has none.
@@ -37,6 +38,8 @@ pub struct ToolSet {
     /// Those of them that the host has had a notice of.
     announced: BTreeSet<String>,
     host_declarations: Arc<HostDeclarations>,
+    /// What the MCP servers of the available tools tell the model.
+    instructions: String,
     /// Whether the next reply may or must call one of them.
     choice: ToolChoice,
 }
@@ -45,11 +48,13 @@ impl ToolSet {
     pub fn new(
         context: &TurnContext,
         toolbox: &Toolbox,
+        supply: &ToolSupply,
         dynamic_tools: Vec<pb::ToolDeclaration>,
         switches: &BTreeMap<String, bool>,
     ) -> Result<Self, Failure> {
-        let available = AvailableTools::new(context, toolbox, dynamic_tools, switches)?;
+        let available = AvailableTools::new(context, toolbox, supply, dynamic_tools, switches)?;
         Ok(Self {
+            instructions: instructions::of_servers(&available.tools),
             available: available.tools,
             withdrawn: available.withdrawn,
             host_declarations: Arc::new(HostDeclarations::new(available.compile_budget)),
@@ -165,10 +170,15 @@ impl ToolSet {
             .collect()
     }
 
-    /// The size of their declarations.
+    /// What follows the system text. It is the same whichever tools have been loaded.
+    pub fn instructions(&self) -> &str {
+        &self.instructions
+    }
+
+    /// The size of their declarations and instructions.
     pub fn declared_bytes(&self) -> usize {
         let sizes = self.shown().map(|tool| tool.declaration.encoded_len());
-        sizes.sum()
+        sizes.sum::<usize>() + self.instructions.len()
     }
 
     /// The memory of the schemas and rules of all the tools that the host has declared.

@@ -59,7 +59,14 @@ impl Tools {
         let (context, stream) = fixture.context_for(ask(""), host);
         let toolbox = &fixture.engine().toolbox;
         Self {
-            set: ToolSet::new(&context, toolbox, Vec::new(), &switches).unwrap(),
+            set: ToolSet::new(
+                &context,
+                toolbox,
+                &toolbox.tools().into(),
+                Vec::new(),
+                &switches,
+            )
+            .unwrap(),
             permissions: SessionPermissions::new(Vec::new()),
             fixture,
             context,

@@ -21,6 +21,7 @@ use crate::kernel::request::InputFields;
 use crate::proto::trace::TraceRecord;
 use crate::proto::turn_event::Event;
 use crate::proto::{self as pb, Purpose};
+use crate::tool::ToolSupply;
 use crate::trace::duration_or_zero;
 
 /// Runs the children of one turn. It needs only shared references to the parent, since a child's
@@ -56,7 +57,8 @@ impl<'a> Children<'a> {
             spec,
             parent_meter: self.parent_meter,
         };
-        let (parts, stream) = TurnParts::open(self.engine, request, placement)?;
+        let supply = ToolSupply::from(Arc::clone(&self.parent.configured_tools));
+        let (parts, stream) = TurnParts::open(self.engine, request, &supply, placement)?;
         Ok((parts, fields, stream))
     }
 

@@ -16,6 +16,7 @@ use crate::kernel::tools::{
 };
 use crate::proto::trace::TraceRecord;
 use crate::proto::{self as pb, ErrorReason, StopKind};
+use crate::tool::{Selection, ToolSupply};
 
 /// The id is fixed, because a resume must make the very call that its token was issued for.
 const CALL_ID: &str = "invoke";
@@ -35,17 +36,20 @@ impl ToolInvocation {
         engine: &Engine,
         request: CheckedInvocation,
     ) -> Result<(Self, Turn), Failure> {
-        let (context, stream) = engine.open_context(request.spec, Arc::new(Host::absent()));
+        let selection = Selection::One(&request.tool_name);
+        let supply = engine.supply_tools(&request.spec, selection).await?;
+        let host = Arc::new(Host::absent());
+        let (context, stream) = engine.open_context(request.spec, host, Arc::clone(&supply.tools));
         let requested = request.tools;
         let mut tools = ToolSet::new(
             &context,
             &engine.toolbox,
+            &supply,
             requested.dynamic_tools,
             &requested.switches,
         )?;
         let Some(tool) = tools.load_for_invocation(&request.tool_name) else {
-            let fault = "is not an HTTP or MCP tool that this profile allows";
-            return Err(Failure::at(ErrorReason::NotFound, "name", fault));
+            return Err(missing_tool(&context, &supply, &request.tool_name));
         };
 
         let call = pb::ToolCall {
@@ -125,6 +129,20 @@ impl ToolInvocation {
         }
         Ok(response)
     }
+}
+
+/// Says why the tool is not among those that the request may use.
+fn missing_tool(context: &TurnContext, supply: &ToolSupply, name: &str) -> Failure {
+    if let Some(gap) = supply.gaps.first() {
+        return gap.to_failure();
+    }
+    let needs_token = supply.tools.get(name).and_then(|tool| tool.token_name());
+    if needs_token.is_some() && context.spec.profile.allowlist.allows(name) {
+        let fault = format!("has no token for `{name}`");
+        return Failure::at(ErrorReason::MissingCredentials, "tool_credentials", fault);
+    }
+    let fault = "is not an HTTP or MCP tool that this profile allows";
+    Failure::at(ErrorReason::NotFound, "name", fault)
 }
 
 async fn resumed_calls(

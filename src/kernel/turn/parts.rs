@@ -15,6 +15,7 @@ use crate::kernel::request::CheckedRequest;
 use crate::kernel::tools::{SessionPermissions, ToolSet};
 use crate::proto::turn_event::Event;
 use crate::proto::{self as pb, ErrorReason};
+use crate::tool::ToolSupply;
 
 /// The parts of a turn whose history has been guarded, and which has had no new input yet.
 ///
@@ -55,6 +56,7 @@ impl TurnParts {
     pub fn open(
         engine: &Arc<Engine>,
         request: CheckedRequest,
+        supply: &ToolSupply,
         placement: Placement<'_>,
     ) -> Result<(Self, Turn), Failure> {
         let (host, meter, child) = match placement {
@@ -67,7 +69,8 @@ impl TurnParts {
         let health = Arc::clone(&engine.process.provider_health);
         let pacer = Arc::clone(&engine.process.pacer);
         let router = Router::new(&request.spec, request.models, &meter, health, pacer);
-        let (context, stream) = engine.open_context(request.spec, host);
+        let configured_tools = Arc::clone(&supply.tools);
+        let (context, stream) = engine.open_context(request.spec, host, configured_tools);
         announce_start(&context, &router);
 
         let requested = request.tools;
@@ -77,6 +80,7 @@ impl TurnParts {
             tools = ToolSet::new(
                 &context,
                 toolbox,
+                supply,
                 requested.dynamic_tools,
                 &requested.switches,
             )?;

@@ -1,114 +1,255 @@
-//! The two ways to connect to an MCP server: a child process, and streamable HTTP.
+//! Opens sessions with one server: a program, or a URL.
 
-use std::fmt::Display;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
-use rmcp::model::{ClientCapabilities, ClientConfig, Implementation, ProtocolVersion};
-use rmcp::service::{ClientLifecycleMode, ClientServiceExt, NotificationContext, RunningService};
-use rmcp::transport::StreamableHttpClientTransport;
-use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
-use rmcp::{ClientHandler, RoleClient};
-use tokio::sync::Notify;
+use http::StatusCode;
+use parking_lot::Mutex;
+use tokio::time::{Instant, sleep_until, timeout};
 
-use super::http::BoundedClient;
-use super::process::Program;
+use super::handshake::{self, Greeting};
+use super::protocol::Capabilities;
+use super::rpc::{Background, McpError, OnChange, Peer, Program, Remote};
+use super::session::Session;
 use crate::failure::Faults;
 use crate::guard::redact;
-use crate::limits::MAX_MCP_MESSAGE_BYTES;
-use crate::outbound::endpoint::{Endpoint, EndpointFactory, UnsetVariable};
+use crate::outbound::endpoint::EndpointFactory;
 use crate::proto::config;
+use crate::tool::credentials::CallerToken;
+use crate::tool::endpoint::ToolEndpoint;
 
-const MAX_CONCURRENT_POSTS: usize = 1024;
+/// This is long enough for a launcher that first installs the server.
+const PROGRAM_TIMEOUT: Duration = Duration::from_mins(2);
+/// A program that is silent for this long after a probe may have been stopped by it.
+const PROBED_PROGRAM_TIMEOUT: Duration = Duration::from_secs(12);
+const URL_TIMEOUT: Duration = Duration::from_secs(30);
+const MIN_START_INTERVAL: Duration = Duration::from_secs(1);
+const MAX_CAUSE_CHARS: usize = 400;
 
-/// An open connection to a server.
-pub(super) type Client = RunningService<RoleClient, Handler>;
-
-/// Opens connections to one server, and knows the secrets that the server is given.
-pub(super) enum Connector {
-    Stdio(Program),
-    Http(Endpoint),
+/// Knows how to reach a server, and the secrets that the server is given.
+pub(super) struct Connector {
+    pub server_name: String,
+    target: Target,
+    capabilities: Capabilities,
+    /// The tasks of all the server's sessions.
+    background: Background,
 }
 
-/// Handles what a server sends unasked. It offers the server no sampling, roots or elicitation.
-pub(super) struct Handler {
-    tools_changed: Arc<Notify>,
+enum Target {
+    Program {
+        program: Program,
+        next_start_at: Mutex<Instant>,
+        fails_on_probe: AtomicBool,
+    },
+    Url(Arc<ToolEndpoint>),
+}
+
+/// Who a session is for.
+#[derive(Clone)]
+pub(super) struct Party {
+    /// The operator has none.
+    pub caller_token: Option<CallerToken>,
+    pub on_change: OnChange,
+}
+
+#[derive(Clone, Copy)]
+enum Opening {
+    Probe,
+    Initialize,
 }
 
 impl Connector {
+    /// Checks the config at `path`. It does not connect.
     pub fn new(
+        server_name: &str,
         config: &config::McpServer,
         endpoints: &EndpointFactory,
         path: &str,
         faults: &mut Faults,
     ) -> Option<Self> {
         faults.check(path, check_fields(config))?;
-        match config.command.split_first() {
-            Some((program, arguments)) => {
-                let program = Program::new(program, arguments, config, endpoints.environment);
-                Some(Self::Stdio(program))
-            }
+        let target = match config.command.split_first() {
+            Some((program, arguments)) => Target::Program {
+                program: Program::new(
+                    server_name,
+                    program,
+                    arguments,
+                    config,
+                    endpoints.environment,
+                ),
+                next_start_at: Mutex::new(Instant::now()),
+                fails_on_probe: AtomicBool::new(false),
+            },
             None => {
-                let endpoint =
-                    endpoints.endpoint(&config.url, &config.headers_env, path, faults)?;
-                Some(Self::Http(endpoint))
+                let endpoint = ToolEndpoint::of_mcp_server(config, endpoints, path, faults)?;
+                Target::Url(Arc::new(endpoint))
             }
+        };
+        Some(Self {
+            server_name: server_name.to_owned(),
+            target,
+            capabilities: Capabilities {
+                elicitation: config.elicitation.unwrap_or(true),
+            },
+            background: Background::default(),
+        })
+    }
+
+    pub fn is_program(&self) -> bool {
+        matches!(self.target, Target::Program { .. })
+    }
+
+    pub fn takes_caller_token(&self) -> bool {
+        matches!(&self.target, Target::Url(endpoint) if endpoint.takes_caller_token())
+    }
+
+    /// Says what in the operator's environment keeps every request to a URL from being sent.
+    pub fn warning(&self) -> Option<String> {
+        match &self.target {
+            Target::Program { .. } => None,
+            Target::Url(endpoint) => endpoint.warning(),
         }
     }
 
-    /// `tools_changed` is notified whenever the server says that its tools have changed.
-    pub async fn connect(
-        &self,
-        server_name: &str,
-        tools_changed: Arc<Notify>,
-    ) -> Result<Client, String> {
-        let handler = Handler { tools_changed };
-        let lifecycle = ClientLifecycleMode::Auto {
-            preferred_versions: vec![ProtocolVersion::LATEST],
-            legacy_version: Some(ProtocolVersion::LATEST_WITH_INITIALIZE),
-        };
-        let client = match self {
-            Self::Stdio(program) => {
-                let process = program.spawn(server_name)?;
-                handler.serve_with_lifecycle(process, lifecycle).await
-            }
-            Self::Http(endpoint) => {
-                let http = streamable_http(endpoint)?;
-                handler.serve_with_lifecycle(http, lifecycle).await
-            }
-        };
-        client.map_err(|error| self.describe(&error))
+    pub fn background(&self) -> &Background {
+        &self.background
     }
 
-    /// Only a child process writes to Turnpike's log.
+    pub async fn connect(&self, party: &Party) -> Result<Session, McpError> {
+        let connecting = async {
+            match &self.target {
+                Target::Program {
+                    program,
+                    next_start_at,
+                    fails_on_probe,
+                } => {
+                    let start_at = *next_start_at.lock();
+                    sleep_until(start_at).await;
+                    *next_start_at.lock() = Instant::now() + MIN_START_INTERVAL;
+                    self.start_program(program, fails_on_probe, party).await
+                }
+                Target::Url(endpoint) => {
+                    within(URL_TIMEOUT, self.connect_to_url(endpoint, party)).await
+                }
+            }
+        };
+        let closed = McpError::NotSent("Turnpike has closed it".to_owned());
+        self.background.run(connecting).await.ok_or(closed)?
+    }
+
+    /// Keeps these values out of the log, should a program write them to stderr.
     pub fn keep_out_of_log(&self, values: &[String]) {
-        if let Self::Stdio(program) = self {
+        if let Target::Program { program, .. } = &self.target {
             program.keep_out_of_log(values);
         }
     }
 
     /// Takes the server's secrets, and its URL, which may hold one, out of an error.
-    pub fn mask(&self, error: String) -> String {
-        match self {
-            Self::Stdio(program) => program.mask(error),
-            Self::Http(endpoint) => endpoint.mask(error).replace(endpoint.url.as_str(), "[url]"),
+    pub fn mask(&self, error: String, caller_token: Option<&CallerToken>) -> String {
+        match &self.target {
+            Target::Program { program, .. } => program.mask(error),
+            Target::Url(endpoint) => {
+                let masked = endpoint.mask(error, caller_token);
+                masked.replace(endpoint.url().as_str(), "[url]")
+            }
         }
     }
 
-    /// Words an error for the log, without the server's secrets or anything that looks like one.
-    pub fn describe(&self, error: &impl Display) -> String {
-        redact(&self.mask(error.to_string())).into_owned()
+    /// Words a cause for the operator, without the server's secrets or anything that looks like one.
+    pub fn describe(&self, cause: String, caller_token: Option<&CallerToken>) -> String {
+        let masked = self.mask(cause, caller_token);
+        let redacted = redact(&masked);
+        let kept = redacted.chars().filter(|character| !character.is_control());
+        kept.take(MAX_CAUSE_CHARS).collect()
+    }
+
+    /// Programs on some older SDKs exit or hang if their first message is not `initialize`. Such a
+    /// one is started again, and is never probed after that.
+    async fn start_program(
+        &self,
+        program: &Program,
+        fails_on_probe: &AtomicBool,
+        party: &Party,
+    ) -> Result<Session, McpError> {
+        let start = || Peer::stdio(program, party.on_change.clone(), self.background.child());
+        if !fails_on_probe.load(Relaxed) {
+            let probing = self.begin(start()?, Opening::Probe);
+            match within(PROBED_PROGRAM_TIMEOUT, probing).await {
+                Err(error @ (McpError::Broken(_) | McpError::NotSent(_))) => {
+                    let server = &self.server_name;
+                    let cause = self.describe(error.to_string(), None);
+                    let message = "an MCP server failed after `server/discover`, so it is started \
+                        again with `initialize`";
+                    tracing::info!(server, cause, "{message}");
+                }
+                outcome => return outcome,
+            }
+        }
+
+        let session = within(PROGRAM_TIMEOUT, self.begin(start()?, Opening::Initialize)).await;
+        fails_on_probe.store(session.is_ok(), Relaxed);
+        session
+    }
+
+    async fn connect_to_url(
+        &self,
+        endpoint: &Arc<ToolEndpoint>,
+        party: &Party,
+    ) -> Result<Session, McpError> {
+        let remote = Remote {
+            endpoint: Arc::clone(endpoint),
+            caller_token: party.caller_token.clone(),
+        };
+        let on_change = &party.on_change;
+
+        let peer = Peer::streamable(remote.clone(), on_change.clone(), self.background.child());
+        let refusal = match self.begin(peer, Opening::Probe).await {
+            Err(refusal) if may_speak_http_sse(&refusal) => refusal,
+            outcome => return outcome,
+        };
+
+        match Peer::http_sse(remote, on_change.clone(), self.background.child()).await {
+            Ok(peer) => self.begin(peer, Opening::Initialize).await,
+            Err(error) if error.is_unauthorized() => Err(error),
+            Err(error) => Err(McpError::NotSent(format!(
+                "{refusal}; and tried as HTTP with SSE, {error}"
+            ))),
+        }
+    }
+
+    async fn begin(&self, peer: Peer, opening: Opening) -> Result<Session, McpError> {
+        let stop = peer.background().stop_on_drop();
+        let capabilities = self.capabilities;
+        let greeting: Greeting = match opening {
+            Opening::Probe => handshake::probe_first(&peer, capabilities).await?,
+            Opening::Initialize => handshake::initialize_first(&peer, capabilities).await?,
+        };
+        let name = &self.server_name;
+        Ok(Session::new(name, peer, stop, greeting, capabilities))
     }
 }
 
-impl ClientHandler for Handler {
-    fn get_info(&self) -> ClientConfig {
-        let turnpike = Implementation::new("turnpike", env!("CARGO_PKG_VERSION"));
-        ClientConfig::new(ClientCapabilities::default(), turnpike)
+pub(super) async fn within<T>(
+    limit: Duration,
+    work: impl Future<Output = Result<T, McpError>>,
+) -> Result<T, McpError> {
+    match timeout(limit, work).await {
+        Ok(outcome) => outcome,
+        Err(_) => Err(McpError::timed_out()),
     }
+}
 
-    async fn on_tool_list_changed(&self, _: NotificationContext<RoleClient>) {
-        self.tools_changed.notify_one();
-    }
+/// The stream of the older transport takes no POST.
+fn may_speak_http_sse(refusal: &McpError) -> bool {
+    matches!(
+        refusal,
+        McpError::Status(
+            StatusCode::BAD_REQUEST | StatusCode::NOT_FOUND | StatusCode::METHOD_NOT_ALLOWED,
+            _
+        )
+    )
 }
 
 /// Checks that the config names one way to connect, and has no field of the other.
@@ -123,30 +264,11 @@ fn check_fields(config: &config::McpServer) -> Result<(), &'static str> {
     if has_command && !config.headers_env.is_empty() {
         return Err("`headers_env` goes with `url`, not `command`");
     }
+    if has_command && config.caller_credentials {
+        return Err("`caller_credentials` goes with `url`, not `command`");
+    }
     if has_url && has_variables {
         return Err("`env` and `pass_env` go with `command`, not `url`");
     }
     Ok(())
-}
-
-fn streamable_http(
-    endpoint: &Endpoint,
-) -> Result<StreamableHttpClientTransport<BoundedClient>, String> {
-    let headers = endpoint
-        .headers
-        .as_ref()
-        .map_err(UnsetVariable::to_string)?;
-    let headers = headers
-        .iter()
-        .map(|(name, value)| (name.clone(), value.clone()))
-        .collect();
-
-    let mut config = StreamableHttpClientTransportConfig::with_uri(endpoint.url.as_str())
-        .custom_headers(headers)
-        .max_concurrent_requests(MAX_CONCURRENT_POSTS)
-        .max_sse_event_size(MAX_MCP_MESSAGE_BYTES);
-    config.max_json_response_size = MAX_MCP_MESSAGE_BYTES;
-
-    let client = BoundedClient(endpoint.client.clone());
-    Ok(StreamableHttpClientTransport::with_client(client, config))
 }

@@ -1,66 +1,37 @@
-//! An MCP server's connection: making it, sharing it, and making it again when it is lost.
+//! One of the operator's MCP servers, which outlives any reload that leaves its settings alone.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use rmcp::ServiceError;
-use rmcp::model::{CallToolRequestParams, CallToolResult, Tool as ListedTool};
-use tokio::sync::{Mutex, Notify, watch};
-use tokio::time::{Instant, timeout};
-use tokio_util::sync::CancellationToken;
-
-use super::connector::{Client, Connector};
+use super::callers::CallerConnections;
+use super::connector::Connector;
+use super::shared::SharedConnection;
 use crate::failure::Faults;
 use crate::outbound::endpoint::EndpointFactory;
 use crate::proto::config;
 use crate::tool::name;
 
-/// This is long enough for a launcher that first installs the server.
-const CONNECT_TIMEOUT: Duration = Duration::from_mins(2);
-/// After a failed start, calls fail at once for this long.
-const MIN_RETRY_DELAY: Duration = Duration::from_secs(1);
-const MAX_RETRY_DELAY: Duration = Duration::from_secs(30);
-/// Tools are listed this often, because some servers do not say when theirs change.
-const LIST_INTERVAL: Duration = Duration::from_mins(5);
 /// This leaves room for the tool's part in a name of 64 bytes.
 const MAX_NAME_BYTES: usize = 32;
 
-/// One of the operator's MCP servers. All callers share one connection to it.
-pub struct McpServer {
-    name: String,
-    connector: Connector,
-    /// The lock is held while connecting, so that callers wait for one attempt.
-    connection: Mutex<Connection>,
-    listing: watch::Sender<ListingState>,
-    tools_changed: Arc<Notify>,
-    closed: CancellationToken,
+/// Dropping it ends the server's program, once no running turn holds one of its tools.
+pub(in crate::tool) struct McpServer {
+    settings: ConnectionSettings,
+    connector: Arc<Connector>,
+    access: OnceLock<Access>,
 }
 
-#[derive(Default)]
-enum Connection {
-    #[default]
-    None,
-    Up(Arc<Client>),
-    Down {
-        cause: String,
-        since: Instant,
-    },
+/// As whom the server is reached.
+pub(in crate::tool) enum Access {
+    Shared(SharedConnection),
+    PerCaller(CallerConnections),
 }
 
-/// How the attempts to list the server's tools have gone. `Listed` is final.
-#[derive(PartialEq, Eq)]
-enum ListingState {
-    Pending,
-    Failed { cause: String },
-    Listed,
-}
-
-pub fn check_server_name(name: &str) -> Result<(), &'static str> {
-    if name.len() > MAX_NAME_BYTES || name::check(name).is_err() {
-        return Err("a server's name is 1 to 32 letters, digits, `_` and `-`, \
-             starting with a letter or `_`");
-    }
-    Ok(())
+/// All that a connection depends on. A change to anything else needs no new one.
+#[derive(PartialEq)]
+struct ConnectionSettings {
+    config: config::McpServer,
+    connect_timeout: Option<Duration>,
 }
 
 impl McpServer {
@@ -72,199 +43,90 @@ impl McpServer {
         path: &str,
         faults: &mut Faults,
     ) -> Option<Self> {
+        faults.check(path, check_name(name));
+        let connector = Connector::new(name, config, endpoints, path, faults)?;
+
+        let mut settings = ConnectionSettings {
+            config: config::McpServer {
+                timeout: None,
+                tools: Vec::new(),
+                required: false,
+                instructions: None,
+                elicitation: Some(config.elicitation.unwrap_or(true)),
+                ..config.clone()
+            },
+            connect_timeout: None,
+        };
+        if !connector.is_program() {
+            settings.connect_timeout = Some(endpoints.limits.connect_timeout);
+        }
         Some(Self {
-            name: name.to_owned(),
-            connector: Connector::new(config, endpoints, path, faults)?,
-            connection: Mutex::default(),
-            listing: watch::Sender::new(ListingState::Pending),
-            tools_changed: Arc::default(),
-            closed: CancellationToken::new(),
+            settings,
+            connector: Arc::new(connector),
+            access: OnceLock::new(),
         })
     }
 
     pub fn name(&self) -> &str {
-        &self.name
+        &self.connector.server_name
     }
 
-    pub fn has_listed(&self) -> bool {
-        *self.listing.borrow() == ListingState::Listed
+    pub fn takes_caller_token(&self) -> bool {
+        self.connector.takes_caller_token()
     }
 
-    /// Says why the server has never listed its tools, once an attempt has failed.
+    /// Whether `other` would be connected to in just the same way.
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        self.name() == other.name() && self.settings == other.settings
+    }
+
+    /// The first use of this starts the server's program, or connects to its URL.
+    pub fn access(&self) -> &Access {
+        self.access.get_or_init(|| {
+            if self.takes_caller_token() {
+                Access::PerCaller(CallerConnections::new(&self.connector))
+            } else {
+                Access::Shared(SharedConnection::start(&self.connector))
+            }
+        })
+    }
+
+    /// Tells the operator what keeps the server from working at present.
     pub fn warning(&self) -> Option<String> {
-        let ListingState::Failed { cause } = &*self.listing.borrow() else {
-            return None;
-        };
-        Some(format!("MCP server `{}` is down: {cause}", self.name))
-    }
-
-    /// Waits until the first attempt to list the tools has succeeded or failed.
-    pub async fn first_listing_attempt(&self) {
-        let mut state = self.listing.subscribe();
-        _ = state
-            .wait_for(|state| *state != ListingState::Pending)
-            .await;
-    }
-
-    /// Gives `publish` the server's tools, at once and whenever they may have changed, until the
-    /// server is closed.
-    pub async fn keep_listing(&self, publish: impl Fn(Vec<ListedTool>)) {
-        let mut retry_delay = MIN_RETRY_DELAY;
-        while let Some(outcome) = self.closed.run_until_cancelled(self.list()).await {
-            let wait = match outcome {
-                Ok(tools) => {
-                    publish(tools);
-                    self.listing.send_replace(ListingState::Listed);
-                    retry_delay = MIN_RETRY_DELAY;
-                    LIST_INTERVAL
-                }
-                Err(cause) => {
-                    let wait = retry_delay;
-                    self.note_failed_listing(cause, wait);
-                    retry_delay = MAX_RETRY_DELAY.min(retry_delay * 2);
-                    wait
-                }
-            };
-            _ = timeout(wait, self.tools_changed.notified()).await;
-        }
-    }
-
-    /// Does not send the call again after a lost connection, as nobody knows whether it ran. `rmcp`
-    /// repeats it only where MCP says that it did not: in an expired session, or when the server
-    /// asks for more input. An error is a message for the model.
-    pub async fn call(
-        self: &Arc<Self>,
-        tool: &str,
-        params: CallToolRequestParams,
-    ) -> Result<CallToolResult, String> {
-        // Connecting has its own task, so that a start which outlasts this call serves the next.
-        let server = Arc::clone(self);
-        let connecting = tokio::spawn(async move { server.client().await });
-        let Ok(Ok(client)) = connecting.await else {
-            return Err("The tool's server is down, and the tool was not run.".into());
-        };
-
-        match client.call_tool(params).await {
-            Ok(result) => Ok(result),
-            Err(ServiceError::McpError(error)) => Err(self.mask(error.message.into_owned())),
-            Err(ServiceError::ResponseTooLarge { max_line_length }) => Err(format!(
-                "The tool ran, but its result is past the limit of {max_line_length} bytes."
-            )),
-            Err(error) => {
-                self.disconnect_if_broken(&client, &error).await;
-                let cause = self.connector.describe(&error);
-                tracing::warn!(server = self.name, tool, cause, "an MCP call failed");
-                let message =
-                    "The tool's server gave no usable answer; the tool may or may not have run.";
-                Err(message.into())
+        let name = self.name();
+        match self.access() {
+            Access::Shared(shared) => match (shared.failure(), shared.listing()) {
+                (Some(cause), _) => Some(format!("MCP server `{name}` is down: {cause}")),
+                (None, None) => Some(format!("MCP server `{name}` has not answered yet")),
+                (None, Some(_)) => None,
+            },
+            Access::PerCaller(_) => {
+                let warning = self.connector.warning()?;
+                Some(format!("MCP server `{name}`: {warning}"))
             }
         }
     }
 
-    /// Keeps these values out of the log, should the server write them to stderr.
-    pub fn keep_out_of_log(&self, values: &[String]) {
-        self.connector.keep_out_of_log(values);
+    /// A connection that opens only if a call is sent on it.
+    #[cfg(test)]
+    pub fn idle_connection(&self) -> Arc<super::Connection> {
+        let party = super::connector::Party {
+            caller_token: None,
+            on_change: Arc::new(|| {}),
+        };
+        super::Connection::new(Arc::clone(&self.connector), party)
     }
 
-    /// Takes the secrets that the server was given out of an error.
-    pub fn mask(&self, error: String) -> String {
-        self.connector.mask(error)
-    }
-
-    /// Ends the connection for good. Unless a call is using it, this waits for the process to exit.
+    /// Ends all its sessions for good, and waits for its program to exit.
     pub async fn close(&self) {
-        self.closed.cancel();
-        let connection = std::mem::take(&mut *self.connection.lock().await);
-        if let Connection::Up(client) = connection {
-            match Arc::try_unwrap(client) {
-                Ok(client) => _ = client.cancel().await,
-                Err(in_use) => in_use.cancellation_token().cancel(),
-            }
-        }
+        self.connector.background().shut_down().await;
     }
+}
 
-    async fn list(&self) -> Result<Vec<ListedTool>, String> {
-        let client = self.client().await?;
-        match timeout(CONNECT_TIMEOUT, client.list_all_tools()).await {
-            Ok(Ok(tools)) => Ok(tools),
-            Ok(Err(error)) => {
-                self.disconnect_if_broken(&client, &error).await;
-                Err(self.connector.describe(&error))
-            }
-            Err(_) => Err("it did not list its tools in time".into()),
-        }
+fn check_name(name: &str) -> Result<(), &'static str> {
+    if name.len() > MAX_NAME_BYTES || name::check(name).is_err() {
+        return Err("a server's name is 1 to 32 letters, digits, `_` and `-`, \
+             starting with a letter or `_`");
     }
-
-    fn note_failed_listing(&self, cause: String, retry_in: Duration) {
-        tracing::warn!(
-            server = self.name,
-            cause,
-            ?retry_in,
-            "an MCP server is down"
-        );
-        if !self.has_listed() {
-            self.listing.send_replace(ListingState::Failed { cause });
-        }
-    }
-
-    /// The open connection's client. If there is none, this connects.
-    async fn client(&self) -> Result<Arc<Client>, String> {
-        let mut connection = self.connection.lock().await;
-        match &*connection {
-            Connection::Up(client) if !client.is_transport_closed() => {
-                return Ok(Arc::clone(client));
-            }
-            Connection::Down { cause, since } if since.elapsed() < MIN_RETRY_DELAY => {
-                return Err(cause.clone());
-            }
-            _ => {}
-        }
-
-        match self.connect().await {
-            Ok(client) => {
-                *connection = Connection::Up(Arc::clone(&client));
-                // A server that was started again may have other tools.
-                if self.has_listed() {
-                    self.tools_changed.notify_one();
-                }
-                Ok(client)
-            }
-            Err(cause) => {
-                *connection = Connection::Down {
-                    cause: cause.clone(),
-                    since: Instant::now(),
-                };
-                Err(cause)
-            }
-        }
-    }
-
-    async fn connect(&self) -> Result<Arc<Client>, String> {
-        let tools_changed = Arc::clone(&self.tools_changed);
-        let connecting = self.connector.connect(&self.name, tools_changed);
-        let connecting = timeout(CONNECT_TIMEOUT, connecting);
-        match self.closed.run_until_cancelled(connecting).await {
-            Some(Ok(outcome)) => outcome.map(Arc::new),
-            Some(Err(_)) => Err("it did not answer in time".into()),
-            None => Err("Turnpike has closed it".into()),
-        }
-    }
-
-    /// Gives up a connection that broke. Other calls on it go on until they end.
-    async fn disconnect_if_broken(&self, client: &Arc<Client>, error: &ServiceError) {
-        let is_broken = matches!(
-            error,
-            ServiceError::TransportClosed | ServiceError::TransportSend(_)
-        );
-        if !is_broken {
-            return;
-        }
-
-        let mut connection = self.connection.lock().await;
-        if let Connection::Up(current) = &*connection
-            && Arc::ptr_eq(current, client)
-        {
-            *connection = Connection::None;
-        }
-    }
+    Ok(())
 }

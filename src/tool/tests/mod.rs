@@ -37,7 +37,9 @@ fn fault_paths(faults: Faults) -> Vec<String> {
 }
 
 async fn connect(config: &Config, faults: &mut Faults) -> Toolbox {
-    Toolbox::connect(config, &Environment::default(), &Limits::default(), faults).await
+    let toolbox = Toolbox::new(config, &Environment::default(), &Limits::default(), faults);
+    toolbox.start().await;
+    toolbox
 }
 
 #[test]
@@ -244,8 +246,8 @@ fn an_mcp_name_avoids_one_that_is_reserved() {
     assert_ne!(name::of_mcp_tool("ask", "user", |_| false), ASK_USER);
 }
 
-#[tokio::test]
-async fn every_fault_of_the_config_is_reported() {
+#[test]
+fn every_fault_of_the_config_is_reported() {
     let tool = config::Tool {
         name: "refund".into(),
         ..Default::default()
@@ -269,7 +271,12 @@ async fn every_fault_of_the_config_is_reported() {
     };
 
     let mut faults = Faults::default();
-    connect(&config, &mut faults).await;
+    Toolbox::new(
+        &config,
+        &Environment::default(),
+        &Limits::default(),
+        &mut faults,
+    );
 
     let expected = [
         "tools[1].name",

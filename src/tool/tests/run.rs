@@ -16,7 +16,7 @@ use crate::outbound::endpoint::EndpointFactory;
 use crate::proto::tool_result::Value::{ResultJson, Text};
 use crate::proto::{self as pb, config};
 use crate::tool::ToolCredentials;
-use crate::tool::mcp::McpServer;
+use crate::tool::mcp::{Listing, McpServer};
 use crate::tool::mcp_policy::McpPolicy;
 use crate::tool::transport::{HttpReply, RemoteExecutor, ToolReply, ToolRequest, ToolTransport};
 use crate::tool::{
@@ -106,7 +106,7 @@ fn http_tool() -> Arc<Tool> {
         ..Default::default()
     };
     let faults = &mut Faults::default();
-    let toolbox = Toolbox::unconnected(&config, &environment(), &Limits::default(), faults);
+    let toolbox = Toolbox::new(&config, &environment(), &Limits::default(), faults);
     Arc::clone(&toolbox.tools()["refund"])
 }
 
@@ -123,9 +123,12 @@ fn mcp_tool() -> Arc<Tool> {
     let server = McpServer::new("files", &config, &endpoints, "", faults).unwrap();
     let policy = McpPolicy::new(&config, &limits, "", faults);
 
-    let listing = json!([{"name": "read", "inputSchema": {"type": "object"}}]);
-    let tools = policy.tools(&Arc::new(server), serde_json::from_value(listing).unwrap());
-    Arc::clone(&tools["files_read"])
+    let listing = Listing {
+        tools: [("read".to_owned(), "{}".to_owned())].into(),
+        ..Listing::default()
+    };
+    let declared = policy.declare(&server.idle_connection(), Arc::new(listing));
+    Arc::clone(&declared.tools["files_read"])
 }
 
 async fn run(tool: &Tool, transport: &dyn ToolTransport) -> pb::ToolResult {

@@ -131,7 +131,8 @@ async fn a_turn_that_fills_its_history_ends_and_keeps_the_last_result() {
     let models = replies([call_reply(&call("c1", "lookup", "{}"))]);
     let fixture = Fixture::with_models(WITH_A_TOOL, models).await;
     let (request, fields) = fixture.check(ask("Look it up.")).unwrap();
-    let opened = TurnParts::open(fixture.engine(), request, Placement::unhosted());
+    let supply = fixture.engine().toolbox.tools().into();
+    let opened = TurnParts::open(fixture.engine(), request, &supply, Placement::unhosted());
     let (parts, stream) = opened.unwrap();
     let runner = turn::start(parts, fields).await.unwrap();
     // This leaves room for the reply, and not for the result too.

@@ -26,7 +26,7 @@ from turnpike.v1 import profile_pb2 as turnpike_dot_v1_dot_profile__pb2
 from turnpike.v1 import tool_pb2 as turnpike_dot_v1_dot_tool__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n!turnpike/v1/profile_service.proto\x12\x0bturnpike.v1\x1a\x19turnpike/v1/profile.proto\x1a\x16turnpike/v1/tool.proto\"d\n\x13ListProfilesRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\x12&\n\x04view\x18\x03 \x01(\x0e\x32\x18.turnpike.v1.ProfileView\"\xe2\x01\n\x14ListProfilesResponse\x12&\n\x08profiles\x18\x01 \x03(\x0b\x32\x14.turnpike.v1.Profile\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\x12\x12\n\ntotal_size\x18\x03 \x01(\x05\x12\x43\n\trevisions\x18\x04 \x03(\x0b\x32\x30.turnpike.v1.ListProfilesResponse.RevisionsEntry\x1a\x30\n\x0eRevisionsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"G\n\x11GetProfileRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12&\n\x04view\x18\x02 \x01(\x0e\x32\x18.turnpike.v1.ProfileView\"M\n\x12GetProfileResponse\x12%\n\x07profile\x18\x01 \x01(\x0b\x32\x14.turnpike.v1.Profile\x12\x10\n\x08revision\x18\x02 \x01(\t\"J\n\x10ListToolsRequest\x12\x0f\n\x07profile\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"m\n\x11ListToolsResponse\x12+\n\x05tools\x18\x01 \x03(\x0b\x32\x1c.turnpike.v1.ToolDeclaration\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\x12\x12\n\ntotal_size\x18\x03 \x01(\x05\"b\n\x12PutProfilesRequest\x12&\n\x08profiles\x18\x01 \x03(\x0b\x32\x14.turnpike.v1.Profile\x12$\n\x07schemas\x18\x02 \x03(\x0b\x32\x13.turnpike.v1.Schema\"\x8b\x01\n\x13PutProfilesResponse\x12\x42\n\trevisions\x18\x01 \x03(\x0b\x32/.turnpike.v1.PutProfilesResponse.RevisionsEntry\x1a\x30\n\x0eRevisionsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\"\n\x14\x44\x65leteProfileRequest\x12\n\n\x02id\x18\x01 \x01(\t\"\x17\n\x15\x44\x65leteProfileResponse\"\x1e\n\x10GetSchemaRequest\x12\n\n\x02id\x18\x01 \x01(\t\"8\n\x11GetSchemaResponse\x12#\n\x06schema\x18\x01 \x01(\x0b\x32\x13.turnpike.v1.Schema\";\n\x12ListSchemasRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\"h\n\x13ListSchemasResponse\x12$\n\x07schemas\x18\x01 \x03(\x0b\x32\x13.turnpike.v1.Schema\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\x12\x12\n\ntotal_size\x18\x03 \x01(\x05\"!\n\x13\x44\x65leteSchemaRequest\x12\n\n\x02id\x18\x01 \x01(\t\"\x16\n\x14\x44\x65leteSchemaResponse*Z\n\x0bProfileView\x12\x1c\n\x18PROFILE_VIEW_UNSPECIFIED\x10\x00\x12\x16\n\x12PROFILE_VIEW_BASIC\x10\x01\x12\x15\n\x11PROFILE_VIEW_FULL\x10\x02\x32\x9d\x05\n\x0eProfileService\x12S\n\x0cListProfiles\x12 .turnpike.v1.ListProfilesRequest\x1a!.turnpike.v1.ListProfilesResponse\x12M\n\nGetProfile\x12\x1e.turnpike.v1.GetProfileRequest\x1a\x1f.turnpike.v1.GetProfileResponse\x12J\n\tListTools\x12\x1d.turnpike.v1.ListToolsRequest\x1a\x1e.turnpike.v1.ListToolsResponse\x12P\n\x0bPutProfiles\x12\x1f.turnpike.v1.PutProfilesRequest\x1a .turnpike.v1.PutProfilesResponse\x12V\n\rDeleteProfile\x12!.turnpike.v1.DeleteProfileRequest\x1a\".turnpike.v1.DeleteProfileResponse\x12J\n\tGetSchema\x12\x1d.turnpike.v1.GetSchemaRequest\x1a\x1e.turnpike.v1.GetSchemaResponse\x12P\n\x0bListSchemas\x12\x1f.turnpike.v1.ListSchemasRequest\x1a .turnpike.v1.ListSchemasResponse\x12S\n\x0c\x44\x65leteSchema\x12 .turnpike.v1.DeleteSchemaRequest\x1a!.turnpike.v1.DeleteSchemaResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n!turnpike/v1/profile_service.proto\x12\x0bturnpike.v1\x1a\x19turnpike/v1/profile.proto\x1a\x16turnpike/v1/tool.proto\"d\n\x13ListProfilesRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\x12&\n\x04view\x18\x03 \x01(\x0e\x32\x18.turnpike.v1.ProfileView\"\xe2\x01\n\x14ListProfilesResponse\x12&\n\x08profiles\x18\x01 \x03(\x0b\x32\x14.turnpike.v1.Profile\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\x12\x12\n\ntotal_size\x18\x03 \x01(\x05\x12\x43\n\trevisions\x18\x04 \x03(\x0b\x32\x30.turnpike.v1.ListProfilesResponse.RevisionsEntry\x1a\x30\n\x0eRevisionsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"G\n\x11GetProfileRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12&\n\x04view\x18\x02 \x01(\x0e\x32\x18.turnpike.v1.ProfileView\"M\n\x12GetProfileResponse\x12%\n\x07profile\x18\x01 \x01(\x0b\x32\x14.turnpike.v1.Profile\x12\x10\n\x08revision\x18\x02 \x01(\t\"\xd0\x01\n\x10ListToolsRequest\x12\x0f\n\x07profile\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\x12L\n\x10tool_credentials\x18\x04 \x03(\x0b\x32\x32.turnpike.v1.ListToolsRequest.ToolCredentialsEntry\x1a\x36\n\x14ToolCredentialsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"m\n\x11ListToolsResponse\x12+\n\x05tools\x18\x01 \x03(\x0b\x32\x1c.turnpike.v1.ToolDeclaration\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\x12\x12\n\ntotal_size\x18\x03 \x01(\x05\"b\n\x12PutProfilesRequest\x12&\n\x08profiles\x18\x01 \x03(\x0b\x32\x14.turnpike.v1.Profile\x12$\n\x07schemas\x18\x02 \x03(\x0b\x32\x13.turnpike.v1.Schema\"\x8b\x01\n\x13PutProfilesResponse\x12\x42\n\trevisions\x18\x01 \x03(\x0b\x32/.turnpike.v1.PutProfilesResponse.RevisionsEntry\x1a\x30\n\x0eRevisionsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\"\n\x14\x44\x65leteProfileRequest\x12\n\n\x02id\x18\x01 \x01(\t\"\x17\n\x15\x44\x65leteProfileResponse\"\x1e\n\x10GetSchemaRequest\x12\n\n\x02id\x18\x01 \x01(\t\"8\n\x11GetSchemaResponse\x12#\n\x06schema\x18\x01 \x01(\x0b\x32\x13.turnpike.v1.Schema\";\n\x12ListSchemasRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\"h\n\x13ListSchemasResponse\x12$\n\x07schemas\x18\x01 \x03(\x0b\x32\x13.turnpike.v1.Schema\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\x12\x12\n\ntotal_size\x18\x03 \x01(\x05\"!\n\x13\x44\x65leteSchemaRequest\x12\n\n\x02id\x18\x01 \x01(\t\"\x16\n\x14\x44\x65leteSchemaResponse*Z\n\x0bProfileView\x12\x1c\n\x18PROFILE_VIEW_UNSPECIFIED\x10\x00\x12\x16\n\x12PROFILE_VIEW_BASIC\x10\x01\x12\x15\n\x11PROFILE_VIEW_FULL\x10\x02\x32\x9d\x05\n\x0eProfileService\x12S\n\x0cListProfiles\x12 .turnpike.v1.ListProfilesRequest\x1a!.turnpike.v1.ListProfilesResponse\x12M\n\nGetProfile\x12\x1e.turnpike.v1.GetProfileRequest\x1a\x1f.turnpike.v1.GetProfileResponse\x12J\n\tListTools\x12\x1d.turnpike.v1.ListToolsRequest\x1a\x1e.turnpike.v1.ListToolsResponse\x12P\n\x0bPutProfiles\x12\x1f.turnpike.v1.PutProfilesRequest\x1a .turnpike.v1.PutProfilesResponse\x12V\n\rDeleteProfile\x12!.turnpike.v1.DeleteProfileRequest\x1a\".turnpike.v1.DeleteProfileResponse\x12J\n\tGetSchema\x12\x1d.turnpike.v1.GetSchemaRequest\x1a\x1e.turnpike.v1.GetSchemaResponse\x12P\n\x0bListSchemas\x12\x1f.turnpike.v1.ListSchemasRequest\x1a .turnpike.v1.ListSchemasResponse\x12S\n\x0c\x44\x65leteSchema\x12 .turnpike.v1.DeleteSchemaRequest\x1a!.turnpike.v1.DeleteSchemaResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -35,10 +35,12 @@ if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_LISTPROFILESRESPONSE_REVISIONSENTRY']._loaded_options = None
   _globals['_LISTPROFILESRESPONSE_REVISIONSENTRY']._serialized_options = b'8\001'
+  _globals['_LISTTOOLSREQUEST_TOOLCREDENTIALSENTRY']._loaded_options = None
+  _globals['_LISTTOOLSREQUEST_TOOLCREDENTIALSENTRY']._serialized_options = b'8\001'
   _globals['_PUTPROFILESRESPONSE_REVISIONSENTRY']._loaded_options = None
   _globals['_PUTPROFILESRESPONSE_REVISIONSENTRY']._serialized_options = b'8\001'
-  _globals['_PROFILEVIEW']._serialized_start=1390
-  _globals['_PROFILEVIEW']._serialized_end=1480
+  _globals['_PROFILEVIEW']._serialized_start=1525
+  _globals['_PROFILEVIEW']._serialized_end=1615
   _globals['_LISTPROFILESREQUEST']._serialized_start=101
   _globals['_LISTPROFILESREQUEST']._serialized_end=201
   _globals['_LISTPROFILESRESPONSE']._serialized_start=204
@@ -49,32 +51,34 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_GETPROFILEREQUEST']._serialized_end=503
   _globals['_GETPROFILERESPONSE']._serialized_start=505
   _globals['_GETPROFILERESPONSE']._serialized_end=582
-  _globals['_LISTTOOLSREQUEST']._serialized_start=584
-  _globals['_LISTTOOLSREQUEST']._serialized_end=658
-  _globals['_LISTTOOLSRESPONSE']._serialized_start=660
-  _globals['_LISTTOOLSRESPONSE']._serialized_end=769
-  _globals['_PUTPROFILESREQUEST']._serialized_start=771
-  _globals['_PUTPROFILESREQUEST']._serialized_end=869
-  _globals['_PUTPROFILESRESPONSE']._serialized_start=872
-  _globals['_PUTPROFILESRESPONSE']._serialized_end=1011
+  _globals['_LISTTOOLSREQUEST']._serialized_start=585
+  _globals['_LISTTOOLSREQUEST']._serialized_end=793
+  _globals['_LISTTOOLSREQUEST_TOOLCREDENTIALSENTRY']._serialized_start=739
+  _globals['_LISTTOOLSREQUEST_TOOLCREDENTIALSENTRY']._serialized_end=793
+  _globals['_LISTTOOLSRESPONSE']._serialized_start=795
+  _globals['_LISTTOOLSRESPONSE']._serialized_end=904
+  _globals['_PUTPROFILESREQUEST']._serialized_start=906
+  _globals['_PUTPROFILESREQUEST']._serialized_end=1004
+  _globals['_PUTPROFILESRESPONSE']._serialized_start=1007
+  _globals['_PUTPROFILESRESPONSE']._serialized_end=1146
   _globals['_PUTPROFILESRESPONSE_REVISIONSENTRY']._serialized_start=382
   _globals['_PUTPROFILESRESPONSE_REVISIONSENTRY']._serialized_end=430
-  _globals['_DELETEPROFILEREQUEST']._serialized_start=1013
-  _globals['_DELETEPROFILEREQUEST']._serialized_end=1047
-  _globals['_DELETEPROFILERESPONSE']._serialized_start=1049
-  _globals['_DELETEPROFILERESPONSE']._serialized_end=1072
-  _globals['_GETSCHEMAREQUEST']._serialized_start=1074
-  _globals['_GETSCHEMAREQUEST']._serialized_end=1104
-  _globals['_GETSCHEMARESPONSE']._serialized_start=1106
-  _globals['_GETSCHEMARESPONSE']._serialized_end=1162
-  _globals['_LISTSCHEMASREQUEST']._serialized_start=1164
-  _globals['_LISTSCHEMASREQUEST']._serialized_end=1223
-  _globals['_LISTSCHEMASRESPONSE']._serialized_start=1225
-  _globals['_LISTSCHEMASRESPONSE']._serialized_end=1329
-  _globals['_DELETESCHEMAREQUEST']._serialized_start=1331
-  _globals['_DELETESCHEMAREQUEST']._serialized_end=1364
-  _globals['_DELETESCHEMARESPONSE']._serialized_start=1366
-  _globals['_DELETESCHEMARESPONSE']._serialized_end=1388
-  _globals['_PROFILESERVICE']._serialized_start=1483
-  _globals['_PROFILESERVICE']._serialized_end=2152
+  _globals['_DELETEPROFILEREQUEST']._serialized_start=1148
+  _globals['_DELETEPROFILEREQUEST']._serialized_end=1182
+  _globals['_DELETEPROFILERESPONSE']._serialized_start=1184
+  _globals['_DELETEPROFILERESPONSE']._serialized_end=1207
+  _globals['_GETSCHEMAREQUEST']._serialized_start=1209
+  _globals['_GETSCHEMAREQUEST']._serialized_end=1239
+  _globals['_GETSCHEMARESPONSE']._serialized_start=1241
+  _globals['_GETSCHEMARESPONSE']._serialized_end=1297
+  _globals['_LISTSCHEMASREQUEST']._serialized_start=1299
+  _globals['_LISTSCHEMASREQUEST']._serialized_end=1358
+  _globals['_LISTSCHEMASRESPONSE']._serialized_start=1360
+  _globals['_LISTSCHEMASRESPONSE']._serialized_end=1464
+  _globals['_DELETESCHEMAREQUEST']._serialized_start=1466
+  _globals['_DELETESCHEMAREQUEST']._serialized_end=1499
+  _globals['_DELETESCHEMARESPONSE']._serialized_start=1501
+  _globals['_DELETESCHEMARESPONSE']._serialized_end=1523
+  _globals['_PROFILESERVICE']._serialized_start=1618
+  _globals['_PROFILESERVICE']._serialized_end=2287
 # @@protoc_insertion_point(module_scope)

@@ -46,6 +46,18 @@ private static final long serialVersionUID = 0L;
     return turnpike.v1.ProfileServiceProto.internal_static_turnpike_v1_ListToolsRequest_descriptor;
   }
 
+  @SuppressWarnings({"rawtypes"})
+  @java.lang.Override
+  protected com.google.protobuf.MapFieldReflectionAccessor internalGetMapFieldReflection(
+      int number) {
+    switch (number) {
+      case 4:
+        return internalGetToolCredentials();
+      default:
+        throw new RuntimeException(
+            "Invalid map field number: " + number);
+    }
+  }
   @java.lang.Override
   protected com.google.protobuf.GeneratedMessage.FieldAccessorTable
       internalGetFieldAccessorTable() {
@@ -163,6 +175,101 @@ private static final long serialVersionUID = 0L;
     }
   }
 
+  public static final int TOOL_CREDENTIALS_FIELD_NUMBER = 4;
+  private static final class ToolCredentialsDefaultEntryHolder {
+    static final com.google.protobuf.MapEntry<
+        java.lang.String, java.lang.String> defaultEntry =
+            com.google.protobuf.MapEntry
+            .<java.lang.String, java.lang.String>newDefaultInstance(
+                turnpike.v1.ProfileServiceProto.internal_static_turnpike_v1_ListToolsRequest_ToolCredentialsEntry_descriptor, 
+                com.google.protobuf.WireFormat.FieldType.STRING,
+                "",
+                com.google.protobuf.WireFormat.FieldType.STRING,
+                "");
+  }
+  @SuppressWarnings("serial")
+  private com.google.protobuf.MapField<
+      java.lang.String, java.lang.String> toolCredentials_;
+  private com.google.protobuf.MapField<java.lang.String, java.lang.String>
+  internalGetToolCredentials() {
+    if (toolCredentials_ == null) {
+      return com.google.protobuf.MapField.emptyMapField(
+          ToolCredentialsDefaultEntryHolder.defaultEntry);
+    }
+    return toolCredentials_;
+  }
+  public int getToolCredentialsCount() {
+    return internalGetToolCredentials().getMap().size();
+  }
+  /**
+   * <pre>
+   * As in `RunTurnRequest`. An MCP server with `caller_credentials` has no tools to list without its token.
+   * </pre>
+   *
+   * <code>map&lt;string, string&gt; tool_credentials = 4 [json_name = "toolCredentials"];</code>
+   */
+  @java.lang.Override
+  public boolean containsToolCredentials(
+      java.lang.String key) {
+    java.util.Objects.requireNonNull(key, "map key");
+    return internalGetToolCredentials().getMap().containsKey(key);
+  }
+  /**
+   * Use {@link #getToolCredentialsMap()} instead.
+   */
+  @java.lang.Override
+  @java.lang.Deprecated
+  public java.util.Map<java.lang.String, java.lang.String> getToolCredentials() {
+    return getToolCredentialsMap();
+  }
+  /**
+   * <pre>
+   * As in `RunTurnRequest`. An MCP server with `caller_credentials` has no tools to list without its token.
+   * </pre>
+   *
+   * <code>map&lt;string, string&gt; tool_credentials = 4 [json_name = "toolCredentials"];</code>
+   */
+  @java.lang.Override
+  public java.util.Map<java.lang.String, java.lang.String> getToolCredentialsMap() {
+    return internalGetToolCredentials().getMap();
+  }
+  /**
+   * <pre>
+   * As in `RunTurnRequest`. An MCP server with `caller_credentials` has no tools to list without its token.
+   * </pre>
+   *
+   * <code>map&lt;string, string&gt; tool_credentials = 4 [json_name = "toolCredentials"];</code>
+   */
+  @java.lang.Override
+  public /* nullable */
+java.lang.String getToolCredentialsOrDefault(
+      java.lang.String key,
+      /* nullable */
+java.lang.String defaultValue) {
+    java.util.Objects.requireNonNull(key, "map key");
+    java.util.Map<java.lang.String, java.lang.String> map =
+        internalGetToolCredentials().getMap();
+    return map.containsKey(key) ? map.get(key) : defaultValue;
+  }
+  /**
+   * <pre>
+   * As in `RunTurnRequest`. An MCP server with `caller_credentials` has no tools to list without its token.
+   * </pre>
+   *
+   * <code>map&lt;string, string&gt; tool_credentials = 4 [json_name = "toolCredentials"];</code>
+   */
+  @java.lang.Override
+  public java.lang.String getToolCredentialsOrThrow(
+      java.lang.String key) {
+    java.util.Objects.requireNonNull(key, "map key");
+    java.util.Map<java.lang.String, java.lang.String> map =
+        internalGetToolCredentials().getMap();
+    if (!map.containsKey(key)) {
+      throw new java.lang.IllegalArgumentException();
+    }
+    return map.get(key);
+  }
+
   private byte memoizedIsInitialized = -1;
   @java.lang.Override
   public final boolean isInitialized() {
@@ -186,6 +293,12 @@ private static final long serialVersionUID = 0L;
     if (!com.google.protobuf.GeneratedMessage.isStringEmpty(pageToken_)) {
       com.google.protobuf.GeneratedMessage.writeString(output, 3, pageToken_);
     }
+    com.google.protobuf.GeneratedMessage
+      .serializeStringMapTo(
+        output,
+        internalGetToolCredentials(),
+        ToolCredentialsDefaultEntryHolder.defaultEntry,
+        4);
     getUnknownFields().writeTo(output);
   }
   private int computeSerializedSize_0() {
@@ -199,6 +312,16 @@ private static final long serialVersionUID = 0L;
     }
     if (!com.google.protobuf.GeneratedMessage.isStringEmpty(pageToken_)) {
       size += com.google.protobuf.GeneratedMessage.computeStringSize(3, pageToken_);
+    }
+    for (java.util.Map.Entry<java.lang.String, java.lang.String> entry
+         : internalGetToolCredentials().getMap().entrySet()) {
+      com.google.protobuf.MapEntry<java.lang.String, java.lang.String>
+      toolCredentials__ = ToolCredentialsDefaultEntryHolder.defaultEntry.newBuilderForType()
+          .setKey(entry.getKey())
+          .setValue(entry.getValue())
+          .buildPartial();
+      size += com.google.protobuf.CodedOutputStream
+          .computeMessageSize(4, toolCredentials__);
     }
     return size;
   }
@@ -230,6 +353,8 @@ private static final long serialVersionUID = 0L;
         != other.getPageSize()) return false;
     if (!getPageToken()
         .equals(other.getPageToken())) return false;
+    if (!internalGetToolCredentials().equals(
+        other.internalGetToolCredentials())) return false;
     if (!getUnknownFields().equals(other.getUnknownFields())) return false;
     return true;
   }
@@ -247,6 +372,10 @@ private static final long serialVersionUID = 0L;
     hash = (53 * hash) + getPageSize();
     hash = (37 * hash) + PAGE_TOKEN_FIELD_NUMBER;
     hash = (53 * hash) + getPageToken().hashCode();
+    if (!internalGetToolCredentials().getMap().isEmpty()) {
+      hash = (37 * hash) + TOOL_CREDENTIALS_FIELD_NUMBER;
+      hash = (53 * hash) + internalGetToolCredentials().hashCode();
+    }
     hash = (29 * hash) + getUnknownFields().hashCode();
     memoizedHashCode = hash;
     return hash;
@@ -360,6 +489,28 @@ private static final long serialVersionUID = 0L;
       return turnpike.v1.ProfileServiceProto.internal_static_turnpike_v1_ListToolsRequest_descriptor;
     }
 
+    @SuppressWarnings({"rawtypes"})
+    protected com.google.protobuf.MapFieldReflectionAccessor internalGetMapFieldReflection(
+        int number) {
+      switch (number) {
+        case 4:
+          return internalGetToolCredentials();
+        default:
+          throw new RuntimeException(
+              "Invalid map field number: " + number);
+      }
+    }
+    @SuppressWarnings({"rawtypes"})
+    protected com.google.protobuf.MapFieldReflectionAccessor internalGetMutableMapFieldReflection(
+        int number) {
+      switch (number) {
+        case 4:
+          return internalGetMutableToolCredentials();
+        default:
+          throw new RuntimeException(
+              "Invalid map field number: " + number);
+      }
+    }
     @java.lang.Override
     protected com.google.protobuf.GeneratedMessage.FieldAccessorTable
         internalGetFieldAccessorTable() {
@@ -385,6 +536,7 @@ private static final long serialVersionUID = 0L;
       profile_ = "";
       pageSize_ = 0;
       pageToken_ = "";
+      internalGetMutableToolCredentials().clear();
       return this;
     }
 
@@ -427,6 +579,10 @@ private static final long serialVersionUID = 0L;
       if (((from_bitField0_ & 0x00000004) != 0)) {
         result.pageToken_ = pageToken_;
       }
+      if (((from_bitField0_ & 0x00000008) != 0)) {
+        result.toolCredentials_ = internalGetToolCredentials();
+        result.toolCredentials_.makeImmutable();
+      }
     }
 
     @java.lang.Override
@@ -454,6 +610,9 @@ private static final long serialVersionUID = 0L;
         bitField0_ |= 0x00000004;
         onChanged();
       }
+      internalGetMutableToolCredentials().mergeFrom(
+          other.internalGetToolCredentials());
+      bitField0_ |= 0x00000008;
       this.mergeUnknownFields(other.getUnknownFields());
       onChanged();
       return this;
@@ -493,6 +652,15 @@ private static final long serialVersionUID = 0L;
               bitField0_ |= 0x00000004;
               break;
             } // case 26
+            case 34: {
+              com.google.protobuf.MapEntry<java.lang.String, java.lang.String>
+              toolCredentials__ = input.readMessage(
+                  ToolCredentialsDefaultEntryHolder.defaultEntry.getParserForType(), extensionRegistry);
+              internalGetMutableToolCredentials().getMutableMap().put(
+                  toolCredentials__.getKey(), toolCredentials__.getValue());
+              bitField0_ |= 0x00000008;
+              break;
+            } // case 34
             default: {
               if (!super.parseUnknownField(input, extensionRegistry, tag)) {
                 done = true; // was an endgroup tag
@@ -735,6 +903,161 @@ private static final long serialVersionUID = 0L;
       pageToken_ = value;
       bitField0_ |= 0x00000004;
       onChanged();
+      return this;
+    }
+
+    private com.google.protobuf.MapField<
+        java.lang.String, java.lang.String> toolCredentials_;
+    private com.google.protobuf.MapField<java.lang.String, java.lang.String>
+        internalGetToolCredentials() {
+      if (toolCredentials_ == null) {
+        return com.google.protobuf.MapField.emptyMapField(
+            ToolCredentialsDefaultEntryHolder.defaultEntry);
+      }
+      return toolCredentials_;
+    }
+    private com.google.protobuf.MapField<java.lang.String, java.lang.String>
+        internalGetMutableToolCredentials() {
+      if (toolCredentials_ == null) {
+        toolCredentials_ = com.google.protobuf.MapField.newMapField(
+            ToolCredentialsDefaultEntryHolder.defaultEntry);
+      }
+      if (!toolCredentials_.isMutable()) {
+        toolCredentials_ = toolCredentials_.copy();
+      }
+      bitField0_ |= 0x00000008;
+      onChanged();
+      return toolCredentials_;
+    }
+    public int getToolCredentialsCount() {
+      return internalGetToolCredentials().getMap().size();
+    }
+    /**
+     * <pre>
+     * As in `RunTurnRequest`. An MCP server with `caller_credentials` has no tools to list without its token.
+     * </pre>
+     *
+     * <code>map&lt;string, string&gt; tool_credentials = 4 [json_name = "toolCredentials"];</code>
+     */
+    @java.lang.Override
+    public boolean containsToolCredentials(
+        java.lang.String key) {
+      java.util.Objects.requireNonNull(key, "map key");
+      return internalGetToolCredentials().getMap().containsKey(key);
+    }
+    /**
+     * Use {@link #getToolCredentialsMap()} instead.
+     */
+    @java.lang.Override
+    @java.lang.Deprecated
+    public java.util.Map<java.lang.String, java.lang.String> getToolCredentials() {
+      return getToolCredentialsMap();
+    }
+    /**
+     * <pre>
+     * As in `RunTurnRequest`. An MCP server with `caller_credentials` has no tools to list without its token.
+     * </pre>
+     *
+     * <code>map&lt;string, string&gt; tool_credentials = 4 [json_name = "toolCredentials"];</code>
+     */
+    @java.lang.Override
+    public java.util.Map<java.lang.String, java.lang.String> getToolCredentialsMap() {
+      return internalGetToolCredentials().getMap();
+    }
+    /**
+     * <pre>
+     * As in `RunTurnRequest`. An MCP server with `caller_credentials` has no tools to list without its token.
+     * </pre>
+     *
+     * <code>map&lt;string, string&gt; tool_credentials = 4 [json_name = "toolCredentials"];</code>
+     */
+    @java.lang.Override
+    public /* nullable */
+java.lang.String getToolCredentialsOrDefault(
+        java.lang.String key,
+        /* nullable */
+java.lang.String defaultValue) {
+      java.util.Objects.requireNonNull(key, "map key");
+      java.util.Map<java.lang.String, java.lang.String> map =
+          internalGetToolCredentials().getMap();
+      return map.containsKey(key) ? map.get(key) : defaultValue;
+    }
+    /**
+     * <pre>
+     * As in `RunTurnRequest`. An MCP server with `caller_credentials` has no tools to list without its token.
+     * </pre>
+     *
+     * <code>map&lt;string, string&gt; tool_credentials = 4 [json_name = "toolCredentials"];</code>
+     */
+    @java.lang.Override
+    public java.lang.String getToolCredentialsOrThrow(
+        java.lang.String key) {
+      java.util.Objects.requireNonNull(key, "map key");
+      java.util.Map<java.lang.String, java.lang.String> map =
+          internalGetToolCredentials().getMap();
+      if (!map.containsKey(key)) {
+        throw new java.lang.IllegalArgumentException();
+      }
+      return map.get(key);
+    }
+    public Builder clearToolCredentials() {
+      bitField0_ = (bitField0_ & ~0x00000008);
+      internalGetMutableToolCredentials().getMutableMap()
+          .clear();
+      return this;
+    }
+    /**
+     * <pre>
+     * As in `RunTurnRequest`. An MCP server with `caller_credentials` has no tools to list without its token.
+     * </pre>
+     *
+     * <code>map&lt;string, string&gt; tool_credentials = 4 [json_name = "toolCredentials"];</code>
+     */
+    public Builder removeToolCredentials(
+        java.lang.String key) {
+      java.util.Objects.requireNonNull(key, "map key");
+      internalGetMutableToolCredentials().getMutableMap()
+          .remove(key);
+      return this;
+    }
+    /**
+     * Use alternate mutation accessors instead.
+     */
+    @java.lang.Deprecated
+    public java.util.Map<java.lang.String, java.lang.String>
+        getMutableToolCredentials() {
+      bitField0_ |= 0x00000008;
+      return internalGetMutableToolCredentials().getMutableMap();
+    }
+    /**
+     * <pre>
+     * As in `RunTurnRequest`. An MCP server with `caller_credentials` has no tools to list without its token.
+     * </pre>
+     *
+     * <code>map&lt;string, string&gt; tool_credentials = 4 [json_name = "toolCredentials"];</code>
+     */
+    public Builder putToolCredentials(
+        java.lang.String key,
+        java.lang.String value) {
+      java.util.Objects.requireNonNull(key, "map key");
+      java.util.Objects.requireNonNull(value, "map value");
+      internalGetMutableToolCredentials().getMutableMap()
+          .put(key, value);
+      bitField0_ |= 0x00000008;
+      return this;
+    }
+    /**
+     * <pre>
+     * As in `RunTurnRequest`. An MCP server with `caller_credentials` has no tools to list without its token.
+     * </pre>
+     *
+     * <code>map&lt;string, string&gt; tool_credentials = 4 [json_name = "toolCredentials"];</code>
+     */
+    public Builder putAllToolCredentials(
+        java.util.Map<java.lang.String, java.lang.String> values) {
+      internalGetMutableToolCredentials().getMutableMap()
+          .putAll(values);
+      bitField0_ |= 0x00000008;
       return this;
     }
 

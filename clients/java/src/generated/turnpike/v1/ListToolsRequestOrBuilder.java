@@ -59,4 +59,58 @@ public interface ListToolsRequestOrBuilder extends
    */
   com.google.protobuf.ByteString
       getPageTokenBytes();
+
+  /**
+   * <pre>
+   * As in `RunTurnRequest`. An MCP server with `caller_credentials` has no tools to list without its token.
+   * </pre>
+   *
+   * <code>map&lt;string, string&gt; tool_credentials = 4 [json_name = "toolCredentials"];</code>
+   */
+  int getToolCredentialsCount();
+  /**
+   * <pre>
+   * As in `RunTurnRequest`. An MCP server with `caller_credentials` has no tools to list without its token.
+   * </pre>
+   *
+   * <code>map&lt;string, string&gt; tool_credentials = 4 [json_name = "toolCredentials"];</code>
+   */
+  boolean containsToolCredentials(
+      java.lang.String key);
+  /**
+   * Use {@link #getToolCredentialsMap()} instead.
+   */
+  @java.lang.Deprecated
+  java.util.Map<java.lang.String, java.lang.String>
+  getToolCredentials();
+  /**
+   * <pre>
+   * As in `RunTurnRequest`. An MCP server with `caller_credentials` has no tools to list without its token.
+   * </pre>
+   *
+   * <code>map&lt;string, string&gt; tool_credentials = 4 [json_name = "toolCredentials"];</code>
+   */
+  java.util.Map<java.lang.String, java.lang.String>
+  getToolCredentialsMap();
+  /**
+   * <pre>
+   * As in `RunTurnRequest`. An MCP server with `caller_credentials` has no tools to list without its token.
+   * </pre>
+   *
+   * <code>map&lt;string, string&gt; tool_credentials = 4 [json_name = "toolCredentials"];</code>
+   */
+  /* nullable */
+java.lang.String getToolCredentialsOrDefault(
+      java.lang.String key,
+      /* nullable */
+java.lang.String defaultValue);
+  /**
+   * <pre>
+   * As in `RunTurnRequest`. An MCP server with `caller_credentials` has no tools to list without its token.
+   * </pre>
+   *
+   * <code>map&lt;string, string&gt; tool_credentials = 4 [json_name = "toolCredentials"];</code>
+   */
+  java.lang.String getToolCredentialsOrThrow(
+      java.lang.String key);
 }

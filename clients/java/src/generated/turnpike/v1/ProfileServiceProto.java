@@ -57,6 +57,11 @@ public final class ProfileServiceProto extends com.google.protobuf.GeneratedFile
     com.google.protobuf.GeneratedMessage.FieldAccessorTable
       internal_static_turnpike_v1_ListToolsRequest_fieldAccessorTable;
   static final com.google.protobuf.Descriptors.Descriptor
+    internal_static_turnpike_v1_ListToolsRequest_ToolCredentialsEntry_descriptor;
+  static final 
+    com.google.protobuf.GeneratedMessage.FieldAccessorTable
+      internal_static_turnpike_v1_ListToolsRequest_ToolCredentialsEntry_fieldAccessorTable;
+  static final com.google.protobuf.Descriptors.Descriptor
     internal_static_turnpike_v1_ListToolsResponse_descriptor;
   static final 
     com.google.protobuf.GeneratedMessage.FieldAccessorTable
@@ -142,54 +147,58 @@ public final class ProfileServiceProto extends com.google.protobuf.GeneratedFile
       "w\030\002 \001(\0162\030.turnpike.v1.ProfileViewR\004view\"" +
       "`\n\022GetProfileResponse\022.\n\007profile\030\001 \001(\0132\024" +
       ".turnpike.v1.ProfileR\007profile\022\032\n\010revisio" +
-      "n\030\002 \001(\tR\010revision\"h\n\020ListToolsRequest\022\030\n" +
-      "\007profile\030\001 \001(\tR\007profile\022\033\n\tpage_size\030\002 \001" +
-      "(\005R\010pageSize\022\035\n\npage_token\030\003 \001(\tR\tpageTo" +
-      "ken\"\216\001\n\021ListToolsResponse\0222\n\005tools\030\001 \003(\013" +
-      "2\034.turnpike.v1.ToolDeclarationR\005tools\022&\n" +
-      "\017next_page_token\030\002 \001(\tR\rnextPageToken\022\035\n" +
-      "\ntotal_size\030\003 \001(\005R\ttotalSize\"u\n\022PutProfi" +
-      "lesRequest\0220\n\010profiles\030\001 \003(\0132\024.turnpike." +
-      "v1.ProfileR\010profiles\022-\n\007schemas\030\002 \003(\0132\023." +
-      "turnpike.v1.SchemaR\007schemas\"\242\001\n\023PutProfi" +
-      "lesResponse\022M\n\trevisions\030\001 \003(\0132/.turnpik" +
-      "e.v1.PutProfilesResponse.RevisionsEntryR" +
-      "\trevisions\032<\n\016RevisionsEntry\022\020\n\003key\030\001 \001(" +
-      "\tR\003key\022\024\n\005value\030\002 \001(\tR\005value:\0028\001\"&\n\024Dele" +
-      "teProfileRequest\022\016\n\002id\030\001 \001(\tR\002id\"\027\n\025Dele" +
-      "teProfileResponse\"\"\n\020GetSchemaRequest\022\016\n" +
-      "\002id\030\001 \001(\tR\002id\"@\n\021GetSchemaResponse\022+\n\006sc" +
-      "hema\030\001 \001(\0132\023.turnpike.v1.SchemaR\006schema\"" +
-      "P\n\022ListSchemasRequest\022\033\n\tpage_size\030\001 \001(\005" +
-      "R\010pageSize\022\035\n\npage_token\030\002 \001(\tR\tpageToke" +
-      "n\"\213\001\n\023ListSchemasResponse\022-\n\007schemas\030\001 \003" +
-      "(\0132\023.turnpike.v1.SchemaR\007schemas\022&\n\017next" +
-      "_page_token\030\002 \001(\tR\rnextPageToken\022\035\n\ntota" +
-      "l_size\030\003 \001(\005R\ttotalSize\"%\n\023DeleteSchemaR" +
-      "equest\022\016\n\002id\030\001 \001(\tR\002id\"\026\n\024DeleteSchemaRe" +
-      "sponse*Z\n\013ProfileView\022\034\n\030PROFILE_VIEW_UN" +
-      "SPECIFIED\020\000\022\026\n\022PROFILE_VIEW_BASIC\020\001\022\025\n\021P" +
-      "ROFILE_VIEW_FULL\020\0022\235\005\n\016ProfileService\022S\n" +
-      "\014ListProfiles\022 .turnpike.v1.ListProfiles" +
-      "Request\032!.turnpike.v1.ListProfilesRespon" +
-      "se\022M\n\nGetProfile\022\036.turnpike.v1.GetProfil" +
-      "eRequest\032\037.turnpike.v1.GetProfileRespons" +
-      "e\022J\n\tListTools\022\035.turnpike.v1.ListToolsRe" +
-      "quest\032\036.turnpike.v1.ListToolsResponse\022P\n" +
-      "\013PutProfiles\022\037.turnpike.v1.PutProfilesRe" +
-      "quest\032 .turnpike.v1.PutProfilesResponse\022" +
-      "V\n\rDeleteProfile\022!.turnpike.v1.DeletePro" +
-      "fileRequest\032\".turnpike.v1.DeleteProfileR" +
-      "esponse\022J\n\tGetSchema\022\035.turnpike.v1.GetSc" +
-      "hemaRequest\032\036.turnpike.v1.GetSchemaRespo" +
-      "nse\022P\n\013ListSchemas\022\037.turnpike.v1.ListSch" +
-      "emasRequest\032 .turnpike.v1.ListSchemasRes" +
-      "ponse\022S\n\014DeleteSchema\022 .turnpike.v1.Dele" +
-      "teSchemaRequest\032!.turnpike.v1.DeleteSche" +
-      "maResponseB\204\001\n\013turnpike.v1B\023ProfileServi" +
-      "ceProtoP\001Z\023turnpike/turnpikev1\242\002\003TXX\252\002\013T" +
-      "urnpike.V1\312\002\013Turnpike\\V1\342\002\027Turnpike\\V1\\G" +
-      "PBMetadata\352\002\014Turnpike::V1b\006proto3"
+      "n\030\002 \001(\tR\010revision\"\213\002\n\020ListToolsRequest\022\030" +
+      "\n\007profile\030\001 \001(\tR\007profile\022\033\n\tpage_size\030\002 " +
+      "\001(\005R\010pageSize\022\035\n\npage_token\030\003 \001(\tR\tpageT" +
+      "oken\022]\n\020tool_credentials\030\004 \003(\01322.turnpik" +
+      "e.v1.ListToolsRequest.ToolCredentialsEnt" +
+      "ryR\017toolCredentials\032B\n\024ToolCredentialsEn" +
+      "try\022\020\n\003key\030\001 \001(\tR\003key\022\024\n\005value\030\002 \001(\tR\005va" +
+      "lue:\0028\001\"\216\001\n\021ListToolsResponse\0222\n\005tools\030\001" +
+      " \003(\0132\034.turnpike.v1.ToolDeclarationR\005tool" +
+      "s\022&\n\017next_page_token\030\002 \001(\tR\rnextPageToke" +
+      "n\022\035\n\ntotal_size\030\003 \001(\005R\ttotalSize\"u\n\022PutP" +
+      "rofilesRequest\0220\n\010profiles\030\001 \003(\0132\024.turnp" +
+      "ike.v1.ProfileR\010profiles\022-\n\007schemas\030\002 \003(" +
+      "\0132\023.turnpike.v1.SchemaR\007schemas\"\242\001\n\023PutP" +
+      "rofilesResponse\022M\n\trevisions\030\001 \003(\0132/.tur" +
+      "npike.v1.PutProfilesResponse.RevisionsEn" +
+      "tryR\trevisions\032<\n\016RevisionsEntry\022\020\n\003key\030" +
+      "\001 \001(\tR\003key\022\024\n\005value\030\002 \001(\tR\005value:\0028\001\"&\n\024" +
+      "DeleteProfileRequest\022\016\n\002id\030\001 \001(\tR\002id\"\027\n\025" +
+      "DeleteProfileResponse\"\"\n\020GetSchemaReques" +
+      "t\022\016\n\002id\030\001 \001(\tR\002id\"@\n\021GetSchemaResponse\022+" +
+      "\n\006schema\030\001 \001(\0132\023.turnpike.v1.SchemaR\006sch" +
+      "ema\"P\n\022ListSchemasRequest\022\033\n\tpage_size\030\001" +
+      " \001(\005R\010pageSize\022\035\n\npage_token\030\002 \001(\tR\tpage" +
+      "Token\"\213\001\n\023ListSchemasResponse\022-\n\007schemas" +
+      "\030\001 \003(\0132\023.turnpike.v1.SchemaR\007schemas\022&\n\017" +
+      "next_page_token\030\002 \001(\tR\rnextPageToken\022\035\n\n" +
+      "total_size\030\003 \001(\005R\ttotalSize\"%\n\023DeleteSch" +
+      "emaRequest\022\016\n\002id\030\001 \001(\tR\002id\"\026\n\024DeleteSche" +
+      "maResponse*Z\n\013ProfileView\022\034\n\030PROFILE_VIE" +
+      "W_UNSPECIFIED\020\000\022\026\n\022PROFILE_VIEW_BASIC\020\001\022" +
+      "\025\n\021PROFILE_VIEW_FULL\020\0022\235\005\n\016ProfileServic" +
+      "e\022S\n\014ListProfiles\022 .turnpike.v1.ListProf" +
+      "ilesRequest\032!.turnpike.v1.ListProfilesRe" +
+      "sponse\022M\n\nGetProfile\022\036.turnpike.v1.GetPr" +
+      "ofileRequest\032\037.turnpike.v1.GetProfileRes" +
+      "ponse\022J\n\tListTools\022\035.turnpike.v1.ListToo" +
+      "lsRequest\032\036.turnpike.v1.ListToolsRespons" +
+      "e\022P\n\013PutProfiles\022\037.turnpike.v1.PutProfil" +
+      "esRequest\032 .turnpike.v1.PutProfilesRespo" +
+      "nse\022V\n\rDeleteProfile\022!.turnpike.v1.Delet" +
+      "eProfileRequest\032\".turnpike.v1.DeleteProf" +
+      "ileResponse\022J\n\tGetSchema\022\035.turnpike.v1.G" +
+      "etSchemaRequest\032\036.turnpike.v1.GetSchemaR" +
+      "esponse\022P\n\013ListSchemas\022\037.turnpike.v1.Lis" +
+      "tSchemasRequest\032 .turnpike.v1.ListSchema" +
+      "sResponse\022S\n\014DeleteSchema\022 .turnpike.v1." +
+      "DeleteSchemaRequest\032!.turnpike.v1.Delete" +
+      "SchemaResponseB\204\001\n\013turnpike.v1B\023ProfileS" +
+      "erviceProtoP\001Z\023turnpike/turnpikev1\242\002\003TXX" +
+      "\252\002\013Turnpike.V1\312\002\013Turnpike\\V1\342\002\027Turnpike\\" +
+      "V1\\GPBMetadata\352\002\014Turnpike::V1b\006proto3"
     };
     descriptor = com.google.protobuf.Descriptors.FileDescriptor
       .internalBuildGeneratedFileFrom(descriptorData,
@@ -232,7 +241,13 @@ public final class ProfileServiceProto extends com.google.protobuf.GeneratedFile
     internal_static_turnpike_v1_ListToolsRequest_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessage.FieldAccessorTable(
         internal_static_turnpike_v1_ListToolsRequest_descriptor,
-        new java.lang.String[] { "Profile", "PageSize", "PageToken", });
+        new java.lang.String[] { "Profile", "PageSize", "PageToken", "ToolCredentials", });
+    internal_static_turnpike_v1_ListToolsRequest_ToolCredentialsEntry_descriptor =
+      internal_static_turnpike_v1_ListToolsRequest_descriptor.getNestedType(0);
+    internal_static_turnpike_v1_ListToolsRequest_ToolCredentialsEntry_fieldAccessorTable = new
+      com.google.protobuf.GeneratedMessage.FieldAccessorTable(
+        internal_static_turnpike_v1_ListToolsRequest_ToolCredentialsEntry_descriptor,
+        new java.lang.String[] { "Key", "Value", });
     internal_static_turnpike_v1_ListToolsResponse_descriptor =
       getDescriptor().getMessageType(5);
     internal_static_turnpike_v1_ListToolsResponse_fieldAccessorTable = new

@@ -1,25 +1,31 @@
-//! Starts an MCP server as a child process.
+//! Starts and ends an MCP server's process.
 
 use std::collections::BTreeMap;
+use std::io;
 use std::path::{Path, PathBuf};
-use std::process::Stdio;
+use std::process::{ExitStatus, Stdio};
 use std::sync::Arc;
+use std::time::Duration;
 
-use rmcp::transport::TokioChildProcess;
-use tokio::process::Command;
+#[cfg(unix)]
+use rustix::process::{Pid, Signal, kill_process_group};
+use tokio::process::{Child, ChildStdin, ChildStdout, Command};
+use tokio::time::timeout;
 
 use super::log::StderrLog;
 use crate::config::Environment;
-use crate::limits::MAX_MCP_MESSAGE_BYTES;
 use crate::outbound::endpoint::UnsetVariable;
 use crate::outbound::masking::mask;
 use crate::proto::config;
 
 /// A server gets these variables without the config naming them.
 const ALWAYS_INHERITED: [&str; 2] = ["PATH", "HOME"];
+/// How long a process has to exit once its input is closed, and again once it is signalled.
+const EXIT_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// A server's command. It runs in the config's folder, with only the variables that it is given.
-pub(super) struct Program {
+pub struct Program {
+    server_name: String,
     path: PathBuf,
     arguments: Vec<String>,
     folder: PathBuf,
@@ -30,8 +36,17 @@ pub(super) struct Program {
     log: Arc<StderrLog>,
 }
 
+/// A running program. It leads a process group, so that what a launcher such as `npx` starts ends
+/// with it.
+pub(super) struct Process {
+    child: Child,
+    #[cfg(unix)]
+    group: Option<Pid>,
+}
+
 impl Program {
     pub fn new(
+        server_name: &str,
         program: &str,
         arguments: &[String],
         config: &config::McpServer,
@@ -55,6 +70,7 @@ impl Program {
             .map(str::to_owned)
             .collect();
         Self {
+            server_name: server_name.to_owned(),
             path,
             arguments: arguments.to_vec(),
             folder,
@@ -64,8 +80,8 @@ impl Program {
         }
     }
 
-    /// Starts the process, and a task that logs its stderr. Dropping the process kills it.
-    pub fn spawn(&self, server_name: &str) -> Result<TokioChildProcess, String> {
+    /// Starts the process, and a task that logs its stderr.
+    pub(super) fn spawn(&self) -> Result<(Process, ChildStdin, ChildStdout), String> {
         let variables = self.variables.as_ref().map_err(UnsetVariable::to_string)?;
         let mut command = Command::new(&self.path);
         command
@@ -73,19 +89,28 @@ impl Program {
             .current_dir(&self.folder)
             .env_clear()
             .envs(variables)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
             .kill_on_drop(true);
         #[cfg(unix)]
-        let command = super::relay::with_bounded_stdout(command);
+        command.process_group(0);
 
-        let (process, stderr) = TokioChildProcess::builder(command)
-            .stderr(Stdio::piped())
-            .max_line_length(MAX_MCP_MESSAGE_BYTES)
+        let mut child = command
             .spawn()
             .map_err(|error| format!("cannot start {}: {error}", self.path.display()))?;
-        if let Some(stderr) = stderr {
-            tokio::spawn(Arc::clone(&self.log).copy(server_name.to_owned(), stderr));
+        let stdin = child.stdin.take().ok_or("it has no input")?;
+        let stdout = child.stdout.take().ok_or("it has no output")?;
+        if let Some(stderr) = child.stderr.take() {
+            tokio::spawn(Arc::clone(&self.log).copy(self.server_name.clone(), stderr));
         }
-        Ok(process)
+
+        let process = Process {
+            #[cfg(unix)]
+            group: child.id().and_then(|id| Pid::from_raw(id.cast_signed())),
+            child,
+        };
+        Ok((process, stdin, stdout))
     }
 
     pub fn keep_out_of_log(&self, values: &[String]) {
@@ -94,6 +119,40 @@ impl Program {
 
     pub fn mask(&self, error: String) -> String {
         mask(error, self.secrets.iter().map(String::as_str))
+    }
+}
+
+impl Process {
+    pub async fn wait(&mut self) -> io::Result<ExitStatus> {
+        self.child.wait().await
+    }
+
+    /// Waits for a process whose input is closed to exit, and makes it do so if it does not.
+    pub async fn end(mut self) {
+        if timeout(EXIT_TIMEOUT, self.wait()).await.is_ok() {
+            return;
+        }
+        #[cfg(unix)]
+        {
+            self.signal(Signal::TERM);
+            _ = timeout(EXIT_TIMEOUT, self.wait()).await;
+        }
+        _ = self.child.kill().await;
+    }
+
+    #[cfg(unix)]
+    fn signal(&self, signal: Signal) {
+        if let Some(group) = self.group {
+            // This fails if the whole group has exited.
+            _ = kill_process_group(group, signal);
+        }
+    }
+}
+
+#[cfg(unix)]
+impl Drop for Process {
+    fn drop(&mut self) {
+        self.signal(Signal::KILL);
     }
 }
 
