@@ -102,6 +102,18 @@ impl Conversation {
         request
     }
 
+    /// As [`resume`](Self::resume), with an answer for each question that an MCP server asks.
+    pub fn resume_with_answers(
+        &mut self,
+        answers: Vec<pb::ElicitationAnswer>,
+        decisions: Vec<pb::CallDecision>,
+        results: Vec<pb::ToolResult>,
+    ) -> pb::RunTurnRequest {
+        let mut request = self.resume(decisions, results);
+        request.resume.get_or_insert_default().answers = answers;
+        request
+    }
+
     /// Drops the pause's token, for when the server refuses it as `BAD_TOKEN`. The model is then
     /// told, with the next input, that the waiting calls may have run.
     pub fn forget_pause(&mut self) {

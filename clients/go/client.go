@@ -113,7 +113,7 @@ func canGoWithoutToken(request *pb.RunTurnRequest, err error) bool {
 	if !isRefusal || (refusal.Reason != "BAD_TOKEN" && refusal.Reason != "EXPIRED_TOKEN") {
 		return false
 	}
-	if request.GetResume() == nil || len(request.Resume.Decisions) > 0 {
+	if request.GetResume() == nil || len(request.Resume.Decisions) > 0 || len(request.Resume.Answers) > 0 {
 		return false
 	}
 	input := request.GetInput()

@@ -65,6 +65,13 @@ func (c *Conversation) Resume(approvals map[string]bool, results ...*pb.ToolResu
 	return request
 }
 
+// ResumeWithAnswers is Resume for a pause in which MCP servers ask questions.
+func (c *Conversation) ResumeWithAnswers(answers []*pb.ElicitationAnswer, approvals map[string]bool, results ...*pb.ToolResult) *pb.RunTurnRequest {
+	request := c.Resume(approvals, results...)
+	request.Resume.Answers = answers
+	return request
+}
+
 // Apply takes in one event.
 func (c *Conversation) Apply(event *pb.TurnEvent) {
 	c.state.Input.History = append(c.History(), c.unsentResults...)

@@ -28,6 +28,8 @@ type Options struct {
 	Output any
 	// Approve says whether a call that needs approval may run. Without it the turn pauses.
 	Approve func(context.Context, *pb.ToolCall) (bool, error)
+	// Elicit gives the user's answer to an MCP server's question. Without it, or if the answer is nil, the turn pauses.
+	Elicit func(context.Context, *pb.Elicitation) (*pb.ElicitationAnswer, error)
 	// Hooks answer any other question.
 	Hooks map[pb.Hook]func(context.Context, *pb.HostRequest) (*pb.HostReply, error)
 }
@@ -82,6 +84,9 @@ func (o Options) check() error {
 	if o.Approve != nil && o.Hooks[pb.Hook_HOOK_APPROVE] != nil {
 		return errors.New("turnpike: give Approve or Hooks[HOOK_APPROVE], not both")
 	}
+	if o.Elicit != nil && o.Hooks[pb.Hook_HOOK_ELICIT] != nil {
+		return errors.New("turnpike: give Elicit or Hooks[HOOK_ELICIT], not both")
+	}
 	return nil
 }
 
@@ -122,6 +127,9 @@ func (o Options) start(given *pb.RunTurnRequest) (*pb.Start, error) {
 	if o.Approve != nil {
 		hooks = append(hooks, pb.Hook_HOOK_APPROVE)
 	}
+	if o.Elicit != nil {
+		hooks = append(hooks, pb.Hook_HOOK_ELICIT)
+	}
 	return &pb.Start{Request: request, Hooks: hooks}, nil
 }
 
@@ -157,6 +165,13 @@ func (o Options) ask(ctx context.Context, question *pb.HostRequest) (reply *pb.H
 			return nil, err
 		}
 		return &pb.HostReply{Answer: &pb.HostReply_Approve{Approve: newDecision(call.Id, approved)}}, nil
+	}
+	if elicitation := question.GetElicit(); elicitation != nil && o.Elicit != nil {
+		answer, err := o.Elicit(ctx, elicitation)
+		if err != nil || answer == nil {
+			return nil, err
+		}
+		return &pb.HostReply{Answer: &pb.HostReply_Elicit{Elicit: answer}}, nil
 	}
 	if hook := o.Hooks[hookOf(question)]; hook != nil {
 		return hook(ctx, question)
@@ -213,6 +228,8 @@ func hookOf(question *pb.HostRequest) pb.Hook {
 		return pb.Hook_HOOK_JUDGE_EGRESS
 	case *pb.HostRequest_DecideCompaction:
 		return pb.Hook_HOOK_DECIDE_COMPACTION
+	case *pb.HostRequest_Elicit:
+		return pb.Hook_HOOK_ELICIT
 	default:
 		return pb.Hook_HOOK_UNSPECIFIED
 	}

@@ -1,6 +1,7 @@
 package turnpike
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"os"
@@ -132,4 +133,28 @@ func TestARefusedApprovalCanBeTriedAgain(t *testing.T) {
 	same(t, len(results), 2)
 	same(t, results[0].GetText(), "Noon.")
 	same(t, results[1].GetResultJson(), "42")
+}
+
+func answerOslo(question *pb.Elicitation) *pb.ElicitationAnswer {
+	accept := pb.ElicitationAction_ELICITATION_ACTION_ACCEPT
+	return &pb.ElicitationAnswer{QuestionId: question.Id, Action: accept, ContentJson: `{"city": "Oslo"}`}
+}
+
+func TestAQuestionPausesTheTurnAndASavedConversationAnswersIt(t *testing.T) {
+	chat := NewConversation("default", "")
+	question := say(t, chat, "Ship it", Options{}).Done.Pending[0].Questions[0]
+	chat = load(t, must(json.Marshal(chat)))
+	request := chat.ResumeWithAnswers([]*pb.ElicitationAnswer{answerOslo(question)}, nil)
+
+	result := must(client.Run(t.Context(), request, Options{Conversation: chat}))
+
+	same(t, result.Done.Text, "accept Oslo")
+}
+
+func TestElicitAnswersAQuestionAtOnce(t *testing.T) {
+	elicit := func(_ context.Context, question *pb.Elicitation) (*pb.ElicitationAnswer, error) {
+		return answerOslo(question), nil
+	}
+	result := say(t, NewConversation("default", ""), "Ship it", Options{Elicit: elicit})
+	same(t, result.Done.Text, "accept Oslo")
 }

@@ -35,7 +35,11 @@ fn config() -> Value {
 
 /// Types `keys` and then ends the chat, with a model that gives these replies.
 async fn chat(keys: &str, replies: Vec<Reply>) -> MockProvider {
-    let (provider, folder) = config_folder(profile(), config()).await;
+    chat_with_config(config(), keys, replies).await
+}
+
+async fn chat_with_config(config: Value, keys: &str, replies: Vec<Reply>) -> MockProvider {
+    let (provider, folder) = config_folder(profile(), config).await;
     provider.script(replies);
 
     let mut command = turnpike(folder.path());
@@ -134,4 +138,61 @@ async fn a_token_that_the_server_can_no_longer_open_does_not_block_the_chat() {
     let transcript = transcript(&provider);
     assert_eq!(transcript.last().unwrap(), "Any news?");
     assert_contains(&transcript[2], "may or may not");
+}
+
+/// Answers as an MCP server whose tool `ship` asks with a form, and then repeats the answer.
+fn answer_as_a_shop(request: &Value) -> Reply {
+    let answer = &request["params"]["inputResponses"]["parcel"];
+    let fields = json!({
+        "city": {"type": "string", "default": "Rome"},
+        "count": {"type": "integer"},
+        "express": {"type": "boolean"},
+        "extras": {"type": "array", "items": {"type": "string", "enum": ["bow", "card"]}},
+    });
+    let form = json!({"type": "object", "properties": fields});
+    let params = json!({"message": "What to ship?", "requestedSchema": form});
+
+    let result = match request["method"].as_str().unwrap() {
+        "server/discover" => {
+            json!({"supportedVersions": ["2026-07-28"], "capabilities": {"tools": {}}})
+        }
+        "tools/list" => json!({"tools": [{"name": "ship", "inputSchema": {"type": "object"}}]}),
+        _ if answer.is_null() => json!({
+            "resultType": "input_required",
+            "inputRequests": {"parcel": {"method": "elicitation/create", "params": params}},
+        }),
+        _ => json!({"structuredContent": answer}),
+    };
+    let result = merged(json!({"resultType": "complete"}), result);
+    let reply = json!({"jsonrpc": "2.0", "id": request["id"], "result": result});
+    Reply::Bytes("application/json", reply.to_string().into())
+}
+
+/// Returns the answer that the shop gets when `keys` are typed at its question.
+async fn answer_to_the_shop(keys: &str) -> Value {
+    let shop = MockProvider::start().await;
+    shop.respond_with(answer_as_a_shop);
+    let config = json!({"mcp_servers": {"shop": {"url": shop.url}}});
+    let replies = vec![call("shop_ship", "{}"), say("Done.")];
+
+    let provider = chat_with_config(config, &format!("Go.\n{keys}"), replies).await;
+    serde_json::from_str(&transcript(&provider)[2]).unwrap()
+}
+
+#[tokio::test]
+async fn a_servers_form_is_asked_field_by_field_until_it_fits() {
+    let misfit = "y\n\ntwo\n\n\n";
+    let answer = answer_to_the_shop(&format!("{misfit}y\n\n2\nyes\nbow, card\n")).await;
+
+    let content = json!({"city": "Rome", "count": 2, "express": true, "extras": ["bow", "card"]});
+    assert_eq!(answer, json!({"action": "accept", "content": content}));
+}
+
+#[tokio::test]
+async fn a_no_declines_a_servers_question_and_an_empty_line_cancels_it() {
+    assert_eq!(
+        answer_to_the_shop("n\n").await,
+        json!({"action": "decline"})
+    );
+    assert_eq!(answer_to_the_shop("\n").await, json!({"action": "cancel"}));
 }

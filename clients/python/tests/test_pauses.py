@@ -102,3 +102,22 @@ def test_a_refused_approval_can_be_tried_again(run):
 
     run(chat.resume({"call_1": True}, [time]), chat, tools=[add], confirm=[add]).raise_for_stop()
     assert tool_results(chat) == [time, ToolResult(call_id="call_1", result_json="42")]
+
+
+def test_a_question_pauses_the_turn_and_a_saved_conversation_answers_it(run):
+    chat = Conversation("default")
+    question = run(chat.say("Ship it"), chat, tools=[add]).done.pending[0].questions[0]
+    chat = Conversation.from_json(chat.to_json())
+
+    result = run(chat.resume(answers={question.id: {"city": "Oslo"}}), chat)
+
+    assert result.text == "accept Oslo"
+
+
+@pytest.mark.parametrize(
+    ("answer", "text"),
+    [({"city": "Oslo"}, "accept Oslo"), (True, "accept Rome"), (False, "decline"), ("cancel", "cancel")],
+)
+def test_elicit_answers_a_question_at_once(run, answer, text):
+    result = run(Conversation("default").say("Ship it"), elicit=lambda _: answer)
+    assert result.text == text

@@ -140,6 +140,27 @@ fn session_permissions_go_with_the_next_request() {
 }
 
 #[test]
+fn a_saved_conversation_answers_its_pauses_question() {
+    let mut chat = Conversation::new("default");
+    apply(
+        &mut chat,
+        json!({"done": {"usage": {}, "resumeToken": "t"}}),
+    );
+    let mut chat = Conversation::from_json(&chat.to_json().unwrap()).unwrap();
+    let answers = vec![pb::ElicitationAnswer {
+        question_id: "q1".into(),
+        action: pb::ElicitationAction::Decline.into(),
+        ..Default::default()
+    }];
+
+    let request = chat.resume_with_answers(answers.clone(), Vec::new(), Vec::new());
+
+    let resume = request.resume.unwrap();
+    assert_eq!(resume.token, "t");
+    assert_eq!(resume.answers, answers);
+}
+
+#[test]
 fn a_resume_has_the_pauses_token_and_the_decisions() {
     let mut chat = Conversation::new("default");
     apply(

@@ -1,5 +1,6 @@
 import { createHash, randomUUID } from "node:crypto";
 import { clone, create, fromJsonString, type MessageInitShape, toJsonString } from "@bufbuild/protobuf";
+import { answerMessage, type UserAnswer } from "./answers.js";
 import type { TurnEvent } from "./gen/turnpike/v1/event_pb.js";
 import { Decision } from "./gen/turnpike/v1/host_pb.js";
 import {
@@ -46,10 +47,11 @@ export class Conversation {
     return create(RunTurnRequestSchema, { ...this.#shared, input, resume });
   }
 
-  /** The request that goes on from a pause. `approvals` are by call id. */
+  /** The request that goes on from a pause. `approvals` are by call id, and `answers` by question id. */
   resume(
     approvals: Record<string, boolean> = {},
     results: MessageInitShape<typeof ToolResultSchema>[] = [],
+    answers: Record<string, UserAnswer> = {},
   ): RunTurnRequest {
     const decisions = Object.entries(approvals).map(([callId, approved]) => {
       if (typeof approved !== "boolean") {
@@ -57,13 +59,14 @@ export class Conversation {
       }
       return { callId, decision: approved ? Decision.APPROVE : Decision.DENY };
     });
+    const answerMessages = Object.entries(answers).map(([questionId, answer]) => answerMessage(questionId, answer));
     this.#unsentResults = results.map((value) =>
       create(MessageSchema, { role: Role.TOOL, parts: [{ kind: { case: "toolResult", value } }] }),
     );
     return create(RunTurnRequestSchema, {
       ...this.#shared,
       input: { history: [...this.history, ...this.#unsentResults] },
-      resume: { token: this.#token, decisions },
+      resume: { token: this.#token, decisions, answers: answerMessages },
     });
   }
 

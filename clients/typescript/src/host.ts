@@ -1,8 +1,9 @@
 import { create, type MessageInitShape } from "@bufbuild/protobuf";
 import { stringify } from "lossless-json";
 import { z } from "zod";
+import { answerMessage, type UserAnswer } from "./answers.js";
 import type { Conversation } from "./conversation.js";
-import { Decision, Hook, type HostReplySchema, type HostRequest } from "./gen/turnpike/v1/host_pb.js";
+import { Decision, type Elicitation, Hook, type HostReplySchema, type HostRequest } from "./gen/turnpike/v1/host_pb.js";
 import type { ToolCall } from "./gen/turnpike/v1/message_pb.js";
 import { PermissionTier, type ToolDeclaration, ToolDeclarationSchema } from "./gen/turnpike/v1/tool_pb.js";
 import { parseJson, schemaJson } from "./json.js";
@@ -12,6 +13,7 @@ type Question = HostRequest["question"];
 type Answer = MessageInitShape<typeof HostReplySchema>["answer"];
 type HookFunction = (question: Question) => Answer | Promise<Answer>;
 type Approve = (call: ToolCall) => boolean | undefined | Promise<boolean | undefined>;
+type Elicit = (question: Elicitation) => UserAnswer | undefined | Promise<UserAnswer | undefined>;
 
 export interface Tool {
   name: string;
@@ -29,12 +31,22 @@ export interface TurnOptions {
   output?: z.ZodType;
   /** Whether a call that needs approval may run. Only `true` lets it, and `undefined` pauses the turn. */
   approve?: Approve;
+  /** The user's answer to an MCP server's question. `undefined` pauses the turn. */
+  elicit?: Elicit;
   /** Answers to any other question. */
   hooks?: Partial<Record<Hook, HookFunction>>;
   signal?: AbortSignal;
 }
 
-export const TURN_OPTIONS: (keyof TurnOptions)[] = ["conversation", "tools", "output", "approve", "hooks", "signal"];
+export const TURN_OPTIONS: (keyof TurnOptions)[] = [
+  "conversation",
+  "tools",
+  "output",
+  "approve",
+  "elicit",
+  "hooks",
+  "signal",
+];
 const TOOL_KEYS: (keyof Tool)[] = ["name", "description", "parametersJson", "confirm", "run"];
 const LATER: Answer = { case: "later", value: {} };
 const HOOK_OF_QUESTION: Record<NonNullable<Question["case"]>, Hook> = {
@@ -76,6 +88,7 @@ export class Host {
   readonly #tools: Map<string, Tool>;
   readonly #hooks: Map<Hook, HookFunction>;
   readonly #approve?: Approve;
+  readonly #elicit?: Elicit;
 
   constructor(options: TurnOptions) {
     checkKeys("A turn", options, TURN_OPTIONS);
@@ -87,6 +100,13 @@ export class Host {
     }
     if (this.#approve && this.#hooks.has(Hook.APPROVE)) {
       throw new TypeError("give approve or hooks[Hook.APPROVE], not both");
+    }
+    this.#elicit = options.elicit ?? undefined;
+    if (this.#elicit !== undefined && typeof this.#elicit !== "function") {
+      throw new TypeError("elicit must be a function");
+    }
+    if (this.#elicit && this.#hooks.has(Hook.ELICIT)) {
+      throw new TypeError("give elicit or hooks[Hook.ELICIT], not both");
     }
   }
 
@@ -105,6 +125,9 @@ export class Host {
     }
     if (this.#approve) {
       hooks.add(Hook.APPROVE);
+    }
+    if (this.#elicit) {
+      hooks.add(Hook.ELICIT);
     }
     return [...hooks];
   }
@@ -130,6 +153,10 @@ export class Host {
     }
     if (question.case === "approve" && this.#approve) {
       return approvalAnswer(await this.#approve(question.value));
+    }
+    if (question.case === "elicit" && this.#elicit) {
+      const answer = await this.#elicit(question.value);
+      return answer === undefined ? LATER : { case: "elicit", value: answerMessage(question.value.id, answer) };
     }
     const hook = this.#hooks.get(HOOK_OF_QUESTION[question.case]);
     return (await hook?.(question)) ?? LATER;

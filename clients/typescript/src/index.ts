@@ -1,3 +1,4 @@
+export type { UserAnswer } from "./answers.js";
 export { Client, type ClientOptions } from "./client.js";
 export { Conversation } from "./conversation.js";
 export { type Tool, ToolError, type TurnOptions, tool } from "./host.js";

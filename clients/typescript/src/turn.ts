@@ -29,7 +29,7 @@ export function canGoWithoutToken({ resume, input }: RunTurnRequest, refusal: un
   if (!(refusal instanceof TurnpikeError) || !["BAD_TOKEN", "EXPIRED_TOKEN"].includes(refusal.reason)) {
     return false;
   }
-  if (!resume || resume.decisions.length > 0 || !input) {
+  if (!resume || resume.decisions.length > 0 || resume.answers.length > 0 || !input) {
     return false;
   }
   return input.text !== "" || input.attachments.length > 0 || input.voice.length > 0;

@@ -108,3 +108,27 @@ test("a refused approval can be tried again", async () => {
   assert.equal((await client.run(request, { conversation, tools: [add] })).stop, "COMPLETED");
   assert.deepEqual(toolResults(conversation), ["Noon.", "42"]);
 });
+
+test("a question pauses the turn, and a saved conversation answers it", async () => {
+  const paused = new Conversation("default");
+  const { done } = await client.run(paused.say("Ship it"), { conversation: paused, tools: [add] });
+  const conversation = Conversation.fromJson(paused.toJson());
+  const answers = { [done.pending[0].questions[0].id]: { city: "Oslo" } };
+
+  const result = await client.run(conversation.resume({}, [], answers), { conversation });
+
+  assert.equal(result.text, "accept Oslo");
+});
+
+test("elicit answers a question at once", async () => {
+  const cases = [
+    { answer: { city: "Oslo" }, text: "accept Oslo" },
+    { answer: true, text: "accept Rome" },
+    { answer: false, text: "decline" },
+    { answer: "cancel", text: "cancel" },
+  ];
+  for (const { answer, text } of cases) {
+    const result = await client.run(new Conversation("default").say("Ship it"), { elicit: () => answer });
+    assert.equal(result.text, text);
+  }
+});

@@ -5,12 +5,12 @@ use tonic_types::StatusExt;
 
 use super::screen::Screen;
 use super::user::ConsentReply;
-use super::{Args, files, user};
+use super::{Args, files, questions, user};
 use crate::cli::remote::Connection;
 use crate::cli::{CommandResult, output};
 use crate::conversation::{Conversation, result_message};
 use crate::proto::turn_service_client::TurnServiceClient;
-use crate::proto::{self as pb, StopKind, part::Kind, turn_event::Event};
+use crate::proto::{self as pb, Need, StopKind, part::Kind, turn_event::Event};
 
 /// The command's side of one conversation. It can go on after a turn that failed.
 pub struct Host<'a> {
@@ -30,22 +30,41 @@ impl<'a> Host<'a> {
 
     /// Runs one turn to its end. Any ending but a finished answer is an error.
     pub async fn say(&mut self, input: pb::TurnInput) -> CommandResult {
-        let mut request = self.conversation.say(input);
+        let request = self.conversation.say(input);
+        let mut events = self.send(request).await?;
         loop {
-            let events = self.send(request).await?;
             let done = self.read_until_done(events).await?;
             match done.stop.as_ref().map(pb::Stop::kind).unwrap_or_default() {
                 StopKind::Completed => return Ok(()),
-                StopKind::Tool => request = self.answer_pause(&done.pending).await?,
+                StopKind::Tool => events = self.resume(done.pending).await?,
                 kind => return Err(describe_unfinished(kind, done.error.as_ref()).into()),
             }
+        }
+    }
+
+    /// Goes on from a pause. If the server refuses what was typed in a form, it asks again.
+    async fn resume(
+        &mut self,
+        mut pending: Vec<pb::PendingCall>,
+    ) -> CommandResult<Streaming<pb::TurnEvent>> {
+        loop {
+            let request = self.answer_pause(&pending).await?;
+            let has_message = has_message(&request);
+            match self.send(request).await {
+                Err(status) if is_bad_answer(&status) && !has_message => {
+                    output::note(status.message());
+                }
+                response => return Ok(response?),
+            }
+            // The results are in the history already.
+            pending.retain(|pending| pending.needs() != Need::Result);
         }
     }
 
     async fn send(
         &mut self,
         mut request: pb::RunTurnRequest,
-    ) -> CommandResult<Streaming<pb::TurnEvent>> {
+    ) -> Result<Streaming<pb::TurnEvent>, Status> {
         request.model = self.args.model.model.clone().unwrap_or_default();
         for name in &self.args.tool {
             request.tools.insert(name.clone(), true);
@@ -111,12 +130,19 @@ impl<'a> Host<'a> {
         pending: &[pb::PendingCall],
     ) -> CommandResult<pb::RunTurnRequest> {
         let mut decisions = Vec::new();
+        let mut answers = Vec::new();
         let mut message = String::new();
         for pending in pending {
             let Some(call) = &pending.call else {
                 return Err("the server paused on no call".into());
             };
-            if pending.needs() != pb::Need::Approval {
+            if pending.needs() == Need::Answer {
+                for question in &pending.questions {
+                    answers.push(questions::ask(question).await?);
+                }
+                continue;
+            }
+            if pending.needs() != Need::Approval {
                 let result = user::ask_result(call).await?;
                 self.add_result(result);
                 continue;
@@ -134,7 +160,9 @@ impl<'a> Host<'a> {
             }
         }
 
-        let mut request = self.conversation.resume(decisions, Vec::new());
+        let mut request = self
+            .conversation
+            .resume_with_answers(answers, decisions, Vec::new());
         request.input.get_or_insert_default().text = message;
         Ok(request)
     }
@@ -170,10 +198,22 @@ fn is_bad_token(status: &Status) -> bool {
         .is_some_and(|info| info.reason == "BAD_TOKEN")
 }
 
-/// A message means something without the pause's token, but a decision does not.
+fn is_bad_answer(status: &Status) -> bool {
+    let Some(details) = status.get_details_bad_request() else {
+        return false;
+    };
+    let mut violations = details.field_violations.iter();
+    violations.any(|violation| violation.field.starts_with("resume.answers["))
+}
+
+/// A message means something without the pause's token, but a decision or an answer does not.
 fn can_go_without_token(request: &pb::RunTurnRequest) -> bool {
-    let input = request.input.as_ref();
     let resume = request.resume.as_ref();
+    has_message(request)
+        && resume.is_none_or(|resume| resume.decisions.is_empty() && resume.answers.is_empty())
+}
+
+fn has_message(request: &pb::RunTurnRequest) -> bool {
+    let input = request.input.as_ref();
     input.is_some_and(|input| !input.text.is_empty())
-        && resume.is_none_or(|resume| resume.decisions.is_empty())
 }

@@ -3,6 +3,7 @@
 mod files;
 mod host;
 mod piped;
+mod questions;
 mod screen;
 mod user;
 

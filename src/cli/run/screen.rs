@@ -34,6 +34,7 @@ impl Screen {
                 self.write(TextKind::Answer, &answer.json)
             }
             Event::Tool(tool) => self.show_tool(tool),
+            Event::ToolProgress(progress) => self.note(&describe_progress(progress)),
             Event::Notice(notice) => self.note(&describe_notice(notice)),
             Event::Compacted(compacted) => {
                 let count = compacted.drop_count;
@@ -64,7 +65,15 @@ impl Screen {
             ToolStatus::Error => format!("error from {name}: {}", excerpt(result_text(event))),
             _ => return Ok(()),
         };
-        self.note(&remark)
+        self.note(&remark)?;
+
+        if let Some(content) = &event.for_user {
+            output::note(format_args!("For you, from {name}: {}", content.text));
+            for file in &content.media {
+                self.note(&format!("not shown: a file of type {}", file.mime_type))?;
+            }
+        }
+        Ok(())
     }
 
     fn show_sources(&mut self, grounding: &pb::Grounding) -> io::Result<()> {
@@ -138,6 +147,17 @@ fn excerpt(text: &str) -> String {
         Some((end, _)) => format!("{}…", &text[..end]),
         None => text.to_owned(),
     }
+}
+
+fn describe_progress(report: &pb::ToolProgress) -> String {
+    let mut description = format!("progress {}", report.progress);
+    if let Some(total) = report.total {
+        description += &format!(" of {total}");
+    }
+    if !report.message.is_empty() {
+        description += &format!(": {}", report.message);
+    }
+    description
 }
 
 fn describe_notice(notice: &pb::Notice) -> String {

@@ -7,6 +7,7 @@ from typing import Self
 
 from google.protobuf import json_format
 
+from turnpike._answers import Answer, to_message
 from turnpike.v1.event_pb2 import TurnEvent
 from turnpike.v1.host_pb2 import DECISION_APPROVE, DECISION_DENY
 from turnpike.v1.message_pb2 import ROLE_TOOL, Media, Message, Part, ToolResult
@@ -44,13 +45,17 @@ class Conversation:
         self._files.update({it.id or hashlib.sha256(it.data).hexdigest(): it.data for it in request.input.attachments})
         return request
 
-    def resume(self, approvals: Mapping[str, bool] = {}, results: Iterable[ToolResult] = ()) -> RunTurnRequest:
-        """The request that goes on from a pause. `approvals` are by call id."""
+    def resume(
+        self, approvals: Mapping[str, bool] = {}, results: Iterable[ToolResult] = (), answers: Mapping[str, Answer] = {}
+    ) -> RunTurnRequest:
+        """The request that goes on from a pause. `approvals` are by call id, and `answers` by question id."""
         request = self._request()
         for call_id, approved in approvals.items():
             if not isinstance(approved, bool):
                 raise TypeError(f"the approval of {call_id!r} must be True or False, not {approved!r}")
             request.resume.decisions.add(call_id=call_id, decision=DECISION_APPROVE if approved else DECISION_DENY)
+        for question_id, answer in answers.items():
+            request.resume.answers.append(to_message(question_id, answer))
         self._unsent_results = [Message(role=ROLE_TOOL, parts=[Part(tool_result=result)]) for result in results]
         request.input.history.extend(self._unsent_results)
         return request

@@ -9,6 +9,7 @@ from typing import Any, TypedDict
 from pydantic import TypeAdapter, ValidationError, create_model
 from pydantic_core import to_json
 
+from turnpike._answers import Answer, to_message
 from turnpike.v1 import host_pb2 as pb
 from turnpike.v1.message_pb2 import ToolCall, ToolResult
 from turnpike.v1.tool_pb2 import PERMISSION_TIER_ALWAYS_CONFIRM, PERMISSION_TIER_AUTO, ToolDeclaration
@@ -33,6 +34,8 @@ class Options(TypedDict, total=False):
     """The type of a structured answer."""
     approve: Callable[[ToolCall], bool | None | Awaitable[bool | None]]
     """Whether a call that needs approval may run. Only `True` lets it, and `None` pauses the turn."""
+    elicit: Callable[[pb.Elicitation], Answer | None | Awaitable[Answer | None]]
+    """The user's answer to an MCP server: a form's fields, `True`, `False` or "cancel". `None` pauses the turn."""
     hooks: Mapping[pb.Hook.ValueType, Callable[[pb.HostRequest], pb.HostReply | Awaitable[pb.HostReply]]]
     """Answers to any other question. A `HOOK_RUN_TOOL` gets every call, those to `tools` included."""
 
@@ -46,12 +49,13 @@ class Host:
         self._confirmed = _confirmed_names(options.get("confirm", ()), self._tools)
         self._parameters = {name: _parameters(tool) for name, tool in self._tools.items()}
         self._approve = options.get("approve")
+        self._elicit = options.get("elicit")
         self._hooks = dict(options.get("hooks", {}))
         self._check_hooks()
 
     def refuse_async_functions(self) -> None:
         """For the blocking client, which cannot await them."""
-        for function in [*self._tools.values(), self._approve, *self._hooks.values()]:
+        for function in [*self._tools.values(), self._approve, self._elicit, *self._hooks.values()]:
             if inspect.iscoroutinefunction(function):
                 raise TypeError(f"{function!r} is async, so it needs AsyncClient")
 
@@ -73,6 +77,8 @@ class Host:
             hooks.add(pb.HOOK_RUN_TOOL)
         if self._approve is not None:
             hooks.add(pb.HOOK_APPROVE)
+        if self._elicit is not None:
+            hooks.add(pb.HOOK_ELICIT)
         return sorted(hooks)
 
     def answer(self, question: pb.HostRequest) -> pb.HostReply:
@@ -105,6 +111,10 @@ class Host:
                 raise ValueError(f"hooks has the key {hook!r}, which is not a Hook such as HOOK_VALIDATE")
             if not callable(function):
                 raise TypeError(f"hooks[{pb.Hook.Name(hook)}] must be a function")
+        if self._elicit is not None and not callable(self._elicit):
+            raise TypeError("elicit must be a function")
+        if self._elicit is not None and pb.HOOK_ELICIT in self._hooks:
+            raise ValueError("give elicit or hooks[HOOK_ELICIT], not both")
         if self._approve is None:
             return
         if not callable(self._approve):
@@ -118,6 +128,8 @@ class Host:
             return self._hooks[hook](question)
         if hook == pb.HOOK_APPROVE and self._approve is not None:
             return self._approve(question.approve)
+        if hook == pb.HOOK_ELICIT and self._elicit is not None:
+            return self._elicit(question.elicit)
         if hook == pb.HOOK_RUN_TOOL and question.run_tool.name in self._tools:
             return self._run_tool(question.run_tool)
         return pb.HostReply(later=pb.Later())
@@ -199,6 +211,8 @@ def _reply(question: pb.HostRequest, value: object) -> pb.HostReply:
         return pb.HostReply(run_tool=_tool_result(value))
     if value is None:
         return pb.HostReply(later=pb.Later())
+    if question.HasField("elicit"):
+        return pb.HostReply(elicit=to_message(question.elicit.id, value))
     if not question.HasField("approve"):
         raise TypeError(f"a hook must return a HostReply, not {type(value).__name__}")
     if not isinstance(value, bool):

@@ -93,7 +93,7 @@ class Turn:
         """
         if reason not in ("BAD_TOKEN", "EXPIRED_TOKEN"):
             return False
-        if not self.request.HasField("resume") or self.request.resume.decisions:
+        if not self.request.HasField("resume") or self.request.resume.decisions or self.request.resume.answers:
             return False
         new = self.request.input
         return bool(new.text or new.attachments or new.voice)

@@ -12,6 +12,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.UUID;
 import java.util.stream.Stream;
+import turnpike.v1.ElicitationAnswer;
 import turnpike.v1.Media;
 import turnpike.v1.MediaPiece;
 import turnpike.v1.Message;
@@ -85,6 +86,14 @@ public final class Conversation {
         request.getInputBuilder().addAllHistory(unsentResults);
         approvals.forEach((id, approved) -> request.getResumeBuilder()
                 .addDecisions(Options.decision(approved).setCallId(id)));
+        return request.build();
+    }
+
+    /** As {@link #resume}, for a pause in which MCP servers ask questions. */
+    public RunTurnRequest resumeWithAnswers(
+            List<ElicitationAnswer> answers, Map<String, Boolean> approvals, ToolResult... results) {
+        RunTurnRequest.Builder request = resume(approvals, results).toBuilder();
+        request.getResumeBuilder().addAllAnswers(answers);
         return request.build();
     }
 

@@ -17,6 +17,8 @@ import tools.jackson.core.JacksonException;
 import tools.jackson.databind.json.JsonMapper;
 import turnpike.v1.CallDecision;
 import turnpike.v1.Decision;
+import turnpike.v1.Elicitation;
+import turnpike.v1.ElicitationAnswer;
 import turnpike.v1.Hook;
 import turnpike.v1.HostMessage;
 import turnpike.v1.HostReply;
@@ -90,6 +92,20 @@ public final class Options {
             return HostReply.newBuilder().setApprove(decision(approved)).build();
         });
         return this;
+    }
+
+    /** Gives the user's answer to an MCP server's question. Without it, or if the answer is null, the turn pauses. */
+    public Options elicit(Function<Elicitation, ElicitationAnswer> answers) {
+        Objects.requireNonNull(answers);
+        return hook(Hook.HOOK_ELICIT, question -> {
+            ElicitationAnswer answer = answers.apply(question.getElicit());
+            if (answer == null) {
+                return HostReply.newBuilder()
+                        .setLater(Later.getDefaultInstance())
+                        .build();
+            }
+            return HostReply.newBuilder().setElicit(answer).build();
+        });
     }
 
     /** Answers any other question. */

@@ -142,6 +142,9 @@ public final class Turn implements Iterable<TurnEvent>, AutoCloseable {
         if (!request.hasResume() || request.getResume().getDecisionsCount() > 0) {
             return false;
         }
+        if (request.getResume().getAnswersCount() > 0) {
+            return false;
+        }
         TurnInput input = request.getInput();
         return !input.getText().isEmpty() || input.getAttachmentsCount() > 0 || input.getVoiceCount() > 0;
     }

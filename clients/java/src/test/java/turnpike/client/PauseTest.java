@@ -14,6 +14,9 @@ import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import turnpike.v1.AttachTurnRequest;
+import turnpike.v1.Elicitation;
+import turnpike.v1.ElicitationAction;
+import turnpike.v1.ElicitationAnswer;
 import turnpike.v1.Notice;
 import turnpike.v1.NoticeKind;
 import turnpike.v1.Role;
@@ -36,6 +39,14 @@ class PauseTest {
 
     static List<NoticeKind> kinds(List<Notice> notices) {
         return notices.stream().map(Notice::getKind).toList();
+    }
+
+    static ElicitationAnswer answerOslo(Elicitation question) {
+        return ElicitationAnswer.newBuilder()
+                .setQuestionId(question.getId())
+                .setAction(ElicitationAction.ELICITATION_ACTION_ACCEPT)
+                .setContentJson("{\"city\": \"Oslo\"}")
+                .build();
     }
 
     Result run(RunTurnRequest request) {
@@ -147,5 +158,21 @@ class PauseTest {
         ToolResult sum =
                 ToolResult.newBuilder().setCallId("call_1").setResultJson("42").build();
         assertEquals(List.of(time, sum), toolResults());
+    }
+
+    @Test
+    void aQuestionPausesTheTurnAndASavedConversationAnswersIt() throws IOException {
+        Elicitation question = run(chat.say("Ship it")).done().getPending(0).getQuestions(0);
+        chat = Conversation.fromJson(chat.toJson());
+
+        Result result = run(chat.resumeWithAnswers(List.of(answerOslo(question)), Map.of()));
+
+        assertEquals("accept Oslo", result.done().getText());
+    }
+
+    @Test
+    void elicitAnswersAQuestionAtOnce() {
+        Result result = CLIENT.run(chat.say("Ship it"), new Options().elicit(PauseTest::answerOslo));
+        assertEquals("accept Oslo", result.done().getText());
     }
 }
