@@ -10,7 +10,8 @@ use secrecy::{ExposeSecret, SecretString};
 use super::output::ToolOutput;
 use super::result::append_to_result;
 use crate::outbound::masking::MIN_SECRET_BYTES;
-use crate::proto::tool_result::Value;
+use crate::proto::elicitation::Mode;
+use crate::proto::{self as pb, tool_result::Value};
 use crate::schema::parse_json;
 
 /// Tells the model that calling again cannot help, and who can.
@@ -78,6 +79,14 @@ impl CallerToken {
 
         if result.is_error && self.was_refused() {
             append_to_result(result, "\n", REFUSED_NOTE);
+        }
+    }
+
+    /// A question is kept in resume tokens, claims and turns' logs, where the token must not be.
+    pub(super) fn review_question(&self, question: &mut pb::Elicitation) {
+        question.message = self.hide_in(&question.message);
+        if let Some(Mode::SchemaJson(text) | Mode::Url(text)) = &mut question.mode {
+            *text = self.hide_in(text);
         }
     }
 

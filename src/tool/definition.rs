@@ -163,6 +163,24 @@ impl Tool {
         }
     }
 
+    /// Checks that its server may ask, and takes the user's token out of the question. An error
+    /// follows the words "its server".
+    pub fn review_question(
+        &self,
+        question: &mut pb::Elicitation,
+        credentials: &ToolCredentials,
+    ) -> Result<(), String> {
+        if let Executor::Mcp(mcp) = &self.executor
+            && !mcp.connection.offers_elicitation()
+        {
+            return Err("asked the user a question, which `elicitation: false` forbids".to_owned());
+        }
+        if let Some(token) = self.caller_token(credentials) {
+            token.review_question(question);
+        }
+        Ok(())
+    }
+
     /// Runs a call to an HTTP or MCP tool, until it has a result or questions for the user.
     /// Whatever goes wrong becomes an error result, for the model to read.
     pub async fn run(&self, call: &pb::ToolCall, context: CallContext<'_>) -> CallOutcome {

@@ -36,12 +36,15 @@ impl<'a> Asker<'a> {
     }
 
     /// Makes a server's question ready for the host. An error follows the words "its server".
-    pub async fn prepare(&self, asked: pb::Elicitation) -> Result<pb::Elicitation, String> {
+    pub async fn prepare(&self, mut asked: pb::Elicitation) -> Result<pb::Elicitation, String> {
         let context = self.context;
+        let credentials = &context.spec.tool_credentials;
+        self.tool.review_question(&mut asked, credentials)?;
+
         let checking = context.offload(move || question::check_schema(&asked).map(|()| asked));
         let asked = match checking.await {
             Ok(Ok(asked)) => asked,
-            Ok(Err(fault)) => return Err(self.tool.mask(fault, &context.spec.tool_credentials)),
+            Ok(Err(fault)) => return Err(self.tool.mask(fault, credentials)),
             Err(over_budget) => return Err(format!("asked with a form that {over_budget}")),
         };
 

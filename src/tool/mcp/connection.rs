@@ -40,6 +40,10 @@ impl Connection {
         &self.connector.server_name
     }
 
+    pub fn offers_elicitation(&self) -> bool {
+        self.connector.offers_elicitation()
+    }
+
     pub fn is_callers(&self) -> bool {
         self.party.caller_token.is_some()
     }

@@ -97,6 +97,10 @@ impl Connector {
         })
     }
 
+    pub fn offers_elicitation(&self) -> bool {
+        self.capabilities.elicitation
+    }
+
     pub fn is_program(&self) -> bool {
         matches!(self.target, Target::Program { .. })
     }

@@ -2,6 +2,7 @@
 #![cfg(unix)]
 
 mod accounts;
+mod calls;
 mod handshakes;
 mod limits;
 mod listings;
