@@ -4,6 +4,7 @@
 mod embedded_model;
 mod llama_controls;
 mod llama_server;
+mod mcp_python;
 mod mcp_server;
 mod readme;
 mod tools_page;
