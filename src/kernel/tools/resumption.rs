@@ -141,8 +141,8 @@ impl Resumption {
         call: &pb::ToolCall,
     ) -> Result<(), String> {
         let Some(tool) = tools.get(&call.name) else {
-            let reason = "which is not among this request's tools: repeat the `dynamic_tools` \
-                and `tools` of the request that paused";
+            let reason = "which is not among this request's tools: repeat the `dynamic_tools`, \
+                `tools` and `tool_credentials` of the request that paused";
             return Err(reason.to_owned());
         };
         if let Err(fault) = Arguments::new(context, tool, call).await {

@@ -268,8 +268,8 @@ fn check_fields(config: &config::McpServer) -> Result<(), &'static str> {
     if has_command && !config.headers_env.is_empty() {
         return Err("`headers_env` goes with `url`, not `command`");
     }
-    if has_command && config.caller_credentials {
-        return Err("`caller_credentials` goes with `url`, not `command`");
+    if has_command && (config.caller_credentials || config.oauth.is_some()) {
+        return Err("`caller_credentials` and `oauth` go with `url`, not `command`");
     }
     if has_url && has_variables {
         return Err("`env` and `pass_env` go with `command`, not `url`");

@@ -288,6 +288,50 @@ fn every_fault_of_the_config_is_reported() {
     assert_eq!(fault_paths(faults), expected);
 }
 
+#[test]
+fn credentials_that_could_not_be_used_as_written_are_faults() {
+    let program = McpServer {
+        command: vec!["./server".into()],
+        ..Default::default()
+    };
+    let http = HttpEndpoint {
+        url: "https://mail.example".into(),
+        caller_credentials: true,
+        ..Default::default()
+    };
+    let servers = [
+        McpServer {
+            caller_credentials: true,
+            ..program.clone()
+        },
+        McpServer {
+            oauth: Some(Default::default()),
+            ..program
+        },
+        McpServer {
+            url: "https://other.example/mcp".into(),
+            caller_credentials: true,
+            ..Default::default()
+        },
+    ];
+    let names = ["a", "b", "mail"].map(str::to_owned);
+    let config = Config {
+        tools: vec![config::Tool {
+            name: "mail".into(),
+            http: Some(http),
+            ..Default::default()
+        }],
+        mcp_servers: names.into_iter().zip(servers).collect(),
+        ..Default::default()
+    };
+
+    let mut faults = Faults::default();
+    Toolbox::new(&config, &Environment::default(), &Limits::default(), &mut faults);
+
+    let expected = ["mcp_servers.a", "mcp_servers.b", "mcp_servers.mail"];
+    assert_eq!(fault_paths(faults), expected);
+}
+
 fn config_with_a_server_that_cannot_start() -> Config {
     let server = McpServer {
         command: vec!["./no-such-program".into()],
