@@ -6,6 +6,7 @@ use std::time::Duration;
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, Shared};
 use parking_lot::Mutex;
+use tokio::time::Instant;
 
 use super::call::ToolCall;
 use super::connector::{Connector, Party, within};
@@ -74,8 +75,8 @@ impl Connection {
         let mut session = self.session().await?;
         let mut outcome = within(LISTING_TIMEOUT, Listing::fetch(&session)).await;
         if let Err(error) = &outcome {
+            session.retire_if_refused(error);
             // A listing does no harm by being repeated, whatever became of the first.
-            session.was_lost_before(error).await;
             if !session.is_usable() {
                 session = self.session().await?;
                 outcome = within(LISTING_TIMEOUT, Listing::fetch(&session)).await;
@@ -87,9 +88,10 @@ impl Connection {
     /// Sends the call a second time only if the first was refused for a session that is lost.
     pub(super) async fn call(&self, call: &ToolCall<'_>) -> Outcome {
         let session = self.session().await.map_err(not_sent)?;
+        let sent_at = Instant::now();
         let outcome = session.call_tool(call).await;
         if let Err(error) = &outcome
-            && session.was_lost_before(error).await
+            && session.was_lost_before(error, sent_at.elapsed()).await
         {
             let session = self.session().await.map_err(not_sent)?;
             return session.call_tool(call).await;

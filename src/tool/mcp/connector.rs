@@ -22,8 +22,6 @@ use crate::tool::endpoint::ToolEndpoint;
 
 /// This is long enough for a launcher that first installs the server.
 const PROGRAM_TIMEOUT: Duration = Duration::from_mins(2);
-/// A program that is silent for this long after a probe may have been stopped by it.
-const PROBED_PROGRAM_TIMEOUT: Duration = Duration::from_secs(12);
 const URL_TIMEOUT: Duration = Duration::from_secs(30);
 const MIN_START_INTERVAL: Duration = Duration::from_secs(1);
 const MAX_CAUSE_CHARS: usize = 400;
@@ -180,7 +178,7 @@ impl Connector {
         let start = || Peer::stdio(program, party.on_change.clone(), self.background.child());
         if !fails_on_probe.load(Relaxed) {
             let probing = self.begin(start()?, Opening::Probe);
-            match within(PROBED_PROGRAM_TIMEOUT, probing).await {
+            match within(PROGRAM_TIMEOUT, probing).await {
                 Err(error @ (McpError::Broken(_) | McpError::NotSent(_))) => {
                     let server = &self.server_name;
                     let cause = self.describe(error.to_string(), None);

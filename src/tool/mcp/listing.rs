@@ -71,11 +71,15 @@ impl Listing {
             && let Value::String(cursor) = page.next_cursor
             && used_cursors.insert(cursor.clone())
         {
-            if used_cursors.len() == MAX_PAGES || bytes + cursor.len() > MAX_MCP_LISTING_BYTES {
+            if used_cursors.len() == MAX_PAGES {
                 listing.shortfall = Some(format!("its list has over {MAX_PAGES} pages"));
                 break;
             }
             bytes += cursor.len();
+            if bytes > MAX_MCP_LISTING_BYTES {
+                listing.shortfall = Some(past_the_limit());
+                break;
+            }
 
             page = match Page::fetch(session, Some(&cursor)).await {
                 Ok(page) => page,
@@ -102,10 +106,7 @@ impl Listing {
         for tool in tools {
             *bytes += tool.get().len();
             if self.tools.len() == MAX_MCP_TOOLS || *bytes > MAX_MCP_LISTING_BYTES {
-                self.shortfall = Some(format!(
-                    "its list is past the limit of {MAX_MCP_TOOLS} tools and \
-                     {MAX_MCP_LISTING_BYTES} bytes"
-                ));
+                self.shortfall = Some(past_the_limit());
                 return false;
             }
             match serde_json::from_str(tool.get()) {
@@ -126,4 +127,8 @@ impl Page {
         let page = serde_json::from_str(result.get());
         page.map_err(|_| McpError::Unusable("is not a list of tools".to_owned()))
     }
+}
+
+fn past_the_limit() -> String {
+    format!("its list is past the limit of {MAX_MCP_TOOLS} tools and {MAX_MCP_LISTING_BYTES} bytes")
 }

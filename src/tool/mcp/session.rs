@@ -4,7 +4,6 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use http::StatusCode;
 use parking_lot::Mutex;
 use serde_json::json;
 use tokio::time::{Instant, sleep, timeout};
@@ -17,7 +16,10 @@ use super::rpc::{Backoff, McpError, Outcome, Peer, RpcError};
 
 /// A server is taken to be stuck once this many requests, one after another, have had no answer.
 const MAX_TIMEOUTS_IN_A_ROW: u32 = 3;
-const CHECK_TIMEOUT: Duration = Duration::from_secs(5);
+/// A server refuses a lost session at once, so a check that takes this much longer than the refusal
+/// did is given up. It counts against the call's own timeout.
+const CHECK_MARGIN: Duration = Duration::from_millis(500);
+const MAX_REFUSAL_TIME: Duration = Duration::from_secs(2);
 
 /// Dropping it ends the connection, and the server's program with it. Each request holds it, so a
 /// session that is retired lasts until its requests have ended.
@@ -76,22 +78,12 @@ impl Session {
 
     /// Whether new requests may be sent on it.
     pub fn is_usable(&self) -> bool {
-        !self.is_retired.load(Relaxed) && !self.peer.is_closed()
+        !self.is_retired.load(Relaxed) && !self.peer.is_closed() && !self.peer.refuses_questions()
     }
 
     pub async fn list_tools(&self, cursor: Option<&str>) -> Outcome {
-        let era = self.greeting.era;
-        let mut params = json!({});
-        if era == Era::Modern {
-            params["_meta"] = era.meta(self.capabilities).into();
-        }
-        if let Some(cursor) = cursor {
-            params["cursor"] = cursor.into();
-        }
-
         let watch = TimeoutWatch::start(self);
-        let outcome = self.peer.request(era.request("tools/list"), |_| params);
-        let outcome = outcome.await;
+        let outcome = self.request_list(cursor).await;
         watch.end();
         outcome
     }
@@ -110,39 +102,48 @@ impl Session {
         watch.end();
         self.timeouts.lock().length = 0;
 
-        // The server may be gone, or the tool may have changed.
-        if let Err(error) = &outcome
-            && error.rpc_error().is_none_or(is_header_mismatch)
-        {
+        // An error under a status of success is the tool's own. After any other failure, the server
+        // may be gone or the tool may have changed.
+        if matches!(&outcome, Err(error) if !matches!(error, McpError::Rpc(_))) {
             self.peer.report_change();
         }
         outcome
     }
 
-    /// Finds out whether a request failed because the session is lost, and retires it if so.
-    /// Returns whether the request is sure not to have been acted on, so that it may be sent again.
+    /// Finds out whether a call failed because the session is lost, and retires it if so. Returns
+    /// whether the call is sure not to have run, so that it may be sent again.
     ///
     /// Servers refuse a lost session in many ways, and a tool that has run can fail in the same
-    /// ways. So the test is a request that does nothing: if that is refused exactly as the first
-    /// was, both were refused at the door.
-    pub async fn was_lost_before(&self, error: &McpError) -> bool {
-        let is_refusal = match error {
-            McpError::NotSent(_) if self.peer.is_closed() => return true,
-            McpError::Status(StatusCode::TOO_MANY_REQUESTS, _) => false,
-            McpError::Status(..) | McpError::Rpc(_) => !error.is_unauthorized(),
-            _ => false,
-        };
-        if !is_refusal || self.peer.is_program() {
+    /// ways. So the test is a request that does nothing. If that is refused exactly as the call
+    /// was, and as an invalid request is, both were refused at the door.
+    pub async fn was_lost_before(&self, error: &McpError, call_took: Duration) -> bool {
+        if matches!(error, McpError::NotSent(_)) {
+            return self.peer.is_closed();
+        }
+        if !self.peer.has_session() || !error.may_mean_lost_session() {
             return false;
         }
 
-        let checked = timeout(CHECK_TIMEOUT, self.list_tools(None)).await;
-        let Ok(Err(check_error)) = checked else {
-            return false;
-        };
-        self.retire();
+        let check_time = call_took.min(MAX_REFUSAL_TIME) + CHECK_MARGIN;
+        match timeout(check_time, self.request_list(None)).await {
+            Ok(Err(check_error)) if check_error.may_mean_lost_session() => {
+                self.retire();
+                check_error == *error && error.says_request_is_invalid()
+            }
+            Ok(_) => false,
+            Err(_) => {
+                self.peer.report_change();
+                false
+            }
+        }
+    }
 
-        check_error == *error && !is_internal_failure(error)
+    /// Retires the session if its server refuses to list tools in it. One with no session may have
+    /// been replaced by a server of the other era, so it needs a new handshake too.
+    pub fn retire_if_refused(&self, error: &McpError) {
+        if !self.peer.is_program() && error.may_mean_lost_session() {
+            self.retire();
+        }
     }
 
     /// Has a modern server say when its tools change. A legacy one does so unasked.
@@ -151,6 +152,19 @@ impl Session {
             let subscription = keep_subscribed(self.peer.clone(), self.capabilities);
             self.peer.background().spawn(subscription);
         }
+    }
+
+    async fn request_list(&self, cursor: Option<&str>) -> Outcome {
+        let era = self.greeting.era;
+        let mut params = json!({});
+        if era == Era::Modern {
+            params["_meta"] = era.meta(self.capabilities).into();
+        }
+        if let Some(cursor) = cursor {
+            params["cursor"] = cursor.into();
+        }
+        let request = era.request("tools/list");
+        self.peer.request(request, |_| params).await
     }
 
     fn retire(&self) {
@@ -219,19 +233,5 @@ async fn keep_subscribed(peer: Peer, capabilities: Capabilities) {
             peer.report_change();
         }
         sleep(backoff.next_delay()).await;
-    }
-}
-
-fn is_header_mismatch(error: &RpcError) -> bool {
-    error.code == RpcError::HEADER_MISMATCH
-}
-
-/// A server that is failing, and a proxy whose server has died, say the same of a request that ran
-/// and of one that did not.
-fn is_internal_failure(error: &McpError) -> bool {
-    match error {
-        McpError::Status(status, _) => status.is_server_error(),
-        McpError::Rpc(error) => error.code == RpcError::INTERNAL,
-        _ => false,
     }
 }

@@ -133,7 +133,6 @@ impl Lister {
                 Ok(listing) => {
                     let age = listing.ttl.unwrap_or(MAX_LISTING_AGE);
                     self.note_listing(listing);
-                    backoff = Backoff::default();
                     (age.clamp(MIN_LISTING_AGE, MAX_LISTING_AGE), &self.changed)
                 }
                 Err(error) => {
@@ -146,6 +145,12 @@ impl Lister {
             let jitter = delay.mul_f64(fastrand::f64() / 10.0);
             let waking = timeout(delay + jitter, wake.notified());
             _ = tokio::join!(waking, sleep(MIN_LISTING_INTERVAL));
+
+            // A server that keeps being lost is brought back ever more slowly, unless a call does it.
+            let was_up = self.status.borrow().failure.is_none();
+            if was_up && !self.connection.is_open() {
+                sleep(backoff.next_delay()).await;
+            }
             self.status
                 .send_modify(|status| status.attempt_started_at = Some(Instant::now()));
         }

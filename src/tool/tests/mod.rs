@@ -326,7 +326,12 @@ fn credentials_that_could_not_be_used_as_written_are_faults() {
     };
 
     let mut faults = Faults::default();
-    Toolbox::new(&config, &Environment::default(), &Limits::default(), &mut faults);
+    Toolbox::new(
+        &config,
+        &Environment::default(),
+        &Limits::default(),
+        &mut faults,
+    );
 
     let expected = ["mcp_servers.a", "mcp_servers.b", "mcp_servers.mail"];
     assert_eq!(fault_paths(faults), expected);

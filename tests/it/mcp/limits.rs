@@ -1,6 +1,9 @@
-//! A reply past a limit fails its own call, and no other.
+//! A reply that is odd, or past a limit, costs at most its own call.
 
-use super::{SCRIPT, invoke, with_program};
+use axum::response::IntoResponse;
+
+use super::web_server::WebServer;
+use super::{SCRIPT, invoke, result_of, with_program, with_web_server};
 use crate::support::*;
 
 const PAST_THE_VALUES: &str = "past the limit of 250000 JSON values";
@@ -115,4 +118,25 @@ async fn a_programs_reply_of_too_many_bytes_is_refused_and_the_next_call_runs() 
 
     assert_contains(long.to_string(), "past the limit of 8388608 bytes");
     assert_contains(next.to_string(), "short");
+}
+
+#[tokio::test]
+async fn odd_lines_and_bytes_in_a_stream_do_not_lose_its_result() {
+    let server = WebServer::answering(|request| {
+        let start = format!(
+            r#"data: {{"id":{},"result":{{"content":["#,
+            request.body["id"]
+        );
+        let body = [
+            b"colour: red\nid: 1\nid: 2\nretry: soon\n",
+            start.as_bytes(),
+            b"{\"type\":\"text\",\"text\":\"K\xf6ln\"}]}}\n\n",
+        ];
+        let response = ([("content-type", "text/event-stream")], body.concat());
+        (request.method == "tools/call").then(|| response.into_response())
+    })
+    .await;
+    let harness = with_web_server(&server, json!({})).await;
+
+    assert_eq!(result_of(&harness, "look").await, "K\u{fffd}ln");
 }

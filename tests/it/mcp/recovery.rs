@@ -20,8 +20,9 @@ fn lose_sessions(server: &WebServer, refuse: fn(&Received) -> Response) {
 
 #[tokio::test]
 async fn a_call_runs_once_in_a_new_session_however_the_old_one_is_refused() {
-    let refusals: [fn(&Received) -> Response; 5] = [
+    let refusals: [fn(&Received) -> Response; 6] = [
         |_| status(404),
+        |_| status(401),
         |_| status(410),
         |request| request.error(400, -32000, "Bad Request: No valid session ID provided"),
         |_| json_response(400, &json!({"id": null, "error": "unknown session"})),
@@ -65,8 +66,10 @@ async fn a_call_that_fails_in_a_good_session_is_not_sent_again() {
 
 #[tokio::test]
 async fn a_call_that_may_have_brought_its_server_down_is_not_sent_again_and_the_next_runs() {
-    let failures: [fn(&Received) -> Response; 3] = [
+    let failures: [fn(&Received) -> Response; 5] = [
         |_| status(502),
+        |_| status(408),
+        |request| request.error(200, -32000, "Connection closed"),
         |request| request.error(200, -32603, "Internal error"),
         |request| match request.method.as_str() {
             "tools/call" => request.error(400, -32000, "The card was charged, and then…"),
@@ -135,6 +138,7 @@ async fn a_run_of_timeouts_brings_a_new_session_and_each_is_cancelled() {
         invoke(&harness, tool, json!({})).await;
     }
     assert_eq!(server.received("initialize").len(), 2);
+    eventually(async || server.received("notifications/cancelled").len() == 7).await;
     eventually(async || server.received("DELETE").len() == 1).await;
 }
 
@@ -184,4 +188,47 @@ async fn calls_that_time_out_side_by_side_do_not_restart_their_program() {
 
     assert_eq!(events.tool_results().len(), 4);
     assert_eq!(std::fs::read_to_string(starts).unwrap(), "start\n");
+}
+
+#[tokio::test]
+async fn a_server_with_no_session_to_lose_is_never_sent_a_call_again() {
+    let server = WebServer::answering(|request| {
+        (request.method == "server/discover").then(|| request.discovery())
+    })
+    .await;
+    let harness = with_web_server(&server, json!({})).await;
+    server.answer_with(|_| Some(status(404)));
+
+    let response = invoke(&harness, "look", json!({})).await;
+
+    assert_eq!(response["result"]["isError"], true);
+    assert_eq!(server.received("tools/call").len(), 1);
+}
+
+#[tokio::test]
+async fn a_tools_own_error_is_kept_though_the_check_of_its_session_hangs() {
+    let server = WebServer::start().await;
+    let harness = with_web_server(&server, json!({})).await;
+    let mut open_streams = Vec::new();
+    server.answer_with(move |request| {
+        if request.method == "tools/call" {
+            return Some(request.error(200, -32602, "No such city."));
+        }
+        let (events, response) = event_stream();
+        open_streams.push(events);
+        Some(response)
+    });
+
+    assert_eq!(result_of(&harness, "look").await, "No such city.");
+}
+
+#[tokio::test]
+async fn a_program_that_crashes_is_restarted_though_its_child_holds_its_output() {
+    let with_child = r#"sleep 600 </dev/null & sh "$0"; exit 1"#;
+    let harness = with_program(json!({"command": ["sh", "-c", with_child, SCRIPT]})).await;
+
+    assert_contains(result_of(&harness, "die").await, "no usable answer");
+    let after = invoke(&harness, "echo", json!({"word": "alive"})).await;
+
+    assert_contains(after.to_string(), "alive");
 }

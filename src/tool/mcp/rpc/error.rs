@@ -35,9 +35,10 @@ pub struct RpcError {
 }
 
 impl RpcError {
+    pub const INVALID_REQUEST: i64 = -32600;
     pub const METHOD_NOT_FOUND: i64 = -32601;
+    pub const INVALID_PARAMS: i64 = -32602;
     pub const INTERNAL: i64 = -32603;
-    pub const HEADER_MISMATCH: i64 = -32020;
     pub const UNSUPPORTED_VERSION: i64 = -32022;
 }
 
@@ -51,6 +52,30 @@ impl McpError {
         match self {
             Self::Rpc(error) | Self::Status(_, Some(error)) => Some(error),
             _ => None,
+        }
+    }
+
+    /// Whether the server refused the request in one of the ways that servers refuse a session that
+    /// they do not know. That is nearly any way.
+    pub fn may_mean_lost_session(&self) -> bool {
+        match self {
+            Self::Status(status, _) => *status != StatusCode::TOO_MANY_REQUESTS,
+            Self::Rpc(_) => true,
+            _ => false,
+        }
+    }
+
+    /// Whether the request itself is blamed. A server that is failing, and a gateway whose server
+    /// has died, use the other errors both for a request that ran and for one that did not.
+    pub fn says_request_is_invalid(&self) -> bool {
+        match self {
+            Self::Status(status, _) => {
+                matches!(status.as_u16(), 400 | 401 | 403 | 404 | 410 | 422)
+            }
+            Self::Rpc(error) => {
+                [RpcError::INVALID_REQUEST, RpcError::INVALID_PARAMS].contains(&error.code)
+            }
+            _ => false,
         }
     }
 

@@ -3,14 +3,14 @@
 
 use std::sync::Arc;
 
-use futures_util::StreamExt;
 use http::HeaderMap;
 use url::Url;
 
 use super::background::Background;
 use super::error::McpError;
+use super::events::{Events, messages_in};
 use super::outgoing::Outgoing;
-use super::remote::{Events, Remote, messages_in};
+use super::remote::Remote;
 use super::router::Router;
 
 #[derive(Clone)]
@@ -51,9 +51,14 @@ impl HttpSse {
     async fn route_all(&self, mut events: Events, router: &Router) -> McpError {
         loop {
             let event = match events.next().await {
-                Some(Ok(event)) => event,
-                Some(Err(error)) => return error,
-                None => return McpError::Broken("its stream ended".to_owned()),
+                Ok(Some(event)) => event,
+                Ok(None) => return McpError::Broken("its stream ended".to_owned()),
+                // Nothing says whose it was, so that call is left to time out.
+                Err(error @ McpError::Unusable(_)) => {
+                    tracing::warn!(%error, "an MCP server's message is left out");
+                    continue;
+                }
+                Err(error) => return error,
             };
             for message in messages_in(&event) {
                 if let Some(reply) = router.route(message, None) {
@@ -66,12 +71,11 @@ impl HttpSse {
 
 /// The URL must have the stream's origin, because it will be sent the same credentials.
 async fn read_message_url(events: &mut Events, stream_url: &Url) -> Result<Url, McpError> {
-    while let Some(event) = events.next().await {
-        let event = event?;
-        if event.event.as_deref() != Some("endpoint") {
+    while let Some(event) = events.next().await? {
+        if event.event != "endpoint" {
             continue;
         }
-        return match stream_url.join(event.data.unwrap_or_default().trim()) {
+        return match stream_url.join(event.data.trim()) {
             Ok(url) if url.origin() == stream_url.origin() => Ok(url),
             _ => Err(McpError::Unusable(
                 "names an endpoint of another origin".to_owned(),

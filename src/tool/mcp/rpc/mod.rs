@@ -6,6 +6,7 @@
 mod background;
 mod backoff;
 mod error;
+mod events;
 mod http_sse;
 mod incoming;
 mod log;

@@ -116,6 +116,20 @@ impl Peer {
         self.router.is_closed()
     }
 
+    /// Whether the server keeps something of this connection that it can lose, and then refuse it.
+    pub fn has_session(&self) -> bool {
+        match &self.transport {
+            Transport::Stdio(_) => false,
+            Transport::Streamable(streamable) => streamable.has_session(),
+            Transport::HttpSse(_) => true,
+        }
+    }
+
+    /// Whether only a new connection can have the server's questions answered again.
+    pub fn refuses_questions(&self) -> bool {
+        self.router.refuses_questions()
+    }
+
     pub fn report_change(&self) {
         self.router.report_change();
     }
@@ -221,7 +235,7 @@ impl Drop for AbandonOnDrop<'_> {
             let params = json!({ "requestId": self.id });
             let cancellation = Outgoing::notification("notifications/cancelled", &params);
             let peer = self.peer.clone();
-            self.peer.background.spawn(async move {
+            self.peer.background.spawn_to_end(async move {
                 _ = timeout(CANCEL_TIMEOUT, peer.send(cancellation)).await;
             });
         }

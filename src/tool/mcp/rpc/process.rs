@@ -39,6 +39,7 @@ pub struct Program {
 /// A running program. It leads a process group, so that what a launcher such as `npx` starts ends
 /// with it.
 pub(super) struct Process {
+    server_name: String,
     child: Child,
     #[cfg(unix)]
     group: Option<Pid>,
@@ -106,6 +107,7 @@ impl Program {
         }
 
         let process = Process {
+            server_name: self.server_name.clone(),
             #[cfg(unix)]
             group: child.id().and_then(|id| Pid::from_raw(id.cast_signed())),
             child,
@@ -123,6 +125,18 @@ impl Program {
 }
 
 impl Process {
+    pub fn server_name(&self) -> &str {
+        &self.server_name
+    }
+
+    /// Returns once it has exited with an error. A launcher may exit well, and leave the server
+    /// running on its streams.
+    pub async fn failure(&mut self) {
+        if self.wait().await.is_ok_and(|status| status.success()) {
+            std::future::pending().await
+        }
+    }
+
     pub async fn wait(&mut self) -> io::Result<ExitStatus> {
         self.child.wait().await
     }

@@ -2,13 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::time::Duration;
 
 use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use tokio::sync::{mpsc, oneshot};
-use tokio::time::Instant;
 
 use super::error::{McpError, RpcError};
 use super::incoming::{Incoming, Outcome, read_id};
@@ -16,8 +14,6 @@ use super::outgoing::Outgoing;
 
 /// Progress that a call has no room for is dropped.
 const MAX_QUEUED_EVENTS: usize = 64;
-/// A call that was given up is taken to run on in the server for this long.
-const ABANDONED_CALL_LIFE: Duration = Duration::from_mins(1);
 
 /// Is called whenever the server's tools may have changed, or the server may be gone.
 pub type OnChange = Arc<dyn Fn() + Send + Sync>;
@@ -32,7 +28,10 @@ pub struct Router {
 struct State {
     last_id: u64,
     waiting: BTreeMap<u64, Waiter>,
-    call_abandoned_at: Option<Instant>,
+    /// Whether a call has ended here that may run on in the server.
+    has_abandoned_call: bool,
+    /// Whether a question has been refused for that reason.
+    refuses_questions: bool,
     /// Why no more answers will come.
     closed: Option<McpError>,
 }
@@ -114,7 +113,7 @@ impl Router {
             return false;
         };
         if waiter.kind == RequestKind::Call {
-            state.call_abandoned_at = Some(Instant::now());
+            state.has_abandoned_call = true;
         }
         true
     }
@@ -125,9 +124,14 @@ impl Router {
 
     /// Ends a request. An outcome for one that has ended already is dropped.
     pub fn resolve(&self, id: u64, outcome: Outcome) {
-        if let Some(waiter) = self.state.lock().waiting.remove(&id) {
-            _ = waiter.response.send(outcome);
+        let mut state = self.state.lock();
+        let Some(waiter) = state.waiting.remove(&id) else {
+            return;
+        };
+        if waiter.kind == RequestKind::Call && matches!(outcome, Err(McpError::Broken(_))) {
+            state.has_abandoned_call = true;
         }
+        _ = waiter.response.send(outcome);
     }
 
     /// `stream_of` is the request on whose own HTTP stream the message came. Returns the reply, if
@@ -166,6 +170,10 @@ impl Router {
         self.state.lock().closed.is_some()
     }
 
+    pub fn refuses_questions(&self) -> bool {
+        self.state.lock().refuses_questions
+    }
+
     /// Has the server's tools listed again, which also shows whether it is still there.
     pub fn report_change(&self) {
         (self.on_change)();
@@ -201,12 +209,15 @@ impl Router {
         let message = "The client cannot tell which user this question is for.";
         let refusal = Outgoing::error(&id, RpcError::INTERNAL, message);
 
-        let state = self.state.lock();
+        let mut state = self.state.lock();
         if let Some(call) = state.asking_call(stream_of)
             && let Ok(place) = call.events.try_reserve()
         {
             place.send(CallEvent::Question { id, params });
             return None;
+        }
+        if stream_of.is_none() && state.has_abandoned_call {
+            state.refuses_questions = true;
         }
         Some(refusal)
     }
@@ -221,8 +232,7 @@ impl State {
             return self.waiting.get(&id).filter(is_call);
         }
 
-        let abandoned_at = self.call_abandoned_at;
-        if abandoned_at.is_some_and(|time| time.elapsed() < ABANDONED_CALL_LIFE) {
+        if self.has_abandoned_call {
             return None;
         }
         let mut calls = self.waiting.values().filter(is_call);
@@ -250,8 +260,8 @@ mod tests {
         router.route(message, stream_of).map(|reply| reply.json)
     }
 
-    #[tokio::test]
-    async fn a_question_goes_to_the_only_call() {
+    #[test]
+    fn a_question_goes_to_the_only_call() {
         let router = router();
         let _listing = router.register(RequestKind::Own).unwrap();
         let mut call = router.register(RequestKind::Call).unwrap();
@@ -261,8 +271,8 @@ mod tests {
         assert!(call.events.try_recv().is_ok());
     }
 
-    #[tokio::test]
-    async fn a_question_goes_to_neither_of_two_calls() {
+    #[test]
+    fn a_question_goes_to_neither_of_two_calls() {
         let router = router();
         let mut anns = router.register(RequestKind::Call).unwrap();
         let mut bobs = router.register(RequestKind::Call).unwrap();
@@ -274,8 +284,8 @@ mod tests {
         assert!(bobs.events.try_recv().is_err());
     }
 
-    #[tokio::test]
-    async fn a_question_goes_to_the_call_on_whose_stream_it_came() {
+    #[test]
+    fn a_question_goes_to_the_call_on_whose_stream_it_came() {
         let router = router();
         let mut anns = router.register(RequestKind::Call).unwrap();
         let mut bobs = router.register(RequestKind::Call).unwrap();
@@ -286,17 +296,15 @@ mod tests {
         assert!(bobs.events.try_recv().is_ok());
     }
 
-    #[tokio::test(start_paused = true)]
-    async fn the_question_of_a_call_that_timed_out_does_not_go_to_the_next() {
+    #[test]
+    fn the_question_of_a_call_that_timed_out_does_not_go_to_the_next() {
         let router = router();
         let anns = router.register(RequestKind::Call).unwrap();
         router.forget(anns.id);
         let _bobs = router.register(RequestKind::Call).unwrap();
 
         assert!(route(&router, QUESTION, None).is_some());
-
-        tokio::time::advance(ABANDONED_CALL_LIFE).await;
-        assert_eq!(route(&router, QUESTION, None), None);
+        assert!(router.refuses_questions());
     }
 
     #[test]

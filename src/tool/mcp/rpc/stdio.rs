@@ -7,7 +7,7 @@ use std::time::Duration;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{ChildStdin, ChildStdout};
 use tokio::sync::mpsc;
-use tokio::time::timeout;
+use tokio::time::{sleep, timeout};
 
 use super::background::Background;
 use super::error::McpError;
@@ -20,6 +20,8 @@ use crate::limits::MAX_MCP_MESSAGE_BYTES;
 const MAX_QUEUED_LINES: usize = 64;
 /// A program that has closed its output has its exit status this soon, if it is exiting at all.
 const EXIT_STATUS_TIMEOUT: Duration = Duration::from_millis(100);
+/// What a program wrote before it failed is read for this long.
+const LAST_OUTPUT_TIMEOUT: Duration = Duration::from_millis(250);
 const SKIPPED_PIECE_BYTES: usize = 64 * 1024;
 
 /// Writes to a running program. A task does the writing, so that a caller who gives up never leaves
@@ -38,13 +40,13 @@ impl Stdio {
         let (process, stdin, stdout) = program.spawn().map_err(McpError::NotSent)?;
         let (lines, queued_lines) = mpsc::channel(MAX_QUEUED_LINES);
 
-        background.spawn(write_lines(stdin, queued_lines));
         let reader = Reader {
             stdout: BufReader::new(stdout),
             router,
             replies: lines.clone(),
         };
-        background.spawn_to_end(supervise(process, reader, background.clone()));
+        let writing = write_lines(stdin, queued_lines);
+        background.spawn_to_end(supervise(process, reader, writing, background.clone()));
         Ok(Self { lines })
     }
 
@@ -63,14 +65,38 @@ async fn write_lines(mut stdin: ChildStdin, mut lines: mpsc::Receiver<String>) {
     }
 }
 
-async fn supervise(mut process: Process, mut reader: Reader, background: Background) {
-    if background.run(reader.route_all()).await.is_some() {
+/// Runs the program's streams until it is lost or no longer wanted, and then ends it.
+async fn supervise(
+    mut process: Process,
+    mut reader: Reader,
+    writing: impl Future<Output = ()>,
+    background: Background,
+) {
+    let router = Arc::clone(&reader.router);
+    // The program's own child can hold its output open after it has gone.
+    let failing = async {
+        tokio::select! {
+            () = writing => {}
+            () = process.failure() => {}
+        }
+        sleep(LAST_OUTPUT_TIMEOUT).await;
+    };
+    let running = async {
+        tokio::select! {
+            () = reader.route_all() => {}
+            () = failing => {}
+        }
+    };
+
+    if background.run(running).await.is_some() {
         let cause = match timeout(EXIT_STATUS_TIMEOUT, process.wait()).await {
             Ok(Ok(status)) => format!("it ended ({status})"),
-            Ok(Err(_)) | Err(_) => "it closed its output".to_owned(),
+            Ok(Err(_)) | Err(_) => "it closed its input or its output".to_owned(),
         };
-        reader.router.close(McpError::Broken(cause));
-        reader.router.report_change();
+        let server = process.server_name();
+        tracing::warn!(server, cause, "an MCP server's program is lost");
+        router.close(McpError::Broken(cause));
+        router.report_change();
         background.stop();
     }
     process.end().await;

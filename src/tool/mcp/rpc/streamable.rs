@@ -6,7 +6,6 @@
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use futures_util::StreamExt;
 use http::{HeaderMap, HeaderValue, StatusCode};
 use reqwest::Response;
 use tokio::time::{sleep, timeout};
@@ -14,9 +13,10 @@ use tokio::time::{sleep, timeout};
 use super::background::Background;
 use super::backoff::Backoff;
 use super::error::McpError;
+use super::events::{Events, StreamPosition, is_event_stream, messages_in};
 use super::incoming::{self, Incoming};
 use super::outgoing::Outgoing;
-use super::remote::{self, Events, Remote};
+use super::remote::{Remote, read_body};
 use super::router::Router;
 
 pub const VERSION_HEADER: &str = "mcp-protocol-version";
@@ -37,13 +37,6 @@ pub struct Streamable {
     session_id: OnceLock<HeaderValue>,
     /// Set once `initialize` has agreed on a version.
     legacy_version: OnceLock<HeaderValue>,
-}
-
-/// How far a stream had come when it ended, so that it can be resumed.
-#[derive(Default)]
-struct StreamPosition {
-    last_event_id: Option<HeaderValue>,
-    resume_delay: Option<Duration>,
 }
 
 impl Streamable {
@@ -78,16 +71,20 @@ impl Streamable {
             // The response is to come on the server's own stream.
             return Ok(());
         }
-        if remote::is_event_stream(&response) {
-            return self.follow_to_response(remote::events(response), id).await;
+        if is_event_stream(&response) {
+            return self.follow_to_response(Events::new(response), id).await;
         }
 
-        let body = remote::read_body(response).await?;
+        let body = read_body(response).await?;
         self.route(incoming::parse(&body), Some(id)).await;
         if self.router.is_waiting_for(id) {
             return Err(McpError::Unusable("is not a JSON-RPC response".to_owned()));
         }
         Ok(())
+    }
+
+    pub fn has_session(&self) -> bool {
+        self.session_id.get().is_some()
     }
 
     /// Has every later message name the version that `initialize` agreed on.
@@ -114,7 +111,10 @@ impl Streamable {
         let mut backoff = Backoff::default();
         loop {
             match opened {
-                Ok(mut events) => _ = self.follow(&mut events, None, &mut position).await,
+                Ok(mut events) => {
+                    _ = self.follow(&mut events, None).await;
+                    events.update(&mut position);
+                }
                 // The server has no such stream, or has lost the session.
                 Err(McpError::Status(status, _)) if !status.is_server_error() => return,
                 Err(McpError::Unusable(_)) => return,
@@ -123,7 +123,7 @@ impl Streamable {
 
             self.router.report_change();
             let delay = backoff.next_delay();
-            sleep(delay.max(position.resume_delay.unwrap_or_default())).await;
+            sleep(delay.max(position.retry_delay.unwrap_or_default())).await;
             opened = self.get_events(&position).await;
         }
     }
@@ -132,11 +132,10 @@ impl Streamable {
     async fn follow_to_response(&self, mut events: Events, id: u64) -> Result<(), McpError> {
         let mut position = StreamPosition::default();
         loop {
-            let followed = self.follow(&mut events, Some(id), &mut position).await;
+            let followed = self.follow(&mut events, Some(id)).await;
+            events.update(&mut position);
             if !self.router.is_waiting_for(id) {
-                // A stream that is read to its end leaves its connection fit for another request.
-                let rest = events.take_while(|event| std::future::ready(event.is_ok()));
-                let closing = timeout(CLOSE_TIMEOUT, rest.count());
+                let closing = timeout(CLOSE_TIMEOUT, events.discard_rest());
                 self.background.spawn(async { _ = closing.await });
                 return Ok(());
             }
@@ -148,7 +147,7 @@ impl Streamable {
                 return Err(McpError::Broken("its stream ended early".to_owned()));
             }
 
-            let delay = position.resume_delay.unwrap_or(DEFAULT_RESUME_DELAY);
+            let delay = position.retry_delay.unwrap_or(DEFAULT_RESUME_DELAY);
             sleep(delay.max(MIN_RESUME_DELAY)).await;
             // The request has arrived, so a refusal now must not pass for a refusal of the request.
             events = self.get_events(&position).await.map_err(|error| {
@@ -158,22 +157,9 @@ impl Streamable {
     }
 
     /// Routes events until the stream ends, or the request that it belongs to has its response.
-    async fn follow(
-        &self,
-        events: &mut Events,
-        stream_of: Option<u64>,
-        position: &mut StreamPosition,
-    ) -> Result<(), McpError> {
-        while let Some(event) = events.next().await {
-            let event = event?;
-            if let Some(id) = &event.id {
-                position.last_event_id = HeaderValue::try_from(id).ok();
-            }
-            if let Some(milliseconds) = event.retry {
-                position.resume_delay = Some(Duration::from_millis(milliseconds));
-            }
-
-            self.route(remote::messages_in(&event), stream_of).await;
+    async fn follow(&self, events: &mut Events, stream_of: Option<u64>) -> Result<(), McpError> {
+        while let Some(event) = events.next().await? {
+            self.route(messages_in(&event), stream_of).await;
             if stream_of.is_some_and(|id| !self.router.is_waiting_for(id)) {
                 break;
             }
@@ -215,7 +201,7 @@ impl Streamable {
 
     async fn delete_session_when_stopped(self: Arc<Self>) {
         self.background.stopped().await;
-        if self.session_id.get().is_some() {
+        if self.has_session() {
             _ = timeout(CLOSE_TIMEOUT, self.remote.delete(self.session_headers())).await;
         }
     }
