@@ -4,20 +4,19 @@ use super::Kernel;
 use crate::failure::suggest::nearest;
 use crate::profile::{ModelChoice, Profile};
 use crate::provider::ProviderTool;
-use crate::tool::Tools;
+use crate::tool::{ASK_USER, LOAD_TOOLS, Toolbox};
 
 impl Kernel {
     pub(crate) fn warnings(&self) -> Vec<String> {
         let toolbox = &self.engine.toolbox;
         let mut warnings = toolbox.warnings();
 
-        let tools = toolbox.tools();
         let profile_set = self.profiles().current();
         if profile_set.profiles.is_empty() {
             warnings.push("there are no `profiles`, so no turn can run".to_owned());
         }
         for (id, profile) in &profile_set.profiles {
-            for warning in profile_warnings(profile, &tools) {
+            for warning in profile_warnings(profile, toolbox) {
                 warnings.push(format!("profile `{id}`: {warning}"));
             }
         }
@@ -25,34 +24,37 @@ impl Kernel {
     }
 }
 
-fn profile_warnings(profile: &Profile, tools: &Tools) -> Vec<String> {
+fn profile_warnings(profile: &Profile, toolbox: &Toolbox) -> Vec<String> {
     let mut warnings = Vec::new();
     if profile.allowlist.allows_functions() && profile.models.max_steps == 1 {
         let warning = "it has tools and one step, so the model never reads a result; \
             set `model.max_steps`";
         warnings.push(warning.to_owned());
     }
-    warnings.extend(misspelled_tools(profile, tools));
+    warnings.extend(missing_tools(profile, toolbox));
     for choice in profile.models.choices.values() {
         warnings.extend(model_warnings(profile, choice));
     }
     warnings
 }
 
-/// A name that no configured tool has may be a dynamic tool's, so only a near miss gets a warning.
-fn misspelled_tools(profile: &Profile, tools: &Tools) -> Vec<String> {
+/// Names each exact entry of `tools.allow` that no tool has. It may still be a dynamic tool's.
+fn missing_tools(profile: &Profile, toolbox: &Toolbox) -> Vec<String> {
+    let tools = toolbox.tools();
     let mut known: Vec<&str> = tools.keys().map(String::as_str).collect();
+    known.extend([ASK_USER, LOAD_TOOLS]);
     known.extend(ProviderTool::ALL.map(ProviderTool::name));
 
     let mut warnings = Vec::new();
     for name in profile.allowlist.names() {
-        if !known.contains(&name)
-            && let Some(near) = nearest(name, known.iter().copied())
-        {
-            warnings.push(format!(
-                "no configured tool is named `{name}`; did you mean `{near}`?"
-            ));
+        if known.contains(&name) || toolbox.may_provide(name) {
+            continue;
         }
+        let advice = match nearest(name, known.iter().copied()) {
+            Some(near) => format!("did you mean `{near}`?"),
+            None => "only a request that declares it can use it".to_owned(),
+        };
+        warnings.push(format!("no configured tool is named `{name}`; {advice}"));
     }
     warnings
 }

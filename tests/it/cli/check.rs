@@ -65,6 +65,32 @@ profiles:
 }
 
 #[tokio::test]
+async fn each_allowed_name_that_no_tool_has_is_named() {
+    let config = "\
+tools: [{ name: refund }]
+mcp_servers: { files: { command: [no-such-program] } }
+profiles:
+  - id: p
+    model: { allow: [openai/gpt-4.1] }
+    tools: { allow: [refund, refnud, weather, ask_user, web_search, files_read, 'shop_*'] }
+";
+    let output = check_config(config).await;
+
+    output.assert_success();
+    let mut warnings = Vec::new();
+    for line in output.stderr.lines() {
+        if let Some((_, warning)) = line.split_once("no configured tool is named ") {
+            warnings.push(warning);
+        }
+    }
+    let expected = [
+        "`refnud`; did you mean `refund`?",
+        "`weather`; only a request that declares it can use it",
+    ];
+    assert_eq!(warnings, expected);
+}
+
+#[tokio::test]
 async fn an_open_address_passes_only_when_callers_are_checked_or_that_is_waived() {
     struct Case {
         settings: Value,
