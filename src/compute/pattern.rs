@@ -34,13 +34,18 @@ pub struct Pattern {
 impl Pattern {
     /// Returns `None` if the pattern is invalid or too large, and an error if the budget is spent.
     pub fn compile(source: &str, budget: &mut CompileBudget) -> Result<Option<Self>, String> {
-        let pattern = Self::build(source);
-        // Finding out that a pattern is too large takes as long as compiling the largest.
-        let bytes = pattern
-            .as_ref()
-            .map_or(MAX_COMPILED_PATTERN_BYTES, Self::bytes);
-        budget.take(bytes)?;
-        Ok(pattern)
+        let mut pattern = None;
+        if source.len() <= MAX_PATTERN_BYTES
+            && let Ok(hir) = regex_syntax::parse(source)
+        {
+            pattern = Self::build(&hir);
+        }
+        Self::count_memory(pattern, budget)
+    }
+
+    /// As [`Self::compile`], for a pattern that is parsed already.
+    pub fn from_hir(hir: &Hir, budget: &mut CompileBudget) -> Result<Option<Self>, String> {
+        Self::count_memory(Self::build(hir), budget)
     }
 
     /// The memory that it takes.
@@ -65,17 +70,24 @@ impl Pattern {
         self.fallback.is_match(&mut cache, text)
     }
 
-    fn build(source: &str) -> Option<Self> {
-        if source.len() > MAX_PATTERN_BYTES {
-            return None;
-        }
-        let hir = regex_syntax::parse(source).ok()?;
+    fn count_memory(
+        pattern: Option<Self>,
+        budget: &mut CompileBudget,
+    ) -> Result<Option<Self>, String> {
+        // Finding out that a pattern is too large takes as long as compiling the largest.
+        let bytes = pattern
+            .as_ref()
+            .map_or(MAX_COMPILED_PATTERN_BYTES, Self::bytes);
+        budget.take(bytes)?;
+        Ok(pattern)
+    }
 
+    fn build(hir: &Hir) -> Option<Self> {
         let nfa_config = thompson::Config::new()
             .nfa_size_limit(Some(MAX_COMPILED_PATTERN_BYTES))
             .which_captures(WhichCaptures::Implicit);
         let mut compiler = thompson::Compiler::new();
-        let nfa = compiler.configure(nfa_config).build_from_hir(&hir).ok()?;
+        let nfa = compiler.configure(nfa_config).build_from_hir(hir).ok()?;
 
         let dfa_config = DFA::config()
             .unicode_word_boundary(true)
@@ -85,7 +97,7 @@ impl Pattern {
         Some(Self {
             dfa: dfa.ok()?,
             fallback: PikeVM::new_from_nfa(nfa).ok()?,
-            positions: count_positions(&hir),
+            positions: count_positions(hir),
         })
     }
 

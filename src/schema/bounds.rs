@@ -1,27 +1,18 @@
-//! Refuses a schema whose references leave it, loop without reading anything, or expand past the
+//! Refuses a normalized schema whose references loop without reading anything, or expand past the
 //! limit.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::{mem, ptr};
 
-use percent_encoding::percent_decode_str;
-use serde_json::{Map, Value};
+use serde_json::Value;
 
+use super::subschemas::{Holds, holds};
 use crate::limits::{MAX_JSON_DEPTH, MAX_SCHEMA_NODES};
 
 /// How deep a schema may be once each `$ref` is expanded.
 const MAX_EXPANDED_DEPTH: usize = 4 * MAX_JSON_DEPTH;
 const MAX_QUOTED_CHARS: usize = 80;
 
-/// Keywords whose values are data, in which `$ref` is only a word.
-const DATA_KEYWORDS: [&str; 4] = ["const", "default", "enum", "examples"];
-/// Keywords whose values map names to schemas.
-const MAP_KEYWORDS: [&str; 4] = [
-    "dependencies",
-    "dependentSchemas",
-    "patternProperties",
-    "properties",
-];
 /// Keywords whose schemas apply to the same value, and not to a part of it.
 const IN_PLACE_KEYWORDS: [&str; 9] = [
     "allOf",
@@ -44,8 +35,6 @@ pub struct Complexity<'a> {
     pub patterns: BTreeSet<&'a str>,
     /// The keys of `patternProperties`.
     pub name_patterns: BTreeSet<&'a str>,
-    /// What each `$ref` leads to.
-    pub targets: BTreeMap<&'a str, &'a Value>,
     /// The most subschemas that apply to one value and may never read it.
     pub idle_subschemas: usize,
     /// The longest way to a subschema, through any references.
@@ -58,14 +47,6 @@ pub struct Complexity<'a> {
 pub fn check(root: &Value) -> Result<Complexity<'_>, String> {
     let mut walk = Walk::new(root);
     walk.visit(root, Depth::default())?;
-
-    if !walk.complexity.targets.is_empty() && has_inner_base(root) {
-        return Err(
-            "has a `$ref`, and an `$id` below its root that changes what one means; \
-                    remove the `$id`"
-                .to_owned(),
-        );
-    }
     Ok(walk.complexity)
 }
 
@@ -207,8 +188,8 @@ impl<'a> Walk<'a> {
             }
             ("multipleOf", Value::Number(_)) => self.complexity.divides = true,
             // A definition counts only where a `$ref` leads to it.
-            ("$defs" | "definitions", _) => {}
-            (_, Value::Object(schemas)) if MAP_KEYWORDS.contains(&keyword) => {
+            ("$defs", _) => {}
+            (_, Value::Object(schemas)) if holds(keyword) == Holds::Map => {
                 if keyword == "patternProperties" {
                     let patterns = schemas.keys().map(String::as_str);
                     self.complexity.name_patterns.extend(patterns);
@@ -217,7 +198,7 @@ impl<'a> Walk<'a> {
                     self.visit_below(keyword, schema, depth.named(name))?;
                 }
             }
-            (_, Value::Object(_) | Value::Array(_)) if !DATA_KEYWORDS.contains(&keyword) => {
+            (_, Value::Object(_) | Value::Array(_)) if holds(keyword) != Holds::Data => {
                 self.visit_below(keyword, value, depth)?;
             }
             _ => {}
@@ -227,12 +208,8 @@ impl<'a> Walk<'a> {
 
     fn follow(&mut self, reference: &'a str, depth: Depth) -> Result<(), String> {
         let Some(target) = resolve(self.root, reference) else {
-            return Err(format!(
-                "has a `$ref` to {:?}, which is not a JSON pointer within it",
-                shortened(reference)
-            ));
+            return Err(missing_target(reference));
         };
-        self.complexity.targets.insert(reference, target);
 
         let is_target = |expansion: &&Expansion<'_>| ptr::eq(expansion.target, target);
         if let Some(outer) = self.expanding.iter().find(is_target) {
@@ -256,51 +233,20 @@ impl<'a> Walk<'a> {
     }
 }
 
-/// The target of a reference that is a JSON pointer into `root`.
+/// The target of a reference in the normalized schema `root`.
 pub fn resolve<'a>(root: &'a Value, reference: &str) -> Option<&'a Value> {
-    let pointer = reference.strip_prefix('#')?;
-    root.pointer(&percent_decode_str(pointer).decode_utf8_lossy())
+    root.pointer(reference.strip_prefix('#')?)
 }
 
-fn shortened(reference: &str) -> String {
-    reference.chars().take(MAX_QUOTED_CHARS).collect()
+/// The fault of a reference that leads nowhere.
+pub fn missing_target(reference: &str) -> String {
+    format!(
+        "has a `$ref` to {:?}, which is no schema within it",
+        shortened(reference)
+    )
 }
 
-/// Whether an `$id` below the root sets a new base. A validator resolves a `$ref` against the
-/// nearest `$id`, and the walk against the root, so the two would disagree.
-fn has_inner_base(root: &Value) -> bool {
-    let Value::Object(keywords) = root else {
-        return false;
-    };
-
-    let id_keywords: &[&str] = if any_object(root, &declares_draft_4) {
-        &["$id", "id"]
-    } else {
-        &["$id"]
-    };
-    let sets_base = |object: &Map<String, Value>| {
-        id_keywords
-            .iter()
-            .filter_map(|keyword| object.get(*keyword)?.as_str())
-            .any(|id| !id.starts_with('#'))
-    };
-    keywords.values().any(|inner| any_object(inner, &sets_base))
-}
-
-fn declares_draft_4(object: &Map<String, Value>) -> bool {
-    object
-        .get("$schema")
-        .and_then(Value::as_str)
-        .is_some_and(|draft| draft.contains("draft-04"))
-}
-
-/// Whether `value`, or any object within it, passes `test`.
-fn any_object(value: &Value, test: &impl Fn(&Map<String, Value>) -> bool) -> bool {
-    match value {
-        Value::Object(object) => {
-            test(object) || object.values().any(|member| any_object(member, test))
-        }
-        Value::Array(items) => items.iter().any(|item| any_object(item, test)),
-        _ => false,
-    }
+/// The start of a schema's text, to quote in a message.
+pub fn shortened(text: &str) -> String {
+    text.chars().take(MAX_QUOTED_CHARS).collect()
 }

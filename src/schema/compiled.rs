@@ -9,25 +9,22 @@ use serde_json::Value;
 
 use super::bounds::{self, Complexity};
 use super::json::parse_json;
-use super::keywords::{self, Patterns, SchemaPattern};
-use super::metered::{Costs, Metered};
-use super::violations;
-use super::weight::{Weight, base_bytes};
-use crate::compute::{Cached, CompileBudget, CompileCache, Footprint};
+use super::keywords::{self, Patterns};
+use super::metered::{Costs, Formats, Metered};
+use super::name_patterns::{self, NamePatterns};
+use super::normalize::normalize;
+use super::pattern::SchemaPattern;
+use super::weight::Weight;
+use super::{formats, violations};
+use crate::compute::{Cached, CompileBudget, CompileCache, Footprint, spend};
 use crate::limits::{MAX_COMPILED_BYTES, MAX_COMPILED_PATTERN_BYTES, MAX_SCHEMA_BYTES};
 
 /// What the validator of any schema takes.
 const VALIDATOR_BYTES: usize = 2048;
 /// What any error takes.
 const ERROR_BYTES: usize = 512;
-/// The memory that the validator may keep between searches with a pattern on members' names.
-const NAME_CACHE_BYTES: usize = 32 * 1024;
-/// The validator compiles a pattern on names forwards and backwards, and for several engines.
-const NAME_PATTERN_COPIES: usize = 4;
 /// The subschemas that read nothing which the validator passes in one step.
 const SUBSCHEMAS_PER_STEP: usize = 8;
-/// A search is seldom at many places in its pattern at once, and names are short.
-const POSITIONS_PER_STEP: usize = 8;
 /// `multipleOf` can divide fractions of any size.
 const DIVISION_STEPS: usize = 200;
 
@@ -43,6 +40,7 @@ pub struct Schema {
     value: Value,
     validator: Validator<Metered>,
     patterns: Arc<Patterns>,
+    name_patterns: NamePatterns,
     costs: Costs,
     footprint: Footprint,
 }
@@ -72,6 +70,7 @@ impl Schema {
         self.id
     }
 
+    /// The schema in [its normal form](super::normalize).
     pub fn value(&self) -> &Value {
         &self.value
     }
@@ -79,33 +78,44 @@ impl Schema {
     /// Says what is wrong with `instance`, by path. The messages never quote its values, which a
     /// guard may have withheld. It spends steps, so the caller must run it within a budget.
     pub fn violations(&self, instance: &Value) -> Vec<String> {
-        violations::find(&self.validator, self.costs, instance)
+        self.find_violations(instance, Formats::Checked)
     }
 
-    /// The compiled form of one of its `pattern`s, if a value can be checked against that.
+    /// As [`Self::violations`], for a tool's arguments. A tool is the judge of its own formats.
+    pub fn argument_violations(&self, arguments: &Value) -> Vec<String> {
+        self.find_violations(arguments, Formats::Ignored)
+    }
+
+    /// The compiled form of one of its `pattern`s.
     pub(super) fn pattern(&self, source: &str) -> Option<&SchemaPattern> {
         self.patterns.get(source).map(Arc::as_ref)
+    }
+
+    fn find_violations(&self, instance: &Value, formats: Formats) -> Vec<String> {
+        let Some(specialized) = self.name_patterns.specialize(&self.value, instance) else {
+            return violations::find(&self.validator, self.costs, formats, instance);
+        };
+
+        // Building a validator takes about a step for each byte of it.
+        spend(self.footprint.bytes());
+        match build_validator(&specialized, &self.patterns, name_patterns::MAX_LIST_BYTES) {
+            Ok(validator) => violations::find(&validator, self.costs, formats, instance),
+            Err(_) => vec!["value has too many names to check against the patterns".to_owned()],
+        }
     }
 
     fn build(json: &str, budget: &mut CompileBudget) -> Result<Self, String> {
         let spent_before = budget.spent_bytes();
         budget.take(VALIDATOR_BYTES + json.len())?;
 
-        let value = parse_json(json).map_err(|error| format!("is not JSON: {error}"))?;
-        let weight = Weight::of(&value, 0);
+        let document = parse_json(json).map_err(|error| format!("is not JSON: {error}"))?;
+        let value = normalize(&document, budget)?;
+        let weight = Weight::of(&value);
         budget.take(weight.bytes)?;
 
         let complexity = bounds::check(&value)?;
-        for (reference, target) in &complexity.targets {
-            // The validator and the dialects each copy such a target, apart from the place that
-            // holds it.
-            if !is_definition(reference) {
-                budget.take(Weight::of(target, base_bytes(&value) + reference.len()).bytes)?;
-            }
-        }
-
         let patterns = Arc::new(compile_patterns(&complexity, budget)?);
-        let name_positions = measure_name_patterns(&complexity, budget)?;
+        let name_patterns = NamePatterns::compile(&complexity.name_patterns, budget)?;
         let costs = Costs {
             value_steps: complexity.idle_subschemas / SUBSCHEMAS_PER_STEP,
             number_steps: if complexity.divides {
@@ -113,15 +123,18 @@ impl Schema {
             } else {
                 0
             },
-            name_byte_steps: name_positions.div_ceil(POSITIONS_PER_STEP),
+            name_byte_steps: name_patterns.byte_steps(),
             error_bytes: ERROR_BYTES + weight.quoted_bytes + complexity.longest_path_bytes,
         };
 
+        let specialized = name_patterns.specialize(&value, &Value::Null);
+        let runnable = specialized.as_ref().unwrap_or(&value);
         Ok(Self {
             id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
-            validator: build_validator(&value, Arc::clone(&patterns))?,
+            validator: build_validator(runnable, &patterns, MAX_COMPILED_PATTERN_BYTES)?,
             value,
             patterns,
+            name_patterns,
             costs,
             footprint: Footprint::new(budget.spent_bytes() - spent_before),
         })
@@ -140,67 +153,37 @@ impl fmt::Debug for Schema {
     }
 }
 
-/// Whether the reference is the one plain way to name one of the root's definitions.
-pub fn is_definition(reference: &str) -> bool {
-    let name = reference
-        .strip_prefix("#/$defs/")
-        .or(reference.strip_prefix("#/definitions/"));
-    name.is_some_and(|name| !name.contains(['/', '%']))
-}
-
-/// An invalid pattern is left out. It is a fault only if the validator asks for it, since it may
-/// lie under a keyword that the validator does not know.
 fn compile_patterns(
     complexity: &Complexity<'_>,
     budget: &mut CompileBudget,
 ) -> Result<Patterns, String> {
     let mut patterns = Patterns::new();
     for source in &complexity.patterns {
-        if let Some(pattern) = SchemaPattern::compile(source, budget)? {
-            patterns.insert((*source).to_owned(), Arc::new(pattern));
-        }
+        let pattern = SchemaPattern::compile(source, budget)?;
+        patterns.insert((*source).to_owned(), Arc::new(pattern));
     }
     Ok(patterns)
 }
 
-/// The validator compiles the patterns of `patternProperties` itself, and does not say what they
-/// take. This counts their memory from a copy, and returns the sum of their positions.
-fn measure_name_patterns(
-    complexity: &Complexity<'_>,
-    budget: &mut CompileBudget,
-) -> Result<usize, String> {
-    let mut positions = 0;
-    for source in &complexity.name_patterns {
-        match SchemaPattern::compile(source, budget)? {
-            Some(SchemaPattern::Regular(pattern)) => {
-                budget.take(2 * NAME_CACHE_BYTES + NAME_PATTERN_COPIES * pattern.bytes())?;
-                positions += pattern.positions();
-            }
-            Some(SchemaPattern::Repeated(_)) => positions += 1,
-            None => {
-                return Err(
-                    "is not a valid JSON Schema: a pattern in `patternProperties` is \
-                            invalid or too large"
-                        .to_owned(),
-                );
-            }
-        }
-    }
-    Ok(positions)
-}
-
-fn build_validator(schema: &Value, patterns: Arc<Patterns>) -> Result<Validator<Metered>, String> {
-    let name_patterns = PatternOptions::regex()
-        .size_limit(MAX_COMPILED_PATTERN_BYTES)
-        .dfa_size_limit(NAME_CACHE_BYTES);
+fn build_validator(
+    schema: &Value,
+    patterns: &Arc<Patterns>,
+    max_name_pattern_bytes: usize,
+) -> Result<Validator<Metered>, String> {
+    let patterns = Arc::clone(patterns);
+    let pattern_options = PatternOptions::regex()
+        .size_limit(max_name_pattern_bytes)
+        .dfa_size_limit(name_patterns::CACHE_BYTES);
     let options = jsonschema::options_for::<Metered>()
         .offline()
-        .with_pattern_options(name_patterns)
+        .with_pattern_options(pattern_options)
         .with_keyword("const", |_, expected, _| Ok(keywords::constant(expected)))
         .with_keyword("pattern", move |_, source, _| {
             keywords::pattern(&patterns, source).map_err(ValidationError::schema)
         })
-        .should_validate_formats(true);
+        .with_keyword("format", |schema, name, _| {
+            Ok(formats::keyword(name, schema))
+        });
 
     options.build(schema).map_err(|error| {
         format!(

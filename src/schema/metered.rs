@@ -38,10 +38,19 @@ pub struct Costs {
     pub error_bytes: usize,
 }
 
+/// Whether a validation holds strings to their `format`.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Formats {
+    #[default]
+    Checked,
+    Ignored,
+}
+
 /// The counts of one validation.
 #[derive(Default)]
 pub struct Meter {
     costs: Costs,
+    formats: Formats,
     /// It is `None` if the validator builds no errors.
     error_bytes_left: Cell<Option<usize>>,
     first_fault: Cell<Option<*const Value>>,
@@ -57,9 +66,10 @@ pub struct TooManyErrors {
 struct Stop;
 
 impl Meter {
-    pub fn new(costs: Costs) -> Self {
+    pub fn new(costs: Costs, formats: Formats) -> Self {
         Self {
             costs,
+            formats,
             ..Self::default()
         }
     }
@@ -137,6 +147,10 @@ impl<T: ?Sized> Clone for View<'_, T> {
 impl<T: ?Sized> Copy for View<'_, T> {}
 
 impl<'a, T: ?Sized> View<'a, T> {
+    pub fn formats(&self) -> Formats {
+        self.meter.formats
+    }
+
     fn with<U: ?Sized>(&self, inner: &'a U) -> View<'a, U> {
         View {
             inner,

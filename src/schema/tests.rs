@@ -6,6 +6,7 @@ use serde_json::{Map, Value, json};
 
 use super::Schema;
 use crate::compute::{CompileBudget, OverBudget, within};
+use crate::limits::MAX_CHECK_STEPS;
 
 fn compile(schema: &Value) -> Arc<Schema> {
     Schema::compile(&schema.to_string()).unwrap()
@@ -35,7 +36,7 @@ fn a_reference_must_stay_within_the_schema() {
         "#/$defs/missing",
     ] {
         let schema = json!({"properties": {"a": {"$ref": reference}}});
-        assert_refused(&schema, "not a JSON pointer within");
+        assert_refused(&schema, "no schema within it");
     }
 }
 
@@ -90,26 +91,77 @@ fn a_recursive_choice_over_a_deep_value_ends() {
 }
 
 #[test]
-fn an_inner_id_is_refused_beside_a_reference() {
-    let current = json!({"$ref": "#/$defs/a/not", "$defs": {"a": {"$id": "urn:a", "not": {}}}});
-    let draft_4 = json!({
-        "$schema": "http://json-schema.org/draft-04/schema#",
-        "$ref": "#/$defs/a/not",
-        "$defs": {"a": {"id": "urn:a", "not": {}}},
-    });
+fn a_root_that_only_leads_back_to_itself_is_refused() {
+    let schema = json!({"$ref": "#/$defs/a", "$defs": {"a": {"$ref": "#"}}});
 
-    assert_refused(&current, "remove the `$id`");
-    assert_refused(&draft_4, "remove the `$id`");
+    assert_refused(&schema, "leads back");
 }
 
 #[test]
-fn an_inner_id_is_harmless_without_a_reference() {
-    compile(&json!({"properties": {"a": {"$id": "urn:a"}}}));
+fn an_invalid_pattern_is_named_wherever_it_is() {
+    for schema in [
+        json!({"pattern": "(a"}),
+        json!({"patternProperties": {"(a": {}}}),
+        json!({"propertyNames": {"pattern": "(a"}}),
+    ] {
+        assert_refused(
+            &schema,
+            r#"the pattern "(a" has a group that is not closed"#,
+        );
+    }
 }
 
 #[test]
-fn patterns_that_need_backtracking_are_refused() {
-    assert_refused(&json!({"pattern": r"^(a+)+\1$"}), "not a valid JSON Schema");
+fn patterns_on_names_have_the_meaning_that_they_have_in_javascript() {
+    for closing in ["additionalProperties", "unevaluatedProperties"] {
+        let by_pattern = json!({
+            r"^(?!_)[\w-.é]*$": {"type": "integer"},
+            "^(?=[^_])": {"minimum": 1},
+            "^_id$": {"type": "string"},
+        });
+        let schema = compile(&json!({"items": {"patternProperties": by_pattern, closing: false}}));
+        let violations = |object: Value| schema.violations(&json!([object]));
+
+        assert_eq!(violations(json!({"a.é": 1, "": 0, "_id": "x"})), [""; 0]);
+        assert_eq!(violations(json!({"a": 0})).len(), 1);
+        assert_eq!(violations(json!({"_a": 1})).len(), 1);
+        assert_eq!(
+            violations(json!({"a-b": "x"}))[0],
+            r#"/0/a-b: value is not of type "integer""#
+        );
+    }
+}
+
+#[test]
+fn thousands_of_names_can_be_checked_against_a_lookahead() {
+    let schema = json!({"patternProperties": {"^(?!_)": {}}, "additionalProperties": false});
+    let mut members = Map::new();
+    for index in 0..4000 {
+        members.insert(format!("{index}-a-name-of-some-length"), json!(1));
+    }
+
+    let schema = compile(&schema);
+    let violations = within(MAX_CHECK_STEPS, || schema.violations(&members.into()));
+
+    assert_eq!(violations, Ok(Vec::new()));
+}
+
+#[test]
+fn a_catastrophic_pattern_is_stopped_wherever_it_is() {
+    let pattern = "^(?=a)(a+)+$";
+    let text = "a".repeat(100) + "!";
+    let object = json!({&text: text});
+
+    for schema in [
+        json!({"additionalProperties": {"not": {"pattern": pattern}}}),
+        json!({"patternProperties": {pattern: false}}),
+        json!({"propertyNames": {"pattern": pattern}}),
+    ] {
+        assert_eq!(
+            count_violations_in_budget(&schema, &object),
+            Err(OverBudget)
+        );
+    }
 }
 
 #[test]

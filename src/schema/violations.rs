@@ -6,16 +6,27 @@ use jsonschema::paths::Location;
 use jsonschema::{ValidationError, Validator};
 use serde_json::Value;
 
-use super::metered::{Costs, Meter, Metered};
+use super::metered::{Costs, Formats, Meter, Metered};
 
 /// More violations would not help a model, and would cost tokens.
 const MAX_VIOLATIONS: usize = 20;
 const MAX_VIOLATION_BYTES: usize = 1024;
 
-pub fn find(validator: &Validator<Metered>, costs: Costs, instance: &Value) -> Vec<String> {
-    let meter = Meter::new(costs);
+pub fn find(
+    validator: &Validator<Metered>,
+    costs: Costs,
+    formats: Formats,
+    instance: &Value,
+) -> Vec<String> {
+    let meter = Meter::new(costs, formats);
     let view = meter.view(instance);
     if validator.is_valid(view) {
+        return Vec::new();
+    }
+
+    // Formats can be all that tells the branches of a `oneOf` apart.
+    let with_formats = Meter::new(costs, Formats::Checked);
+    if formats == Formats::Ignored && validator.is_valid(with_formats.view(instance)) {
         return Vec::new();
     }
 

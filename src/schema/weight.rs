@@ -25,13 +25,13 @@ pub struct Weight {
 }
 
 impl Weight {
-    /// `path_bytes` is the length of the path to `schema`.
-    pub fn of(schema: &Value, path_bytes: usize) -> Self {
+    pub fn of(schema: &Value) -> Self {
         let mut weight = Self::default();
-        weight.add(schema, path_bytes);
+        weight.add(schema, 0);
         weight
     }
 
+    /// `path_bytes` is the length of the path to `value`.
     fn add(&mut self, value: &Value, path_bytes: usize) {
         self.bytes += NODE_BYTES;
         match value {
@@ -45,7 +45,7 @@ impl Weight {
                 }
             }
             Value::Object(members) => {
-                self.add_object(members, path_bytes + base_bytes(value));
+                self.add_object(members, path_bytes);
                 // The validator compiles the keywords beside these a second time.
                 for keyword in ["unevaluatedItems", "unevaluatedProperties"] {
                     if members.contains_key(keyword) {
@@ -75,10 +75,4 @@ impl Weight {
             }
         }
     }
-}
-
-/// The length of the URI that a schema sets as the start of the paths below it.
-pub fn base_bytes(schema: &Value) -> usize {
-    let id = schema.get("$id").or(schema.get("id"));
-    id.and_then(Value::as_str).map_or(0, str::len)
 }

@@ -21,7 +21,7 @@ pub(super) fn check(json: &str, parameters: &Schema) -> Result<(), String> {
         return Err("The arguments repeat a key.".into());
     }
 
-    let violations = parameters.violations(&arguments);
+    let violations = parameters.argument_violations(&arguments);
     if !violations.is_empty() {
         return Err(format!(
             "The arguments do not fit the tool's schema: {}",

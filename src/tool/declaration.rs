@@ -140,12 +140,17 @@ fn compile_parameters(json: &str, budget: &mut CompileBudget) -> Result<Arc<Sche
     Ok(schema)
 }
 
-/// A schema that names no type is taken to describe an object.
+/// A schema that names no type is taken to describe an object. Go writes the types `null` and
+/// `object` for a pointer to a struct.
 fn describes_object(schema: &Value) -> bool {
     let Some(keywords) = schema.as_object() else {
         return false;
     };
-    keywords.get("type").is_none_or(|kind| kind == "object")
+    match keywords.get("type") {
+        Some(Value::Array(types)) => types.iter().any(|kind| kind == "object"),
+        Some(kind) => kind == "object",
+        None => true,
+    }
 }
 
 fn compile_condition(

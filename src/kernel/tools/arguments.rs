@@ -97,7 +97,8 @@ async fn check(context: &TurnContext, tool: &Arc<Tool>, json: &str) -> Result<()
     match context.compute(move || tool.check_arguments(&json)).await {
         Ok(checked) => checked,
         Err(over_budget) => Err(format!(
-            "Checking the arguments against the tool's schema {over_budget}. Send fewer at a time."
+            "Checking the arguments against the tool's schema {over_budget}. \
+             Send fewer or shorter values."
         )),
     }
 }

@@ -46,7 +46,7 @@ async fn state_is_dropped_for_another_owner_or_a_changed_prefix() {
 #[tokio::test]
 async fn state_is_bound_to_a_schema_that_goes_in_the_system_text() {
     // No dialect can express this schema.
-    let schema = json!({"allOf": [{"type": "array"}, {"$id": "urn:few", "maxItems": 2}]});
+    let schema = json!({"allOf": [{"type": "array"}, {"title": "a few", "maxItems": 2}]});
     let with_schema = json!({"output_schema_json": schema.to_string()});
 
     for dialect in DIALECTS {
@@ -62,7 +62,7 @@ async fn state_is_bound_to_a_schema_that_goes_in_the_system_text() {
         let request = merged(ask_in(dialect, "Go."), with_schema.clone());
         harness.chat(request, &mut history).await;
         let sent = harness.provider.last_body().to_string();
-        assert_contains(&sent, "urn:few");
+        assert_contains(&sent, "a few");
         assert_contains(&sent, "signed-by");
 
         harness.provider.script([say("[]")]);

@@ -3,6 +3,8 @@
 mod beside_tools;
 mod generated;
 mod generator;
+mod loose;
+pub mod serving;
 mod tools;
 
 use serde_json::Map;

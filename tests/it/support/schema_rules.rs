@@ -15,6 +15,11 @@ const GEMINI_KEYWORDS: &str = "$ref $defs prefixItems maxItems minimum maximum p
 const PORTABLE_KEYWORDS: &str = "pattern default minLength maxLength maxItems minimum maximum \
     exclusiveMinimum exclusiveMaximum multipleOf";
 
+/// OpenAI and Anthropic cannot compile a pattern with one of these.
+const REFUSED_IN_PATTERNS: [&str; 9] = [
+    "(?=", "(?!", "(?<", "(?P", "(?i", r"\1", r"\p{", r"\z", r"\w-.",
+];
+
 /// Checks every schema in the body of a request by the rules of the dialect's own vendor.
 pub fn check(dialect: &str, body: &Value) -> Verdict {
     for schema in tool_schemas(body) {
@@ -159,6 +164,7 @@ fn check_loose(root: &Value) -> Verdict {
             !has(schema, "$ref") || target(root, schema).is_some(),
             "a reference has a target",
         )?;
+        check_patterns(schema)?;
     }
     Ok(())
 }
@@ -166,6 +172,7 @@ fn check_loose(root: &Value) -> Verdict {
 fn check_closed(root: &Value, keywords: &str) -> Verdict {
     for schema in all_schemas(root) {
         check_keywords(schema, keywords)?;
+        check_patterns(schema)?;
         require(
             !has_type(schema, "object") || schema["additionalProperties"] == false,
             "an object is closed",
@@ -184,6 +191,15 @@ fn check_gemini(root: &Value) -> Verdict {
         !recurs(root, root, Through::Required, &[]),
         "no required property recurs",
     )
+}
+
+fn check_patterns(schema: &Value) -> Verdict {
+    for pattern in keys(&schema["patternProperties"]).chain(schema["pattern"].as_str()) {
+        for syntax in REFUSED_IN_PATTERNS {
+            require(!pattern.contains(syntax), "a pattern can be compiled")?;
+        }
+    }
+    Ok(())
 }
 
 fn check_keywords(schema: &Value, own_keywords: &str) -> Verdict {

@@ -19,7 +19,7 @@ pub fn adapt(schema: &Value, subset: &Subset) -> Option<Value> {
         size: Size::default(),
     };
     let mut adapted = adapter.schema(schema, 0)?;
-    if let Some(definitions) = schema.get("$defs").or(schema.get("definitions")) {
+    if let Some(definitions) = schema.get("$defs") {
         adapted["$defs"] = adapter.schema_map(definitions, 1)?;
     }
 
@@ -49,9 +49,7 @@ impl Adapter<'_> {
             Value::Bool(true) if !self.subset.closed => return Some(json!({})),
             _ => return None,
         };
-        // An inner `$id` changes what the references below it mean.
-        let has_inner_id = depth > 0 && source.contains_key("$id");
-        if has_inner_id || has_any(source, &SHAPING) || is_intersection(source) {
+        if has_any(source, &SHAPING) || is_intersection(source) {
             return None;
         }
 
@@ -85,7 +83,6 @@ impl Adapter<'_> {
         let position = Position {
             depth,
             delegates: has_any(source, &DELEGATING),
-            is_old_tuple: source.get("items").is_some_and(Value::is_array),
         };
         let mut adapted = Object::new();
         let mut unsent = Object::new();
@@ -120,9 +117,10 @@ impl Adapter<'_> {
         let inner = position.depth + 1;
         let outcome = match keyword {
             "type" if position.delegates => Outcome::Drop,
-            "type" | "title" | "description" | "required" => Outcome::Send(keyword, value.clone()),
+            "type" | "title" | "description" | "required" | "$ref" => {
+                Outcome::Send(keyword, value.clone())
+            }
 
-            "$ref" => Outcome::Send(keyword, references::rename(value.as_str()?).into()),
             "allOf" if value.as_array()?.len() > 1 => return None,
             "allOf" | "anyOf" | "oneOf" => {
                 Outcome::Send("anyOf", self.schema_list(value, position.depth)?)
@@ -132,12 +130,9 @@ impl Adapter<'_> {
             "additionalProperties" if value.is_boolean() => Outcome::Send(keyword, value.clone()),
             "additionalProperties" => Outcome::Send(keyword, self.schema(value, inner)?),
 
-            "items" | "prefixItems" if value.is_array() => {
-                Outcome::Send("prefixItems", self.schema_list(value, inner)?)
-            }
-            "additionalItems" if !position.is_old_tuple => Outcome::Drop,
-            "items" | "additionalItems" if value.is_boolean() => Outcome::Drop,
-            "items" | "additionalItems" => Outcome::Send("items", self.schema(value, inner)?),
+            "prefixItems" => Outcome::Send(keyword, self.schema_list(value, inner)?),
+            "items" if value.is_boolean() => Outcome::Drop,
+            "items" => Outcome::Send(keyword, self.schema(value, inner)?),
 
             "const" => self.constraint("enum", json!([value]), position),
             _ => self.constraint(keyword, value.clone(), position),
@@ -216,8 +211,6 @@ struct Position {
     depth: usize,
     /// The schema leaves the value to others, and providers take no constraint beside that.
     delegates: bool,
-    /// `items` is a list, as older drafts write a tuple. Only then does `additionalItems` apply.
-    is_old_tuple: bool,
 }
 
 fn has_any(schema: &Object, keywords: &[&str]) -> bool {

@@ -7,7 +7,7 @@ use std::ptr;
 use serde_json::{Map, Value};
 
 use super::types::TYPE_NAMES;
-use crate::schema::{is_definition, resolve, size_in_memory};
+use crate::schema::{resolve, size_in_memory};
 
 /// The copies of targets may together be this many times the schema's size.
 const MAX_GROWTH: usize = 4;
@@ -19,7 +19,7 @@ pub struct Inliner<'a> {
     root: &'a Value,
     /// The targets that are being copied, outermost first.
     open: Vec<&'a Value>,
-    /// The size of each target that has been met, by its address. Many references can spell one.
+    /// The size of each target that has been met, by its address.
     target_bytes: HashMap<usize, usize>,
     spare_bytes: usize,
 }
@@ -43,13 +43,12 @@ impl<'a> Inliner<'a> {
     }
 
     pub fn enter(&mut self, reference: &str, depth: usize) -> Expansion<'a> {
-        // Only a definition that nothing uses can have a reference that leads nowhere.
         let Some(target) = resolve(self.root, reference) else {
             return Expansion::Mention(Map::new());
         };
 
         let is_recursive = self.open.iter().any(|open| ptr::eq(*open, target));
-        if is_recursive || depth > MAX_DEPTH || !self.take_room(reference, target) {
+        if is_recursive || depth > MAX_DEPTH || !self.take_room(target) {
             return Expansion::Mention(mention(reference, target));
         }
         self.open.push(target);
@@ -63,13 +62,13 @@ impl<'a> Inliner<'a> {
     }
 
     /// The first copy of a definition takes no room, since it replaces the definition itself.
-    fn take_room(&mut self, reference: &str, target: &Value) -> bool {
+    fn take_room(&mut self, target: &Value) -> bool {
         let address = ptr::from_ref(target).addr();
         let is_first_copy = !self.target_bytes.contains_key(&address);
         let known_bytes = self.target_bytes.entry(address);
         let bytes = *known_bytes.or_insert_with(|| size_in_memory(target));
 
-        if is_first_copy && is_definition(reference) {
+        if is_first_copy {
             return true;
         }
         if bytes > self.spare_bytes {
@@ -95,8 +94,5 @@ fn mention(reference: &str, target: &Value) -> Map<String, Value> {
 }
 
 fn name(reference: &str) -> &str {
-    reference
-        .strip_prefix("#/$defs/")
-        .or(reference.strip_prefix("#/definitions/"))
-        .unwrap_or(reference)
+    reference.strip_prefix("#/$defs/").unwrap_or(reference)
 }

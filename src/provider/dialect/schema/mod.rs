@@ -1,4 +1,5 @@
-//! Fits a JSON Schema, of an answer or of a tool, to the subset that a provider takes.
+//! Fits a JSON Schema, of an answer or of a tool, to the subset that a provider takes. The schema
+//! is in the normal form that [`Schema::value`](crate::schema::Schema::value) has.
 //!
 //! Answers are validated against the original, so an adapted schema may let through more than the
 //! original does. It must never steer the model away from every answer that the original takes. A

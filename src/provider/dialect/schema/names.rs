@@ -9,8 +9,8 @@ use ring::digest::{SHA256, digest};
 use serde_json::{Map, Value};
 
 use super::description::append;
-use super::keywords::subschemas_mut;
 use crate::limits::MAX_ARGUMENT_BYTES;
+use crate::schema::subschemas_mut;
 
 type Object = Map<String, Value>;
 

@@ -9,6 +9,7 @@ use super::description::{append, note_unsent};
 use super::keywords::{NARROWING, SHAPING, STRUCTURAL};
 use super::root::all_properties;
 use super::types::{TYPE_NAMES, implied_type, includes_type};
+use crate::schema::is_common_pattern;
 
 type Object = Map<String, Value>;
 
@@ -202,5 +203,6 @@ fn is_plain_pattern(pattern: &str) -> bool {
         .split(['{', ',', '}'])
         .filter_map(|piece| piece.parse::<u64>().ok())
         .any(|count| count > MAX_REPETITIONS);
-    !has_inner_anchor && !has_large_count && !inner.contains('\\') && !inner.contains("(?")
+    let has_unread_syntax = inner.contains('\\') || inner.contains("(?");
+    !has_inner_anchor && !has_large_count && !has_unread_syntax && is_common_pattern(pattern)
 }

@@ -18,14 +18,6 @@ struct Edge<'a> {
     to: &'a str,
 }
 
-/// Returns the reference as it reads once `definitions` has become `$defs`.
-pub fn rename(reference: &str) -> String {
-    match reference.strip_prefix("#/definitions/") {
-        Some(name) => format!("#/$defs/{name}"),
-        None => reference.to_owned(),
-    }
-}
-
 /// Lists the properties that an object's schema requires.
 pub fn required(schema: &Map<String, Value>) -> impl Iterator<Item = &str> {
     let names = schema.get("required").and_then(Value::as_array);

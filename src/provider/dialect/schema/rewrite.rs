@@ -1,4 +1,4 @@
-//! Rewrites a schema of any draft, and each schema within it, into a form that providers read.
+//! Rewrites a schema, and each schema within it, into a form that providers read.
 //!
 //! Unlike [`adapt`](super::adapt), this never fails. The result is only a guide for the model, so
 //! it may let through more than the original does.
@@ -9,16 +9,15 @@ use serde_json::{Map, Value, json};
 
 use super::description::note_unsent;
 use super::inline::{Expansion, Inliner};
-use super::keywords::{self, Holds};
 use super::portable::{self, Treatment};
 use super::types::includes_type;
 use crate::proto::SchemaSubset;
-use crate::schema::is_definition;
+use crate::schema::{Holds, holds, is_common_pattern, subschemas_mut};
 
 type Object = Map<String, Value>;
 
-/// Returns the schema in draft 2020-12, with no boolean in place of a schema, with `items` on every
-/// array, and with no more than the subset has.
+/// Returns the schema with no boolean in place of a schema, with `items` on every array, and with
+/// no more than the subset has.
 pub fn rewrite(schema: &Value, subset: SchemaSubset) -> Value {
     let mut rewriter = Rewriter {
         is_portable: subset != SchemaSubset::Full,
@@ -55,9 +54,7 @@ impl<'a> Rewriter<'a> {
 
         let mut rewritten = Rewritten::default();
         for (keyword, value) in source {
-            if let Some(keyword) = current_name(keyword, source) {
-                self.keyword(keyword, value, source, depth, &mut rewritten);
-            }
+            self.keyword(keyword, value, source, depth, &mut rewritten);
         }
 
         let mut sent = rewritten.sent;
@@ -77,19 +74,18 @@ impl<'a> Rewriter<'a> {
         rewritten: &mut Rewritten,
     ) {
         match (keyword, value) {
-            ("$ref", Value::String(reference)) if self.inlines(reference, depth) => {
+            // No provider takes a reference at the root.
+            ("$ref", Value::String(reference)) if self.is_portable || depth == 0 => {
                 rewritten.merged.push(self.inline(reference, depth));
             }
-            ("$defs" | "definitions", _) if self.is_portable || depth > 0 => {}
+            ("$defs", _) if self.is_portable || depth > 0 => {}
             ("allOf", Value::Array(branches)) if self.is_portable => {
                 for branch in branches {
                     rewritten.merged.push(self.schema(branch, depth + 1));
                 }
             }
-            ("exclusiveMinimum" | "exclusiveMaximum", Value::Bool(is_exclusive)) => {
-                if *is_exclusive && let Some(bound) = inclusive_bound(keyword, source) {
-                    rewritten.sent.insert(keyword.into(), bound.clone());
-                }
+            _ if depends_on_uncommon_pattern(keyword, source) => {
+                rewritten.unsent.insert(keyword.into(), value.clone());
             }
             _ if !self.is_portable => {
                 let value = self.within(keyword, value, depth);
@@ -110,7 +106,7 @@ impl<'a> Rewriter<'a> {
 
     /// Returns a keyword's value, with the schemas within it rewritten.
     fn within(&mut self, keyword: &str, value: &'a Value, depth: usize) -> Value {
-        match (keywords::holds(keyword), value) {
+        match (holds(keyword), value) {
             (Holds::Schema, _) | (Holds::SchemaOrFlag, Value::Object(_)) => {
                 self.schema(value, depth + 1).into()
             }
@@ -135,12 +131,6 @@ impl<'a> Rewriter<'a> {
             }
             _ => value.clone(),
         }
-    }
-
-    /// A reference is kept only where the provider follows it, and its target stays in its place.
-    fn inlines(&self, reference: &str, depth: usize) -> bool {
-        let has_fixed_target = reference == "#" || is_definition(reference);
-        self.is_portable || depth == 0 || !has_fixed_target
     }
 
     fn inline(&mut self, reference: &str, depth: usize) -> Object {
@@ -182,29 +172,23 @@ impl<'a> Rewriter<'a> {
             members.entry("items").or_insert_with(|| json!({}));
         }
 
-        for inner in keywords::subschemas_mut(members) {
+        for inner in subschemas_mut(members) {
             self.finish(inner, depth + 1);
         }
     }
 }
 
-/// Returns the keyword's name in draft 2020-12, or `None` if it is not to be sent.
-fn current_name<'k>(keyword: &'k str, source: &Object) -> Option<&'k str> {
-    let is_old_tuple = || source.get("items").is_some_and(Value::is_array);
+/// OpenAI refuses a request for a pattern that it cannot compile, such as one with a lookahead,
+/// even in a schema that it does not enforce.
+fn depends_on_uncommon_pattern(keyword: &str, source: &Object) -> bool {
     match keyword {
-        "$schema" | "$id" => None,
-        "items" if is_old_tuple() => Some("prefixItems"),
-        "additionalItems" if is_old_tuple() => Some("items"),
-        "additionalItems" => None,
-        _ => Some(keyword),
-    }
-}
-
-/// Draft 4 writes an exclusive bound as an inclusive one with a flag beside it.
-fn inclusive_bound<'s>(flag: &str, source: &'s Object) -> Option<&'s Value> {
-    match flag {
-        "exclusiveMinimum" => source.get("minimum"),
-        _ => source.get("maximum"),
+        "pattern" => !source[keyword].as_str().is_some_and(is_common_pattern),
+        "patternProperties" | "additionalProperties" | "unevaluatedProperties" => {
+            let by_pattern = source.get("patternProperties").and_then(Value::as_object);
+            let mut patterns = by_pattern.into_iter().flat_map(Object::keys);
+            !patterns.all(|pattern| is_common_pattern(pattern))
+        }
+        _ => false,
     }
 }
 

@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::portable;
+use crate::schema::is_common_pattern;
 
 /// The part of JSON Schema that one provider enforces. It refuses a schema that goes beyond it.
 pub struct Subset {
@@ -110,7 +111,8 @@ fn openai_takes(keyword: &str, value: &Value) -> bool {
         "minimum" | "maximum" | "exclusiveMinimum" | "exclusiveMaximum" | "multipleOf" => {
             value.is_number()
         }
-        "pattern" | "minItems" | "maxItems" => true,
+        "pattern" => value.as_str().is_some_and(is_common_pattern),
+        "minItems" | "maxItems" => true,
         _ => false,
     }
 }
@@ -124,7 +126,7 @@ fn anthropic_takes(keyword: &str, value: &Value) -> bool {
         "enum" => is_list_of(value, is_scalar),
         "format" => value == "uri" || is_common_format(value),
         "minItems" => value.as_u64().is_some_and(|count| count <= 1),
-        "pattern" => value.as_str().is_some_and(is_simple_pattern),
+        "pattern" => value.as_str().is_some_and(is_common_pattern),
         "default" => true,
         _ => false,
     }
@@ -151,11 +153,4 @@ fn is_scalar(value: &Value) -> bool {
 
 fn is_common_format(value: &Value) -> bool {
     FORMATS.iter().any(|format| value == format)
-}
-
-/// Anthropic refuses lookaround, inline flags, word boundaries and backreferences.
-fn is_simple_pattern(pattern: &str) -> bool {
-    !["(?=", "(?!", "(?<", "(?i", r"\b", r"\B", r"\1"]
-        .iter()
-        .any(|feature| pattern.contains(feature))
 }

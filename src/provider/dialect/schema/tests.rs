@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use super::*;
+use crate::schema::Schema;
 
 /// Makes the schema of an object that requires all of these properties.
 fn object(properties: Value) -> Value {
@@ -12,6 +13,11 @@ fn object(properties: Value) -> Value {
 
 fn object_with_optional_note(note: Value) -> Value {
     json!({ "type": "object", "properties": { "note": note } })
+}
+
+fn normalized(schema: &Value) -> Value {
+    let compiled = Schema::compile(&schema.to_string()).unwrap();
+    compiled.value().clone()
 }
 
 /// Returns what OpenAI is sent, if that is in strict mode.
@@ -42,6 +48,7 @@ fn a_property_named_like_a_keyword_survives_in_its_place() {
     let properties = json!({ "z": text, "$schema": text, "oneOf": text, "if": text, "a": text });
     let mut schema = object(properties.clone());
     schema["$schema"] = "https://json-schema.org/draft/2020-12/schema".into();
+    let schema = normalized(&schema);
 
     let mut all_adapted = adapted_for_each_provider(&schema).to_vec();
     all_adapted.push(object_schema(&schema, SchemaSubset::Portable));
@@ -112,7 +119,6 @@ fn a_schema_that_closing_would_break_is_not_enforced() {
             "prefixItems": [{ "type": "string" }],
             "items": { "type": "number" },
         }),
-        json!({ "$ref": "#/properties/other" }),
         json!({}),
     ];
     for property in inexpressible {
@@ -155,7 +161,7 @@ fn references_stand_alone_and_lead_to_defs() {
     let mut schema = object(json!({ "id": id }));
     schema["definitions"] = json!({ "id": { "oneOf": branches } });
 
-    for adapted in adapted_for_each_provider(&schema) {
+    for adapted in adapted_for_each_provider(&normalized(&schema)) {
         assert_eq!(
             adapted["properties"]["id"],
             json!({ "description": "Whose.", "anyOf": [{ "$ref": "#/$defs/id" }] })
@@ -195,4 +201,16 @@ fn a_server_that_copies_openai_is_not_asked_to_enforce_what_llama_cpp_refuses() 
     assert!(adapted.strict);
     assert_eq!(adapted.schema["properties"]["code"], code);
     assert!(!openai(&tree(), SchemaSubset::Portable).strict);
+}
+
+#[test]
+fn a_pattern_that_a_provider_cannot_compile_is_described_and_the_rest_is_enforced() {
+    let schema = object(json!({ "to": { "type": "string", "pattern": "^(?!a).+$" } }));
+
+    for adapted in adapted_for_each_provider(&schema) {
+        assert_eq!(
+            adapted["properties"]["to"],
+            json!({ "type": "string", "description": r#"Also: {"pattern":"^(?!a).+$"}"# })
+        );
+    }
 }

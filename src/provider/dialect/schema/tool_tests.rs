@@ -92,7 +92,7 @@ fn an_older_draft_is_written_as_the_current_one() {
 
     let expected = object(json!({
         "pair": { "type": "array", "prefixItems": [{ "type": "string" }], "items": { "not": {} } },
-        "count": { "minimum": 0, "exclusiveMinimum": 0 },
+        "count": { "exclusiveMinimum": 0 },
     }));
     assert_eq!(adapt(&schema, Full).parameters, expected);
 }
@@ -116,6 +116,22 @@ fn a_constraint_that_some_server_refuses_is_described_in_the_portable_subset() {
 }
 
 #[test]
+fn a_pattern_that_openai_cannot_compile_is_described_in_every_subset() {
+    let constraints = [
+        json!({ "pattern": "^(?!a).+$" }),
+        json!({ "pattern": r"^\p{L}+$" }),
+        json!({ "pattern": "^[[:alpha:]]$" }),
+        json!({ "patternProperties": { "^(?!_)": {} }, "additionalProperties": false }),
+    ];
+    for constraint in constraints {
+        let described = json!({ "description": format!("Also: {constraint}") });
+        for subset in [Full, Portable] {
+            assert_eq!(adapt_property(constraint.clone(), subset), described);
+        }
+    }
+}
+
+#[test]
 fn definitions_are_inlined_unless_the_model_reads_them() {
     let to = json!({ "$ref": "#/$defs/Place", "description": "Where to." });
     let mut schema = object(json!({ "to": to }));
@@ -133,9 +149,10 @@ fn definitions_are_inlined_unless_the_model_reads_them() {
 #[test]
 fn recursion_is_inlined_once_and_then_named() {
     let node = object(json!({ "next": { "$ref": "#/$defs/Node" } }));
-    let schema = json!({ "$ref": "#/$defs/Node", "$defs": { "Node": node } });
+    let mut schema = object(json!({ "first": { "$ref": "#/$defs/Node" } }));
+    schema["$defs"] = json!({ "Node": node });
 
-    let adapted = adapt(&schema, Portable).parameters;
+    let adapted = &adapt(&schema, Portable).parameters["properties"]["first"];
 
     let next = json!({ "type": "object", "description": "Has the same form as Node." });
     assert_eq!(adapted["title"], "Node");
