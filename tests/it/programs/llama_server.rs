@@ -6,6 +6,7 @@ use std::process::Command;
 use serde_json::Map;
 
 use super::readme::code_block;
+use super::schema_generators::javascript_samples;
 use super::{MCP_SERVER, curl};
 use crate::support::process::{self, Process, free_port};
 use crate::support::*;
@@ -46,6 +47,7 @@ async fn a_real_model_answers_calls_tools_follows_a_schema_and_overflows() {
     runs_the_readmes_python_example(&llama).await;
     takes_awkward_tool_schemas(&harness).await;
     follows_a_schema(&harness).await;
+    takes_zods_email_schemas(&harness).await;
     extracts_an_iban(&harness).await;
     extracts_a_hidden_card(&harness).await;
     is_discovered(&harness).await;
@@ -193,6 +195,28 @@ async fn follows_a_schema(harness: &Harness) {
     assert_eq!(events.stop_kind(), "COMPLETED", "{}", events.done());
     let output = events.of_kind("structured").pop().unwrap();
     assert_contains(output["json"].to_string(), "Paris");
+}
+
+/// llama-server can make a grammar of neither pattern.
+async fn takes_zods_email_schemas(harness: &Harness) {
+    let mut samples = javascript_samples().await;
+    samples.retain(|sample| sample.name.starts_with("Zod email"));
+    assert_eq!(samples.len(), 2);
+    let text = "Ann's address is ann@example.com. What is Ann's address?";
+
+    for sample in samples {
+        let schema = sample.schema.to_string();
+        let tools = json!({"dynamic_tools": [{"name": "label", "parameters_json": schema}]});
+        let with_tool = merged(request("tools", CHAT_MODEL, text), tools);
+        let events = harness.turn(&with_tool).await;
+        assert_eq!(events.done().get("error"), None);
+
+        let output = json!({"output_schema_json": schema});
+        let with_output = merged(request("typed", CHAT_MODEL, text), output);
+        let events = harness.turn(&with_output).await;
+        assert_eq!(events.stop_kind(), "COMPLETED", "{}", events.done());
+        assert_contains(events.done()["text"].to_string(), "ann@example.com");
+    }
 }
 
 async fn extracts_an_iban(harness: &Harness) {

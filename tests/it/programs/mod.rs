@@ -7,6 +7,7 @@ mod llama_server;
 mod mcp_python;
 mod mcp_server;
 mod readme;
+mod schema_generators;
 mod tools_page;
 
 use std::process::Command;
