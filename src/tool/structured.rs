@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use serde_json::Value as Json;
 use serde_json::value::RawValue;
 
+use crate::digits::{fits_double, numbers};
 use crate::limits::{MAX_MCP_MESSAGE_VALUES, has_more_json_values};
 use crate::proto::tool_result::Value;
 use crate::schema::parse_json;
@@ -45,10 +46,7 @@ impl StructuredContent {
     pub fn merge(self, text: String) -> Value {
         // Servers repeat structured content as text, for older clients.
         if text.is_empty() || self.is_spelled_by(&text) {
-            return match self.tree {
-                Some(_) => Value::ResultJson(self.text),
-                None => Value::Text(self.text),
-            };
+            return self.with_digits_of(&text).into_value();
         }
 
         // Any other text is meant for the model.
@@ -61,6 +59,26 @@ impl StructuredContent {
             Value::Text(text)
         } else {
             Value::Text(format!("{text}\n{}", self.text))
+        }
+    }
+
+    /// A server in JavaScript that passes on an API's reply has every digit in its text, and has
+    /// rounded its structured content.
+    fn with_digits_of(self, text: &str) -> Self {
+        let has_long_number = |json| numbers(json).any(|number| !fits_double(number));
+        if has_long_number(text)
+            && !has_long_number(&self.text)
+            && let Ok(json) = serde_json::from_str(text)
+        {
+            return Self::new(json);
+        }
+        self
+    }
+
+    fn into_value(self) -> Value {
+        match self.tree {
+            Some(_) => Value::ResultJson(self.text),
+            None => Value::Text(self.text),
         }
     }
 

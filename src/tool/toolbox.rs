@@ -105,12 +105,12 @@ impl Toolbox {
         Ok(Box::pin(self.supply_from_servers(&demand, workers)).await)
     }
 
-    /// Whether `name` could be a tool of an MCP server whose tools are not known, or differ by user.
+    /// Whether `name` could be a tool of an MCP server whose tools are unknown or differ by user.
     pub fn may_provide(&self, name: &str) -> bool {
         self.sources.iter().any(|source| source.may_provide(name))
     }
 
-    /// Whether `name` is a tool that an MCP server lists wrongly, or that `allowlist` expects of one.
+    /// Whether an MCP server lists this tool wrongly, or `allowlist` expects it of one.
     pub fn lacks(&self, name: &str, allowlist: &ToolAllowlist) -> bool {
         let is_named = allowlist.names().any(|named| named == name);
         self.sources

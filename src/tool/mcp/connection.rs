@@ -1,4 +1,4 @@
-//! One party's way to a server: it opens a session when one is needed, and another when that is lost.
+//! One party's way to a server: it opens a session when needed, and another when that is lost.
 
 use std::sync::Arc;
 use std::time::Duration;

@@ -159,7 +159,7 @@ impl Connector {
         }
     }
 
-    /// Words a cause for the operator, without the server's secrets or anything that looks like one.
+    /// Words a cause for the operator, without the server's secrets or what looks like one.
     pub fn describe(&self, cause: String, caller_token: Option<&CallerToken>) -> String {
         let masked = self.mask(cause, caller_token);
         let redacted = redact(&masked);

@@ -146,7 +146,7 @@ impl Lister {
             let waking = timeout(delay + jitter, wake.notified());
             _ = tokio::join!(waking, sleep(MIN_LISTING_INTERVAL));
 
-            // A server that keeps being lost is brought back ever more slowly, unless a call does it.
+            // A server that keeps being lost is brought back ever more slowly, or by a call.
             let was_up = self.status.borrow().failure.is_none();
             if was_up && !self.connection.is_open() {
                 sleep(backoff.next_delay()).await;

@@ -95,6 +95,17 @@ fn structured_content_of_any_type_keeps_its_digits() {
 }
 
 #[test]
+fn a_text_that_has_the_digits_which_structured_content_lost_is_kept() {
+    let exact = r#"{"id":123456789012345678901234567890}"#;
+    let repeated = text_block(exact);
+    let rounded = r#"{"id":1.2345678901234568e29}"#;
+
+    let result = format!(r#"{{"content": [{repeated}], "structuredContent": {rounded}}}"#);
+
+    assert_eq!(output(result).result.value, Some(ResultJson(exact.into())));
+}
+
+#[test]
 fn structured_content_loses_its_white_space_and_needless_escapes() {
     let result = r#"{"isError": true, "structuredContent": { "a b" : [ "\u0068unter2 \u00e9" ] }}"#;
     let expected = ResultJson(r#"{"a b":["[secret] é"]}"#.into());

@@ -1,7 +1,7 @@
 //! Reads the JSON-RPC messages that a server sends.
 //!
-//! Results and parameters stay as text, so that their numbers keep their digits, and so that what is
-//! wrong inside one does not spoil the message around it.
+//! Results and parameters stay as text, so that their numbers keep their digits, and so that what
+//! is wrong inside one does not spoil the message around it.
 
 use std::borrow::Cow;
 use std::sync::LazyLock;
