@@ -1,5 +1,6 @@
 //! Tests against programs and models that others wrote.
 
+mod conformance;
 #[cfg(feature = "embedded-model")]
 mod embedded_model;
 mod llama_controls;
