@@ -136,8 +136,10 @@ impl ToolCredentials {
         self.0.get(name)
     }
 
-    pub fn any_was_refused(&self) -> bool {
-        self.0.values().any(CallerToken::was_refused)
+    /// Names the entries whose tokens have been refused so far.
+    pub fn refused(&self) -> impl Iterator<Item = &str> {
+        let refused = self.0.iter().filter(|(_, token)| token.was_refused());
+        refused.map(|(name, _)| name.as_str())
     }
 
     pub(super) fn names(&self) -> impl Iterator<Item = &String> {

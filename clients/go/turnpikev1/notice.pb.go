@@ -75,8 +75,8 @@ const (
 	NoticeKind_NOTICE_KIND_TOOL_UNAVAILABLE NoticeKind = 22
 	// An MCP server's question got no answer from the user, so the server was told `cancel`.
 	NoticeKind_NOTICE_KIND_QUESTION_CANCELLED NoticeKind = 23
-	// A call failed because the user's token was refused. Its `detail` is exactly the name of the entry of
-	// `tool_credentials`, which the host should renew.
+	// The user's token was refused, for a call or for an MCP server's list of tools. Its `detail` is exactly the name of
+	// the entry of `tool_credentials`, which the host should renew.
 	NoticeKind_NOTICE_KIND_TOOL_TOKEN_REFUSED NoticeKind = 24
 )
 

@@ -53,6 +53,9 @@ impl AvailableTools {
             let kind = NoticeKind::ToolUnavailable;
             context.events.notice(kind, gap.count(), gap.describe());
         }
+        for name in context.spec.tool_credentials.refused() {
+            context.events.notice(NoticeKind::ToolTokenRefused, 1, name);
+        }
         available.withdraw(context, switches);
         available.add_loader(context);
         available.check_count()?;

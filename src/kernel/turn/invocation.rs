@@ -116,11 +116,12 @@ impl ToolInvocation {
         if !step.pending.is_empty() {
             pause = Pause::issue(&self.context, step.pending, SavedProgress::default()).await?;
         }
+        let credentials = &self.context.spec.tool_credentials;
         let mut response = pb::InvokeToolResponse {
             pending: pause.pending,
             resume_token: pause.token,
             resume_expires_at: pause.expires_at,
-            token_refused: self.context.spec.tool_credentials.any_was_refused(),
+            token_refused: credentials.refused().next().is_some(),
             ..Default::default()
         };
         if let Some(output) = step.outputs.pop() {

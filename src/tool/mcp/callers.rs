@@ -91,7 +91,7 @@ impl CallerConnections {
 
         let listing = match within(LISTING_TIMEOUT, connection.list()).await {
             Ok(listing) => Arc::new(listing),
-            Err(error) => return Err(CallerError::new(&connection, &error)),
+            Err(error) => return Err(CallerError::new(&connection, account.token, &error)),
         };
         let ttl = listing.ttl.unwrap_or(DEFAULT_TTL).min(MAX_TTL);
         if !ttl.is_zero() {
@@ -116,10 +116,10 @@ pub(in crate::tool) enum CallerError {
 }
 
 impl CallerError {
-    fn new(connection: &Connection, error: &McpError) -> Self {
+    fn new(connection: &Connection, token: &CallerToken, error: &McpError) -> Self {
         let server = connection.server_name();
         let cause = connection.describe(error);
-        if error.is_unauthorized() {
+        if error.is_unauthorized() || token.was_refused() {
             tracing::info!(server, cause, "an MCP server refused a user's token");
             Self::TokenRefused
         } else {

@@ -124,6 +124,37 @@ async fn a_required_server_refuses_a_turn_whose_token_is_missing_or_bad() {
 }
 
 #[tokio::test]
+async fn a_token_that_is_refused_before_any_call_is_named_in_a_notice() {
+    let harness = with_accounts(&server_with_accounts().await).await;
+    harness.provider.script([say("Hello.")]);
+    let expired = merged(ask("Hi"), json!({"tool_credentials": {"sh": "expired"}}));
+
+    let events = harness.turn(&expired).await;
+
+    let notice = json!({"kind": "NOTICE_KIND_TOOL_TOKEN_REFUSED", "count": 1, "detail": "sh"});
+    assert_eq!(events.of_kind("notice").last(), Some(&notice));
+}
+
+#[tokio::test]
+async fn an_id_token_that_its_provider_refuses_is_not_taken_for_an_outage() {
+    let provider = MockProvider::start().await;
+    provider.respond_with(|_| Reply::status(400, json!({"error": "invalid_grant"})));
+    let token_url = format!("{}/token", provider.url);
+    let oauth = json!({
+        "issuer": provider.url,
+        "token_url": token_url,
+        "client_id": "turnpike",
+        "identity_provider": {"token_url": token_url, "client_id": "app"},
+    });
+    let settings = json!({"caller_credentials": true, "required": true, "oauth": oauth});
+    let harness = with_web_server(&WebServer::start().await, settings).await;
+
+    let refusal = harness.refusal(&as_user(ask("Hi"), "ann")).await;
+
+    assert_eq!(refusal.reason, "BAD_CREDENTIALS");
+}
+
+#[tokio::test]
 async fn a_token_for_a_server_that_would_not_use_it_is_refused() {
     let harness = with_web_server(&WebServer::start().await, json!({})).await;
 

@@ -76,8 +76,8 @@ class _NoticeKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_NoticeKind
     NOTICE_KIND_QUESTION_CANCELLED: _NoticeKind.ValueType  # 23
     """An MCP server's question got no answer from the user, so the server was told `cancel`."""
     NOTICE_KIND_TOOL_TOKEN_REFUSED: _NoticeKind.ValueType  # 24
-    """A call failed because the user's token was refused. Its `detail` is exactly the name of the entry of
-    `tool_credentials`, which the host should renew.
+    """The user's token was refused, for a call or for an MCP server's list of tools. Its `detail` is exactly the name of
+    the entry of `tool_credentials`, which the host should renew.
     """
 
 class NoticeKind(_NoticeKind, metaclass=_NoticeKindEnumTypeWrapper):
@@ -136,8 +136,8 @@ has no token for them.
 NOTICE_KIND_QUESTION_CANCELLED: NoticeKind.ValueType  # 23
 """An MCP server's question got no answer from the user, so the server was told `cancel`."""
 NOTICE_KIND_TOOL_TOKEN_REFUSED: NoticeKind.ValueType  # 24
-"""A call failed because the user's token was refused. Its `detail` is exactly the name of the entry of
-`tool_credentials`, which the host should renew.
+"""The user's token was refused, for a call or for an MCP server's list of tools. Its `detail` is exactly the name of
+the entry of `tool_credentials`, which the host should renew.
 """
 Global___NoticeKind: _TypeAlias = NoticeKind  # noqa: Y015
 

@@ -211,8 +211,8 @@ public enum NoticeKind
   NOTICE_KIND_QUESTION_CANCELLED(23),
   /**
    * <pre>
-   * A call failed because the user's token was refused. Its `detail` is exactly the name of the entry of
-   * `tool_credentials`, which the host should renew.
+   * The user's token was refused, for a call or for an MCP server's list of tools. Its `detail` is exactly the name of
+   * the entry of `tool_credentials`, which the host should renew.
    * </pre>
    *
    * <code>NOTICE_KIND_TOOL_TOKEN_REFUSED = 24;</code>
@@ -426,8 +426,8 @@ public enum NoticeKind
   public static final int NOTICE_KIND_QUESTION_CANCELLED_VALUE = 23;
   /**
    * <pre>
-   * A call failed because the user's token was refused. Its `detail` is exactly the name of the entry of
-   * `tool_credentials`, which the host should renew.
+   * The user's token was refused, for a call or for an MCP server's list of tools. Its `detail` is exactly the name of
+   * the entry of `tool_credentials`, which the host should renew.
    * </pre>
    *
    * <code>NOTICE_KIND_TOOL_TOKEN_REFUSED = 24;</code>

@@ -224,8 +224,8 @@ export enum NoticeKind {
   QUESTION_CANCELLED = 23,
 
   /**
-   * A call failed because the user's token was refused. Its `detail` is exactly the name of the entry of
-   * `tool_credentials`, which the host should renew.
+   * The user's token was refused, for a call or for an MCP server's list of tools. Its `detail` is exactly the name of
+   * the entry of `tool_credentials`, which the host should renew.
    *
    * @generated from enum value: NOTICE_KIND_TOOL_TOKEN_REFUSED = 24;
    */
