@@ -43,6 +43,7 @@ pub async fn run(args: Args) -> CommandResult {
     let exposure = server.check_exposure(listen_address(&settings.config.listen)?);
     let kernel = server.kernel();
     let profiles = kernel.profiles().current();
+    let notes = kernel.notes();
     let mut warnings = kernel.warnings();
     warnings.extend(kernel.store_warnings().await);
     // The kernel is stopped before a fault is reported, so that its MCP servers exit.
@@ -59,6 +60,9 @@ pub async fn run(args: Args) -> CommandResult {
     }
     print_table(HEADER, rows)?;
 
+    for text in &notes {
+        note(format_args!("note: {text}"));
+    }
     for warning in &warnings {
         note(format_args!("warning: {warning}"));
     }

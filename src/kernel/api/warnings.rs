@@ -22,6 +22,30 @@ impl Kernel {
         }
         warnings
     }
+
+    /// Names the allowed tools that only a request can bring. That may well be what is meant, so
+    /// these are not warnings.
+    pub(crate) fn notes(&self) -> Vec<String> {
+        let mut notes = Vec::new();
+        for (id, profile) in &self.profiles().current().profiles {
+            for MissingTool { name, nearest } in missing_tools(profile, &self.engine.toolbox) {
+                if nearest.is_none() {
+                    notes.push(format!(
+                        "profile `{id}`: no configured tool is named `{name}`; only a request \
+                         that declares it can use it"
+                    ));
+                }
+            }
+        }
+        notes
+    }
+}
+
+/// An exact entry of `tools.allow` that no configured tool has.
+struct MissingTool<'a> {
+    name: &'a str,
+    /// The tool that it is likely a misspelling of.
+    nearest: Option<String>,
 }
 
 fn profile_warnings(profile: &Profile, toolbox: &Toolbox) -> Vec<String> {
@@ -31,32 +55,33 @@ fn profile_warnings(profile: &Profile, toolbox: &Toolbox) -> Vec<String> {
             set `model.max_steps`";
         warnings.push(warning.to_owned());
     }
-    warnings.extend(missing_tools(profile, toolbox));
+    for MissingTool { name, nearest } in missing_tools(profile, toolbox) {
+        if let Some(nearest) = nearest {
+            warnings.push(format!(
+                "no configured tool is named `{name}`; did you mean `{nearest}`?"
+            ));
+        }
+    }
     for choice in profile.models.choices.values() {
         warnings.extend(model_warnings(profile, choice));
     }
     warnings
 }
 
-/// Names each exact entry of `tools.allow` that no tool has. It may still be a dynamic tool's.
-fn missing_tools(profile: &Profile, toolbox: &Toolbox) -> Vec<String> {
+fn missing_tools<'a>(profile: &'a Profile, toolbox: &Toolbox) -> Vec<MissingTool<'a>> {
     let tools = toolbox.tools();
     let mut known: Vec<&str> = tools.keys().map(String::as_str).collect();
     known.extend([ASK_USER, LOAD_TOOLS]);
     known.extend(ProviderTool::ALL.map(ProviderTool::name));
 
-    let mut warnings = Vec::new();
+    let mut missing = Vec::new();
     for name in profile.allowlist.names() {
-        if known.contains(&name) || toolbox.may_provide(name) {
-            continue;
+        if !known.contains(&name) && !toolbox.may_provide(name) {
+            let nearest = nearest(name, known.iter().copied()).map(str::to_owned);
+            missing.push(MissingTool { name, nearest });
         }
-        let advice = match nearest(name, known.iter().copied()) {
-            Some(near) => format!("did you mean `{near}`?"),
-            None => "only a request that declares it can use it".to_owned(),
-        };
-        warnings.push(format!("no configured tool is named `{name}`; {advice}"));
     }
-    warnings
+    missing
 }
 
 fn model_warnings(profile: &Profile, choice: &ModelChoice) -> Vec<String> {

@@ -77,17 +77,14 @@ profiles:
     let output = check_config(config).await;
 
     output.assert_success();
-    let mut warnings = Vec::new();
-    for line in output.stderr.lines() {
-        if let Some((_, warning)) = line.split_once("no configured tool is named ") {
-            warnings.push(warning);
-        }
-    }
+    let mut lines: Vec<&str> = output.stderr.lines().collect();
+    lines.retain(|line| line.contains("no configured tool"));
     let expected = [
-        "`refnud`; did you mean `refund`?",
-        "`weather`; only a request that declares it can use it",
+        "note: profile `p`: no configured tool is named `weather`; only a request that declares it \
+         can use it",
+        "warning: profile `p`: no configured tool is named `refnud`; did you mean `refund`?",
     ];
-    assert_eq!(warnings, expected);
+    assert_eq!(lines, expected);
 }
 
 #[tokio::test]
