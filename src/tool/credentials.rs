@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::Mutex;
+use regex::Regex;
 use secrecy::{ExposeSecret, SecretString};
 
 use super::output::ToolOutput;
@@ -107,11 +108,12 @@ impl CallerToken {
         let mut text = text.to_owned();
         for token in tokens.iter().map(ExposeSecret::expose_secret) {
             if token.len() >= MIN_SECRET_BYTES {
-                // Some writers of JSON escape each slash.
-                let escaped = token.replace('/', "\\/");
-                text = text
-                    .replace(token, "[secret]")
-                    .replace(&escaped, "[secret]");
+                text = text.replace(token, "[secret]");
+                if text.contains(['\\', '%'])
+                    && let Some(escaped) = escaped_spellings(token)
+                {
+                    text = escaped.replace_all(&text, "[secret]").into_owned();
+                }
             }
         }
         text
@@ -147,10 +149,50 @@ impl ToolCredentials {
     }
 }
 
+/// Matches a token in Base64 whichever of its `+`, `/` and `=` are escaped, as writers of JSON and
+/// of URLs each escape some. A token with none of them has no other spelling.
+fn escaped_spellings(token: &str) -> Option<Regex> {
+    const ESCAPED: [char; 3] = ['+', '/', '='];
+    if !token.contains(ESCAPED) {
+        return None;
+    }
+
+    let mut pattern = String::new();
+    for character in token.chars() {
+        let literal = regex::escape(&character.to_string());
+        if ESCAPED.contains(&character) {
+            let code = u32::from(character);
+            pattern += &format!(r"(?:\\?{literal}|(?i:(?:\\u00|%){code:x}))");
+        } else {
+            pattern += &literal;
+        }
+    }
+    Regex::new(&pattern).ok()
+}
+
 /// A host may pass on the whole `Authorization` header that it was sent.
 fn without_scheme(text: &str) -> &str {
     match text.split_once(' ') {
         Some((scheme, token)) if scheme.eq_ignore_ascii_case("bearer") => token.trim_start(),
         _ => text,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_token_is_hidden_however_it_is_escaped() {
+        let token = CallerToken::new("ab+cd/efgh==");
+        let spellings = [
+            r"ab+cd\/efgh==",
+            r"ab\u002Bcd/efgh==",
+            r"ab+cd/efgh\u003d\u003d",
+            "ab%2Bcd%2fefgh%3D%3D",
+        ];
+        for spelling in spellings {
+            assert_eq!(token.hide_in(&format!("<{spelling}>")), "<[secret]>");
+        }
     }
 }

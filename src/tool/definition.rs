@@ -16,6 +16,7 @@ use super::transport::CallContext;
 use super::{arguments, name};
 use crate::compute::CompileBudget;
 use crate::failure::Faults;
+use crate::proto::elicitation::Mode;
 use crate::proto::trace::ToolSource;
 use crate::proto::{self as pb, PermissionTier};
 use crate::provider::ToolSpec;
@@ -163,17 +164,23 @@ impl Tool {
         }
     }
 
-    /// Checks that its server may ask, and takes the user's token out of the question. An error
+    /// Checks that its server may ask, and takes credentials out of the question. An error
     /// follows the words "its server".
     pub fn review_question(
         &self,
         question: &mut pb::Elicitation,
         credentials: &ToolCredentials,
     ) -> Result<(), String> {
-        if let Executor::Mcp(mcp) = &self.executor
-            && !mcp.connection.offers_elicitation()
-        {
+        let Executor::Mcp(mcp) = &self.executor else {
+            return Ok(());
+        };
+        if !mcp.connection.offers_elicitation() {
             return Err("asked the user a question, which `elicitation: false` forbids".to_owned());
+        }
+
+        question.message = mcp.connection.mask(std::mem::take(&mut question.message));
+        if let Some(Mode::SchemaJson(text) | Mode::Url(text)) = &mut question.mode {
+            *text = mcp.connection.mask_credentials(std::mem::take(text));
         }
         if let Some(token) = self.caller_token(credentials) {
             token.review_question(question);

@@ -181,6 +181,11 @@ impl ToolEndpoint {
             }
             let response = self.send_once(request, Some(bearer_token)).await?;
             if !authorization.renew_after(&response).await.map_err(report)? {
+                if let Some(id_token) = id_token
+                    && response.status() == StatusCode::UNAUTHORIZED
+                {
+                    id_token.mark_refused();
+                }
                 return Ok(response);
             }
         }

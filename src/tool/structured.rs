@@ -42,6 +42,15 @@ impl StructuredContent {
         pieces(&self.text).any(is_repeat) || texts.iter().any(|text| self.is_spelled_by(text))
     }
 
+    /// Returns it as text, unless one of `texts` says all that it does.
+    pub fn unless_said_by(self, texts: &[String]) -> Option<String> {
+        let is_said = |text: &String| self.is_spelled_by(text) || self.only_wraps(text);
+        if texts.iter().any(is_said) {
+            return None;
+        }
+        Some(self.text)
+    }
+
     /// Joins it to the result's text, without saying anything twice.
     pub fn merge(self, text: String) -> Value {
         // Servers repeat structured content as text, for older clients.
@@ -50,15 +59,18 @@ impl StructuredContent {
         }
 
         // Any other text is meant for the model.
-        let only_wraps_text = match &self.tree {
-            Some(Json::Object(fields)) => fields.values().all(|field| *field == text),
-            Some(other) => *other == text,
-            None => false,
-        };
-        if only_wraps_text {
+        if self.only_wraps(&text) {
             Value::Text(text)
         } else {
             Value::Text(format!("{text}\n{}", self.text))
+        }
+    }
+
+    fn only_wraps(&self, text: &str) -> bool {
+        match &self.tree {
+            Some(Json::Object(fields)) => fields.values().all(|field| field == text),
+            Some(other) => other == text,
+            None => false,
         }
     }
 

@@ -6,7 +6,7 @@ use bytes::Bytes;
 use prost::Message;
 
 use super::suspended::{SuspendedCall, ToolEnd};
-use super::token::new_expiry;
+use super::token::{new_expiry, time_until};
 use crate::failure::Failure;
 use crate::kernel::context::TurnContext;
 use crate::keyring::KeyPurpose;
@@ -53,6 +53,14 @@ impl Claim {
             id,
             epoch,
         }
+    }
+
+    /// The claim to go on with a call that has asked. It is named after the call and not the token,
+    /// because a resume that is repeated is issued a second token for the same questions.
+    pub fn for_answers(context: &TurnContext, suspended: &SuspendedCall) -> Option<Self> {
+        let ttl = time_until(suspended.expires_at?, context.now())?;
+        let id = format!("{}-round-{}", suspended.idempotency_key, suspended.round);
+        Some(Self::new(id, suspended.epoch.clone(), ttl))
     }
 
     /// It is the same for every resume, so it is also an approved call's idempotency key.

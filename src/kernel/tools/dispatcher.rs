@@ -132,7 +132,11 @@ impl ToolDispatcher<'_> {
 
     async fn dispatch_one(&self, queued: &QueuedCall) -> CallEnd {
         let call = &queued.call;
-        match self.try_execute(queued).await {
+        let mut outcome = self.try_execute(queued).await;
+        if !self.may_pause {
+            outcome = Box::pin(self.close_later_rounds(outcome)).await;
+        }
+        match outcome {
             Ok(Execution { end, span }) => self.settle(call, end, Some(span)),
             Err(NotExecuted::Replayed(end)) => self.settle(call, *end, None),
             Err(NotExecuted::Refused(text)) => {
@@ -145,6 +149,30 @@ impl ToolDispatcher<'_> {
             Err(NotExecuted::StoreFailed(failure)) => {
                 self.trace(call, ToolOutcome::Refused, None);
                 CallEnd::StoreFailed(failure)
+            }
+        }
+    }
+
+    /// New input ends a call that has stopped to ask. Another resume may hold a token for that
+    /// round, or have answered it, so the rounds' claims are followed to the last.
+    async fn close_later_rounds(
+        &self,
+        mut outcome: Result<Execution, NotExecuted>,
+    ) -> Result<Execution, NotExecuted> {
+        loop {
+            let end = match &outcome {
+                Ok(execution) => &execution.end,
+                Err(NotExecuted::Replayed(end)) => end,
+                Err(_) => return outcome,
+            };
+            let ToolEnd::Suspended(suspended) = end else {
+                return outcome;
+            };
+
+            let claim = Claim::for_answers(self.context, suspended);
+            match self.close(claim.as_ref(), QUESTION_UNANSWERED).await {
+                Ok(()) => return outcome,
+                Err(later) => outcome = Err(later),
             }
         }
     }

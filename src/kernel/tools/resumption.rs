@@ -10,7 +10,7 @@ use super::execution::needs_pause;
 use super::pause::SavedProgress;
 use super::set::ToolSet;
 use super::suspended::SuspendedCall;
-use super::token::{ResumeToken, fingerprint, time_until};
+use super::token::{ResumeToken, fingerprint};
 use crate::failure::Failure;
 use crate::kernel::context::TurnContext;
 use crate::kernel::history::LastCall;
@@ -78,7 +78,7 @@ impl Resumption {
             if paused.has_result {
                 continue;
             }
-            let claim = token_ttl.and_then(|_| claim_for_answers(context, &suspended));
+            let claim = token_ttl.and_then(|_| Claim::for_answers(context, &suspended));
             calls.push(QueuedCall {
                 call: paused.call.clone(),
                 status: answered_status(suspended, claim, has_new_input)?,
@@ -276,14 +276,6 @@ fn decided_status(
         return Err(expired("has expired"));
     };
     Ok(CallStatus::Approved { decision, claim })
-}
-
-/// The claim is named after the call and not the token, because a resume that is repeated is issued
-/// a second token for the same questions.
-fn claim_for_answers(context: &TurnContext, suspended: &SuspendedCall) -> Option<Claim> {
-    let ttl = time_until(suspended.expires_at?, context.now())?;
-    let id = format!("{}-round-{}", suspended.idempotency_key, suspended.round);
-    Some(Claim::new(id, suspended.epoch.clone(), ttl))
 }
 
 /// What becomes of a call that waits for answers. It has no `claim` if its token has expired.

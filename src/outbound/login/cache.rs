@@ -181,7 +181,7 @@ async fn attempt<L: Login>(login: &L) -> Result<Grant<L::Credentials>, LoginErro
     let bounded = AssertUnwindSafe(within(LOGIN_TIMEOUT, login.log_in()));
     let outcome = match bounded.catch_unwind().await {
         Ok(outcome) => outcome,
-        Err(_) => Err(LoginError::new("the cloud's library panicked")),
+        Err(_) => Err(LoginError::new("the login panicked")),
     };
 
     if let Err(error) = &outcome {

@@ -54,6 +54,12 @@ impl Connection {
         self.connector.mask(error, self.caller_token())
     }
 
+    /// Takes out only what a URL is reached with. A program's variables stay, as a link to a
+    /// sign-in page rightly has one that is a client's id.
+    pub fn mask_credentials(&self, text: String) -> String {
+        self.connector.mask_credentials(text, self.caller_token())
+    }
+
     /// Words a cause for the operator.
     pub fn describe(&self, cause: &impl ToString) -> String {
         self.connector

@@ -159,6 +159,13 @@ impl Connector {
         }
     }
 
+    pub fn mask_credentials(&self, text: String, caller_token: Option<&CallerToken>) -> String {
+        match &self.target {
+            Target::Program { .. } => text,
+            Target::Url(endpoint) => endpoint.mask(text, caller_token),
+        }
+    }
+
     /// Words a cause for the operator, without the server's secrets or what looks like one.
     pub fn describe(&self, cause: String, caller_token: Option<&CallerToken>) -> String {
         let masked = self.mask(cause, caller_token);

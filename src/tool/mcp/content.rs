@@ -8,6 +8,7 @@ use serde::Deserialize;
 use serde_json::Value as Json;
 use serde_json::value::RawValue;
 
+use crate::json::is_json;
 use crate::proto::{self as pb, tool_result::Value};
 use crate::tool::output::ToolOutput;
 use crate::tool::result::{Content, left_out_note};
@@ -98,9 +99,13 @@ pub fn into_result(
 
     let mut structured = reply.structured_content.map(StructuredContent::new);
     let repeats_users = |json: &mut StructuredContent| json.repeats_any(&blocks.users_payloads);
-    if structured.take_if(repeats_users).is_some() && !blocks.for_model.is_empty() {
-        let note = left_out_note("structured content that repeats what is for the user alone");
-        blocks.for_model.texts.push(note);
+    if let Some(withheld) = structured.take_if(repeats_users) {
+        if !blocks.for_model.is_empty() {
+            let note = left_out_note("structured content that repeats what is for the user alone");
+            blocks.for_model.texts.push(note);
+        }
+        let for_user = &mut blocks.for_user.texts;
+        for_user.extend(withheld.unless_said_by(for_user));
     }
 
     let text = blocks.for_model.texts.join("\n");
@@ -114,8 +119,8 @@ pub fn into_result(
     };
 
     let is_error = reply.is_error.is_some_and(|flag| flag.get() == "true");
-    if is_error && let Some(Value::Text(text) | Value::ResultJson(text)) = &mut value {
-        *text = mask(std::mem::take(text));
+    if is_error {
+        value = value.map(|value| mask_value(value, &mask));
     }
     if is_error && let Some(content) = &mut for_user {
         content.text = mask(std::mem::take(&mut content.text));
@@ -127,6 +132,21 @@ pub fn into_result(
         is_error,
     };
     Ok(ToolOutput { result, for_user })
+}
+
+/// A mask can take part of an escape with it, and what is then no longer JSON becomes text.
+fn mask_value(value: Value, mask: impl Fn(String) -> String) -> Value {
+    match value {
+        Value::Text(text) => Value::Text(mask(text)),
+        Value::ResultJson(json) => {
+            let masked = mask(json);
+            if is_json(&masked) {
+                Value::ResultJson(masked)
+            } else {
+                Value::Text(masked)
+            }
+        }
+    }
 }
 
 fn sort_blocks(content: Option<&RawValue>) -> SortedBlocks {
@@ -157,6 +177,11 @@ fn sort_blocks(content: Option<&RawValue>) -> SortedBlocks {
             sorted.users_payloads.insert(payload.to_owned());
         }
         sorted.for_user.push(read_block(block));
+    }
+
+    // What the model is told anyway is no secret from it.
+    for text in &sorted.for_model.texts {
+        sorted.users_payloads.remove(text);
     }
     sorted
 }

@@ -1,6 +1,6 @@
 //! Keeps the access tokens of the operator and of each user apart, and decides when one is renewed.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 use std::sync::Arc;
 use std::time::SystemTime;
 
@@ -22,6 +22,8 @@ use crate::tool::credentials::CallerToken;
 
 /// How often one request asks for more scopes. A server may name those that it needs one by one.
 const MAX_STEP_UPS: usize = 2;
+/// How many of the scopes that requests have lacked an account keeps asking for.
+const MAX_WANTED_SCOPES: usize = 64;
 /// How many of an account's tokens are masked. A slow call's reply may quote one that was replaced.
 const MASKED_TOKENS: usize = 8;
 
@@ -37,6 +39,8 @@ pub(in crate::tool) struct Accounts {
 struct Account {
     grants: GrantCache<AccessToken>,
     recent_tokens: Mutex<VecDeque<AccessToken>>,
+    /// Calls that run side by side share a login, so each login asks for what any has lacked.
+    wanted_scopes: Mutex<BTreeSet<String>>,
 }
 
 /// Two are equal if they came from the same login, since a server may issue one value twice.
@@ -166,6 +170,10 @@ impl Authorization {
         if challenge.scopes.is_empty() {
             return None;
         }
+        let mut wanted = self.login.account.wanted_scopes.lock();
+        let room = MAX_WANTED_SCOPES.saturating_sub(wanted.len());
+        wanted.extend(challenge.scopes.iter().take(room).cloned());
+
         challenge.scopes.extend_from_slice(requested);
         Some(challenge)
     }
@@ -179,9 +187,22 @@ impl Login for TokenLogin {
     }
 
     async fn log_in(&self) -> Result<Grant<AccessToken>, LoginError> {
-        let target = discover(&self.client, self.challenge.as_ref()).await?;
+        let mut target = discover(&self.client, self.challenge.as_ref()).await?;
+        for scope in self.account.wanted_scopes.lock().iter() {
+            if !target.scopes.contains(scope) {
+                target.scopes.push(scope.clone());
+            }
+        }
+
         let requested_at = SystemTime::now();
-        let issued = request_token(&self.client, &target, self.id_token.as_ref()).await?;
+        let issued = match request_token(&self.client, &target, self.id_token.as_ref()).await {
+            Ok(issued) => issued,
+            Err(error) => {
+                // A scope that the issuer refuses must not fail every later login.
+                self.account.wanted_scopes.lock().clear();
+                return Err(error);
+            }
+        };
         let token = AccessToken {
             value: Arc::new(issued.value),
             requested_scopes: target.scopes.into(),

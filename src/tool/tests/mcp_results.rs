@@ -5,6 +5,7 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use crate::limits::{Limits, MAX_QUESTION_BYTES, MAX_QUESTIONS, MAX_TEXT_FOR_USER_BYTES};
+use crate::outbound::masking::mask_values;
 use crate::proto::tool_result::Value::{ResultJson, Text};
 use crate::tool::result::MAX_MEDIA_BYTES;
 use crate::tool::transport::ToolReply;
@@ -13,7 +14,7 @@ use crate::tool::{CallOutcome, ToolOutput};
 fn read(result: impl ToString) -> Result<CallOutcome, String> {
     let reply = ToolReply::Mcp(RawValue::from_string(result.to_string()).unwrap());
     reply.read(&Limits::default(), |error| {
-        error.replace("hunter2", "[secret]")
+        mask_values(error, ["hunter2"].into_iter())
     })
 }
 
@@ -103,6 +104,25 @@ fn a_text_that_has_the_digits_which_structured_content_lost_is_kept() {
     let result = format!(r#"{{"content": [{repeated}], "structuredContent": {rounded}}}"#);
 
     assert_eq!(output(result).result.value, Some(ResultJson(exact.into())));
+}
+
+#[test]
+fn an_error_whose_mask_breaks_its_json_is_kept_as_text() {
+    let result = r#"{"isError": true, "structuredContent": {"error": "bad key:\nhunter2"}}"#;
+    let masked = r#"{"error":"bad key:\[secret]"}"#;
+    assert_eq!(output(result).result.value, Some(Text(masked.into())));
+}
+
+#[test]
+fn structured_content_that_is_kept_from_the_model_reaches_the_user() {
+    let block = r#"{"type": "text", "text": "done", "annotations": {"audience": ["user"]}}"#;
+    let json = r#"{"status":"done","order":77}"#;
+
+    let output = output(format!(
+        r#"{{"content": [{block}], "structuredContent": {json}}}"#
+    ));
+
+    assert_eq!(output.for_user.unwrap().text, format!("done\n{json}"));
 }
 
 #[test]

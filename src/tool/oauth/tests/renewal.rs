@@ -75,6 +75,17 @@ async fn a_step_up_keeps_the_earlier_scopes_and_has_a_limit() {
 }
 
 #[tokio::test]
+async fn concurrent_calls_that_each_lack_a_scope_all_get_it() {
+    let mock = Mock::start().await;
+    let endpoint = endpoint_with_secret(&mock);
+
+    let calls = ["a", "b", "c", "d"].map(|scope| call(&endpoint, scope));
+    let statuses = join_all(calls).await;
+
+    assert_eq!(statuses, vec![Ok(StatusCode::OK); 4]);
+}
+
+#[tokio::test]
 async fn a_scope_that_is_denied_costs_only_the_call_that_needed_it() {
     let mock = Mock::start().await;
     let endpoint = endpoint_with_secret(&mock);

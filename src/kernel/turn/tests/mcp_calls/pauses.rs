@@ -124,6 +124,32 @@ async fn new_input_closes_the_question() {
 }
 
 #[tokio::test]
+async fn new_input_with_an_earlier_token_closes_the_later_round() {
+    let shop = Shop::new([asks(&["where"], "s"), asks(&["when"], "t")]).await;
+    let first = shop.run(ask("Go.")).await.unwrap();
+    let second = shop.run(first.answer("Oslo")).await.unwrap();
+
+    let closed = shop.run(first.resume(Vec::new(), "Stop.")).await.unwrap();
+    let late = shop.run(second.answer("Oslo")).await.unwrap();
+
+    assert_eq!(closed.result(), QUESTION_UNANSWERED);
+    assert_eq!(late.result(), QUESTION_UNANSWERED);
+    assert_eq!(shop.requests().len(), 2);
+}
+
+#[tokio::test]
+async fn new_input_with_an_earlier_token_learns_that_the_call_has_finished() {
+    let shop = Shop::new([asks(&["where"], "s"), asks(&["when"], "t"), finishes()]).await;
+    let first = shop.run(ask("Go.")).await.unwrap();
+    let second = shop.run(first.answer("Oslo")).await.unwrap();
+    shop.run(second.answer("Oslo")).await.unwrap();
+
+    let next = shop.run(first.resume(Vec::new(), "Well?")).await.unwrap();
+
+    assert_eq!(next.result(), "Ordered.");
+}
+
+#[tokio::test]
 async fn an_expired_question_takes_no_answer_but_lets_the_user_go_on() {
     let shop = Shop::new([asks(&["where"], "s")]).await;
     let paused = shop.run(ask("Go.")).await.unwrap();
