@@ -13,7 +13,7 @@ use std::borrow::Cow;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-pub use scan::numbers;
+pub use scan::{number_end, numbers, string_end};
 use scan::replace_numbers;
 pub use table::NumberTable;
 

@@ -53,13 +53,14 @@ fn next_span(json: &[u8], mut position: usize) -> Option<Range<usize>> {
     }
 }
 
-fn number_end(json: &[u8], start: usize) -> usize {
+/// The position after the number that begins at `start`.
+pub fn number_end(json: &[u8], start: usize) -> usize {
     let is_in_number = |byte: &&u8| matches!(byte, b'0'..=b'9' | b'+' | b'-' | b'.' | b'e' | b'E');
     start + json[start..].iter().take_while(is_in_number).count()
 }
 
 /// The position after the closing quote, if there is one.
-fn string_end(json: &[u8], opening_quote: usize) -> Option<usize> {
+pub fn string_end(json: &[u8], opening_quote: usize) -> Option<usize> {
     let mut position = opening_quote + 1;
     loop {
         position += memchr2(b'"', b'\\', json.get(position..)?)?;

@@ -7,8 +7,9 @@ use std::borrow::Cow;
 use std::convert::Infallible;
 use std::ops::Range;
 
-use memchr::memchr2;
 use serde::Deserialize;
+
+use crate::digits::{number_end, string_end};
 
 /// A string or a number.
 pub struct Scalar<'a> {
@@ -140,24 +141,6 @@ fn next_span(json: &[u8], from: usize) -> Option<Range<usize>> {
         number_end(json, start)
     };
     Some(start..end)
-}
-
-fn number_end(json: &[u8], start: usize) -> usize {
-    let is_in_number = |byte: &&u8| byte.is_ascii_digit() || b"+-.eE".contains(byte);
-    start + json[start..].iter().take_while(is_in_number).count()
-}
-
-/// The position after the closing quote, if there is one.
-fn string_end(json: &[u8], opening_quote: usize) -> Option<usize> {
-    let mut position = opening_quote + 1;
-    loop {
-        position += memchr2(b'"', b'\\', json.get(position..)?)?;
-        if json[position] == b'"' {
-            return Some(position + 1);
-        }
-        // The character after a backslash closes nothing.
-        position += 2;
-    }
 }
 
 /// Decodes a string literal. It is read as bytes, since half of a surrogate pair is valid JSON but
