@@ -13,8 +13,8 @@ use std::borrow::Cow;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-pub use scan::{number_end, numbers, string_end};
 use scan::replace_numbers;
+pub use scan::{number_end, numbers, string_end};
 pub use table::NumberTable;
 
 /// Parses JSON that is to be read and not written again. Each number becomes the nearest double,

@@ -3,6 +3,8 @@
 use std::net::TcpListener;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicU16, Ordering};
 
 use tokio::net::TcpStream;
 
@@ -25,10 +27,18 @@ pub struct Output {
     pub stderr: String,
 }
 
-/// Returns a loopback port that was free a moment ago.
+/// Returns a free loopback port for a program to listen on. It is below the ports that the system
+/// hands out, so that no other test's mock is given it before the program has started.
 pub fn free_port() -> u16 {
-    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    listener.local_addr().unwrap().port()
+    const FIRST: u16 = 20_000;
+    const COUNT: u16 = 2_500;
+    static NEXT: LazyLock<AtomicU16> = LazyLock::new(|| fastrand::u16(..COUNT).into());
+    loop {
+        let port = FIRST + NEXT.fetch_add(1, Ordering::Relaxed) % COUNT;
+        if TcpListener::bind(("127.0.0.1", port)).is_ok() {
+            return port;
+        }
+    }
 }
 
 /// Builds a command that runs the built binary in `folder`. It inherits no variables, so it never
