@@ -3,6 +3,7 @@
 //! Running them costs *steps*, which are counted as they are taken. Compiling them costs bytes,
 //! which are counted before they are taken.
 
+mod case_folding;
 mod memory;
 mod pattern;
 mod steps;

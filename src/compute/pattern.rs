@@ -8,8 +8,11 @@ use regex_automata::Input;
 use regex_automata::hybrid::dfa::{Cache, DFA};
 use regex_automata::nfa::thompson::pikevm::PikeVM;
 use regex_automata::nfa::thompson::{self, WhichCaptures};
+use regex_syntax::ast::parse::Parser;
+use regex_syntax::hir::translate::Translator;
 use regex_syntax::hir::{Hir, HirKind};
 
+use super::case_folding::folded_characters;
 use super::memory::CompileBudget;
 use super::steps::spend;
 use crate::limits::{MAX_COMPILED_PATTERN_BYTES, MAX_PATTERN_BYTES};
@@ -20,6 +23,8 @@ const DFA_BYTES: usize = 4096;
 const STATES_PER_STEP: usize = 16;
 /// The bytes that a DFA reads in one step, when it has their transitions already.
 const BYTES_PER_STEP: usize = 4;
+/// Folding case takes time and no memory, and counts against the budget at this rate.
+const FOLDED_CHARACTERS_PER_BYTE: usize = 2;
 /// The least that a new transition costs.
 const TRANSITION_STEPS: usize = 16;
 
@@ -36,9 +41,12 @@ impl Pattern {
     pub fn compile(source: &str, budget: &mut CompileBudget) -> Result<Option<Self>, String> {
         let mut pattern = None;
         if source.len() <= MAX_PATTERN_BYTES
-            && let Ok(hir) = regex_syntax::parse(source)
+            && let Ok(ast) = Parser::new().parse(source)
         {
-            pattern = Self::build(&hir);
+            budget.take(folded_characters(&ast) / FOLDED_CHARACTERS_PER_BYTE)?;
+            if let Ok(hir) = Translator::new().translate(source, &ast) {
+                pattern = Self::build(&hir);
+            }
         }
         Self::count_memory(pattern, budget)
     }

@@ -46,6 +46,9 @@ pub fn says_nothing(keyword: &str, value: &Value, source: &Object) -> bool {
         "multipleOf" => value.is_null() || value.as_f64() == Some(0.0),
         // The object around it reads this flag.
         "required" => value.is_null() || value.is_boolean(),
+        // As schemas, these say something though they are empty.
+        "not" | "if" | "contains" => value.is_null(),
+        "dependentRequired" => is_nothing(value),
         "additionalItems" => is_nothing(value) || !is_old_tuple(source),
         _ if holds_in_any_draft(keyword) == Holds::Data => value.is_null(),
         _ => is_nothing(value),
@@ -101,6 +104,9 @@ fn read_exclusive_flag(schema: &mut Object, exclusive: &str, inclusive: &str) {
 
 fn read_types(schema: &mut Object) {
     match schema.get_mut("type") {
+        Some(Value::Array(names)) if names.contains(&json!("any")) => {
+            schema.shift_remove("type");
+        }
         Some(Value::Array(names)) => {
             for name in names.iter_mut() {
                 read_type(name);

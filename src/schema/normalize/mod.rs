@@ -182,6 +182,7 @@ impl<'a> Normalizer<'a> {
         }
 
         match (holds_in_any_draft(keyword), value) {
+            (Holds::Schema, _) if loose::is_nothing(value) => self.subschema(value),
             (Holds::Schema | Holds::List, Value::Array(schemas)) => {
                 let mut list = Vec::with_capacity(schemas.len());
                 for schema in schemas {

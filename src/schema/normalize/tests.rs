@@ -34,6 +34,14 @@ fn a_plain_schema_keeps_its_bytes() {
 }
 
 #[test]
+fn an_empty_list_is_an_empty_schema_where_that_says_something() {
+    assert_normal_forms(json!([
+        [{"not": [], "contains": []}, {"not": {}, "contains": {}}],
+        [{"dependentRequired": [], "type": ["any", "null"]}, {}],
+    ]));
+}
+
+#[test]
 fn what_is_unset_is_left_out() {
     assert_normal_forms(json!([
         [{"required": null, "properties": null, "enum": null, "items": null, "title": null}, {}],

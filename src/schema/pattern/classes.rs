@@ -56,6 +56,10 @@ pub fn shorthand(letter: char) -> Option<ClassUnicode> {
 
 /// The class of `\p{name}`. Java also writes POSIX's classes so, as in `\p{Alnum}`.
 pub fn property(name: &str) -> Option<ClassUnicode> {
+    // The library has no table of surrogates, as no text has one.
+    if matches!(name, "Cs" | "Surrogate") {
+        return Some(ClassUnicode::empty());
+    }
     parse(&format!(r"\p{{{name}}}")).or_else(|| posix(&name.to_ascii_lowercase()))
 }
 
@@ -77,9 +81,19 @@ pub fn range(first: u32, last: u32) -> ClassUnicode {
     from_table(&[(first, last)])
 }
 
-pub fn negated(mut class: ClassUnicode) -> ClassUnicode {
-    class.negate();
-    class
+pub fn negated(class: ClassUnicode) -> ClassUnicode {
+    let mut others = class.clone();
+    others.negate();
+    // The library leaves in the two characters beside the surrogates, if a range ends at each.
+    others.difference(&class);
+    others
+}
+
+/// How many characters [`with_every_case`] visits.
+pub fn folding_steps(class: &ClassUnicode) -> usize {
+    let mut cased = class.clone();
+    cased.intersect(&CASED);
+    cased.iter().map(ClassUnicodeRange::len).sum()
 }
 
 pub fn with_every_case(mut class: ClassUnicode) -> ClassUnicode {

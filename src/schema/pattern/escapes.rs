@@ -116,13 +116,15 @@ impl<'a> Cursor<'a> {
         if !self.skip("{") {
             return None;
         }
-        let name = self.read_while(|next| next != '}');
+        let name = self.read_while(|next| !matches!(next, '}' | '\\'));
         self.skip("}").then_some(name)
     }
 
     /// Reads an escape that gives a character by its code.
     fn read_code(&mut self) -> Option<u32> {
         let code = match self.read()? {
+            'a' => 0x07,
+            'e' => 0x1b,
             't' => 0x09,
             'n' => 0x0a,
             'v' => 0x0b,

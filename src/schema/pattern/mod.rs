@@ -39,7 +39,14 @@ impl SchemaPattern {
         }
 
         match parser::parse(source) {
-            Ok(tree) => Self::from_tree(tree, budget),
+            Ok(tree) => {
+                if tree.may_combine_sets
+                    && let Some(pattern) = Pattern::compile(source, budget)?
+                {
+                    return Ok(Self::Linear(Box::new(pattern)));
+                }
+                Self::from_tree(tree, budget)
+            }
             // Pydantic runs its patterns on the `regex` crate, which has more syntax, such as
             // `(?x)`.
             Err(fault) => match Pattern::compile(source, budget)? {

@@ -22,7 +22,7 @@ const JUDGE: &str = r#"
 const { patterns, texts } = JSON.parse(require("fs").readFileSync(0, "utf8"));
 const compile = (source, flags) => { try { return new RegExp(source, flags); } catch {} };
 const verdicts = patterns.map((source) => {
-  const differsWithNoFlag = /\\[pPk]|\\u[{D]|😀|\[\^?\]/.test(source);
+  const differsWithNoFlag = /\\[pPk]|\\u[{D]|😀|\[\^?\]|\[(\\.|[^\]])*(\[|&&|--)/.test(source);
   const regex = compile(source, "uy") ?? (differsWithNoFlag ? null : compile(source, "y"));
   return texts.map((text) => {
     if (!regex || (!regex.unicode && text.includes("😀"))) return null;

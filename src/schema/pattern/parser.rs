@@ -47,6 +47,10 @@ struct Parser<'a> {
     all_groups: Option<GroupNames<'a>>,
     has_backreferences: bool,
     table_bytes: usize,
+    /// Whether a class has what Rust and Java read as a nested class or an operator on sets.
+    has_set_syntax: bool,
+    /// Whether it has what such syntax leaves over for ECMAScript, and the `u` flag forbids.
+    has_set_leftovers: bool,
 }
 
 impl<'a> Parser<'a> {
@@ -59,6 +63,8 @@ impl<'a> Parser<'a> {
             all_groups,
             has_backreferences: false,
             table_bytes: 0,
+            has_set_syntax: false,
+            has_set_leftovers: false,
         }
     }
 
@@ -72,6 +78,7 @@ impl<'a> Parser<'a> {
             group_count: self.groups.len(),
             has_backreferences: self.has_backreferences,
             table_bytes: self.table_bytes,
+            may_combine_sets: self.has_set_syntax && self.has_set_leftovers,
         })
     }
 
@@ -125,6 +132,10 @@ impl<'a> Parser<'a> {
             '\\' => return self.escape(),
             '.' if self.flags.dot_matches_all => Characters::Shorthand(classes::everything()),
             '.' => Characters::Shorthand(classes::within_a_line()),
+            ']' => {
+                self.has_set_leftovers = true;
+                Characters::One(']'.into())
+            }
             literal => Characters::One(literal.into()),
         };
         self.class_of(characters).map(Node::Class)
@@ -219,6 +230,10 @@ impl<'a> Parser<'a> {
             return self.named_backreference(name);
         }
 
+        if self.cursor.skip("Q") {
+            return self.quoted_text();
+        }
+
         let group_count = self.all_groups.as_ref().map_or(usize::MAX, Vec::len);
         let is_group = |number: &usize| *number <= group_count;
         if self.cursor.peek() != Some('0')
@@ -231,6 +246,17 @@ impl<'a> Parser<'a> {
 
         let characters = self.cursor.read_escape()?;
         self.class_of(characters).map(Node::Class)
+    }
+
+    /// Go and Java take all from `\Q` to `\E` as plain text.
+    fn quoted_text(&mut self) -> Result<Node, Fault> {
+        let mut parts = Vec::new();
+        while !self.cursor.skip(r"\E")
+            && let Some(literal) = self.cursor.read()
+        {
+            parts.push(Node::Class(self.class_of(Characters::One(literal.into()))?));
+        }
+        Ok(only_or(parts, Node::Sequence))
     }
 
     fn named_backreference(&mut self, name: &str) -> Result<Node, Fault> {
@@ -270,7 +296,7 @@ impl<'a> Parser<'a> {
         let ranges = members.iter().flat_map(ClassUnicode::iter).copied();
         let mut class = ClassUnicode::new(ranges);
         if is_negated {
-            class.negate();
+            class = classes::negated(class);
         }
         Ok(Node::Class(class))
     }
@@ -278,6 +304,8 @@ impl<'a> Parser<'a> {
     /// Reads one member or one range.
     fn class_item(&mut self) -> Result<Vec<ClassUnicode>, Fault> {
         let first = self.class_member()?;
+        let rest = self.cursor.rest;
+        self.has_set_syntax |= ["&&", "--\\", "--["].iter().any(|it| rest.starts_with(it));
         if self.cursor.rest.starts_with("-]") || !self.cursor.skip("-") {
             return Ok(vec![self.class_of(first)?]);
         }
@@ -291,11 +319,14 @@ impl<'a> Parser<'a> {
                 Ok(vec![self.class_of(range)?])
             }
             // A hyphen beside a class, as in `[\w-.]`, is only a hyphen.
-            (first, last) => Ok(vec![
-                self.class_of(first)?,
-                self.class_of(Characters::One('-'.into()))?,
-                self.class_of(last)?,
-            ]),
+            (first, last) => {
+                self.has_set_leftovers = true;
+                Ok(vec![
+                    self.class_of(first)?,
+                    self.class_of(Characters::One('-'.into()))?,
+                    self.class_of(last)?,
+                ])
+            }
         }
     }
 
@@ -310,6 +341,7 @@ impl<'a> Parser<'a> {
             return Ok(Characters::One(code));
         }
 
+        self.has_set_syntax |= self.cursor.peek() == Some('[');
         match self.cursor.read().ok_or("has a class that is not closed")? {
             '\\' => self.cursor.read_escape(),
             literal => Ok(Characters::One(literal.into())),
@@ -318,19 +350,21 @@ impl<'a> Parser<'a> {
 
     fn class_of(&mut self, characters: Characters) -> Result<ClassUnicode, Fault> {
         let class = match characters {
-            Characters::One(code) => self.in_cases(classes::range(code, code)),
-            Characters::Set(class) => self.in_cases(class),
+            Characters::One(code) => self.in_cases(classes::range(code, code))?,
+            Characters::Set(class) => self.in_cases(class)?,
             Characters::Shorthand(class) => class,
         };
         self.count_bytes(size_of_val(class.ranges()))?;
         Ok(class)
     }
 
-    fn in_cases(&self, class: ClassUnicode) -> ClassUnicode {
-        if self.flags.ignores_case {
-            return classes::with_every_case(class);
+    /// Folding takes time and little memory, so each character that it visits counts as a byte.
+    fn in_cases(&mut self, class: ClassUnicode) -> Result<ClassUnicode, Fault> {
+        if !self.flags.ignores_case {
+            return Ok(class);
         }
-        class
+        self.count_bytes(classes::folding_steps(&class))?;
+        Ok(classes::with_every_case(class))
     }
 
     fn count_bytes(&mut self, bytes: usize) -> Result<(), Fault> {

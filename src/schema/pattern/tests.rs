@@ -27,6 +27,9 @@ fn classes_and_anchors_are_those_of_ecmascript() {
         [r"a\b", "aé", "ab"],
         [r"\B", "ab", "aéa"],
         ["^a$", "a", "a\n"],
+        ["^[a&&b[]+$", "a&[", "c"],
+        [r"^[^\p{Cs}]$", "a", ""],
+        [r"^[^\u0000-\uD7FF\uE000-\uFFFF]$", "😀", "\u{e000}"],
         ["^.$", "😀", "\r"],
         ["^[^]$", "\n", ""],
         ["a[]|b", "b", "a"],
@@ -55,7 +58,7 @@ fn lookaround_and_backreferences_work() {
 fn what_javascript_reads_with_no_flag_is_read() {
     assert_meanings(&[
         [r"^[\w-.]+$", "v1.2-rc", "a,b"],
-        [r"^\_\@\<\e$", "_@<e", "_@e"],
+        [r"^\_\@\<\y$", "_@<y", "_@y"],
         ["^{a}]$", "{a}]", "a"],
         [r"^\101\8$", "A8", "1018"],
     ]);
@@ -75,6 +78,10 @@ fn what_python_go_and_rust_write_is_read() {
         [r"^[[:alpha:]_]\p{Alnum}$", "a1", ":1"],
         ["^[^]]$", "a", "]"],
         ["^a{,2}b{1, 2}$", "bb", "aaab"],
+        [r"^\Qa.b\E[^\a\e]$", "a.be", "axbe"],
+        ["^[a-z&&[^aeiou]]+$", "bcd", "a]"],
+        ["^[[a-z][0-9]]+$", "a1", "a1]"],
+        [r"^[\w--\d]+$", "abc", "123"],
         ["(?x) ^ a b $ # A comment.", "ab", "a b"],
     ]);
 }
@@ -141,6 +148,14 @@ fn a_refusal_says_what_is_wrong() {
         [r"\p{Nonsense}", "unknown Unicode property"],
         [&"(?=".repeat(5000), "nested too deeply"],
         [&r"(?=\p{L})".repeat(1000), "too large once compiled"],
+        [
+            &format!("(?i)[{}]", " -\u{ffff}".repeat(3000)),
+            "once compiled",
+        ],
+        [
+            &format!("(?xi){}", r"\p{Any}".repeat(2000)),
+            "once compiled",
+        ],
         [&"a".repeat(MAX_PATTERN_BYTES + 1), "limit of 16384 bytes"],
     ];
     for [source, cause] in cases {

@@ -10,6 +10,8 @@ pub struct Tree {
     pub has_backreferences: bool,
     /// The memory of its classes and backreferences, which can be far more than their text.
     pub table_bytes: usize,
+    /// Whether its author more likely meant a class such as `[a-z&&[^aeiou]]` as Rust does.
+    pub may_combine_sets: bool,
 }
 
 /// A part of a pattern. Flags such as `(?i)` are applied already.
