@@ -27,7 +27,9 @@ struct Count {
 
 impl Count {
     fn read_flags(&mut self, flags: &Flags) {
-        self.ignores_case |= flags.flag_state(Flag::CaseInsensitive) == Some(true);
+        if flags.flag_state(Flag::CaseInsensitive) == Some(true) {
+            self.ignores_case = true;
+        }
     }
 
     fn add(&mut self, characters: usize) {

@@ -137,7 +137,7 @@ impl ToolEndpoint {
             return Err(SendError::Unreachable(cause.to_owned()));
         }
 
-        let caller_token = request.caller_token.filter(|_| self.takes_caller_token);
+        let caller_token = self.accepted(request.caller_token);
         if self.takes_caller_token && caller_token.is_none() {
             let cause = "the request has no token for it in `tool_credentials`";
             return Err(SendError::NoCredentials(cause.to_owned()));
@@ -161,9 +161,18 @@ impl ToolEndpoint {
     pub fn mask(&self, text: String, caller_token: Option<&CallerToken>) -> String {
         let mut text = mask(text, caller_token.map(CallerToken::expose).into_iter());
         if let Some(accounts) = &self.oauth {
-            text = accounts.mask(text, caller_token.filter(|_| self.takes_caller_token));
+            text = accounts.mask(text, self.accepted(caller_token));
         }
         self.endpoint.mask(text)
+    }
+
+    /// An endpoint that is reached as the operator is never sent a user's token.
+    fn accepted<'a>(&self, caller_token: Option<&'a CallerToken>) -> Option<&'a CallerToken> {
+        if self.takes_caller_token {
+            caller_token
+        } else {
+            None
+        }
     }
 
     async fn send_with_oauth(

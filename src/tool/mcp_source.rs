@@ -104,11 +104,14 @@ impl McpSource {
                     shared.wait_until_known().await;
                 }
                 let declared = self.register(shared, registry).await;
-                let is_down = declared.is_none() || shared.is_down();
+                let mut outage = None;
+                if declared.is_none() || shared.is_down() {
+                    outage = Some(GapCause::ServerDown);
+                }
                 Offer {
                     declared,
                     is_callers: false,
-                    outage: is_down.then_some(GapCause::ServerDown),
+                    outage,
                 }
             }
             Access::PerCaller(callers) if is_wanted => {
@@ -231,8 +234,14 @@ impl McpSource {
 
         let policy = Arc::clone(&self.policy);
         let declare = move || policy.declare(&opened.connection, opened.listing);
-        let declared = workers.offload(demand.key_name, declare).await;
-        declared.map_err(|over_budget| GapCause::ShortList(format!("reading it {over_budget}")))
+        match workers.offload(demand.key_name, declare).await {
+            Ok(declared) => Ok(declared),
+            Err(over_budget) => {
+                let server = self.server.name();
+                tracing::warn!(server, "reading a user's MCP tools {over_budget}");
+                Err(GapCause::ServerDown)
+            }
+        }
     }
 }
 

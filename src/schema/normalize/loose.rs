@@ -159,7 +159,10 @@ fn gather_required(schema: &mut Object, source: &Object) {
 fn read_nullable(schema: &mut Object) {
     let mut is_nullable = false;
     for keyword in ["nullable", "x-nullable"] {
-        is_nullable |= schema.shift_remove(keyword) == Some(Value::Bool(true));
+        let flag = schema.shift_remove(keyword);
+        if flag == Some(Value::Bool(true)) {
+            is_nullable = true;
+        }
     }
     if !is_nullable {
         return;

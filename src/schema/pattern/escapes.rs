@@ -68,7 +68,10 @@ impl<'a> Cursor<'a> {
                 return None;
             }
             let name = ahead.read_while(|next| next.is_alphanumeric() || "_$=".contains(next));
-            (!name.is_empty() && ahead.skip(close)).then_some(name)
+            if name.is_empty() || !ahead.skip(close) {
+                return None;
+            }
+            Some(name)
         })
     }
 
@@ -117,7 +120,10 @@ impl<'a> Cursor<'a> {
             return None;
         }
         let name = self.read_while(|next| !matches!(next, '}' | '\\'));
-        self.skip("}").then_some(name)
+        if !self.skip("}") {
+            return None;
+        }
+        Some(name)
     }
 
     /// Reads an escape that gives a character by its code.

@@ -15,6 +15,8 @@ use crate::limits::MAX_COMPILED_PATTERN_BYTES;
 /// Every pass over a tree recurses, so this bounds their stacks.
 const MAX_NESTING: usize = 64;
 const BACKSPACE: u32 = 0x08;
+/// Two hyphens count only before a class, since `[+--]` is an ordinary range.
+const SET_OPERATORS: [&str; 3] = ["&&", r"--\", "--["];
 
 /// The name of each capturing group, if it has one.
 type GroupNames<'a> = Vec<Option<&'a str>>;
@@ -49,7 +51,8 @@ struct Parser<'a> {
     table_bytes: usize,
     /// Whether a class has what Rust and Java read as a nested class or an operator on sets.
     has_set_syntax: bool,
-    /// Whether it has what such syntax leaves over for ECMAScript, and the `u` flag forbids.
+    /// Whether it has a bare `]`, or a range that ends in a class. The `u` flag forbids both, and
+    /// they are what ECMAScript makes of that syntax.
     has_set_leftovers: bool,
 }
 
@@ -304,8 +307,10 @@ impl<'a> Parser<'a> {
     /// Reads one member or one range.
     fn class_item(&mut self) -> Result<Vec<ClassUnicode>, Fault> {
         let first = self.class_member()?;
-        let rest = self.cursor.rest;
-        self.has_set_syntax |= ["&&", "--\\", "--["].iter().any(|it| rest.starts_with(it));
+        let is_next = |operator: &&str| self.cursor.rest.starts_with(operator);
+        if SET_OPERATORS.iter().any(is_next) {
+            self.has_set_syntax = true;
+        }
         if self.cursor.rest.starts_with("-]") || !self.cursor.skip("-") {
             return Ok(vec![self.class_of(first)?]);
         }
@@ -341,7 +346,9 @@ impl<'a> Parser<'a> {
             return Ok(Characters::One(code));
         }
 
-        self.has_set_syntax |= self.cursor.peek() == Some('[');
+        if self.cursor.peek() == Some('[') {
+            self.has_set_syntax = true;
+        }
         match self.cursor.read().ok_or("has a class that is not closed")? {
             '\\' => self.cursor.read_escape(),
             literal => Ok(Characters::One(literal.into())),
@@ -413,7 +420,10 @@ fn read_braced_count(cursor: &mut Cursor<'_>) -> Option<Count> {
     }
 
     let has_number = min.is_some() || max.is_some();
-    (has_number && cursor.skip("}")).then(|| Count::new(min.unwrap_or(0), max))
+    if !has_number || !cursor.skip("}") {
+        return None;
+    }
+    Some(Count::new(min.unwrap_or(0), max))
 }
 
 fn read_spaced_number(cursor: &mut Cursor<'_>) -> Option<usize> {

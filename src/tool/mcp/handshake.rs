@@ -67,7 +67,10 @@ pub(super) async fn initialize_first(
     }
 }
 
-async fn discover(peer: &Peer, capabilities: Capabilities) -> Result<Greeting, McpError> {
+pub(super) async fn discover(
+    peer: &Peer,
+    capabilities: Capabilities,
+) -> Result<Greeting, McpError> {
     let params = json!({ "_meta": Era::Modern.meta(capabilities) });
     let ask = || peer.request(Era::Modern.request("server/discover"), |_| &params);
 

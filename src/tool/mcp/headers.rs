@@ -73,8 +73,10 @@ impl MirroredParameters {
         let name = schema[KEYWORD].as_str().unwrap_or_default();
         let fault = |text: &str| format!("its `{KEYWORD}` {name:.64?} {text}");
 
-        let header = HeaderName::try_from(format!("mcp-param-{name}"));
-        let Some(header) = header.ok().filter(|_| !name.is_empty()) else {
+        if name.is_empty() {
+            return Err(fault("is empty"));
+        }
+        let Ok(header) = HeaderName::try_from(format!("mcp-param-{name}")) else {
             return Err(fault("is not a header's name"));
         };
         let Some(path @ [_, ..]) = path else {

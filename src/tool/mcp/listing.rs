@@ -55,7 +55,7 @@ struct Named {
 impl Listing {
     /// Fails only if the first page does, or if the server is lost on the way.
     pub(super) async fn fetch(session: &Session) -> Result<Self, McpError> {
-        let instructions = session.instructions();
+        let instructions = session.instructions().await;
         let end = instructions.floor_char_boundary(MAX_INSTRUCTION_BYTES);
         let mut listing = Self {
             instructions: instructions[..end].to_owned(),

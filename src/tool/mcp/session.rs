@@ -10,15 +10,17 @@ use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::DropGuard;
 
 use super::call::ToolCall;
-use super::handshake::Greeting;
+use super::handshake::{Greeting, discover};
 use super::protocol::{Capabilities, Era};
 use super::rpc::{Backoff, McpError, Outcome, Peer, RpcError};
 
 /// A server is taken to be stuck once this many requests, one after another, have had no answer.
 const MAX_TIMEOUTS_IN_A_ROW: u32 = 3;
+const DISCOVERY_TIMEOUT: Duration = Duration::from_secs(5);
 /// A server refuses a lost session at once, so a check that takes this much longer than the refusal
 /// did is given up. It counts against the call's own timeout.
 const CHECK_MARGIN: Duration = Duration::from_millis(500);
+/// The most of the refusal's own time that is added to the margin.
 const MAX_REFUSAL_TIME: Duration = Duration::from_secs(2);
 
 /// Dropping it ends the connection, and the server's program with it. Each request holds it, so a
@@ -28,6 +30,8 @@ pub(super) struct Session {
     peer: Peer,
     greeting: Greeting,
     capabilities: Capabilities,
+    /// Whether the greeting's instructions have been read, and so may be out of date.
+    has_given_instructions: AtomicBool,
     is_retired: AtomicBool,
     timeouts: Mutex<TimeoutRun>,
     _stop: DropGuard,
@@ -61,14 +65,24 @@ impl Session {
             peer,
             greeting,
             capabilities,
+            has_given_instructions: AtomicBool::new(false),
             is_retired: AtomicBool::new(false),
             timeouts: Mutex::default(),
             _stop: stop,
         }
     }
 
-    pub fn instructions(&self) -> &str {
-        &self.greeting.instructions
+    /// A modern server can be replaced with no new handshake, so it is asked again each time. If it
+    /// does not say, the handshake's instructions stand.
+    pub async fn instructions(&self) -> String {
+        let may_be_old = self.has_given_instructions.swap(true, Relaxed);
+        if self.greeting.era == Era::Modern && may_be_old {
+            let asking = discover(&self.peer, self.capabilities);
+            if let Ok(Ok(greeting)) = timeout(DISCOVERY_TIMEOUT, asking).await {
+                return greeting.instructions;
+            }
+        }
+        self.greeting.instructions.clone()
     }
 
     /// Whether a call's parameters are mirrored in headers, as its tool's schema says.

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::web_server::{WebServer, event_stream, tool};
-use super::{missing_tool_notices, shown_tools, with_web_server};
+use super::web_server::{WebServer, event_stream, status, tool};
+use super::{invoke, missing_tool_notices, shown_tools, with_web_server};
 use crate::support::*;
 
 /// Starts a server that lists the page under each cursor, and under `first` for none.
@@ -139,4 +139,26 @@ async fn a_servers_instructions_reach_only_turns_that_have_its_tools() {
     assert_contains(body["messages"][0].to_string(), "Look before you leap.");
     assert_lacks(harness.preview_body(without_tool).await.to_string(), "leap");
     assert_lacks(declining.preview_body(ask("Hi")).await.to_string(), "leap");
+}
+
+#[tokio::test]
+async fn a_modern_servers_new_instructions_arrive_with_its_next_list() {
+    let server = WebServer::answering(|request| match request.method.as_str() {
+        "server/discover" => Some(request.discovery()),
+        _ => None,
+    })
+    .await;
+    let harness = with_web_server(&server, json!({})).await;
+    let description = json!({"supportedVersions": ["2026-07-28"], "instructions": "Just leap."});
+    server.answer_with(move |request| match request.method.as_str() {
+        "server/discover" => Some(request.result(description.clone())),
+        "tools/call" => Some(status(503)),
+        _ => None,
+    });
+
+    // A call that fails has the tools listed again.
+    invoke(&harness, "look", json!({})).await;
+
+    let prompt = async || harness.preview_body(ask("Hi")).await.to_string();
+    eventually(async || prompt().await.contains("Just leap.")).await;
 }

@@ -11,6 +11,8 @@ use super::error::McpError;
 pub struct Outgoing {
     /// Set if it is a request.
     pub request_id: Option<u64>,
+    /// A response has none.
+    pub method: Option<&'static str>,
     /// What goes with it over HTTP.
     pub headers: HeaderMap,
     pub json: String,
@@ -42,6 +44,7 @@ impl Outgoing {
 
         Ok(Self {
             request_id: Some(id),
+            method: Some(method),
             headers: with_method(headers, method),
             json: on_one_line(&json),
         })
@@ -50,6 +53,7 @@ impl Outgoing {
     pub fn notification(method: &'static str, params: &Value) -> Self {
         Self {
             request_id: None,
+            method: Some(method),
             headers: with_method(HeaderMap::new(), method),
             json: json!({ "jsonrpc": "2.0", "method": method, "params": params }).to_string(),
         }
@@ -71,6 +75,7 @@ impl Outgoing {
     fn response(json: &str) -> Self {
         Self {
             request_id: None,
+            method: None,
             headers: HeaderMap::new(),
             json: on_one_line(json),
         }

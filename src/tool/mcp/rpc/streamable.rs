@@ -55,10 +55,7 @@ impl Streamable {
     /// Posts a message. For a request, this also routes what comes back, up to its response.
     pub async fn send(&self, message: Outgoing) -> Result<(), McpError> {
         let request_id = message.request_id;
-        let is_initialize = message
-            .headers
-            .get("mcp-method")
-            .is_some_and(|it| it == "initialize");
+        let is_initialize = message.method == Some("initialize");
         let response = self.post(message).await?;
         if is_initialize && let Some(session_id) = response.headers().get(SESSION_HEADER) {
             _ = self.session_id.set(session_id.clone());

@@ -216,6 +216,18 @@ async fn a_user_is_blamed_for_a_bad_id_token_and_not_for_the_operators_client() 
 }
 
 #[tokio::test]
+async fn a_user_whose_exchanged_tokens_are_all_refused_must_sign_in_again() {
+    let mock = Mock::start().await;
+    mock.state().refuses_every_token = true;
+    let endpoint = endpoint_with_identity_provider(&mock, "SECRET");
+    let token = caller_token("ann");
+
+    send(&endpoint, "", Some(&token)).await.unwrap();
+
+    assert!(token.was_refused());
+}
+
+#[tokio::test]
 async fn a_result_that_quotes_an_exchanged_token_does_not_keep_it() {
     let mock = Mock::start().await;
     let endpoint = endpoint_with_identity_provider(&mock, "SECRET");

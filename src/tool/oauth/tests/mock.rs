@@ -160,8 +160,10 @@ async fn serve_call(
     let token = header.to_str().unwrap().strip_prefix("Bearer ").unwrap();
     state.calls.push(token.to_owned());
 
-    let granted = state.valid_tokens.get(token);
-    let Some(granted) = granted.filter(|_| !state.refuses_every_token) else {
+    if state.refuses_every_token {
+        return challenge(StatusCode::UNAUTHORIZED, &state.challenge);
+    }
+    let Some(granted) = state.valid_tokens.get(token) else {
         return challenge(StatusCode::UNAUTHORIZED, &state.challenge);
     };
     for scope in body.split_whitespace() {
